@@ -1,0 +1,47 @@
+# A layer is one folder, built as one target. Its include path holds links to itself and to the
+# layers that it uses, and nothing else, so a wrong-way #include does not compile.
+
+function(ixjit_expose folder result)
+  string(REPLACE "/" "_" name ${folder})
+  set(root ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${root}/${folder})
+  file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${folder}/*.hpp)
+  foreach(header IN LISTS headers)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${header} ${root}/${header} SYMBOLIC)
+  endforeach()
+  set(${result} ${root} PARENT_SCOPE)
+endfunction()
+
+# ixjit_layer(folder USES targets... [SEES folders...]): SEES gives the headers of an interface that
+# this layer implements.
+function(ixjit_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;SEES")
+  string(REPLACE "/" "_" target ixjit_${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  add_library(${target} OBJECT ${sources} ${PROJECT_SOURCE_DIR}/cmake/empty.cpp)
+  foreach(seen IN LISTS folder layer_SEES)
+    ixjit_expose(${seen} root)
+    target_include_directories(${target} PUBLIC ${root})
+  endforeach()
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+  target_link_libraries(${target} PUBLIC ${layer_USES})
+  set_property(GLOBAL APPEND PROPERTY ixjit_layers ${target})
+endfunction()
+
+# Makes `ixjit`, the shared library, and `ixjit_internal`, the same code with its insides in view.
+function(ixjit_link_layers)
+  get_property(layers GLOBAL PROPERTY ixjit_layers)
+
+  add_library(ixjit SHARED)
+  add_library(ixjit::ixjit ALIAS ixjit)
+  target_link_libraries(ixjit PRIVATE ${layers})
+  target_include_directories(ixjit PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_compile_features(ixjit PUBLIC cxx_std_20)
+  # Other libraries bring their own LLVM, so ours stays hidden. Unless linked as needed, it drags in z3.
+  target_link_options(ixjit PRIVATE LINKER:--as-needed,--exclude-libs,ALL,--gc-sections)
+
+  add_library(ixjit_internal STATIC EXCLUDE_FROM_ALL)
+  target_link_libraries(ixjit_internal PUBLIC ${layers})
+  target_link_options(ixjit_internal INTERFACE LINKER:--as-needed,--gc-sections)
+endfunction()

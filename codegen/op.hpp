@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace ixjit {
+
+/// What one term of the Graph, or one Instruction of a Transfer, computes.
+///
+/// Every term is safe to evaluate anywhere in its loops, whatever the data: nothing traps, and no
+/// address leaves its tensor. So a back end may hoist, repeat or speculate any of them.
+enum class Op : std::uint8_t {
+  // Coordinates, all i64.
+  loop,       ///< a loop's variable. Only in the Graph: a Transfer keeps them inside sums
+  sum,        ///< a constant plus multiples of loop variables and of other i64 terms; it wraps
+  quotient,   ///< `a` divided by the positive number `bound`, rounded down
+  remainder,  ///< `a` modulo the positive number `bound`, in 0..bound-1
+  clamp,      ///< `a`, of any integer dtype, clamped by value to 0..bound-1
+  wrap,       ///< `a`, of any integer dtype, by value modulo `bound`
+  check,      ///< `a`, of any integer dtype, plus `bound` if negative. If that is outside
+              ///< 0..bound-1, it reports `a` with the position `b`, and gives 0
+  within,     ///< bool: whether `a`, of any integer dtype, is by value in 0..bound-1
+
+  // Values. Operands share one dtype, never f16 or bf16 except in a cast, a load or a select.
+  // A bool that is computed is 0 or 1; one that is loaded or selected is true if it is not zero.
+  constant,
+  load,    ///< from `a` bytes past a Pointer; `a` is a sum
+  cast,    ///< as `astype`, rounding once. To bool: not zero. Complex to real: the real part
+  select,  ///< `b` if the bool `a` is true, else `c`
+  negate,
+  invert,     ///< of an integer's bits, or of a bool's truth
+  conjugate,  ///< of a complex number
+  add,        ///< never on bool: templates use bit_or and bit_and
+  subtract,
+  multiply,
+  divide,        ///< floats and complex numbers, as NumPy does it
+  floor_divide,  ///< integers and floats, as NumPy does it: by 0 an integer gives 0, MIN // -1
+                 ///< wraps
+  modulo,        ///< likewise
+  minimum,       ///< NaN if either is; integers and floats
+  maximum,
+  bit_and,  ///< integers and bool
+  bit_or,
+  equal,  ///< gives bool, as do the rest
+  not_equal,
+  less,  ///< not on complex numbers
+  less_equal,
+};
+
+std::string_view name_of(Op op);
+
+/// How many of `a`, `b` and `c` it takes. A sum's operands are its addends instead.
+int arity_of(Op op);
+
+/// The memory that a Pointer is into.
+enum class Space : std::uint8_t {
+  input,      ///< the call's input of that index
+  result,     ///< the call's result of that index
+  workspace,  ///< the one block of scratch memory, aligned to 256 bytes
+  constant,   ///< the one block of data that the plan owns, aligned likewise
+};
+
+/// An address that is known when a plan runs.
+struct Pointer {
+  Space space = Space::input;
+  std::uint32_t index = 0;  ///< in the two blocks it only tells tensors apart
+  std::int64_t offset = 0;  ///< in bytes, from an operand's element zero or from a block's start
+
+  bool same_tensor(const Pointer& other) const {
+    return space == other.space && index == other.index;
+  }
+  friend bool operator==(const Pointer&, const Pointer&) = default;
+};
+
+}  // namespace ixjit

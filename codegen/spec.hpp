@@ -1,0 +1,90 @@
+#pragma once
+
+// What is baked into a kernel and what is passed to it.
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/digest.hpp"
+#include "codegen/transfer.hpp"
+
+namespace ixjit {
+
+/// An extent or stride that is worth baking, unless it keeps changing.
+struct Bakeable {
+  std::string_view role;  ///< for the log: "extent", "stride", "bound"
+  std::int64_t value;
+};
+
+/// Decides which Bakeables a kernel is passed instead. This one bakes them all.
+class Baking {
+ public:
+  virtual ~Baking() = default;
+
+  /// One flag a number. `outline` stands for everything else about the code.
+  virtual std::vector<bool> passed(const Digest& /*outline*/, std::span<const Bakeable> numbers) {
+    return std::vector<bool>(numbers.size(), false);
+  }
+
+  /// Whether shapes have changed so often that a schedule which cannot pass its extents, such as a
+  /// tile of shuffles over rows of this very length, is not worth a compile. `outline` is that of
+  /// the code which it would give.
+  virtual bool shuns(const Digest& /*outline*/) { return false; }
+};
+
+/// What one launch passes to its code, by slot.
+struct Arguments {
+  std::vector<Pointer> pointers;
+  std::vector<std::int64_t> numbers;
+};
+
+/// Reads a schedule field by field, then turns it into a kernel spec in place. An emitter sees only
+/// that spec, so two schedules with one key have the same code. List every field that it reads.
+class Spec {
+ public:
+  /// A choice that shapes the code.
+  template <class T>
+  void fix(T choice) {
+    fix_word(static_cast<std::int64_t>(choice));
+  }
+  /// An inner extent or stride. If it is passed, the code may still assume that `divisor`, a power
+  /// of two that the caller has seen to divide it, does so.
+  void bake(Number& number, std::string_view role, std::int64_t divisor = 1);
+  /// A number that is always an argument.
+  void pass(Number& number, std::int64_t divisor = 1);
+  void pass(Address& address);
+
+  /// Lists code. Strides and factors that a schedule may have leaned on are fixed: zero, and those
+  /// of the loops from `first_fixed_loop` inward. `alignment` is claimed for those that it divides.
+  void add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment = 1);
+
+  /// Stands for all that has been listed, other than the values of numbers.
+  Digest outline() const;
+
+  struct Bound {
+    Digest key;
+    Arguments arguments;
+  };
+
+  /// Gives slots to what is passed. The fields that were listed must not have moved.
+  Bound bind(Baking& baking);
+
+ private:
+  struct Listed {
+    Number* number;
+    std::int64_t divisor;
+  };
+
+  void fix_word(std::int64_t word);
+
+  std::string outline_;
+  std::vector<Bakeable> bakeable_;
+  std::vector<Listed> baked_;
+  std::vector<Listed> passed_;
+  std::vector<Address*> addresses_;
+};
+
+}  // namespace ixjit

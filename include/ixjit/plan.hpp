@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <ixjit/context.hpp>
+#include <ixjit/export.hpp>
+#include <ixjit/list.hpp>
+#include <ixjit/tensor.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace ixjit {
+
+/// The terms of a Plan, beyond its inputs' types.
+struct PlanOptions {
+  /// The results' layouts. By default they are row-major, or that of the input which they are.
+  std::vector<TensorType> results = {};
+
+  /// For each result, the input that it is, if any. Other results may overlap no operand.
+  std::vector<std::optional<std::size_t>> in_place = {};
+
+  /// What every pointer is a multiple of. By default 1 on the CPU and 16 on CUDA.
+  std::size_t alignment = 0;
+};
+
+/// A Function fixed to concrete operand types. It is immutable, and may run on many threads at
+/// once.
+class IXJIT_API Plan {
+ public:
+  struct State;
+  explicit Plan(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  /// Runs on bare pointers, and refuses those that break the plan's terms.
+  /// Given its workspace, it takes no lock and allocates nothing.
+  void run(List<const void*> inputs, List<void*> results, const Context& context = {}) const;
+
+  const std::vector<TensorType>& inputs() const;
+  const std::vector<TensorType>& results() const;
+
+  /// The launches in a run, index checks and grouping aside.
+  std::size_t kernels() const;
+
+  /// The scratch memory that a run needs.
+  std::size_t workspace_bytes() const;
+
+  /// One stage of the compiler as text: "transfer", "schedule", then "llvm" or "asm" on the CPU,
+  /// and "cuda" or "ptx" on a GPU. By default the first two, under headings.
+  std::string explain(std::string_view stage = {}) const;
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace ixjit

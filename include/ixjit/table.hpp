@@ -1,0 +1,69 @@
+#pragma once
+
+// The operations by name. The text form and the language bindings all read this one table.
+
+#include <cstddef>
+#include <cstdint>
+#include <ixjit/expr.hpp>
+#include <ixjit/list.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace ixjit {
+
+/// One parameter of an Operation.
+struct Parameter {
+  /// What it takes, for type stubs and for bindings that convert their own objects.
+  enum class Role : std::uint8_t {
+    tensor,   ///< a tensor
+    tensors,  ///< a list of tensors, or for some operations one tensor
+    operand,  ///< a tensor or a number
+    index,    ///< an integer tensor, or numbers that stand for one
+    setting,  ///< see Setting
+    key,      ///< see Key
+    dtype,    ///< the name of a dtype
+    choice,   ///< one of a few strings
+    flag,     ///< a bool
+    flags,    ///< a list of them
+  };
+
+  std::string_view name;
+  Role role;
+  std::optional<Argument> default_value = {};
+  bool keyword_only = false;
+};
+
+/// A named argument.
+using Keyword = std::pair<std::string, Argument>;
+
+/// An operation, as Python calls it.
+struct Operation {
+  std::string_view name;
+  std::vector<Parameter> parameters;
+  std::string_view summary;  ///< what it does, in a sentence or two
+  std::string_view
+      example;  ///< a call in the text form, over `x`, the 2 by 3 `f32` tensor of 0 to 5
+
+  /// Runs it on one argument a parameter, in order.
+  Argument (*apply)(std::span<const Argument> arguments);
+};
+
+/// Every operation.
+IXJIT_API std::span<const Operation> operations();
+
+/// The operation of that name, or null.
+IXJIT_API const Operation* find_operation(std::string_view name);
+
+/// Matches arguments to parameters by Python's rules, then applies the operation.
+IXJIT_API Argument call(const Operation& operation, List<Argument> positional,
+                        List<Keyword> keywords = {});
+
+/// Applies an operator by its Python spelling, such as "//", to one operand or two.
+/// Between numbers it gives a number.
+IXJIT_API Argument call_operator(std::string_view symbol, List<Argument> operands);
+
+}  // namespace ixjit

@@ -1,0 +1,100 @@
+#pragma once
+
+// What a device does for Functions and Plans. runtime/cpu/ and runtime/cuda/ implement it.
+
+#include <cstddef>
+#include <cstdint>
+#include <ixjit/context.hpp>
+#include <ixjit/runtime.hpp>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "codegen/spec.hpp"
+#include "codegen/transfer.hpp"
+
+namespace ixjit {
+
+class KernelCache;
+
+/// The memory of one run.
+struct Frame {
+  const void* const* inputs = nullptr;
+  void* const* results = nullptr;
+  std::byte* workspace = nullptr;  ///< aligned to 256 bytes
+};
+
+/// What a back end is asked to compile.
+struct Request {
+  std::span<const Transfer* const> transfers;  ///< to run in order, until one meets a bad index
+  std::span<const std::byte> constants;
+  std::int64_t workspace_bytes = 0;  ///< the Transfers' own; a schedule's scratch follows it
+  std::size_t alignment = 1;         ///< of every input and result
+  Baking* baking = nullptr;
+  std::string origin;  ///< the expression and types that ask, for the cache and the log
+
+  /// The message for a bad index at a position. It may be kept, and called after the run.
+  std::function<std::string(std::int64_t position, std::uint64_t value)> describe_bad_index;
+};
+
+/// A Request, compiled. It is immutable, and keeps its code loaded.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  /// Allocates nothing. A bad index throws here on the CPU, and later on a GPU.
+  virtual void run(const Frame& frame, const Context& context) const = 0;
+
+  /// The Request's, and the schedules' scratch.
+  virtual std::size_t workspace_bytes() const = 0;
+
+  /// The stage "schedule", or one of the back end's own. Any other is a value error.
+  virtual std::string explain(std::string_view stage) const = 0;
+};
+
+class BackEnd {
+ public:
+  virtual ~BackEnd() = default;
+
+  virtual std::shared_ptr<const Executable> compile(const Request& request) = 0;
+
+  /// The alignment that its kernels can use, and that `plan` assumes: 1 on the CPU.
+  virtual std::size_t useful_alignment() const = 0;
+
+  /// Memory aligned to at least 64 bytes, for use on `stream`. A memory error if there is none.
+  virtual std::shared_ptr<void> allocate(std::size_t bytes, void* stream) = 0;
+  virtual void empty_pool() = 0;
+
+  /// Where an operand of a call is, as far as this back end's kernels are concerned.
+  enum class Place : std::uint8_t {
+    device,  ///< they can read and write it
+    pinned,  ///< host memory that they can read
+    host,    ///< only the host can read it: fit for a setting, or for a rank-0 value
+  };
+
+  /// A value error for memory that neither can use, such as another device's.
+  virtual Place locate(const Tensor& operand) const = 0;
+
+  /// Copies between any of those places, in order with `stream`, and waits. `why` names the cause
+  /// in the refusal under graph capture.
+  virtual void copy_bytes(void* destination, const void* source, std::size_t bytes, void* stream,
+                          std::string_view why) = 0;
+
+  virtual void synchronize(void* stream) = 0;
+};
+
+/// `options` has every field filled in, other than `arch` and `cpu`.
+std::shared_ptr<BackEnd> make_cpu_back_end(const RuntimeOptions& options,
+                                           std::shared_ptr<KernelCache> cache);
+std::shared_ptr<BackEnd> make_cuda_back_end(const RuntimeOptions& options,
+                                            std::shared_ptr<KernelCache> cache);
+
+/// Lines for `Runtime::info`. Neither throws, whatever is missing from the machine.
+std::vector<std::pair<std::string, std::string>> cpu_info(const RuntimeOptions& options);
+std::vector<std::pair<std::string, std::string>> cuda_info();
+
+}  // namespace ixjit

@@ -1,0 +1,109 @@
+#pragma once
+
+// What a template builds: a Node says which element goes where, and nothing of speed.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <ixjit/expr.hpp>
+#include <ixjit/operations.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "codegen/graph.hpp"
+
+namespace ixjit {
+
+/// One i64 term an axis.
+using Coordinates = std::vector<Term>;
+
+/// Gives a node's rule the elements of that node's operands. Reading one is what fuses it.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+  virtual Graph& graph() = 0;
+
+  /// `at` must be inside the operand everywhere, also on the side that a select does not choose.
+  virtual Term read(std::size_t operand, const Coordinates& at) = 0;
+};
+
+// A rule runs only if its node has elements and all shapes are known. It captures no Expr, so that
+// a long chain can be freed without recursion.
+
+/// The call's input of that index.
+struct Input {
+  std::size_t index;
+};
+
+/// Data that came with the expression, such as a list used as an index. Row-major.
+struct Literal {
+  std::vector<std::byte> bytes;
+};
+
+/// A tensor with a rule for each element.
+struct Mapped {
+  std::function<Term(Reader&, const Coordinates&)> element;
+};
+
+/// Operand 0, an integer tensor, as i64 coordinates on an axis, by `mode='raise'`. It is checked
+/// whole, even if nothing reads it. Not to be read if `extent` is zero.
+struct Checked {
+  std::string operation;  ///< for the message
+  std::size_t axis;
+  std::int64_t extent;
+};
+
+/// Operand 0 with updates applied, in the row-major order of `extents`.
+struct Scattered {
+  struct Update {
+    /// An axis that is given as a bare loop variable, or as an affine function of one, makes that
+    /// loop free. Other loops keep their order.
+    Coordinates at;
+    Term value;
+    Term guard = {};
+  };
+
+  Dims extents;  ///< if one is zero, `update` never runs
+  std::function<Update(Reader&, const Coordinates& loops)> update;  ///< never reads operand 0
+  Reduce reduce = Reduce::assign;
+  bool include_self = true;
+  bool unique = false;
+};
+
+/// For operand 0, a bool tensor with elements: i64[chunks + 1], the true ones before each
+/// `mask_chunk` of it. The last is their count.
+struct Counted {};
+
+/// Rank 1: operand 2's elements where operand 0, a bool tensor of its shape, is true. Operand 1 is
+/// the Counted table of operand 0. Past the count, its elements are unspecified. Those that share
+/// operands 0 and 1 and a length share a pass over the mask.
+struct Compacted {};
+
+using Rule = std::variant<Input, Literal, Mapped, Checked, Scattered, Counted, Compacted>;
+
+/// The gradient of each operand that is `wanted`, given that of `result`. None stands for zero.
+using Gradient = std::function<std::vector<std::optional<Expr>>(const Expr& result, const Expr& g,
+                                                                const std::vector<bool>& wanted)>;
+
+struct Use {
+  Expr expr;
+  /// The rule reads every element of it. If unsure, say no: that costs an index a separate check.
+  bool whole = false;
+};
+
+struct Node {
+  std::string_view operation;  ///< a literal, for `explain`
+  DType dtype = DType::f32;
+  Dims shape;
+  std::vector<Use> operands;
+  Rule rule;
+  Gradient gradient = {};
+};
+
+/// Validates the node's type, and tells the Trace in progress of it.
+Expr make(Node node);
+
+}  // namespace ixjit

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <ixjit/expr.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ixjit {
+
+/// The tracing of one signature. While it lives, it is its thread's current one; they may nest.
+///
+/// Some shapes depend on data: a setting held in a tensor, or a mask's count. A template asks for
+/// those here. In a call that runs a stage of the Function at once; `infer` has no data to give,
+/// and `plan` refuses.
+class Trace {
+ public:
+  Trace();
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+  virtual ~Trace();
+
+  /// A value error outside a traced function.
+  static Trace& current();
+
+  /// The call's input of that index. Making a node from another Trace's input is a value error.
+  Expr input(std::size_t index, DType dtype, const Dims& shape, std::string name);
+
+  /// What messages call an input: its name, or nothing if `expr` is computed.
+  std::optional<std::string> name_of(const Expr& expr) const;
+
+  /// Every Checked node made so far, in order.
+  const std::vector<Expr>& checks() const { return checks_; }
+
+  /// The elements of an integer tensor, row-major, with a u64 beyond i64 saturated.
+  /// None under `infer`.
+  virtual std::optional<std::vector<std::int64_t>> read(const Expr& setting) = 0;
+
+  struct Tally {
+    Expr table;  ///< the computed table, now one more input
+    std::int64_t count;
+  };
+
+  /// Computes a Counted node and reads its last element. None under `infer`.
+  virtual std::optional<Tally> tally(const Expr& counted) = 0;
+
+ private:
+  friend Expr make(Node node);
+
+  Trace* outer_;
+  std::vector<Expr> checks_;
+};
+
+}  // namespace ixjit
