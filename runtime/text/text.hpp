@@ -1,0 +1,23 @@
+#pragma once
+
+// The text form: a Python expression over named operands.
+
+#include <ixjit/runtime.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ixjit {
+
+struct TextFunction {
+  /// In order of first appearance, or as an opening `lambda` lists them.
+  std::vector<std::string> operands;
+  /// Takes one Expr an operand. Any number of threads may call it at once.
+  Tracer tracer;
+};
+
+/// A value error, which points at its column, for bad syntax, an unknown function or text past the
+/// limits. `integers_first` applies to subscripts, and to calls that leave it unsaid.
+TextFunction parse_text(std::string_view text, bool integers_first);
+
+}  // namespace ixjit
