@@ -1,0 +1,10 @@
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <doctest/doctest.h>
+
+#include <cstdlib>
+
+int main(int argc, char** argv) {
+  // No test may touch the user's cache folder. One that wants a cache names a folder and a size.
+  setenv("IXJIT_CACHE_SIZE", "0", 1);
+  return doctest::Context(argc, argv).run();
+}
