@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <ixjit/runtime.hpp>
 #include <memory>
@@ -22,7 +23,8 @@ struct KernelNotes {
   std::string origin;    ///< the expression and types that first asked for it
   std::string schedule;  ///< the names of its schedules
   std::string spec;
-  std::string source;  ///< LLVM IR or CUDA C++
+  std::string source;         ///< LLVM IR or CUDA C++
+  std::string assembly = {};  ///< PTX; an object file is disassembled when someone asks
 };
 
 struct CompiledKernel {
@@ -37,7 +39,11 @@ struct KernelRecipe {
   std::string_view compiler;  ///< all else that the code depends on: version, flags, CPU features
   std::function<CompiledKernel()> compile;
   std::function<std::shared_ptr<const LoadedCode>(const std::string& binary)> load;
+  bool cached_only = false;  ///< `Request::cached_only`
 };
+
+/// What `KernelCache::get` throws in place of a compile, for a recipe that is `cached_only`.
+struct NotCached : std::exception {};
 
 /// Kernels by key: in memory, then on disk, then from the compiler. Threads that want the same
 /// kernel wait for one compile; others do not wait at all.

@@ -39,6 +39,9 @@ struct Request {
 
   /// The message for a bad index at a position. It may be kept, and called after the run.
   std::function<std::string(std::int64_t position, std::uint64_t value)> describe_bad_index;
+
+  /// Asks whether its kernels exist already. Copy it to each KernelRecipe, and let NotCached pass.
+  bool cached_only = false;
 };
 
 /// A Request, compiled. It is immutable, and keeps its code loaded.

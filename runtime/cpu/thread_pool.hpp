@@ -5,9 +5,6 @@
 
 namespace ixjit::cpu {
 
-/// What CPU affinity and the cgroup quota allow.
-int available_threads();
-
 /// Workers that start at the first large job, spin briefly after one, and then sleep.
 /// In a forked child they start anew.
 class ThreadPool {
