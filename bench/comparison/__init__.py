@@ -1,0 +1,1 @@
+"""The parts of peers.py, which times ixjit beside NumPy, PyTorch, JAX and Paddle."""

@@ -1,0 +1,112 @@
+"""Times ixjit beside NumPy, PyTorch, torch.compile, JAX and Paddle on bench/workloads.jsonl.
+
+Each result is checked before it is timed. The exit status is 1 if one of ixjit's is wrong.
+"""
+
+import argparse
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+from comparison import report
+from comparison.contenders import CONTENDERS
+from comparison.measure import measure
+from comparison.workloads import Workload, read_workloads
+
+# Keeps freed memory mapped, so that nobody's time is that of the page faults on a fresh result.
+MALLOC_TUNABLES = (
+    "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:"
+    "glibc.malloc.arena_max=1:glibc.malloc.hugetlb=1"
+)
+# Aligned blocks fragment the heap, which then grows for several calls. This much is mapped first.
+HEAP_BYTES = 2 << 30
+COLUMNS = [*CONTENDERS, "copy"]
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="run the workloads whose name holds one of these")
+    parser.add_argument(
+        "--contenders",
+        type=lambda text: text.split(","),
+        default=COLUMNS,
+        help=f"some of {','.join(COLUMNS)}",
+    )
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument(
+        "--malloc",
+        choices=["tuned", "default", "both"],
+        default="both",
+        help="whether glibc keeps freed memory mapped (tuned), or runs as users have it",
+    )
+    parser.add_argument(
+        "--output", type=Path, help="a folder for the table, the JSON and the chart"
+    )
+    arguments = parser.parse_args()
+
+    workloads = read_workloads(Path(__file__).with_name("workloads.jsonl"))
+    chosen = [w for w in workloads if any(part in w.name for part in arguments.names or [""])]
+    if not chosen:
+        parser.error(f"no workload's name holds any of {arguments.names}")
+    if unknown := set(arguments.contenders) - set(COLUMNS):
+        parser.error(f"unknown contenders {sorted(unknown)}; choose from {COLUMNS}")
+    return arguments, chosen
+
+
+def tunables(malloc: str) -> str:
+    return MALLOC_TUNABLES if malloc == "tuned" else ""
+
+
+def run_in_new_process(malloc: str) -> int:
+    """glibc reads its tunables only as a process starts."""
+    command = [sys.executable, *sys.argv, "--malloc", malloc]
+    environment = {**os.environ, "GLIBC_TUNABLES": tunables(malloc)}
+    return subprocess.run(command, env=environment, check=False).returncode
+
+
+def run(arguments: argparse.Namespace, workloads: list[Workload]) -> int:
+    title = f"{len(os.sched_getaffinity(0))} cores, {arguments.malloc} malloc"
+    lines = [f"## {title}", "", report.table_heading(arguments.contenders)]
+    print(*lines, sep="\n", flush=True)
+    measurements = []
+    for workload in workloads:
+        measurements.append(measure(workload, arguments.contenders, arguments.rounds))
+        lines.append(report.table_row(measurements[-1], arguments.contenders))
+        print(lines[-1], flush=True)
+    lines.append(f"\n{report.summary(measurements)}\n")
+    print(lines[-1])
+
+    if arguments.output:
+        arguments.output.mkdir(parents=True, exist_ok=True)
+        stem = arguments.output / f"peers-{arguments.malloc}"
+        stem.with_suffix(".md").write_text("\n".join(lines))
+        records = [dataclasses.asdict(measurement) for measurement in measurements]
+        stem.with_suffix(".json").write_text(json.dumps(records, indent=1))
+        report.draw_chart(measurements, title, stem.with_suffix(".svg"))
+    return int(any("ixjit" in measurement.failures for measurement in measurements))
+
+
+def main() -> int:
+    arguments, workloads = parse_arguments()
+    if arguments.malloc == "both":
+        return max(abs(run_in_new_process(malloc)) for malloc in ("tuned", "default"))
+    if os.environ.get("GLIBC_TUNABLES", "") != tunables(arguments.malloc):
+        return run_in_new_process(arguments.malloc)
+
+    if arguments.malloc == "tuned":
+        np.ones(HEAP_BYTES, np.uint8)
+    warnings.simplefilter("ignore")  # the peers' own would break up the table
+    with tempfile.TemporaryDirectory() as empty_cache:  # so that a first call compiles
+        os.environ.update(IXJIT_CACHE_DIR=empty_cache, JAX_PLATFORMS="cpu", JAX_ENABLE_X64="1")
+        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # its idle workers would take our cores
+        return run(arguments, workloads)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
