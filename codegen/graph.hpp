@@ -56,14 +56,18 @@ struct TermData {
   DType dtype = DType::i64;
   std::array<Term, 3> operands = {};
   std::int64_t bound = 0;   ///< also a loop's extent
-  std::int64_t number = 0;  ///< a sum's constant, or a loop's identity
+  std::int64_t number = 0;  ///< a sum's constant; a loop's identity; 1 in a baked constant
   Bits bits = {};
   Pointer pointer = {};
   std::vector<Addend> addends = {};  ///< by id; none is a sum, and no factor is zero
 
-  // Derived from the above.
-  Range range = {};
-  std::uint32_t weight = 1;  ///< the terms in its tree, shared ones counted each time; saturates
+  Range range = {};  ///< derived from the above
+};
+
+/// Any i64 term, seen as a sum.
+struct Linear {
+  std::int64_t constant = 0;
+  std::vector<Addend> addends = {};
 };
 
 /// Hash-consed terms. Each constructor folds what the operands' ranges decide, so a select, clamp
@@ -82,7 +86,10 @@ class Graph {
   /// The value of an i64 term that has only one.
   std::optional<std::int64_t> known(Term term) const;
 
-  /// A new variable over `0..extent-1`.
+  Linear linear(Term term) const;
+  Range range_of(const Linear& linear) const;
+
+  /// A new variable over `0..extent-1`, or the literal 0 if that is its only value.
   Term loop(std::int64_t extent);
   /// An i64 that the simplifier may reason about, unlike a `constant`.
   Term literal(std::int64_t value);
@@ -116,6 +123,8 @@ class Graph {
  private:
   struct Store;
   Term intern(TermData data);
+  Term truth(bool value) { return constant(DType::boolean, {value ? 1U : 0U}); }
+  bool recombine(Linear& linear);
 
   std::unique_ptr<Store> store_;
 };

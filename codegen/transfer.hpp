@@ -63,6 +63,8 @@ struct Instruction {
 
   std::array<Number, 2> bits = {};  ///< a constant's low and high words
   Address address = {};             ///< a load's
+  bool is_address = false;          ///< of a sum that only loads, or a statement's `at`, use
+  bool always_baked = false;        ///< of a constant that is worth a kernel of its own: a divisor
   bool nonnegative = false;         ///< a quotient's or remainder's operand is never below zero
 };
 
@@ -163,6 +165,7 @@ std::string to_string(const Transfer& transfer);
 
 /// One line an instruction, each indented by `indent` spaces; a passed number shows as `$slot`.
 std::string to_string(const Code& code, int indent);
+std::string to_string(const Statement& statement, int indent);
 std::string to_string(const Nest& nest, int indent, int depth);
 std::string to_string(const Number& number);
 std::string to_string(const Address& address);
