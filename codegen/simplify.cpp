@@ -37,9 +37,7 @@ void order_by_destination(Assignment& assignment) {
   if (!assignment.at) return;
 
   std::vector<Addend> strides = graph.linear(assignment.at).addends;
-  std::stable_sort(strides.begin(), strides.end(), [](const Addend& a, const Addend& b) {
-    return std::abs(a.factor) > std::abs(b.factor);
-  });
+  std::ranges::sort(strides, {}, [](const Addend& stride) { return -std::abs(stride.factor); });
   assignment.loops.clear();
   for (const auto& [stride, loop] : strides) {
     if (stride < 0) substitute(assignment, loop, extent_of(loop) - 1 - loop);
