@@ -1,0 +1,51 @@
+#pragma once
+
+// The subcommands. main.cpp turns the command line into these requests. A failure is an exception.
+
+#include <cstdint>
+#include <ixjit/runtime.hpp>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace ixjit::tools {
+
+/// The command line itself is wrong: exit status 2, where any other failure gives 1.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// An expression and its operands, as they were typed.
+struct Invocation {
+  RuntimeOptions runtime;
+  std::string expression;
+  std::vector<std::string> operands;  ///< each is `name=value`
+};
+
+struct RunRequest {
+  Invocation invocation;
+  std::vector<std::string> outputs;
+};
+
+struct ExplainRequest {
+  Invocation invocation;
+  std::vector<std::string> in_place;
+  std::string stage;
+};
+
+struct BenchRequest {
+  enum class Format : std::uint8_t { table, json, csv };
+
+  Invocation invocation;
+  std::vector<std::string> in_place;
+  std::vector<std::string> fills;  ///< each is `name=fill`
+  Format format = Format::table;
+};
+
+void run_command(const RunRequest& request);
+void explain_command(const ExplainRequest& request);
+void bench_command(const BenchRequest& request);
+void info_command(const RuntimeOptions& options);
+
+}  // namespace ixjit::tools

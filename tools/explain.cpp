@@ -1,0 +1,34 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "tools/bindings.hpp"
+#include "tools/commands.hpp"
+#include "tools/npy.hpp"
+#include "tools/workload/operands.hpp"
+
+namespace ixjit::tools {
+namespace {
+
+TensorType type_of_binding(const Binding& operand) {
+  const std::string& value = operand.value;
+  if (value.ends_with(".npy") || ::access(value.c_str(), F_OK) == 0) return read_npy_type(value);
+  return blaming_usage("operand " + operand.name, [&] { return parse_concrete_type(value); });
+}
+
+}  // namespace
+
+void explain_command(const ExplainRequest& request) {
+  const Invocation& invocation = request.invocation;
+  const Runtime runtime(invocation.runtime);
+  const Function function = runtime.jit(invocation.expression);
+  blaming_usage("--out", [&] { return operand_places(function, request.in_place); });
+
+  Workload workload{.expr = invocation.expression, .out = request.in_place};
+  for (const Binding& operand : bind_operands(function, invocation.operands, "'x=f32[8,64]'")) {
+    workload.operands.push_back({operand.name, type_of_binding(operand)});
+  }
+  const std::string text = make_plan(runtime, workload).explain(request.stage);
+  fmt::print("{}{}", text, text.empty() || text.ends_with('\n') ? "" : "\n");
+}
+
+}  // namespace ixjit::tools

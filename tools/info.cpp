@@ -1,0 +1,14 @@
+#include <fmt/core.h>
+
+#include "tools/commands.hpp"
+#include "tools/workload/table.hpp"
+
+namespace ixjit::tools {
+
+void info_command(const RuntimeOptions& options) {
+  Table table;
+  for (const auto& [label, value] : Runtime(options).info()) table.push_back({label, value});
+  fmt::print("{}", aligned(table, 2));
+}
+
+}  // namespace ixjit::tools

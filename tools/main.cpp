@@ -1,0 +1,182 @@
+// The command line's grammar, and the only file that includes CLI11. A subcommand is one `add_`
+// function here, which fills a request of commands.hpp and hands it to the file of its name.
+
+#include <CLI/CLI.hpp>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <fmt/core.h>
+#include <memory>
+#include <new>
+
+#include "tools/bindings.hpp"
+#include "tools/commands.hpp"
+
+namespace ixjit::tools {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+
+void add_device(CLI::App& command, RuntimeOptions& options) {
+  const auto set = [&options](const std::string& text) {
+    options.device = blaming_usage("--device", [&] { return parse_device(text); });
+  };
+  command.add_option_function<std::string>("--device", set, "cpu (the default), cuda or cuda:N")
+      ->type_name("DEVICE");
+}
+
+/// An architecture also chooses the kind of device, and needs none to be present.
+void add_arch(CLI::App& command, RuntimeOptions& options) {
+  const auto set = [&options](const std::string& name) {
+    const bool is_gpu = name.starts_with("sm_") || options.device != Device::cpu();
+    (is_gpu ? options.arch : options.cpu) = name;
+    if (is_gpu) options.device.kind = Device::Kind::cuda;
+  };
+  command
+      .add_option_function<std::string>(
+          "--arch", set, "Compile for a GPU such as sm_90, or a CPU such as x86-64-v3")
+      ->type_name("NAME");
+}
+
+void add_invocation(CLI::App& command, Invocation& invocation, const std::string& operand_help) {
+  command.add_option("expression", invocation.expression, "An expression in the text form")
+      ->required();
+  command.add_option("operands", invocation.operands, operand_help);
+  add_device(command, invocation.runtime);
+}
+
+/// An option that takes one value each time that it is given.
+CLI::Option* add_repeated(CLI::App& command, const std::string& names, const std::string& type_name,
+                          std::vector<std::string>& values, const std::string& help) {
+  return command.add_option(names, values, help)->type_name(type_name)->allow_extra_args(false);
+}
+
+void add_in_place(CLI::App& command, std::vector<std::string>& names) {
+  add_repeated(command, "--out", "NAME", names, "Write a result in place, into this operand");
+}
+
+void add_run(CLI::App& app) {
+  const auto request = std::make_shared<RunRequest>();
+  CLI::App& command = *app.add_subcommand("run", "Run an expression on .npy files");
+  add_invocation(command, request->invocation,
+                 "NAME=FILE.npy for each operand; - is standard input");
+  add_repeated(command, "-o,--output", "FILE", request->outputs,
+               "A .npy file for each result, in order; - is standard output")
+      ->required();
+  command.footer(R"(Examples:
+  ixjit run 'x[i, ::2]' x=images.npy i=ids.npy -o out.npy
+  ixjit run 'transpose(x[16:240, 16:240, ::-1], [2, 0, 1])' x=photo.npy -o out.npy
+  ixjit run 'split(x, 2, axis=1)' x=kv.npy -o k.npy -o v.npy --device cuda
+
+A run that fails leaves every output file as it was.)");
+  command.callback([request] { run_command(*request); });
+}
+
+void add_explain(CLI::App& app) {
+  const auto request = std::make_shared<ExplainRequest>();
+  CLI::App& command = *app.add_subcommand("explain", "Show what an expression compiles to");
+  add_invocation(command, request->invocation, "NAME=TYPE or NAME=FILE.npy for each operand");
+  add_arch(command, request->invocation.runtime);
+  add_in_place(command, request->in_place);
+  command.add_option("--stage", request->stage, "Print this stage alone")
+      ->check(CLI::IsMember({"transfer", "schedule", "llvm", "asm", "cuda", "ptx"}));
+  command.footer(R"(Examples:
+  ixjit explain 'x[:, 2:5]' 'x=f32[1000000,8]'
+  ixjit explain 'x.T' x=matrix.npy --stage asm --arch x86-64-v3
+  ixjit explain 'take(x, i, axis=0)' 'x=f16[50000,64]' 'i=i64[8]' --stage ptx --arch sm_90)");
+  command.callback([request, &command] {
+    RuntimeOptions& options = request->invocation.runtime;
+    const bool is_gpu_stage = request->stage == "cuda" || request->stage == "ptx";
+    if (is_gpu_stage && command.count("--device") == 0) options.device.kind = Device::Kind::cuda;
+    explain_command(*request);
+  });
+}
+
+void add_bench(CLI::App& app) {
+  const auto request = std::make_shared<BenchRequest>();
+  CLI::App& command = *app.add_subcommand("bench", "Time an expression beside a plain copy");
+  add_invocation(command, request->invocation, "NAME=TYPE for each operand; a|b in a type sweeps");
+  add_in_place(command, request->in_place);
+  add_repeated(command, "--fill", "NAME=FILL", request->fills,
+               "What an operand holds: uniform:N, unique:N, skewed:N, constant:N or true:P");
+  CLI::Option* json = command.add_flag_callback(
+      "--json", [request] { request->format = BenchRequest::Format::json; }, "Print a JSON array");
+  command
+      .add_flag_callback(
+          "--csv", [request] { request->format = BenchRequest::Format::csv; }, "Print CSV")
+      ->excludes(json);
+  command.footer(R"(Examples:
+  ixjit bench 'take(x, i, axis=0)' 'x=f32[100000,3|16|128]' 'i=i64[65536]'
+  ixjit bench 'x[m]' 'x=f16|f32[4000000]' 'm=bool[4000000]' --fill m=true:0.01 --csv
+  ixjit bench 'update(x, s_[i], 0)' 'x=f32[100000,64]' 'i=i64[4096]' --out x
+
+Unless --fill says otherwise, an index is uniform over its valid values and a mask is half true.)");
+  command.callback([request] { bench_command(*request); });
+}
+
+void add_info(CLI::App& app) {
+  const auto options = std::make_shared<RuntimeOptions>();
+  CLI::App& command =
+      *app.add_subcommand("info", "Show versions, CPU, threads, GPUs and cache folder");
+  add_device(command, *options);
+  command.footer("Examples:\n  ixjit info\n  IXJIT_THREADS=4 IXJIT_CPU=x86-64-v2 ixjit info");
+  command.callback([options] { info_command(*options); });
+}
+
+void describe(CLI::App& app) {
+  app.set_version_flag("--version", fmt::format("ixjit {}", version()));
+  app.require_subcommand(0, 1);
+  add_run(app);
+  add_explain(app);
+  add_bench(app);
+  add_info(app);
+  app.footer(R"(Examples:
+  ixjit run 'x[i, ::2]' x=images.npy i=ids.npy -o out.npy
+  ixjit explain 'x[:, 2:5]' 'x=f32[1000000,8]' --stage asm
+  ixjit bench 'take(x, i, axis=0)' 'x=f32[100000,3|16|128]' 'i=i64[65536]'
+
+Each subcommand has its own --help. Exit status: 0, 1 for a failure, 2 for wrong usage.)");
+}
+
+int complain(int status, const char* message) {
+  std::fprintf(stderr, "ixjit: %s\n", message);
+  if (status == exit_usage) std::fputs("Add --help for usage and examples.\n", stderr);
+  return status;
+}
+
+int dispatch(int count, char** arguments) {
+  CLI::App app("A JIT compiler for tensor index kernels", "ixjit");
+  describe(app);
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::Success& request_for_help) {
+    return app.exit(request_for_help);
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return exit_usage;
+  }
+  if (std::fflush(stdout) != 0) {
+    throw std::runtime_error(fmt::format("cannot write the output: {}", std::strerror(errno)));
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace ixjit::tools
+
+int main(int count, char** arguments) {
+  using namespace ixjit::tools;
+  try {
+    return dispatch(count, arguments);
+  } catch (const CLI::ParseError& error) {
+    return complain(exit_usage, error.what());
+  } catch (const UsageError& error) {
+    return complain(exit_usage, error.what());
+  } catch (const std::bad_alloc&) {
+    return complain(exit_failure, "out of memory");
+  } catch (const std::exception& error) {
+    return complain(exit_failure, error.what());
+  }
+}

@@ -1,0 +1,110 @@
+#include "tools/workload/operands.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "tools/workload/refuse.hpp"
+
+namespace ixjit::tools {
+namespace {
+
+[[noreturn]] void refuse_stranger(const Function& function, const std::string& name) {
+  std::string names;
+  for (const std::string& operand : function.operands()) {
+    names += (names.empty() ? "" : ", ") + operand;
+  }
+  refuse("the expression has no operand {}; it takes {}", name, names.empty() ? "none" : names);
+}
+
+}  // namespace
+
+std::vector<std::size_t> match_operands(const Function& function,
+                                        const std::vector<std::string>& given) {
+  std::unordered_map<std::string_view, std::size_t> unmatched;
+  for (std::size_t place = 0; place < given.size(); ++place) {
+    if (!unmatched.emplace(given[place], place).second) {
+      refuse("operand {} is given twice", given[place]);
+    }
+  }
+  std::vector<std::size_t> places;
+  for (const std::string& name : function.operands()) {
+    const auto found = unmatched.extract(name);
+    if (!found) refuse("operand {} is missing", name);
+    places.push_back(found.mapped());
+  }
+  for (const std::string& name : given) {
+    if (unmatched.contains(name)) refuse_stranger(function, name);
+  }
+  return places;
+}
+
+std::vector<OperandSpec> operands_in_order(const Function& function, const Workload& workload) {
+  std::vector<std::string> names;
+  for (const OperandSpec& operand : workload.operands) names.push_back(operand.name);
+  std::vector<OperandSpec> ordered;
+  for (const std::size_t place : match_operands(function, names)) {
+    ordered.push_back(workload.operands[place]);
+  }
+  return ordered;
+}
+
+std::vector<std::size_t> operand_places(const Function& function,
+                                        const std::vector<std::string>& wanted) {
+  const std::vector<std::string>& names = function.operands();
+  std::vector<std::size_t> places;
+  for (const std::string& name : wanted) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) refuse_stranger(function, name);
+    places.push_back(found - names.begin());
+  }
+  return places;
+}
+
+Plan make_plan(const Runtime& runtime, const Workload& workload) {
+  const Function function = runtime.jit(workload.expr);
+  std::vector<TensorType> types;
+  for (const OperandSpec& operand : operands_in_order(function, workload)) {
+    types.push_back(operand.type);
+  }
+  const std::vector<std::size_t> in_place = operand_places(function, workload.out);
+  return function.plan(types, {.in_place = {in_place.begin(), in_place.end()}});
+}
+
+Call make_call(const Runtime& runtime, const Workload& workload) {
+  Call call{runtime.jit(workload.expr)};
+  for (const OperandSpec& operand : operands_in_order(call.function, workload)) {
+    const std::uint64_t seed = call.inputs.size();
+    call.inputs.push_back(make_tensor(runtime, operand.type, operand.fill, seed));
+  }
+  for (const std::size_t place : operand_places(call.function, workload.out)) {
+    call.out.push_back(call.inputs[place]);
+  }
+  return call;
+}
+
+std::int64_t bytes_of(const TensorType& type) {
+  return element_count(type.shape) * size_of(type.dtype);
+}
+
+std::int64_t bytes_moved(const Workload& workload, const std::vector<Tensor>& results) {
+  const bool in_place = !workload.out.empty();
+  std::int64_t result_elements = 0;
+  for (const Tensor& result : results) result_elements += element_count(result.shape());
+
+  std::int64_t bytes = 0;
+  std::int64_t largest = 1;
+  for (const OperandSpec& operand : workload.operands) {
+    if (std::ranges::find(workload.out, operand.name) != workload.out.end()) continue;
+    const std::int64_t count = element_count(operand.type.shape);
+    const bool in_full = in_place || operand.fill.kind != Fill::Kind::any;
+    bytes += (in_full ? count : std::min(count, result_elements)) * size_of(operand.type.dtype);
+    largest = std::max(largest, count);
+  }
+  for (const Tensor& result : results) {
+    const std::int64_t count = element_count(result.shape());
+    bytes += (in_place ? std::min(count, largest) : count) * size_of(result.dtype());
+  }
+  return bytes;
+}
+
+}  // namespace ixjit::tools
