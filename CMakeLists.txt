@@ -50,6 +50,11 @@ target_compile_definitions(
                         IXJIT_WITH_CUDA=$<BOOL:${IXJIT_CUDA}>)
 ixjit_link_layers()
 
+if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  add_library(ixjit_sanitizer_options OBJECT cmake/sanitizer_options.cpp)
+  link_libraries(ixjit_sanitizer_options)
+endif()
+
 if(IXJIT_TOOLS OR IXJIT_BENCH)
   add_subdirectory(tools/workload)
 endif()

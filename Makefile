@@ -1,0 +1,27 @@
+# Each target says what it lacks, installs it (Debian 12), and then calls CMake. Where the
+# dependencies are there already, `cmake --preset release && cmake --build --preset release` will do.
+
+.PHONY: all demo test sanitize lint bench clean
+.NOTPARALLEL:
+
+all: ## the library and build/bin/ixjit
+	@scripts/build release ixjit_command
+
+demo: ## a few expressions, checked and timed
+	@scripts/build release ixjit_command ixjit_demo
+	build/bin/ixjit_demo
+
+test: ## the tests of the library, the command and the Python package
+	@scripts/test
+
+sanitize: ## the tests of the library and the command, under ASan and UBSan
+	@scripts/sanitize
+
+lint: ## clang-format, ruff, mypy and clang-tidy
+	@scripts/lint
+
+bench: ## the workloads beside NumPy, PyTorch, JAX and Paddle
+	@scripts/bench $(ARGS)
+
+clean:
+	rm -rf build build-dev build-lint build-sanitize build-wheel .venv .venv-package
