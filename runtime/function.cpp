@@ -1,0 +1,207 @@
+// A Function on types alone: `infer` and `plan`. Calls are in call.cpp.
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <ixjit/function.hpp>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/tensor_type.hpp"
+#include "runtime/function_state.hpp"
+#include "runtime/function_trace.hpp"
+#include "runtime/plan_state.hpp"
+#include "runtime/runtime_state.hpp"
+
+namespace ixjit {
+namespace {
+
+class InferTrace final : public FunctionTrace {
+ public:
+  using FunctionTrace::FunctionTrace;
+
+  std::optional<std::vector<std::int64_t>> read(const Expr& /*setting*/) override { return {}; }
+  std::optional<Tally> tally(const Expr& /*counted*/) override { return {}; }
+};
+
+class PlanTrace final : public FunctionTrace {
+ public:
+  using FunctionTrace::FunctionTrace;
+
+  std::optional<std::vector<std::int64_t>> read(const Expr& setting) override {
+    fail(ErrorKind::value,
+         "plan: a setting depends on the data of {}, so there is no one plan; call the function, "
+         "or give the setting as a number",
+         name_of(setting).value_or("a tensor"));
+  }
+  std::optional<Tally> tally(const Expr& /*counted*/) override {
+    fail(ErrorKind::value,
+         "plan: a shape depends on a mask's data, so there is no one plan; call the function, or "
+         "use compact, whose shape is fixed");
+  }
+};
+
+/// A Function with no name is related to no other.
+Digest family_of_function(const std::string& name) {
+  static std::atomic<std::uint64_t> unnamed = 0;
+  return name.empty() ? Digest{0, ++unnamed} : family_of(name);
+}
+
+/// Gives each result that is an input that input's layout, and lists the pairs.
+void place_in_inputs(Traced& traced, const PlanOptions& options, const Function::State& function) {
+  if (!options.in_place.empty() && options.in_place.size() != traced.results.size()) {
+    fail(ErrorKind::value, "plan: in_place has {} entries, but there are {} results",
+         options.in_place.size(), traced.results.size());
+  }
+  std::vector<bool> taken(traced.inputs.size());
+  for (std::size_t result = 0; result < options.in_place.size(); ++result) {
+    const std::optional<std::size_t> chosen = options.in_place[result];
+    if (!chosen) continue;
+    const std::size_t input = *chosen;
+    if (input >= traced.inputs.size()) {
+      fail(ErrorKind::value, "plan: in_place names input {}, but there are {}", input,
+           traced.inputs.size());
+    }
+    TensorType& type = traced.result_types[result];
+    const TensorType& host = traced.inputs[input];
+    if (type.dtype != host.dtype || type.shape != host.shape ||
+        (!options.results.empty() && type != host)) {
+      fail(ErrorKind::value, "plan: result {} is {}, so it cannot be in place in {}, which is {}",
+           result, to_string(type), function.name_of(input), to_string(host));
+    }
+    type = host;
+    if (is_empty(type.shape)) continue;
+    if (taken[input]) {
+      fail(ErrorKind::value, "plan: two results are in place in {}", function.name_of(input));
+    }
+    taken[input] = true;
+    traced.overlaps.push_back({result, input, true});
+  }
+}
+
+/// `overlaps` are those beyond what `options` says.
+Plan make_plan(const Function::State& function, std::span<const TensorType> inputs,
+               const PlanOptions& options, std::vector<Overlap> overlaps) {
+  PlanTrace trace(function);
+  for (const TensorType& type : inputs) trace.add_input(type);
+  Traced traced = trace.traced_into(trace.run().results, options.results);
+  trace.inputs_read(traced);
+  traced.overlaps = std::move(overlaps);
+  place_in_inputs(traced, options, function);
+
+  Runtime::State& runtime = *function.runtime;
+  auto plan = std::make_shared<Plan::State>();
+  plan->runtime = function.runtime;
+  plan->layouts = Layouts(traced.inputs, traced.result_types);
+  plan->overlaps = traced.overlaps;
+  plan->alignment =
+      options.alignment == 0 ? runtime.back_end->useful_alignment() : options.alignment;
+  plan->program = lower(traced);
+  plan->stage =
+      compile_stage(runtime, traced, plan->program, {function.options.name, plan->alignment});
+  ++runtime.plans;
+  return Plan(std::move(plan));
+}
+
+}  // namespace
+
+Function::State::State(std::shared_ptr<Runtime::State> owner, Tracer body,
+                       std::optional<std::size_t> operands, JitOptions chosen)
+    : runtime(std::move(owner)),
+      tracer(std::move(body)),
+      arity(operands),
+      options(std::move(chosen)),
+      family(family_of_function(options.name)) {
+  if (!arity) return;
+  if (options.operands.size() > *arity) {
+    fail(ErrorKind::value, "jit: {} operands are named, but the function takes {}",
+         options.operands.size(), *arity);
+  }
+  while (options.operands.size() < *arity) {
+    options.operands.push_back(name_of(options.operands.size()));
+  }
+}
+
+std::string Function::State::name_of(std::size_t input) const {
+  return input < options.operands.size() ? options.operands[input] : fmt::format("x{}", input);
+}
+
+void Function::State::validate_inputs(std::span<const TensorType> inputs,
+                                      bool may_be_unknown) const {
+  if (inputs.size() > max_operands) {
+    fail(ErrorKind::value, "{} operands were given; the limit is {}", inputs.size(), max_operands);
+  }
+  if (arity && inputs.size() != *arity) {
+    constexpr std::size_t most_listed = 8;
+    std::string names;
+    for (std::size_t input = 0; input < std::min(*arity, most_listed); ++input) {
+      names += (input == 0 ? "" : ", ") + name_of(input);
+    }
+    fail(ErrorKind::value, "the function takes {} operand{} ({}{}), but was given {}", *arity,
+         *arity == 1 ? "" : "s", names, *arity > most_listed ? ", ..." : "", inputs.size());
+  }
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    validate(inputs[input], "operand " + name_of(input), may_be_unknown);
+  }
+}
+
+void validate_outs(std::span<const TensorType> outs) {
+  if (outs.size() > max_operands) {
+    fail(ErrorKind::value, "out has {} tensors; the limit is {}", outs.size(), max_operands);
+  }
+  for (std::size_t out = 0; out < outs.size(); ++out) {
+    validate(outs[out], fmt::format("out {}", out));
+  }
+}
+
+std::vector<TensorType> types_of(std::span<const Tensor> tensors) {
+  std::vector<TensorType> types;
+  types.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) types.push_back(tensor.type());
+  return types;
+}
+
+std::size_t common_alignment(std::span<const Tensor> tensors, std::size_t most) {
+  std::uintptr_t bits = most;
+  for (const Tensor& tensor : tensors) {
+    if (!is_empty(tensor.shape())) bits |= reinterpret_cast<std::uintptr_t>(tensor.data());
+  }
+  return bits & -bits;
+}
+
+Plan Function::plan(List<TensorType> inputs, const PlanOptions& options) const {
+  state_->validate_inputs(inputs);
+  validate_outs(options.results);
+  if (options.alignment != 0 && !std::has_single_bit(options.alignment)) {
+    fail(ErrorKind::value, "plan: the alignment {} is not a power of two", options.alignment);
+  }
+  return make_plan(*state_, inputs, options, {});
+}
+
+Plan Function::plan_like(List<Tensor> inputs, List<Tensor> out) const {
+  const std::vector<TensorType> types = types_of(inputs);
+  PlanOptions options{.results = types_of(out)};
+  state_->validate_inputs(types);
+  validate_outs(options.results);
+  const std::size_t useful = state_->runtime->back_end->useful_alignment();
+  options.alignment = common_alignment(out, common_alignment(inputs, useful));
+
+  std::vector<const void*> input_data;
+  std::vector<void*> out_data;
+  for (const Tensor& input : inputs) input_data.push_back(input.data());
+  for (const Tensor& tensor : out) out_data.push_back(tensor.data());
+  return make_plan(*state_, types, options,
+                   Layouts(types, options.results).overlaps(input_data.data(), out_data.data()));
+}
+
+std::vector<TensorType> Function::infer(List<TensorType> inputs) const {
+  state_->validate_inputs(inputs, /*may_be_unknown=*/true);
+  InferTrace trace(*state_);
+  for (const TensorType& type : inputs) trace.add_input(type);
+  return trace.traced(trace.run().results).result_types;
+}
+
+const std::vector<std::string>& Function::operands() const { return state_->options.operands; }
+
+}  // namespace ixjit

@@ -1,0 +1,95 @@
+#include <ixjit/runtime.hpp>
+
+#include "base/fail.hpp"
+#include "base/tensor_type.hpp"
+#include "runtime/function_state.hpp"
+#include "runtime/options.hpp"
+#include "runtime/runtime_state.hpp"
+#include "runtime/text/text.hpp"
+
+namespace ixjit {
+namespace {
+
+std::shared_ptr<BackEnd> make_back_end(const Runtime::State& state) {
+  const bool on_cpu = state.options.device.kind == Device::Kind::cpu;
+#if IXJIT_WITH_CPU
+  if (on_cpu) return make_cpu_back_end(state.options, state.cache);
+#endif
+#if IXJIT_WITH_CUDA
+  if (!on_cpu) return make_cuda_back_end(state.options, state.cache);
+#endif
+  fail(ErrorKind::runtime, "this ixjit was built without {}; configure it with -D{}=ON",
+       on_cpu ? "its CPU back end" : "CUDA", on_cpu ? "IXJIT_CPU" : "IXJIT_CUDA");
+}
+
+}  // namespace
+
+std::string_view version() { return IXJIT_VERSION; }
+
+Runtime::Runtime(const RuntimeOptions& options) : state_(std::make_shared<State>()) {
+  state_->options = complete(options);
+  state_->cache = std::make_shared<KernelCache>(state_->options);
+  state_->back_end = make_back_end(*state_);
+}
+
+Function Runtime::jit(std::string_view text, const JitOptions& options) const {
+  TextFunction parsed = parse_text(text, options.integers_first);
+  const std::size_t arity = parsed.operands.size();
+  JitOptions named = options;
+  if (named.name.empty()) named.name = text;
+  if (named.operands.empty()) named.operands = std::move(parsed.operands);
+  return trace(std::move(parsed.tracer), arity, named);
+}
+
+Function Runtime::trace(Tracer tracer, std::optional<std::size_t> arity,
+                        const JitOptions& options) const {
+  return Function(std::make_shared<Function::State>(state_, std::move(tracer), arity, options));
+}
+
+Tensor Runtime::allocate(const TensorType& type) const {
+  TensorType dense{type.dtype, type.shape};
+  validate(dense, "allocate: the type");
+  std::shared_ptr<void> memory =
+      state_->back_end->allocate(std::max<std::size_t>(dense_bytes(dense), 1), nullptr);
+  void* data = memory.get();
+  return {data, std::move(dense), device(), std::move(memory)};
+}
+
+void Runtime::copy_bytes(void* destination, const void* source, std::size_t bytes,
+                         void* stream) const {
+  if (bytes == 0) return;
+  if (destination == nullptr || source == nullptr) {
+    fail(ErrorKind::value, "copy_bytes: the {} is null", source ? "destination" : "source");
+  }
+  state_->back_end->copy_bytes(destination, source, bytes, stream, "copy_bytes");
+}
+
+void Runtime::empty_pool() const { state_->back_end->empty_pool(); }
+
+void Runtime::synchronize(void* stream) const { state_->back_end->synchronize(stream); }
+
+Device Runtime::device() const { return state_->options.device; }
+
+Stats Runtime::stats() const {
+  Stats stats = state_->cache->stats();
+  stats.plans = state_->plans;
+  return stats;
+}
+
+const RuntimeOptions& Runtime::options() const { return state_->options; }
+
+std::vector<std::pair<std::string, std::string>> Runtime::info() const {
+  const RuntimeOptions& options = state_->options;
+  std::vector<std::pair<std::string, std::string>> lines = {{"ixjit", IXJIT_VERSION}};
+#if IXJIT_WITH_CPU
+  for (auto& line : cpu_info(options)) lines.push_back(std::move(line));
+#endif
+  lines.emplace_back("threads", std::to_string(options.threads.value_or(1)));
+#if IXJIT_WITH_CUDA
+  for (auto& line : cuda_info()) lines.push_back(std::move(line));
+#endif
+  lines.emplace_back("cache", options.cache_dir.value_or(""));
+  return lines;
+}
+
+}  // namespace ixjit

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <ixjit/runtime.hpp>
+#include <memory>
+
+#include "jit/kernel_cache.hpp"
+#include "runtime/back_end.hpp"
+#include "runtime/shape_history.hpp"
+
+namespace ixjit {
+
+struct Runtime::State {
+  RuntimeOptions options;
+  std::shared_ptr<KernelCache> cache;
+  std::shared_ptr<BackEnd> back_end;
+  ShapeHistory history;
+  std::atomic<std::uint64_t> plans = 0;
+
+  /// If a test sets it, it decides for every plan and call from then on.
+  std::shared_ptr<Baking> forced_baking;
+
+  static State& of(const Runtime& runtime) { return *runtime.state_; }
+};
+
+}  // namespace ixjit

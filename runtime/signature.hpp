@@ -1,0 +1,57 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <ixjit/tensor.hpp>
+#include <span>
+
+#include "runtime/short_list.hpp"
+
+namespace ixjit {
+
+/// All that a plan depends on, as words, hashed as they are written.
+class Signature {
+ public:
+  /// Starts over, as what follows the entry with that number. Zero stands for none.
+  void restart(std::uint64_t parent) {
+    words_.clear();
+    hash_ = 0;
+    add(parent);
+  }
+
+  void add(std::uint64_t word) {
+    words_.push_back(word);
+    hash_ = mix(hash_, word);
+  }
+
+  void add(const Dims& dims) {
+    std::uint64_t* word = words_.extend(dims.size());
+    std::uint64_t hash = hash_;
+    for (const std::int64_t value : dims) {
+      *word = static_cast<std::uint64_t>(value);
+      hash = mix(hash, *word++);
+    }
+    hash_ = hash;
+  }
+
+  /// As it is spelled: a malformed type has a signature too, which no table will hold.
+  void add(const TensorType& type) {
+    add(type.strides.size() << 36 | type.shape.size() << 8 | static_cast<std::size_t>(type.dtype));
+    add(type.shape);
+    add(type.strides);
+  }
+
+  std::span<const std::uint64_t> words() const { return {words_.data(), words_.size()}; }
+  std::uint32_t hash() const { return static_cast<std::uint32_t>(hash_ >> 32); }
+
+ private:
+  /// Fibonacci hashing, which leaves its best bits at the top.
+  static std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
+    return (std::rotl(hash, 23) ^ word) * 0x9e3779b97f4a7c15;
+  }
+
+  ShortList<std::uint64_t, 96> words_;
+  std::uint64_t hash_ = 0;
+};
+
+}  // namespace ixjit
