@@ -1,0 +1,31 @@
+#pragma once
+
+// Runs a trial. Each verdict says what went wrong, or is empty.
+
+#include <ixjit/runtime.hpp>
+
+#include "tests/support/arrangement.hpp"
+
+namespace support {
+
+using Verdict = std::optional<std::string>;
+
+/// The ways into a kernel.
+enum class Route : std::uint8_t {
+  call,
+  backwards,  ///< a call that lends a `parallel_for`, which runs the last task first
+  plan,       ///< bare pointers, with a workspace that ends at a guard page
+};
+
+/// Checks the results or the refusal, and that no other byte of any block has changed.
+/// `results`, if given, receives what was computed.
+Verdict judge(const ixjit::Runtime& runtime, const Trial& trial, Arrangement arrangement,
+              Route route = Route::call, std::vector<Array>* results = nullptr);
+
+/// Checks `infer`, first on the whole types, then with some extents unknown.
+Verdict judge_inference(const ixjit::Runtime& runtime, const Trial& trial, Random& random);
+
+}  // namespace support
+
+/// Fails the test, with the verdict as its message, unless that is empty.
+#define CHECK_VERDICT(verdict) CHECK_EQ((verdict).value_or("right"), std::string("right"))

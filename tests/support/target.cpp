@@ -1,0 +1,79 @@
+#include "tests/support/target.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <utility>
+
+namespace support {
+namespace {
+
+std::vector<Target> make_targets() {
+  std::vector<Target> made{{"default", fresh_runtime()}};
+#if defined(__x86_64__)
+  if (testing_cpu()) {
+    made.push_back({"x86-64-v2", ixjit::Runtime({.threads = 2, .cpu = "x86-64-v2"})});
+    if (__builtin_cpu_supports("avx512f")) {
+      made.push_back({"x86-64-v3", ixjit::Runtime({.threads = 2, .cpu = "x86-64-v3"})});
+    }
+  }
+#endif
+  return made;
+}
+
+}  // namespace
+
+ixjit::Device tested_device() {
+  const char* named = std::getenv("IXJIT_TEST_DEVICE");
+  if (named != nullptr) return ixjit::parse_device(named);
+  return IXJIT_WITH_CPU != 0 ? ixjit::Device::cpu() : ixjit::Device::cuda();
+}
+
+const std::vector<Target>& targets() {
+  static const std::vector<Target> all = make_targets();
+  return all;
+}
+
+ixjit::Runtime fresh_runtime(int threads) {
+  return ixjit::Runtime({.device = tested_device(), .threads = threads});
+}
+
+std::int64_t whole_pages(std::int64_t bytes) {
+  const std::int64_t page = sysconf(_SC_PAGESIZE);
+  return std::max<std::int64_t>((bytes + page - 1) / page, 1) * page;
+}
+
+std::shared_ptr<unsigned char> map_guarded_pages(std::int64_t bytes) {
+  const std::int64_t guard = whole_pages(64 << 10);
+  const std::int64_t total = guard + whole_pages(bytes) + guard;
+  void* mapped =
+      mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  std::shared_ptr<unsigned char> pages(static_cast<unsigned char*>(mapped) + guard,
+                                       [=](unsigned char*) { munmap(mapped, total); });
+  if (mprotect(pages.get(), whole_pages(bytes), PROT_READ | PROT_WRITE) != 0) {
+    throw std::bad_alloc();
+  }
+  return pages;
+}
+
+Block::Block(ixjit::Runtime runtime, const std::vector<unsigned char>& image)
+    : runtime_(std::move(runtime)), bytes_(image.size()) {
+  if (testing_cpu()) {
+    memory_ = map_guarded_pages(std::ssize(image));
+  } else {
+    const ixjit::Tensor tensor = runtime_.allocate({ixjit::DType::u8, {std::ssize(image)}});
+    memory_ = {tensor.owner(), static_cast<unsigned char*>(tensor.data())};
+  }
+  runtime_.copy_bytes(data(), image.data(), bytes_);
+}
+
+std::vector<unsigned char> Block::image() const {
+  std::vector<unsigned char> bytes(bytes_);
+  runtime_.copy_bytes(bytes.data(), data(), bytes_);
+  return bytes;
+}
+
+}  // namespace support
