@@ -30,6 +30,7 @@ ixjit_layer(base USES fmt::fmt)
 ixjit_layer(codegen USES ixjit_base)
 ixjit_layer(templates USES ixjit_codegen)
 ixjit_layer(jit USES ixjit_base)
+ixjit_digest_sources(ixjit_jit base codegen jit runtime/cpu runtime/cuda)
 set(back_ends "")
 if(IXJIT_CPU)
   ixjit_layer(codegen/cpu USES ixjit_codegen ixjit_llvm)
@@ -49,7 +50,7 @@ file(GLOB cpu_back_end CONFIGURE_DEPENDS runtime/cpu/back_end.cpp)
 file(GLOB cuda_back_end CONFIGURE_DEPENDS runtime/cuda/back_end.cpp)
 set(IXJIT_WITH_CPU $<AND:$<BOOL:${IXJIT_CPU}>,$<BOOL:${cpu_back_end}>>)
 set(IXJIT_WITH_CUDA $<AND:$<BOOL:${IXJIT_CUDA}>,$<BOOL:${cuda_back_end}>>)
-set_property(SOURCE runtime/runtime.cpp PROPERTY COMPILE_DEFINITIONS IXJIT_VERSION="${PROJECT_VERSION}"
+set_property(TARGET ixjit_runtime APPEND PROPERTY COMPILE_DEFINITIONS IXJIT_VERSION="${PROJECT_VERSION}"
              IXJIT_WITH_CPU=${IXJIT_WITH_CPU} IXJIT_WITH_CUDA=${IXJIT_WITH_CUDA})
 ixjit_link_layers()
 

@@ -45,3 +45,21 @@ function(ixjit_link_layers)
   target_link_libraries(ixjit_internal PUBLIC ${layers})
   target_link_options(ixjit_internal INTERFACE LINKER:--as-needed,--gc-sections)
 endfunction()
+
+# Gives `target` the function `generator_digest()`, which hashes the sources under these folders.
+# Only that one line is recompiled when they change.
+function(ixjit_digest_sources target)
+  list(TRANSFORM ARGN REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.[ch]pp" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  list(JOIN sources "\n" lines)
+  set(stem ${PROJECT_BINARY_DIR}/generator_digest)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/generator_digest.cmake)
+  file(GENERATE OUTPUT ${stem}.txt CONTENT "${lines}\n")
+  add_custom_command(
+    OUTPUT ${stem}.cpp
+    COMMAND ${CMAKE_COMMAND} -DLIST=${stem}.txt -DOUTPUT=${stem}.cpp -P ${script}
+    DEPENDS ${sources} ${stem}.txt ${script}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${stem}.cpp)
+  set_source_files_properties(${stem}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()

@@ -1,12 +1,16 @@
 #include "jit/kernel_cache.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <future>
 #include <list>
 #include <unordered_map>
 
 #include "base/fail.hpp"
+#include "jit/cache_folder.hpp"
 #include "jit/fork.hpp"
+#include "jit/generator_digest.hpp"
+#include "jit/kernel_log.hpp"
 
 namespace ixjit {
 namespace {
@@ -58,13 +62,21 @@ class LoadedKernels {
 };
 
 Digest key_of(const KernelRecipe& recipe) {
-  return digest_of(
-      fmt::format("{}\n{}\n{}", to_string(recipe.spec), recipe.target, recipe.compiler));
+  return digest_of(fmt::format("{}\n{}\n{}\n{}", to_string(recipe.spec), recipe.target,
+                               recipe.compiler, generator_digest()));
 }
 
 }  // namespace
 
 struct KernelCache::State {
+  explicit State(const RuntimeOptions& options)
+      : folder(options.cache_dir.value_or(""), options.cache_size.value_or(0)) {
+    if (options.log.value_or(false)) log.emplace(folder);
+  }
+
+  const CacheFolder folder;
+  std::optional<KernelLog> log;
+
   Mutex mutex;
   LoadedKernels loaded;
   std::unordered_map<Digest, std::shared_future<void>, Digest::Hash> pending;
@@ -72,15 +84,41 @@ struct KernelCache::State {
   std::atomic<std::uint64_t> memory_hits = 0;
   std::atomic<std::uint64_t> disk_hits = 0;
 
-  Kernel fetch(const Digest& /*key*/, const KernelRecipe& recipe) {
-    if (recipe.cached_only) return nullptr;
-    const CompiledKernel compiled = recipe.compile();
+  /// From disk, or else from the compiler. Null if the recipe forbids that.
+  Kernel fetch(const Digest& key, const KernelRecipe& recipe) {
+    ReadEntry entry = folder.load(key);
+    if (const auto* stored = std::get_if<StoredKernel>(&entry)) {
+      try {
+        Kernel kernel = recipe.load(stored->compiled.binary);
+        ++disk_hits;
+        if (log) log->found_on_disk(*stored);
+        return kernel;
+      } catch (const Error& error) {
+        entry =
+            EntryFault{EntryFault::Kind::damaged, fmt::format("did not load: {}", error.what())};
+      }
+    }
+    return recipe.cached_only ? nullptr : compile(key, recipe, std::get<EntryFault>(entry));
+  }
+
+  Kernel compile(const Digest& key, const KernelRecipe& recipe, const EntryFault& fault) {
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point start = Clock::now();
+    StoredKernel made{
+        .key = key, .target = std::string(recipe.target), .compiled = recipe.compile()};
+    made.compile_microseconds =
+        static_cast<std::uint64_t>((Clock::now() - start) / std::chrono::microseconds(1));
     ++compiles;
-    return recipe.load(compiled.binary);
+    if (log) log->compiled(made, fault);
+    Kernel kernel = recipe.load(made.compiled.binary);
+    const CacheFolder::Removed outcome = folder.store(made);
+    if (log) log->stored(key, outcome);
+    return kernel;
   }
 };
 
-KernelCache::KernelCache(const RuntimeOptions& /*options*/) : state_(std::make_unique<State>()) {}
+KernelCache::KernelCache(const RuntimeOptions& options)
+    : state_(std::make_unique<State>(options)) {}
 
 KernelCache::~KernelCache() = default;
 
@@ -92,7 +130,9 @@ std::shared_ptr<const LoadedCode> KernelCache::get(const KernelRecipe& recipe) {
   std::unique_lock lock(state.mutex);
   while (true) {
     if (Kernel kernel = state.loaded.find(key, dropped)) {
+      lock.unlock();
       ++state.memory_hits;
+      if (state.log) state.log->found_loaded(key);
       return kernel;
     }
     const auto pending = state.pending.find(key);

@@ -1,3 +1,4 @@
+#include <ixjit/cache.hpp>
 #include <ixjit/runtime.hpp>
 
 #include "base/fail.hpp"
@@ -88,7 +89,10 @@ std::vector<std::pair<std::string, std::string>> Runtime::info() const {
 #if IXJIT_WITH_CUDA
   for (auto& line : cuda_info()) lines.push_back(std::move(line));
 #endif
-  lines.emplace_back("cache", options.cache_dir.value_or(""));
+  const Cache cache(options);
+  const std::string why = cache.why_unused();
+  lines.emplace_back("cache", why.empty() ? cache.folder()
+                                          : fmt::format("{} (not used: {})", cache.folder(), why));
   return lines;
 }
 

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <cerrno>
+#include <ixjit/cache.hpp>
+#include <system_error>
+#include <unistd.h>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "jit/cache_folder.hpp"
+#include "runtime/options.hpp"
+#if IXJIT_WITH_CPU
+#include "jit/cpu/listing.hpp"
+#endif
+
+namespace ixjit {
+namespace {
+
+using File = CacheFolder::File;
+
+/// A folder that does not exist yet is empty, but one that cannot be listed is not known to be.
+std::vector<File> listed_files(const CacheFolder& folder) {
+  if (!folder.path().empty() && access((folder.path() + "/.").c_str(), R_OK) != 0 &&
+      errno != ENOENT) {
+    fail(ErrorKind::runtime, "cannot read the cache folder {}: {}", folder.path(),
+         std::generic_category().message(errno));
+  }
+  return folder.files();
+}
+
+std::string assembly_of(const CompiledKernel& kernel, [[maybe_unused]] std::string_view target) {
+#if IXJIT_WITH_CPU
+  if (kernel.notes.assembly.empty() && !target.starts_with("sm_")) {
+    return cpu::disassemble(kernel.binary);
+  }
+#endif
+  return kernel.notes.assembly;
+}
+
+/// None if it is not an entry, or has just been removed.
+std::optional<CacheEntry> examine(const CacheFolder& folder, const File& file, bool with_code) {
+  if (!file.key) return std::nullopt;
+  CacheEntry entry{to_string(*file.key), file.bytes, file.last_use};
+  ReadEntry read = folder.inspect(*file.key);
+  if (const auto* fault = std::get_if<EntryFault>(&read)) {
+    if (fault->kind == EntryFault::Kind::absent) return std::nullopt;
+    const bool is_damaged = fault->kind == EntryFault::Kind::damaged;
+    (is_damaged ? entry.damage : entry.origin) = "the entry " + fault->detail;
+    return entry;
+  }
+  auto& kernel = std::get<StoredKernel>(read);
+  KernelNotes& notes = kernel.compiled.notes;
+  entry.origin = std::move(notes.origin);
+  entry.target = kernel.target;
+  entry.schedule = std::move(notes.schedule);
+  entry.compile_time = std::chrono::microseconds(kernel.compile_microseconds);
+  if (with_code) {
+    entry.assembly = assembly_of(kernel.compiled, kernel.target);
+    entry.spec = std::move(notes.spec);
+    entry.source = std::move(notes.source);
+  }
+  return entry;
+}
+
+Cache::Removed checked(const CacheFolder::Removed& removed) {
+  if (!removed.failure.empty()) fail(ErrorKind::runtime, "{}", removed.failure);
+  return {removed.files, removed.bytes};
+}
+
+}  // namespace
+
+Cache::Cache(const RuntimeOptions& options) {
+  const RuntimeOptions completed = complete(options);
+  folder_ = completed.cache_dir.value_or("");
+  bound_ = completed.cache_size.value_or(0);
+}
+
+std::string Cache::why_unused() const { return CacheFolder(folder_, bound_).why_unused(); }
+
+std::vector<CacheEntry> Cache::entries() const {
+  const CacheFolder folder(folder_, bound_);
+  std::vector<CacheEntry> all;
+  for (const File& file : listed_files(folder)) {
+    if (auto entry = examine(folder, file, /*with_code=*/false)) all.push_back(std::move(*entry));
+  }
+  return all;
+}
+
+CacheEntry Cache::find(std::string_view key_prefix) const {
+  const CacheFolder folder(folder_, bound_);
+  std::vector<File> matches = listed_files(folder);
+  std::erase_if(matches,
+                [&](const File& file) { return !file.key || !file.name.starts_with(key_prefix); });
+  if (matches.size() > 1) {
+    fail(ErrorKind::value, "{} keys start with '{}'; give more digits", matches.size(), key_prefix);
+  }
+  auto entry = matches.empty() ? std::nullopt : examine(folder, matches[0], /*with_code=*/true);
+  if (!entry) fail(ErrorKind::value, "no key in {} starts with '{}'", folder_, key_prefix);
+  return std::move(*entry);
+}
+
+Cache::Removed Cache::prune(std::optional<std::uint64_t> bytes,
+                            std::optional<std::chrono::seconds> age) const {
+  const CacheFolder folder(folder_, bound_);
+  std::vector<File> damaged = listed_files(folder);
+  std::erase_if(damaged, [&](const File& file) {
+    const std::optional<CacheEntry> entry = examine(folder, file, /*with_code=*/false);
+    return !entry || entry->damage.empty();
+  });
+  const Removed repaired = checked(folder.remove(damaged));
+
+  constexpr std::chrono::seconds century = std::chrono::years(100);  // longer ones overflow
+  const CacheFolder::Time cutoff =
+      std::chrono::system_clock::now() - std::clamp(age.value_or(century), {}, century);
+  const Removed trimmed = checked(folder.trim(bytes.value_or(UINT64_MAX), cutoff));
+  return {repaired.entries + trimmed.entries, repaired.bytes + trimmed.bytes};
+}
+
+Cache::Removed Cache::clear() const {
+  const CacheFolder folder(folder_, bound_);
+  return checked(folder.remove(listed_files(folder)));
+}
+
+}  // namespace ixjit
