@@ -59,8 +59,10 @@ class Prober {
       runtime_.synchronize();
       return shapes;
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::index) throw;
-      return std::nullopt;
+      if (error.kind() == ErrorKind::index) return std::nullopt;
+      if (error.kind() != ErrorKind::value) throw;
+      refuse("{} (with made-up integers; to give a setting its value, add --fill NAME=constant:N)",
+             error.what());
     }
   }
 

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <chrono>
+#include <system_error>
 
 namespace ixjit::tools {
 
 ThreadTeam::ThreadTeam(int threads) {
   for (int member = 1; member < threads; ++member) {
-    workers_.emplace_back([this, member] { work(member); });
+    try {
+      workers_.emplace_back([this, member] { work(member); });
+    } catch (const std::system_error&) {
+      break;  // The system allows no more.
+    }
   }
 }
 
