@@ -84,9 +84,13 @@ struct Compacted {};
 
 using Rule = std::variant<Input, Literal, Mapped, Checked, Scattered, Counted, Compacted>;
 
-/// The gradient of each operand that is `wanted`, given that of `result`. None stands for zero.
-using Gradient = std::function<std::vector<std::optional<Expr>>(const Expr& result, const Expr& g,
-                                                                const std::vector<bool>& wanted)>;
+/// One an operand. None stands for zero, as do those left off the end.
+using Gradients = std::vector<std::optional<Expr>>;
+
+/// The gradient of each operand that is `wanted`, given that of `result`. Like a rule, it captures
+/// no Expr and runs only if all shapes are known.
+using Gradient =
+    std::function<Gradients(const Expr& result, const Expr& g, const std::vector<bool>& wanted)>;
 
 struct Use {
   Expr expr;
@@ -101,9 +105,28 @@ struct Node {
   std::vector<Use> operands;
   Rule rule;
   Gradient gradient = {};
+  std::string name = {};    ///< what messages call it, if the user could point at it
+  std::uint64_t trace = 0;  ///< set by `make`
 };
 
 /// Validates the node's type, and tells the Trace in progress of it.
 Expr make(Node node);
+
+inline const Expr& operand_of(const Expr& result, std::size_t index) {
+  return result.node()->operands[index].expr;
+}
+
+/// The gradient of a node that is linear in its first operand and ignores the others.
+Gradient linear(std::function<Expr(const Expr& g)> transposed);
+
+/// Under `infer`: a tensor of which only the type can be told.
+Expr placeholder(std::string_view operation, DType dtype, const Dims& shape);
+
+/// The result of an operation that changes nothing. It shares the Node of `x`, so lowering sees one
+/// tensor, while `vjp` can still tell the gradient of one from that of the other.
+Expr alias(const Expr& x);
+
+/// What `expr` is an alias of, or null.
+const Expr* original_of(const Expr& expr);
 
 }  // namespace ixjit

@@ -4,6 +4,7 @@
 #include <ixjit/expr.hpp>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace ixjit {
@@ -29,6 +30,12 @@ class Trace {
   /// What messages call an input: its name, or nothing if `expr` is computed.
   std::optional<std::string> name_of(const Expr& expr) const;
 
+  /// Whether `expr` was made in this Trace.
+  bool owns(const Expr& expr) const;
+
+  /// Whether some extent or setting could not be told so far, which happens only under `infer`.
+  bool has_unknowns() const { return has_unknowns_; }
+
   /// Every Checked node made so far, in order.
   const std::vector<Expr>& checks() const { return checks_; }
 
@@ -44,10 +51,18 @@ class Trace {
   /// Computes a Counted node and reads its last element. None under `infer`.
   virtual std::optional<Tally> tally(const Expr& counted) = 0;
 
+  /// The Counted node of a mask that has elements, and its Tally. Each is made once a mask.
+  Expr counted(const Expr& mask);
+  std::optional<Tally> tally_of(const Expr& mask);
+
  private:
   friend Expr make(Node node);
 
   Trace* outer_;
+  std::uint64_t serial_;
+  bool has_unknowns_ = false;
+  std::unordered_map<const Node*, Expr> counted_;
+  std::unordered_map<const Node*, std::optional<Tally>> tallies_;
   std::vector<Expr> checks_;
 };
 

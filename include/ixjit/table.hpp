@@ -45,8 +45,7 @@ struct Operation {
   std::string_view name;
   std::vector<Parameter> parameters;
   std::string_view summary;  ///< what it does, in a sentence or two
-  std::string_view
-      example;  ///< a call in the text form, over `x`, the 2 by 3 `f32` tensor of 0 to 5
+  std::string_view example;  ///< in the text form; `x` is the 2 by 3 `f32` tensor of 0 to 5
 
   /// Runs it on one argument a parameter, in order.
   Argument (*apply)(std::span<const Argument> arguments);
@@ -63,7 +62,7 @@ IXJIT_API Argument call(const Operation& operation, List<Argument> positional,
                         List<Keyword> keywords = {});
 
 /// Applies an operator by its Python spelling, such as "//", to one operand or two.
-/// Between numbers it gives a number.
+/// It gives a tensor: arithmetic between plain numbers is the caller's.
 IXJIT_API Argument call_operator(std::string_view symbol, List<Argument> operands);
 
 }  // namespace ixjit

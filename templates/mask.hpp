@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <ixjit/expr.hpp>
+#include <string_view>
+#include <vector>
+
+namespace ixjit {
+
+/// A type error unless `mask` is bool.
+void require_mask(std::string_view operation, const Expr& mask);
+
+/// An index error unless `mask` has the extents of `shape` from `first_axis` on.
+void require_mask_fits(std::string_view operation, const Expr& mask, const Dims& shape,
+                       std::size_t first_axis);
+
+/// The coordinates of the true elements of `mask`, a tensor an axis. Rank 0 counts as rank 1.
+/// Unless the mask is a constant, this needs its count, and so a stage of the Function.
+std::vector<Expr> true_positions(const Expr& mask);
+
+/// `x[mask]`, for a mask of the shape of `x`, with no list of coordinates.
+Expr true_elements(const Expr& x, const Expr& mask);
+
+}  // namespace ixjit

@@ -1,0 +1,100 @@
+#include "templates/node.hpp"
+
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/tensor_type.hpp"
+#include "templates/trace.hpp"
+
+namespace ixjit {
+namespace {
+
+/// Drops references from a list instead of recursively, so that a chain of any length can be freed.
+void release_uses(std::vector<Use> uses) {
+  thread_local std::vector<Use>* pending = nullptr;
+  if (pending != nullptr) {
+    for (Use& use : uses) pending->push_back(std::move(use));
+    return;
+  }
+  pending = &uses;
+  while (!uses.empty()) {
+    const Use last = std::move(uses.back());
+    uses.pop_back();
+  }
+  pending = nullptr;
+}
+
+void delete_node(Node* node) {
+  std::vector<Use> operands = std::move(node->operands);
+  delete node;
+  release_uses(std::move(operands));
+}
+
+/// The deleter of an alias, which is what tells it from its original.
+struct AliasOwner {
+  std::vector<Use> original;
+
+  void operator()(const Node* /*shared*/) { release_uses(std::move(original)); }
+};
+
+void require_owned(const Trace& trace, std::string_view operation, const Expr& expr) {
+  if (trace.owns(expr)) return;
+  fail(ErrorKind::value,
+       "{}: an operand was traced in another function or an earlier call; pass it in instead",
+       operation);
+}
+
+const Node& node_of_expr(const Expr& expr) {
+  if (!expr.node()) fail(ErrorKind::value, "this Expr is empty; it may have been moved from");
+  return *expr.node();
+}
+
+}  // namespace
+
+DType Expr::dtype() const { return node_of_expr(*this).dtype; }
+
+const Dims& Expr::shape() const { return node_of_expr(*this).shape; }
+
+Expr make(Node node) {
+  Trace& trace = Trace::current();
+  try {
+    validate({node.dtype, node.shape}, "the result", /*may_be_unknown=*/true);
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", node.operation, error.what());
+  }
+  const bool reads_nothing = is_empty(node.shape);
+  for (Use& use : node.operands) {
+    require_owned(trace, node.operation, use.expr);
+    if (reads_nothing) use.whole = false;
+  }
+  const auto* mapped = std::get_if<Mapped>(&node.rule);
+  if (!is_known(node.shape) || (mapped != nullptr && !mapped->element)) trace.has_unknowns_ = true;
+  node.trace = trace.serial_;
+
+  Expr made(std::shared_ptr<Node>(new Node(std::move(node)), delete_node));
+  if (std::holds_alternative<Checked>(made.node()->rule)) trace.checks_.push_back(made);
+  return made;
+}
+
+Gradient linear(std::function<Expr(const Expr& g)> transposed) {
+  return [transposed = std::move(transposed)](const Expr&, const Expr& g,
+                                              const std::vector<bool>&) -> Gradients {
+    return {transposed(g)};
+  };
+}
+
+Expr placeholder(std::string_view operation, DType dtype, const Dims& shape) {
+  return make({operation, dtype, shape, {}, Mapped{}});
+}
+
+Expr alias(const Expr& x) {
+  require_owned(Trace::current(), "copy", x);
+  return Expr(std::shared_ptr<const Node>(x.node().get(), AliasOwner{{{x}}}));
+}
+
+const Expr* original_of(const Expr& expr) {
+  const auto* owner = std::get_deleter<AliasOwner>(expr.node());
+  return owner == nullptr ? nullptr : &owner->original.front().expr;
+}
+
+}  // namespace ixjit

@@ -1,0 +1,41 @@
+// `x[key]`: reading, writing, and the gradient.
+
+#include "templates/constant.hpp"
+#include "templates/key.hpp"
+#include "templates/mask.hpp"
+#include "templates/setting.hpp"
+#include "templates/shape.hpp"
+
+namespace ixjit {
+
+Expr Expr::operator[](const Argument& key) const { return getitem(*this, key); }
+
+Expr getitem(const Expr& x, const Key& key, const GatherOptions& options) {
+  const Subscript subscript("getitem", x.shape(), key, options.mode, options.integers_first);
+  if (const std::optional<Expr> mask = subscript.whole_mask()) return true_elements(x, *mask);
+  return gathered(x, subscript.selection(), options.fill);
+}
+
+Expr update(const Expr& x, const Key& key, const Operand& values, const ScatterOptions& options) {
+  const Subscript subscript("update", x.shape(), key, options.mode, options.integers_first);
+  const Expr updates = tensor_like("update", "values", values, x.dtype());
+  const std::optional<Subscript::Masked> masked = subscript.without_count(updates);
+  if (!masked) return scattered(x, subscript.selection(), updates, options);
+
+  if (options.reduce == Reduce::assign && masked->selection.view.is_identity() &&
+      is_known(x.shape())) {
+    return where(masked->mask, masked->values, x);
+  }
+  return scattered(x, masked->selection, masked->values, options);
+}
+
+Expr getitem_grad(const Expr& g, const Setting& shape, const Key& key,
+                  const GatherOptions& options) {
+  const Dims source = SettingReader("getitem_grad", "shape", shape).shape();
+  const Selection selection =
+      Subscript("getitem_grad", source, key, options.mode, options.integers_first).selection();
+  require_gradient_shape("getitem_grad", g, selection.view.shape);
+  return added_at(g, selection);
+}
+
+}  // namespace ixjit
