@@ -18,6 +18,6 @@ struct TextFunction {
 
 /// A value error, which points at its column, for bad syntax, an unknown function or text past the
 /// limits. `integers_first` applies to subscripts, and to calls that leave it unsaid.
-TextFunction parse_text(std::string_view text, bool integers_first);
+TextFunction parse_text(std::string_view source, bool integers_first);
 
 }  // namespace ixjit
