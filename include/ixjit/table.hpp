@@ -4,8 +4,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <ixjit/expr.hpp>
 #include <ixjit/list.hpp>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -64,5 +66,27 @@ IXJIT_API Argument call(const Operation& operation, List<Argument> positional,
 /// Applies an operator by its Python spelling, such as "//", to one operand or two.
 /// It gives a tensor: arithmetic between plain numbers is the caller's.
 IXJIT_API Argument call_operator(std::string_view symbol, List<Argument> operands);
+
+/// Stands in for `call`, so that a binding can check arguments or fill in defaults of its own.
+using Caller =
+    std::function<Argument(const Operation&, List<Argument> positional, List<Keyword> keywords)>;
+
+/// Parsed text of the text form, for bindings whose operands are not all tensors.
+class IXJIT_API Formula {
+ public:
+  struct Program;
+
+  /// A value error, which points at its column, for bad syntax or an unknown operation.
+  explicit Formula(std::string_view text);
+
+  /// In order of first appearance, or as an opening `lambda` lists them.
+  const std::vector<std::string>& operands() const;
+
+  /// Each call, and each subscript of a tensor as a `getitem`, goes through `caller`.
+  Argument evaluate(List<Argument> operands, const Caller& caller = call) const;
+
+ private:
+  std::shared_ptr<const Program> program_;
+};
 
 }  // namespace ixjit

@@ -5,15 +5,14 @@
 #include "base/fail.hpp"
 #include "runtime/text/program.hpp"
 #include "runtime/text/python_list.hpp"
-#include "runtime/text/text.hpp"
 
 namespace ixjit::text {
 namespace {
 
 class Evaluator {
  public:
-  Evaluator(std::span<const Expr> operands, bool integers_first)
-      : operands_(operands), integers_first_(integers_first) {}
+  Evaluator(std::span<const Argument> operands, const Caller& caller)
+      : operands_(operands), caller_(caller) {}
 
   Argument result() { return pop(); }
 
@@ -69,15 +68,12 @@ class Evaluator {
     }
     const std::vector<Parameter>& parameters = step.operation->parameters;
     for (std::size_t k = 0; k < parameters.size(); ++k) {
+      if (parameters[k].role != Parameter::Role::operand) continue;
+      if (k < positional.size()) guess_if_unknown(positional[k]);
       const auto given = std::ranges::find(keywords, parameters[k].name, &Keyword::first);
-      if (parameters[k].role == Parameter::Role::operand) {
-        if (k < positional.size()) guess_if_unknown(positional[k]);
-        if (given != keywords.end()) guess_if_unknown(given->second);
-      } else if (parameters[k].name == "integers_first" && given == keywords.end()) {
-        keywords.emplace_back("integers_first", integers_first_);
-      }
+      if (given != keywords.end()) guess_if_unknown(given->second);
     }
-    push(call(*step.operation, positional, keywords));
+    push(caller_(*step.operation, positional, keywords));
   }
 
   void operator()(const ApplySubscript& /*step*/) {
@@ -86,7 +82,7 @@ class Evaluator {
     if (x.is_sequence()) {
       push(subscript_list(x, key));
     } else if (x.kind() == Argument::Kind::tensor) {
-      push(getitem(x.tensor(), key, {.integers_first = integers_first_}));
+      push(caller_(*find_operation("getitem"), {x, key}, {}));
     } else {
       fail(ErrorKind::type, "only a tensor, a list or a tuple takes a subscript");
     }
@@ -150,33 +146,30 @@ class Evaluator {
     if (is_unknown(x)) x = 1;
   }
 
-  std::span<const Expr> operands_;
-  bool integers_first_;
+  std::span<const Argument> operands_;
+  const Caller& caller_;
   std::vector<Value> stack_;
   std::optional<Expr> unknown_;
 };
 
 }  // namespace
-
-Argument evaluate(const TextProgram& program, std::span<const Expr> operands, bool integers_first) {
-  if (operands.size() != program.operands.size()) {
-    fail(ErrorKind::value, "the text has {} operands, but was given {}", program.operands.size(),
-         operands.size());
-  }
-  Evaluator evaluator(operands, integers_first);
-  for (const ProgramStep& step : program.steps) std::visit(evaluator, step);
-  return evaluator.result();
-}
-
 }  // namespace ixjit::text
 
 namespace ixjit {
 
-TextFunction parse_text(std::string_view source, bool integers_first) {
-  const auto program = std::make_shared<const text::TextProgram>(text::parse_program(source));
-  return {program->operands, [program, integers_first](std::span<const Expr> operands) {
-            return text::evaluate(*program, operands, integers_first);
-          }};
+Formula::Formula(std::string_view text)
+    : program_(std::make_shared<const Program>(text::parse_program(text))) {}
+
+const std::vector<std::string>& Formula::operands() const { return program_->operands; }
+
+Argument Formula::evaluate(List<Argument> operands, const Caller& caller) const {
+  if (operands.size() != program_->operands.size()) {
+    fail(ErrorKind::value, "the text has {} operands, but was given {}", program_->operands.size(),
+         operands.size());
+  }
+  text::Evaluator evaluator(operands, caller);
+  for (const text::ProgramStep& step : program_->steps) std::visit(evaluator, step);
+  return evaluator.result();
 }
 
 }  // namespace ixjit

@@ -43,7 +43,7 @@ class Parser {
  public:
   explicit Parser(std::string_view text) : lexer_(text), token_(lexer_.next()) {}
 
-  TextProgram parse() {
+  Formula::Program parse() {
     if (accept("lambda")) parameters();
     bare_tuple("", &Parser::expression);
     if (token_.kind != Token::Kind::end) unexpected("an operator or the end");
@@ -280,7 +280,7 @@ class Parser {
 
   Lexer lexer_;
   Token token_;
-  TextProgram program_;
+  Formula::Program program_;
   std::unordered_map<std::string_view, std::size_t> operands_;
   bool operands_are_listed_ = false;
   std::size_t depth_ = 0;
@@ -288,7 +288,7 @@ class Parser {
 
 }  // namespace
 
-TextProgram parse_program(std::string_view text) {
+Formula::Program parse_program(std::string_view text) {
   if (text.size() > max_text_bytes) {
     fail(ErrorKind::value, "the text has {} bytes; the limit is {}", text.size(), max_text_bytes);
   }

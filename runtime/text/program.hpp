@@ -49,13 +49,12 @@ struct ReadAttribute {
 using ProgramStep = std::variant<PushOperand, PushNumber, PushConstant, Collect, ApplyOperator,
                                  CallOperation, ApplySubscript, ReadAttribute>;
 
-struct TextProgram {
-  std::vector<std::string> operands;
-  std::vector<ProgramStep> steps;
-};
-
-TextProgram parse_program(std::string_view text);
-
-Argument evaluate(const TextProgram& program, std::span<const Expr> operands, bool integers_first);
+/// A value error for bad syntax, an unknown operation, or text past the limits.
+Formula::Program parse_program(std::string_view text);
 
 }  // namespace ixjit::text
+
+struct ixjit::Formula::Program {
+  std::vector<std::string> operands;
+  std::vector<text::ProgramStep> steps;
+};
