@@ -60,16 +60,6 @@ class CallTrace final : public FunctionTrace {
     return std::vector<std::int64_t>(values.begin(), values.end());
   }
 
-  std::optional<Tally> tally(const Expr& counted) override {
-    const Expr& mask = counted.node()->operands.at(0).expr;
-    if (const auto known = tallies_.find(mask.node()); known != tallies_.end())
-      return known->second;
-    const Probe probe{.type = {counted.dtype(), counted.shape()}, .is_tally = true};
-    const std::int64_t count = answer(probe, traced({counted}))[0];
-    ensure(count >= 0 && count <= element_count(mask.shape()), "a mask's count is out of range");
-    return tallies_.emplace(mask.node(), Tally{add_input(probe.type), count}).first->second;
-  }
-
   std::shared_ptr<Entry> make_leaf(bool hot) {
     Outcome outcome = run_quietly();
     Traced whole = traced_into(std::move(outcome.results), types_of(call_.out_));
@@ -94,6 +84,13 @@ class CallTrace final : public FunctionTrace {
     Outcome outcome = run();
     call_.context_ = given;
     return outcome;
+  }
+
+  std::optional<Tally> count(const Expr& counted, std::int64_t flags) override {
+    const Probe probe{.type = {counted.dtype(), counted.shape()}, .is_tally = true};
+    const std::int64_t found = answer(probe, traced({counted}))[0];
+    ensure(found >= 0 && found <= flags, "a mask's count is out of range");
+    return Tally{add_input(probe.type), found};
   }
 
   Dims values_of(const Expr& setting) {
@@ -162,7 +159,6 @@ class CallTrace final : public FunctionTrace {
   Context quiet_;
   std::size_t asked_ = 0;
   std::unordered_map<std::shared_ptr<const Node>, Dims> settings_;
-  std::unordered_map<std::shared_ptr<const Node>, Tally> tallies_;  ///< by mask
 };
 
 std::shared_ptr<const Entry> Call::plan(bool hot) {

@@ -1,8 +1,9 @@
-// A Function on types alone: `infer` and `plan`. Calls are in call.cpp.
+// A Function on types alone: `infer`, `plan` and `precompile`. Calls are in call.cpp.
 
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <ixjit/cache.hpp>
 #include <ixjit/function.hpp>
 #include <utility>
 
@@ -22,10 +23,14 @@ class InferTrace final : public FunctionTrace {
   using FunctionTrace::FunctionTrace;
 
   std::optional<std::vector<std::int64_t>> read(const Expr& /*setting*/) override { return {}; }
-  std::optional<Tally> tally(const Expr& /*counted*/) override { return {}; }
+
+ private:
+  std::optional<Tally> count(const Expr& /*counted*/, std::int64_t /*flags*/) override {
+    return {};
+  }
 };
 
-class PlanTrace final : public FunctionTrace {
+class PlanTrace : public FunctionTrace {
  public:
   using FunctionTrace::FunctionTrace;
 
@@ -35,11 +40,31 @@ class PlanTrace final : public FunctionTrace {
          "or give the setting as a number",
          name_of(setting).value_or("a tensor"));
   }
-  std::optional<Tally> tally(const Expr& /*counted*/) override {
+
+ private:
+  std::optional<Tally> count(const Expr& /*counted*/, std::int64_t /*flags*/) override {
     fail(ErrorKind::value,
          "plan: a shape depends on a mask's data, so there is no one plan; call the function, or "
          "use compact, whose shape is fixed");
   }
+};
+
+/// Compiles each mask's count, and guesses what it would find.
+class GuessingTrace final : public PlanTrace {
+ public:
+  GuessingTrace(const Function::State& function, std::size_t alignment, double true_share)
+      : PlanTrace(function), alignment_(alignment), true_share_(true_share) {}
+
+ private:
+  std::optional<Tally> count(const Expr& counted, std::int64_t flags) override {
+    const Traced stage = traced({counted});
+    compile_stage(*function().runtime, stage, lower(stage), {function().options.name, alignment_});
+    const auto guess = static_cast<std::int64_t>(true_share_ * static_cast<double>(flags - 1));
+    return Tally{add_input(stage.result_types[0]), std::min(guess + 1, flags)};
+  }
+
+  std::size_t alignment_;
+  double true_share_;
 };
 
 /// A Function with no name is related to no other.
@@ -80,13 +105,25 @@ void place_in_inputs(Traced& traced, const PlanOptions& options, const Function:
   }
 }
 
+/// Refuses terms that are malformed, and gives the alignment that they assume.
+std::size_t check_terms(const Function::State& function, std::span<const TensorType> inputs,
+                        const PlanOptions& options) {
+  function.validate_inputs(inputs);
+  validate_outs(options.results);
+  if (options.alignment == 0) return function.runtime->back_end->useful_alignment();
+  if (!std::has_single_bit(options.alignment)) {
+    fail(ErrorKind::value, "plan: the alignment {} is not a power of two", options.alignment);
+  }
+  return options.alignment;
+}
+
 /// `overlaps` are those beyond what `options` says.
-Plan make_plan(const Function::State& function, std::span<const TensorType> inputs,
-               const PlanOptions& options, std::vector<Overlap> overlaps) {
-  PlanTrace trace(function);
+Plan make_plan(PlanTrace& trace, std::span<const TensorType> inputs, const PlanOptions& options,
+               std::size_t alignment, std::vector<Overlap> overlaps = {}) {
+  const Function::State& function = trace.function();
   for (const TensorType& type : inputs) trace.add_input(type);
   Traced traced = trace.traced_into(trace.run().results, options.results);
-  trace.inputs_read(traced);
+  trace.inputs_read(traced);  // refuses those of other traces
   traced.overlaps = std::move(overlaps);
   place_in_inputs(traced, options, function);
 
@@ -95,8 +132,7 @@ Plan make_plan(const Function::State& function, std::span<const TensorType> inpu
   plan->runtime = function.runtime;
   plan->layouts = Layouts(traced.inputs, traced.result_types);
   plan->overlaps = traced.overlaps;
-  plan->alignment =
-      options.alignment == 0 ? runtime.back_end->useful_alignment() : options.alignment;
+  plan->alignment = alignment;
   plan->program = lower(traced);
   plan->stage =
       compile_stage(runtime, traced, plan->program, {function.options.name, plan->alignment});
@@ -171,27 +207,32 @@ std::size_t common_alignment(std::span<const Tensor> tensors, std::size_t most) 
 }
 
 Plan Function::plan(List<TensorType> inputs, const PlanOptions& options) const {
-  state_->validate_inputs(inputs);
-  validate_outs(options.results);
-  if (options.alignment != 0 && !std::has_single_bit(options.alignment)) {
-    fail(ErrorKind::value, "plan: the alignment {} is not a power of two", options.alignment);
+  PlanTrace trace(*state_);
+  return make_plan(trace, inputs, options, check_terms(*state_, inputs, options));
+}
+
+void precompile(const Function& function, List<TensorType> inputs, const PlanOptions& options,
+                double true_share) {
+  if (!(true_share >= 0 && true_share <= 1)) {
+    fail(ErrorKind::value, "precompile: true_share is {}; it must be from 0 to 1", true_share);
   }
-  return make_plan(*state_, inputs, options, {});
+  const Function::State& state = Function::State::of(function);
+  const std::size_t alignment = check_terms(state, inputs, options);
+  GuessingTrace trace(state, alignment, true_share);
+  make_plan(trace, inputs, options, alignment);
 }
 
 Plan Function::plan_like(List<Tensor> inputs, List<Tensor> out) const {
   const std::vector<TensorType> types = types_of(inputs);
-  PlanOptions options{.results = types_of(out)};
-  state_->validate_inputs(types);
-  validate_outs(options.results);
-  const std::size_t useful = state_->runtime->back_end->useful_alignment();
-  options.alignment = common_alignment(out, common_alignment(inputs, useful));
+  const PlanOptions options{.results = types_of(out)};
+  const std::size_t useful = check_terms(*state_, types, options);
 
   std::vector<const void*> input_data;
   std::vector<void*> out_data;
   for (const Tensor& input : inputs) input_data.push_back(input.data());
   for (const Tensor& tensor : out) out_data.push_back(tensor.data());
-  return make_plan(*state_, types, options,
+  PlanTrace trace(*state_);
+  return make_plan(trace, types, options, common_alignment(out, common_alignment(inputs, useful)),
                    Layouts(types, options.results).overlaps(input_data.data(), out_data.data()));
 }
 

@@ -25,6 +25,8 @@ struct Function::State {
   Digest family;  ///< shared by Functions that differ only in their constants
   PlanTable table;
 
+  static const State& of(const Function& function) { return *function.state_; }
+
   /// What messages call an operand.
   std::string name_of(std::size_t input) const;
 

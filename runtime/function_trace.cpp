@@ -60,6 +60,15 @@ void FunctionTrace::add_value(const Tensor& on_host) {
   add(make({.operation = "value", .dtype = dtype, .rule = Mapped{element}}), on_host.type());
 }
 
+std::optional<Trace::Tally> FunctionTrace::tally(const Expr& counted) {
+  const Expr& mask = counted.node()->operands.at(0).expr;
+  if (const auto known = tallies_.find(mask.node()); known != tallies_.end()) return known->second;
+  std::optional<Tally> found =
+      count(counted, is_known(mask.shape()) ? element_count(mask.shape()) : unknown);
+  if (found) tallies_.emplace(mask.node(), *found);
+  return found;
+}
+
 FunctionTrace::Outcome FunctionTrace::run() {
   const std::vector<Expr> operands = inputs_;  // a tally adds inputs while the tracer runs
   Outcome outcome;

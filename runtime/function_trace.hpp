@@ -25,6 +25,11 @@ class FunctionTrace : public Trace {
 
   explicit FunctionTrace(const Function::State& function) : function_(function) {}
 
+  const Function::State& function() const { return function_; }
+
+  /// Counts each mask once, so that what it selects has one length.
+  std::optional<Tally> tally(const Expr& counted) final;
+
   /// Adds the next input.
   Expr add_input(const TensorType& type);
 
@@ -47,12 +52,16 @@ class FunctionTrace : public Trace {
   std::vector<std::size_t> inputs_read(const Traced& traced) const;
 
  private:
+  /// As `tally`, for a mask of so many flags that is new.
+  virtual std::optional<Tally> count(const Expr& counted, std::int64_t flags) = 0;
+
   Expr add(Expr expr, const TensorType& type);
 
   const Function::State& function_;
   std::vector<Expr> inputs_;
   std::vector<TensorType> types_;
   std::unordered_map<const Node*, std::size_t> indices_;
+  std::unordered_map<std::shared_ptr<const Node>, Tally> tallies_;  ///< by mask
 };
 
 }  // namespace ixjit

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <ixjit/runtime.hpp>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -42,6 +43,29 @@ struct BenchRequest {
   std::vector<std::string> fills;  ///< each is `name=fill`
   Format format = Format::table;
 };
+
+struct CacheRequest {
+  RuntimeOptions runtime;
+  bool json = false;
+
+  std::string sort = "used";  ///< `ls`: used, size, time, key, target or expr
+  bool reverse = false;
+  std::string target;  ///< `ls`: only this one
+  std::string match;   ///< `ls`: only where the expression, types or schedule contain it
+
+  std::string key;                  ///< `show`
+  std::optional<std::string> size;  ///< `prune`
+  std::optional<std::string> age;   ///< `prune`
+  std::string file;                 ///< `warm`
+};
+
+void cache_ls_command(const CacheRequest& request);
+void cache_show_command(const CacheRequest& request);
+void cache_stats_command(const CacheRequest& request);
+void cache_verify_command(const CacheRequest& request);
+void cache_prune_command(const CacheRequest& request);
+void cache_clear_command(const CacheRequest& request);
+void cache_warm_command(const CacheRequest& request);
 
 void run_command(const RunRequest& request);
 void explain_command(const ExplainRequest& request);

@@ -115,6 +115,56 @@ Unless --fill says otherwise, an index is uniform over its valid values and a ma
   command.callback([request] { bench_command(*request); });
 }
 
+void add_cache(CLI::App& app) {
+  const auto request = std::make_shared<CacheRequest>();
+  CLI::App& cache = *app.add_subcommand("cache", "Look into the folder of compiled kernels");
+  cache.require_subcommand(1);
+  const auto add = [&](const char* name, void (*run)(const CacheRequest&),
+                       const char* help) -> CLI::App& {
+    CLI::App& command = *cache.add_subcommand(name, help);
+    command.add_flag("--json", request->json, "Print JSON");
+    command.callback([request, run] { run(*request); });
+    return command;
+  };
+  cache.footer(R"(Examples:
+  ixjit cache ls --sort size --match take
+  ixjit cache show 3fa2
+  ixjit cache prune --size 200M --age 30d
+  ixjit cache warm workloads.jsonl --arch sm_90
+
+IXJIT_CACHE_DIR names the folder, and IXJIT_CACHE_SIZE its bound.)");
+
+  CLI::App& ls = add("ls", cache_ls_command, "List the kernels");
+  ls.add_option("--sort", request->sort, "Newest, largest or slowest first, or by name")
+      ->check(CLI::IsMember({"used", "size", "time", "key", "target", "expr"}))
+      ->capture_default_str();
+  ls.add_flag("--reverse", request->reverse, "Reverse the order");
+  ls.add_option("--target", request->target, "Only those for this CPU or GPU architecture");
+  ls.add_option("--match,--filter", request->match,
+                "Only those whose expression, types or schedule contain this text");
+
+  add("show", cache_show_command, "Print a kernel's spec, source and assembly")
+      .add_option("key", request->key, "Its key, or the first digits of it")
+      ->required();
+  add("stats", cache_stats_command, "Print the size, the bound and the entries by target");
+  add("verify", cache_verify_command, "Check every entry; exit with 1 if any is damaged");
+
+  CLI::App& prune =
+      add("prune", cache_prune_command, "Remove damaged, old and least recently used entries");
+  prune.add_option("--size,--max-size", request->size,
+                   "Keep this much, such as 200M; by default the bound");
+  prune.add_option("--age,--older-than", request->age,
+                   "Remove those unused for longer, such as 12h or 30d");
+
+  add("clear", cache_clear_command, "Remove every entry");
+
+  CLI::App& warm = add("warm", cache_warm_command, "Compile a file of workloads ahead of time");
+  warm.add_option("file", request->file, "One JSON object a line, with expr and operands")
+      ->required();
+  add_device(warm, request->runtime);
+  add_arch(warm, request->runtime);
+}
+
 void add_info(CLI::App& app) {
   const auto options = std::make_shared<RuntimeOptions>();
   CLI::App& command =
@@ -130,6 +180,7 @@ void describe(CLI::App& app) {
   add_run(app);
   add_explain(app);
   add_bench(app);
+  add_cache(app);
   add_info(app);
   app.footer(R"(Examples:
   ixjit run 'x[i, ::2]' x=images.npy i=ids.npy -o out.npy

@@ -67,4 +67,9 @@ class IXJIT_API Cache {
   std::uint64_t bound_;
 };
 
+/// Compiles what a call on these types would, without data or a device, as `Function::plan` does.
+/// It also takes shapes that depend on masks, and supposes that `true_share` of each is true.
+IXJIT_API void precompile(const Function& function, List<TensorType> inputs,
+                          const PlanOptions& options = {}, double true_share = 0.5);
+
 }  // namespace ixjit

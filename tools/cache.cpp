@@ -1,0 +1,167 @@
+// `ixjit cache`, other than `warm`.
+
+#include <algorithm>
+#include <cstdio>
+#include <fmt/core.h>
+#include <functional>
+#include <ixjit/cache.hpp>
+#include <map>
+
+#include "tools/bindings.hpp"
+#include "tools/cache_output.hpp"
+#include "tools/commands.hpp"
+#include "tools/workload/refuse.hpp"
+#include "tools/workload/table.hpp"
+
+namespace ixjit::tools {
+namespace {
+
+double compile_milliseconds(const CacheEntry& entry) {
+  return std::chrono::duration<double, std::milli>(entry.compile_time).count();
+}
+
+Json json_of(const CacheEntry& entry) {
+  return {{"key", entry.key},
+          {"origin", entry.origin},
+          {"target", entry.target},
+          {"schedule", entry.schedule},
+          {"bytes", entry.bytes},
+          {"compile_ms", compile_milliseconds(entry)},
+          {"last_use", std::chrono::system_clock::to_time_t(entry.last_use)},
+          {"damage", entry.damage.empty() ? Json() : Json(entry.damage)}};
+}
+
+void sort_entries(std::vector<CacheEntry>& entries, std::string_view by) {
+  using Less = bool (*)(const CacheEntry&, const CacheEntry&);
+  using Entry = const CacheEntry&;
+  const std::map<std::string_view, Less> orders = {
+      {"used", [](Entry a, Entry b) { return a.last_use > b.last_use; }},
+      {"size", [](Entry a, Entry b) { return a.bytes > b.bytes; }},
+      {"time", [](Entry a, Entry b) { return a.compile_time > b.compile_time; }},
+      {"key", [](Entry a, Entry b) { return a.key < b.key; }},
+      {"target", [](Entry a, Entry b) { return a.target < b.target; }},
+      {"expr", [](Entry a, Entry b) { return a.origin < b.origin; }}};
+  std::ranges::sort(entries, orders.at(by));
+}
+
+/// One long expression must not push the other columns off the screen.
+std::string shortened(const std::string& text, std::size_t width) {
+  return text.size() <= width ? text : fmt::format("{:.{}}...", text, width - 3);
+}
+
+void print_table(const std::vector<CacheEntry>& entries) {
+  constexpr std::size_t key_digits = 12;
+  Table table = {{"KEY", "EXPRESSION", "TARGET", "SCHEDULE", "SIZE", "COMPILE", "LAST USE"}};
+  for (const CacheEntry& entry : entries) {
+    table.push_back(
+        {entry.key.substr(0, key_digits),
+         shortened(entry.damage.empty() ? entry.origin : "damaged: " + entry.damage, 80),
+         entry.target, shortened(entry.schedule, 30), spell_bytes(entry.bytes),
+         fmt::format("{:.1f} ms", compile_milliseconds(entry)), spell_age(entry.last_use)});
+  }
+  fmt::print("{}", aligned(table, 4));
+}
+
+void report_removed(const Cache::Removed& removed, const CacheRequest& request) {
+  if (request.json) return print_json({{"removed", removed.entries}, {"bytes", removed.bytes}});
+  fmt::print("removed {} ({})\n", spell_count(removed.entries, "entry", "entries"),
+             spell_bytes(removed.bytes));
+}
+
+}  // namespace
+
+void cache_ls_command(const CacheRequest& request) {
+  std::vector<CacheEntry> entries = Cache(request.runtime).entries();
+  std::erase_if(entries, [&](const CacheEntry& entry) {
+    return (!request.target.empty() && entry.target != request.target) ||
+           (entry.origin + '\n' + entry.schedule).find(request.match) == std::string::npos;
+  });
+  sort_entries(entries, request.sort);
+  if (request.reverse) std::ranges::reverse(entries);
+  if (!request.json) return print_table(entries);
+  Json array = Json::array();
+  for (const CacheEntry& entry : entries) array.push_back(json_of(entry));
+  print_json(array);
+}
+
+void cache_show_command(const CacheRequest& request) {
+  const CacheEntry entry = Cache(request.runtime).find(request.key);
+  if (!entry.damage.empty()) refuse("{}: {}", entry.key, entry.damage);
+  if (request.json) {
+    Json json = json_of(entry);
+    json.update({{"spec", entry.spec}, {"source", entry.source}, {"assembly", entry.assembly}});
+    return print_json(json);
+  }
+  const Table facts = {{"key", entry.key},
+                       {"expression", entry.origin},
+                       {"target", entry.target},
+                       {"schedule", entry.schedule},
+                       {"size", spell_bytes(entry.bytes)},
+                       {"compile", fmt::format("{:.1f} ms", compile_milliseconds(entry))},
+                       {"last use", spell_age(entry.last_use)}};
+  fmt::print("{}\n# spec\n{}\n# source\n{}\n# assembly\n{}", aligned(facts, 2), entry.spec,
+             entry.source, entry.assembly);
+}
+
+void cache_stats_command(const CacheRequest& request) {
+  const Cache cache(request.runtime);
+  const std::vector<CacheEntry> entries = cache.entries();
+  const std::string why_unused = cache.why_unused();
+  std::uint64_t bytes = 0;
+  std::map<std::string, std::uint64_t> targets;
+  for (const CacheEntry& entry : entries) {
+    bytes += entry.bytes;
+    ++targets[entry.target.empty() ? "unreadable" : entry.target];
+  }
+  if (request.json) {
+    return print_json({{"folder", cache.folder()},
+                       {"unused", why_unused.empty() ? Json() : Json(why_unused)},
+                       {"bytes", bytes},
+                       {"bound", cache.bound()},
+                       {"entries", entries.size()},
+                       {"targets", targets}});
+  }
+  Table table = {{"folder", cache.folder()}};
+  if (!why_unused.empty()) table.push_back({"not used", why_unused});
+  table.push_back({"size", spell_bytes(bytes)});
+  table.push_back({"bound", spell_bytes(cache.bound())});
+  table.push_back({"entries", std::to_string(entries.size())});
+  for (const auto& [target, count] : targets)
+    table.push_back({"  " + target, std::to_string(count)});
+  fmt::print("{}", aligned(table, 2));
+}
+
+void cache_verify_command(const CacheRequest& request) {
+  const std::vector<CacheEntry> entries = Cache(request.runtime).entries();
+  Json damaged = Json::array();
+  for (const CacheEntry& entry : entries) {
+    if (entry.damage.empty()) continue;
+    damaged.push_back({{"key", entry.key}, {"damage", entry.damage}});
+    if (!request.json) fmt::print("{}: {}\n", entry.key, entry.damage);
+  }
+  if (request.json) {
+    print_json({{"entries", entries.size()}, {"damaged", damaged}});
+  } else if (damaged.empty()) {
+    fmt::print("checked {}; none is damaged\n", spell_count(entries.size(), "entry", "entries"));
+  }
+  if (damaged.empty()) return;
+  std::fflush(stdout);
+  refuse("{} damaged, of {}; the next use replaces one, and `ixjit cache prune` removes them",
+         spell_count(damaged.size(), "entry is", "entries are"), entries.size());
+}
+
+void cache_prune_command(const CacheRequest& request) {
+  const Cache cache(request.runtime);
+  std::optional<std::uint64_t> bytes;
+  std::optional<std::chrono::seconds> age;
+  if (cache.bound() != 0) bytes = cache.bound();  // 0 only turns the cache off
+  if (request.size) bytes = blaming_usage("--size", [&] { return parse_size(*request.size); });
+  if (request.age) age = blaming_usage("--age", [&] { return parse_age(*request.age); });
+  report_removed(cache.prune(bytes, age), request);
+}
+
+void cache_clear_command(const CacheRequest& request) {
+  report_removed(Cache(request.runtime).clear(), request);
+}
+
+}  // namespace ixjit::tools
