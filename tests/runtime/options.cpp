@@ -1,0 +1,96 @@
+#include "runtime/options.hpp"
+
+#include <doctest/doctest.h>
+#include <ixjit/error.hpp>
+
+#include "runtime/available_threads.hpp"
+#include "tests/jit/sandbox.hpp"
+
+using namespace ixjit;
+
+namespace {
+
+/// Sets a variable, or with null unsets it, until the end of the scope.
+class Variable {
+ public:
+  Variable(const char* name, const char* value) : name_(name) {
+    if (const char* before = std::getenv(name)) before_ = before;
+    set(value);
+  }
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable() { set(before_ ? before_->c_str() : nullptr); }
+
+ private:
+  void set(const char* value) { value != nullptr ? setenv(name_, value, 1) : unsetenv(name_); }
+
+  const char* name_;
+  std::optional<std::string> before_;
+};
+
+}  // namespace
+
+TEST_CASE("sizes are in powers of 1,024") {
+  CHECK(parse_size("0") == 0);
+  CHECK(parse_size("4096") == 4096);
+  CHECK(parse_size("64k") == 65536);
+  CHECK(parse_size("500M") == 524288000);
+  CHECK(parse_size("1.5 GiB") == 1610612736);
+  for (const char* text : {"", "M", "-1", "1X", "1.2.3", "1e3", "5 M ", "9000000T", "."}) {
+    CAPTURE(text);
+    CHECK_THROWS_AS(parse_size(text), Error);
+  }
+}
+
+TEST_CASE("an option wins over its variable, and a variable over the default") {
+  const Variable threads("IXJIT_THREADS", "7");
+  const Variable size("IXJIT_CACHE_SIZE", "");
+  const Variable log("IXJIT_LOG", "1");
+  CHECK(complete({}).threads == 7);
+  CHECK(complete({.threads = 2}).threads == 2);
+  CHECK(complete({}).cache_size == 1U << 30);
+  CHECK(complete({}).log == true);
+  CHECK_THROWS_AS(complete({.threads = 0}), Error);
+}
+
+TEST_CASE("the cache folder follows XDG, and there may be none") {
+  const Variable unnamed("IXJIT_CACHE_DIR", nullptr);
+  const Variable relative("XDG_CACHE_HOME", "ignored");
+  const Variable homeless("HOME", nullptr);
+  CHECK(complete({}).cache_dir == "");
+  const Variable home("HOME", "/home/ada");
+  CHECK(complete({}).cache_dir == "/home/ada/.cache/ixjit");
+  const Variable caches("XDG_CACHE_HOME", "/caches");
+  CHECK(complete({}).cache_dir == "/caches/ixjit");
+  const Variable named("IXJIT_CACHE_DIR", "here");
+  CHECK(complete({}).cache_dir == (std::filesystem::current_path() / "here").string());
+}
+
+TEST_CASE("a bad variable is an error that names it") {
+  for (const auto& [name, value] : {std::pair("IXJIT_THREADS", "0"),
+                                    {"IXJIT_THREADS", "2x"},
+                                    {"IXJIT_THREADS", "99999999999"},
+                                    {"IXJIT_CACHE_SIZE", "big"},
+                                    {"IXJIT_LOG", "loud"}}) {
+    const Variable bad(name, value);
+    CHECK_THROWS_WITH_AS(complete({}), doctest::Contains(name), Error);
+  }
+}
+
+TEST_CASE("the tightest quota on a cgroup or its parents bounds the threads") {
+  const sandbox::Folder root;
+  const auto quota = [&](const std::string& membership) {
+    sandbox::write_file(root / "membership", membership);
+    return cgroup_quota(root / "membership", root.path()).value_or(0);
+  };
+  std::filesystem::create_directories(root / "pod/job");
+  std::filesystem::create_directories(root / "cpu");
+  sandbox::write_file(root / "pod/job/cpu.max", "max 100000\n");
+  CHECK(quota("0::/pod/job\n") == 0);
+  sandbox::write_file(root / "pod/cpu.max", "250000 100000\n");
+  CHECK(quota("0::/pod/job\n") == 3);
+  sandbox::write_file(root / "cpu/cpu.cfs_quota_us", "50000\n");
+  sandbox::write_file(root / "cpu/cpu.cfs_period_us", "100000\n");
+  CHECK(quota("5:cpuset:/\n") == 0);
+  CHECK(quota("5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n") == 1);
+}
