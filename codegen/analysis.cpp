@@ -72,8 +72,8 @@ Move checks_of(const Scatter& scatter) {
   Move move;
   for (std::size_t ref = 0; ref < scatter.code.size(); ++ref) {
     if (scatter.code[ref].op != Op::check) continue;
-    Statement statement{.code = scatter.code, .value = static_cast<Ref>(ref)};
-    drop_unused(statement.code, {&statement.value});
+    Statement statement{.value = static_cast<Ref>(ref)};
+    statement.code = needed_by(scatter.code, {&statement.value, 1});
     std::vector<Number> extents;
     for (std::size_t depth = 0; depth < scatter.loops.size(); ++depth) {
       const bool needed = (needs[ref] & loop_bit(depth)) != 0;

@@ -155,10 +155,10 @@ Nest nest_around(Statement statement, std::span<const Number> extents) {
   return nest;
 }
 
-void drop_unused(Code& code, std::initializer_list<Ref*> roots) {
+Code needed_by(const Code& code, std::span<Ref> roots) {
   std::vector<bool> used(code.size());
-  for (const Ref* root : roots) {
-    if (*root != no_ref) used[*root] = true;
+  for (const Ref root : roots) {
+    if (root != no_ref) used[root] = true;
   }
   for (std::size_t ref = code.size(); ref-- > 0;) {
     if (used[ref]) for_each_operand(code[ref], [&](Ref operand) { used[operand] = true; });
@@ -170,12 +170,12 @@ void drop_unused(Code& code, std::initializer_list<Ref*> roots) {
   for (std::size_t ref = 0; ref < code.size(); ++ref) {
     if (!used[ref]) continue;
     renumbered[ref] = static_cast<Ref>(kept.size());
-    Instruction& instruction = kept.emplace_back(std::move(code[ref]));
+    Instruction& instruction = kept.emplace_back(code[ref]);
     std::ranges::for_each(instruction.operands, renumber);
     for (Multiple& addend : instruction.addends) renumber(addend.of);
   }
-  for (Ref* root : roots) renumber(*root);
-  code = std::move(kept);
+  std::ranges::for_each(roots, renumber);
+  return kept;
 }
 
 }  // namespace ixjit

@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <span>
 #include <vector>
 
@@ -39,7 +38,7 @@ void fuse_siblings(std::vector<Nest>& siblings, std::size_t depth);
 /// A perfect nest of one or more loops.
 Nest nest_around(Statement statement, std::span<const Number> extents);
 
-/// Keeps only what `roots` need, and renumbers them. A root may be `no_ref`.
-void drop_unused(Code& code, std::initializer_list<Ref*> roots);
+/// Only what `roots` need, with them renumbered to match. A root may be `no_ref`.
+Code needed_by(const Code& code, std::span<Ref> roots);
 
 }  // namespace ixjit

@@ -1,0 +1,127 @@
+#include "templates/lowering/checks.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "base/overloaded.hpp"
+#include "base/tensor_type.hpp"
+#include "codegen/loops.hpp"
+#include "templates/trace.hpp"
+
+namespace ixjit {
+
+CheckList::CheckList(std::span<const Node* const> nodes, Program& program) {
+  std::int64_t next = 0;
+  for (const Node* node : nodes) {
+    const auto* checked = std::get_if<Checked>(&node->rule);
+    if (checked == nullptr || is_empty(node->shape)) continue;
+    const Expr& index = node->operands[0].expr;
+    nodes_.push_back(node);
+    first_positions_[node] = next;
+    program.checks.push_back({next,
+                              checked->operation,
+                              Trace::current().name_of(index).value_or(""),
+                              {index.dtype(), index.shape()},
+                              checked->axis,
+                              checked->extent});
+    const std::optional<std::int64_t> end = checked_add(next, element_count(node->shape));
+    if (!end) fail(ErrorKind::value, "{}: the indices number 2^63 or more", checked->operation);
+    next = *end;
+  }
+}
+
+Coverage::Coverage(const Transfer& transfer) {
+  std::vector<Number> extents;
+  std::visit(Overloaded{
+                 [&](const Move& move) {
+                   for (const Nest& nest : move.nests) add(nest, extents);
+                 },
+                 [&](const Scatter& scatter) {
+                   // A schedule may skip the value of an update that is masked or overwritten.
+                   Code code = scatter.code;
+                   std::vector<Ref> sure;
+                   for (const auto& coordinate : scatter.coordinates) sure.push_back(coordinate.at);
+                   if (scatter.guard != no_ref) sure.clear();
+                   if (!scatter.checks_first) code = needed_by(code, sure);
+                   for (const Scatter::Loop& loop : scatter.loops) extents.push_back(loop.extent);
+                   add(code, extents);
+                 },
+                 [&](const Count& count) { add(count.code, count.extents); },
+                 [](const Compact&) {},
+             },
+             transfer);
+
+  std::sort(intervals_.begin(), intervals_.end());
+  std::vector<std::pair<std::int64_t, std::int64_t>> joined;
+  for (const auto& [begin, end] : intervals_) {
+    if (joined.empty() || begin > joined.back().second) joined.emplace_back(begin, end);
+    joined.back().second = std::max(joined.back().second, end);
+  }
+  intervals_ = std::move(joined);
+}
+
+void Coverage::add(const Nest& nest, std::vector<Number>& extents) {
+  extents.push_back(nest.extent);
+  for (const Statement& statement : nest.statements) add(statement.code, extents);
+  for (const Nest& inner : nest.inner) add(inner, extents);
+  extents.pop_back();
+}
+
+void Coverage::add(const Code& code, const std::vector<Number>& extents) {
+  for (const Instruction& check : code) {
+    if (check.op != Op::check) continue;
+    const Instruction& position = code[check.operands[1]];
+    if (position.op != Op::sum || !position.addends.empty()) continue;
+
+    std::int64_t first = position.offset;
+    std::vector<std::pair<std::int64_t, std::int64_t>> strides_and_reaches;
+    for (std::size_t depth = 0; depth < extents.size(); ++depth) {
+      const std::int64_t reach = position.strides[depth] * (extents[depth] - 1);
+      first += std::min<std::int64_t>(reach, 0);
+      strides_and_reaches.emplace_back(std::abs(position.strides[depth]), std::abs(reach));
+    }
+    std::sort(strides_and_reaches.begin(), strides_and_reaches.end());
+    std::int64_t length = 1;
+    bool has_gaps = false;
+    for (const auto& [stride, reach] : strides_and_reaches) {
+      has_gaps = has_gaps || stride > length;
+      length += reach;
+    }
+    if (!has_gaps) intervals_.emplace_back(first, first + length);
+  }
+}
+
+bool Coverage::includes(std::int64_t first, std::int64_t count) const {
+  const auto reaching = std::ranges::lower_bound(intervals_, first + count, {},
+                                                 [](const auto& span) { return span.second; });
+  return reaching != intervals_.end() && reaching->first <= first;
+}
+
+std::string describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t position,
+                               std::uint64_t value) {
+  const auto after = std::ranges::upper_bound(checks, position, {}, &IndexCheck::first_position);
+  ensure(after != checks.begin(), "a bad index that no check names");
+  const IndexCheck& check = *std::prev(after);
+
+  std::string place;
+  std::int64_t flat = position - check.first_position;
+  for (const std::int64_t stride : row_major_strides(check.type.shape)) {
+    place += fmt::format("{}{}", place.empty() ? "" : ", ", flat / stride);
+    flat %= stride;
+  }
+  if (check.name.empty()) {
+    place = place.empty() ? "" : fmt::format(" at position [{}]", place);
+  } else {
+    place = place.empty() ? " in " + check.name : fmt::format(" at {}[{}]", check.name, place);
+  }
+  return fmt::format("{}: index {}{} is out of range for axis {} of extent {}; {} would allow it",
+                     check.operation,
+                     is_signed(check.type.dtype) ? std::to_string(static_cast<std::int64_t>(value))
+                                                 : std::to_string(value),
+                     place, check.axis, check.extent,
+                     check.extent == 0 ? "only mode='skip'" : "mode='clip' or 'skip'");
+}
+
+}  // namespace ixjit

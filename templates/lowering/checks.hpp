@@ -1,0 +1,43 @@
+#pragma once
+
+// Which index checks a Transfer makes in full, on its way. The others need a step of their own.
+
+#include <cstdint>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "templates/lower.hpp"
+#include "templates/lowering/nodes.hpp"
+
+namespace ixjit {
+
+/// The Checked nodes that have elements, numbered end to end.
+class CheckList {
+ public:
+  CheckList(std::span<const Node* const> nodes, Program& program);
+
+  const std::vector<const Node*>& nodes() const { return nodes_; }
+  std::int64_t first_position(const Node& check) const { return first_positions_.at(&check); }
+
+ private:
+  std::vector<const Node*> nodes_;
+  std::unordered_map<const Node*, std::int64_t> first_positions_;
+};
+
+/// The positions that a Transfer is sure to check. It is read off the finished code, so nothing
+/// that fusion or folding has dropped can be counted.
+class Coverage {
+ public:
+  explicit Coverage(const Transfer& transfer);
+
+  bool includes(std::int64_t first, std::int64_t count) const;
+
+ private:
+  void add(const Nest& nest, std::vector<Number>& extents);
+  void add(const Code& code, const std::vector<Number>& extents);
+
+  std::vector<std::pair<std::int64_t, std::int64_t>> intervals_;  ///< half open, sorted, apart
+};
+
+}  // namespace ixjit

@@ -1,0 +1,160 @@
+#include "templates/lowering/fusion_limits.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/overloaded.hpp"
+#include "base/tensor_type.hpp"
+#include "codegen/analysis.hpp"
+#include "codegen/terms.hpp"
+
+namespace ixjit {
+namespace {
+
+/// Fusing recurses once a node, on whatever stack the caller has.
+constexpr std::int64_t deepest_chain = 256;
+
+/// Terms in one element, at each Fusion. The bold limit also grows with the expression, so that a
+/// concat of thousands of tensors fuses, while a value reused at every level cannot explode.
+constexpr std::int64_t bold_terms = 256;
+constexpr std::int64_t bold_terms_per_term = 4;
+constexpr std::int64_t moderate_terms = 128;
+constexpr std::int64_t timid_terms = 16;
+
+constexpr std::size_t longest_statement = 400;
+constexpr std::int64_t most_selected_loads = 8;
+
+/// A value is stored rather than computed again when it costs about a division, is read this many
+/// times over, and its reader is large enough to pay for a launch.
+constexpr std::int64_t costly_work = 16;
+constexpr std::int64_t many_rereads = 8;
+constexpr std::int64_t large_reader = std::int64_t{1} << 16;
+
+/// What one element of a node costs, with or without its operands.
+struct Cost {
+  std::int64_t terms = 0;
+  std::int64_t work = 0;  ///< arithmetic on data, in additions
+  std::int64_t depth = 0;
+};
+
+/// Runs one rule alone, with a stand-in load for each operand that it reads.
+class RuleProbe final : public Reader {
+ public:
+  explicit RuleProbe(const Node& node) : node_(node) {
+    const auto* mapped = std::get_if<Mapped>(&node.rule);
+    if (is<Checked>(node)) reads.push_back(&operand_of(node, 0));
+    if (mapped == nullptr || is_empty(node.shape)) return;
+
+    Coordinates at;
+    for (const std::int64_t extent : node.shape) at.push_back(graph_.loop(extent));
+    const Term element = mapped->element(*this, at);
+    for (const Term term : terms_under({&element, 1})) tally(graph_[term]);
+  }
+
+  Graph& graph() override { return graph_; }
+
+  Term read(std::size_t operand, const Coordinates& at) override {
+    const Node& source = operand_of(node_, operand);
+    const auto [first, added] = slots_.try_emplace(&source, static_cast<std::uint32_t>(operand));
+    const Dims strides = row_major_strides(source.shape);
+    Term offset = graph_.literal(0);
+    for (std::size_t axis = 0; axis < at.size(); ++axis) offset = offset + at[axis] * strides[axis];
+    return graph_.load(source.dtype, {Space::input, first->second}, offset);
+  }
+
+  Cost own;
+  std::vector<const Node*> reads;  ///< once for each distinct place
+
+ private:
+  void tally(const TermData& data) {
+    if (data.op == Op::load) {
+      reads.push_back(&operand_of(node_, data.pointer.index));
+    } else if (data.op != Op::loop && data.op != Op::sum && data.op != Op::constant) {
+      ++own.terms;
+    }
+    const bool divides = data.op >= Op::divide && data.op <= Op::modulo;
+    if (data.op >= Op::negate && data.op < Op::equal) own.work += divides ? costly_work / 2 : 1;
+  }
+
+  const Node& node_;
+  Graph graph_;
+  std::unordered_map<const Node*, std::uint32_t> slots_;
+};
+
+bool is_long_or_wasteful(const Code& code) {
+  const auto selects_a_load = [&](const Instruction& select) {
+    return select.op == Op::select && (code[select.operands[1]].op == Op::load ||
+                                       code[select.operands[2]].op == Op::load);
+  };
+  return code.size() > longest_statement ||
+         std::ranges::count_if(code, selects_a_load) > most_selected_loads;
+}
+
+}  // namespace
+
+Cuts choose_cuts(std::span<const Node* const> nodes, Fusion fusion) {
+  NodeSet consumed;
+  for (const Node* node : nodes) {
+    for (const Node* operand : operands_of(*node)) {
+      if (is<Mapped>(*operand)) consumed.insert(operand);
+    }
+  }
+  if (consumed.empty()) return {};
+
+  std::vector<std::pair<Cost, std::vector<const Node*>>> rules;
+  std::int64_t limit = bold_terms;
+  for (const Node* node : nodes) {
+    RuleProbe probe(*node);
+    limit += bold_terms_per_term * (probe.own.terms + std::ssize(probe.reads));
+    rules.emplace_back(probe.own, std::move(probe.reads));
+  }
+  if (fusion != Fusion::bold) limit = fusion == Fusion::moderate ? moderate_terms : timid_terms;
+
+  Cuts cuts;
+  std::unordered_map<const Node*, Cost> costs;
+  const auto cut = [&](const Node* node, std::string_view why) {
+    cuts.emplace(node, why);
+    costs[node] = {.terms = 1};
+  };
+  for (std::size_t k = 0; k < nodes.size(); ++k) {
+    const Node* node = nodes[k];
+    auto& [cost, reads] = rules[k];
+    if (reads.empty()) cost.terms += 1;
+    for (const Node* read : reads) {
+      const std::int64_t elements = element_count(node->shape);
+      if (is<Mapped>(*read) && costs[read].work >= costly_work && elements >= large_reader &&
+          elements / many_rereads >= element_count(read->shape)) {
+        cut(read, "it is costly, and read many times");
+      }
+      cost.terms += costs[read].terms;
+      cost.work += costs[read].work;
+      cost.depth = std::max(cost.depth, costs[read].depth + 1);
+    }
+    costs[node] = cost;
+    if (!consumed.contains(node)) continue;
+    if (cost.terms > limit) {
+      cut(node, "fused, it would give each element too many pieces or terms");
+    } else if (cost.depth > deepest_chain) {
+      cut(node, "the chain is very long");
+    }
+  }
+  return cuts;
+}
+
+bool is_unwieldy(const Program& program) {
+  bool found = false;
+  const auto look = Overloaded{
+      [&](const Move& move) {
+        for (const Nest& nest : move.nests) {
+          for_each_statement(nest, [&](const Statement& statement) {
+            found = found || is_long_or_wasteful(statement.code);
+          });
+        }
+      },
+      [&](const auto& box) { found = found || is_long_or_wasteful(box.code); },
+  };
+  for (const Step& step : program.steps) std::visit(look, step.transfer);
+  return found;
+}
+
+}  // namespace ixjit
