@@ -1,6 +1,7 @@
 #include "codegen/encoder.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
@@ -28,6 +29,7 @@ Ref Encoder::value(Term term) {
       instruction.operands[k] = value(data.operands[k]);
     }
     instruction.bound = data.bound;
+    instruction.small_bound = data.bound <= std::numeric_limits<std::int32_t>::max();
     instruction.nonnegative = (data.op == Op::quotient || data.op == Op::remainder) &&
                               graph[data.operands[0]].range.low >= 0;
   }

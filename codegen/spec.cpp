@@ -33,7 +33,7 @@ void Spec::pass(Address& address) {
   addresses_.push_back(&address);
 }
 
-void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment) {
+void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment, std::int64_t largest_fixed) {
   const auto add_stride = [&](Number& stride, bool fixed) {
     if (!fixed && stride != 0)
       return bake(stride, "stride", stride % alignment == 0 ? alignment : 1);
@@ -44,6 +44,7 @@ void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment)
   for (Instruction& instruction : code) {
     fix(instruction.op);
     fix(instruction.dtype);
+    fix(instruction.small_bound);
     for (const Ref operand : instruction.operands) fix(operand);
     switch (instruction.op) {
       case Op::sum:
@@ -51,7 +52,8 @@ void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment)
         if (!instruction.is_address) pass(instruction.offset);
         fix(instruction.strides.size());
         for (std::size_t depth = 0; depth < instruction.strides.size(); ++depth) {
-          add_stride(instruction.strides[depth], depth >= first_fixed_loop);
+          Number& stride = instruction.strides[depth];
+ add_stride(stride, depth >= first_fixed_loop && stride >= -largest_fixed && stride <= largest_fixed);
         }
         fix(instruction.addends.size());
         for (Multiple& addend : instruction.addends) {

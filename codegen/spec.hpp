@@ -3,6 +3,7 @@
 // What is baked into a kernel and what is passed to it.
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
@@ -58,8 +59,9 @@ class Spec {
   void pass(Address& address);
 
   /// Lists code. Strides and factors that a schedule may have leaned on are fixed: zero, and those
-  /// of the loops from `first_fixed_loop` inward. `alignment` is claimed for those that it divides.
-  void add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment = 1);
+  /// of the loops from `first_fixed_loop` inward, up to a size of `largest_fixed`.
+  /// `alignment` is claimed for those that it divides.
+  void add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment = 1, std::int64_t largest_fixed = std::numeric_limits<std::int64_t>::max());
 
   /// Stands for all that has been listed, other than the values of numbers.
   Digest outline() const;

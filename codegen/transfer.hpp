@@ -65,6 +65,7 @@ struct Instruction {
   Address address = {};             ///< a load's
   bool is_address = false;          ///< of a sum that only loads, or a statement's `at`, use
   bool always_baked = false;        ///< of a constant that is worth a kernel of its own: a divisor
+  bool small_bound = false;  ///< `bound` is below 2^31
   bool nonnegative = false;         ///< a quotient's or remainder's operand is never below zero
 };
 
