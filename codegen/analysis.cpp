@@ -38,11 +38,7 @@ std::int64_t width_of(const Statement& statement) {
   return size_of(statement.code[statement.value].dtype);
 }
 
-bool reads_destination(const Statement& statement) {
-  return statement.at != no_ref && std::ranges::any_of(statement.code, [&](const Instruction& i) {
-           return i.op == Op::load && i.address.pointer.same_tensor(statement.destination.pointer);
-         });
-}
+bool reads_destination(const Statement& statement) { return statement.in_place; }
 
 std::int64_t bytes_per_step(const Nest& nest) {
   std::int64_t bytes = 0;

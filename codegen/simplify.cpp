@@ -136,7 +136,11 @@ class BoxSplitter {
     const Term opaque = as_opaque(box.value);
     statement.value = encoder.value(opaque ? opaque : box.value);
     statement.destination.pointer = box.destination;
-    if (box.at) statement.at = encoder.address(box.at, statement.destination.pointer);
+    if (!box.at) return;
+    statement.at = encoder.address(box.at, statement.destination.pointer);
+    statement.in_place = std::ranges::any_of(statement.code, [&](const Instruction& load) {
+      return load.op == Op::load && load.address.pointer.same_tensor(box.destination);
+    });
   }
 
   std::vector<Term> enclosing_;

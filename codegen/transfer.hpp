@@ -65,7 +65,7 @@ struct Instruction {
   Address address = {};             ///< a load's
   bool is_address = false;          ///< of a sum that only loads, or a statement's `at`, use
   bool always_baked = false;        ///< of a constant that is worth a kernel of its own: a divisor
-  bool small_bound = false;  ///< `bound` is below 2^31
+  bool small_bound = false;         ///< `bound` is below 2^31
   bool nonnegative = false;         ///< a quotient's or remainder's operand is never below zero
 };
 
@@ -79,6 +79,7 @@ struct Statement {
   Ref value = no_ref;
   Ref at = no_ref;  ///< a sum in bytes, with no addends
   Address destination = {};
+  bool in_place = false;  ///< it loads the element that it writes, so it must not run twice there
 };
 
 /// A loop, whose body is its statements and its inner loops in any order. A piece is one statement

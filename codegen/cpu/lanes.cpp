@@ -1,0 +1,120 @@
+#include "codegen/cpu/lanes.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <utility>
+
+#include "codegen/cpu/windows.hpp"
+
+namespace ixjit::cpu {
+
+LaneLoop LaneLoop::consecutive(Value origin, int lanes) {
+  LaneLoop loop{origin, std::vector<std::int64_t>(static_cast<std::size_t>(lanes)), lanes};
+  std::iota(loop.steps.begin(), loop.steps.end(), 0);
+  return loop;
+}
+
+Lanes::Lanes(const Cursor& cursor, std::vector<LaneLoop> loops, std::vector<bool> wanted)
+    : cursor_(cursor),
+      b_(cursor.builder()),
+      loops_(std::move(loops)),
+      wanted_(std::move(wanted)),
+      values_(cursor.code().size()) {
+  wanted_.resize(loops_.front().steps.size(), true);
+}
+
+Value Lanes::value(Ref ref) {
+  if (cursor_.pending(ref) == 0) return cursor_.value(ref);
+  return as_declared(computed(ref), cursor_.code()[ref]);
+}
+
+Value Lanes::computed(Ref ref) {
+  if (values_[ref]) return values_[ref];
+  const Instruction& instruction = cursor_.code()[ref];
+  // Operands come first, since a check asks for its position off the main path. For the same
+  // reason a sum is not kept.
+  const auto prepare = [&](const auto& self, Ref operand) -> void {
+    if (cursor_.pending(operand) == 0) return;
+    const Instruction& needed = cursor_.code()[operand];
+    if (needed.op != Op::sum) computed(operand);
+    for (const Multiple& addend : needed.addends) self(self, addend.of);
+  };
+  for_each_operand(instruction, [&](Ref operand) { prepare(prepare, operand); });
+
+  if (instruction.op == Op::sum) return sum(ref);
+  return values_[ref] = instruction.op == Op::load
+                            ? load(ref)
+                            : emit_operation(b_, cursor_.code(), ref, cursor_.checks(),
+                                             [this](Ref operand) { return value(operand); });
+}
+
+Value Lanes::sum(Ref ref) {
+  const Instruction& instruction = cursor_.code()[ref];
+  Value uniform = cursor_.partial_sum(ref);
+  Value varying = b_.number(0);
+  for (std::size_t k = 0; k < loops_.size(); ++k) {
+    const Value stride = b_.value_of(instruction.strides[cursor_.depth() + k]);
+    uniform = uniform + loops_[k].origin * stride;
+    varying = varying + b_.numbers(loops_[k].steps) * stride;
+  }
+  for (const auto& [factor, of] : instruction.addends) {
+    if (cursor_.pending(of) != 0) varying = varying + value(of) * b_.value_of(factor);
+  }
+  return varying + uniform;
+}
+
+Value Lanes::source_at_origin(Ref load) const {
+  const Instruction& address = address_of(cursor_.code(), cursor_.code()[load]);
+  Value pointer = cursor_.source(load);
+  for (std::size_t k = 0; k < loops_.size(); ++k) {
+    pointer = pointer + loops_[k].origin * b_.value_of(address.strides[cursor_.depth() + k]);
+  }
+  return pointer;
+}
+
+Value Lanes::load(Ref ref) {
+  const DType dtype = cursor_.code()[ref].dtype;
+  const Instruction& address = address_of(cursor_.code(), cursor_.code()[ref]);
+  const auto varies = [&](const Multiple& addend) { return cursor_.pending(addend.of) != 0; };
+  if (std::ranges::any_of(address.addends, varies)) return load_each_lane(ref);
+
+  Scattering scattering{.offsets = {wanted_.size(), 0}, .end = 1};
+  for (std::size_t k = 0; k < loops_.size(); ++k) {
+    if (loops_[k].reach == 1) continue;
+    const Number& bytes = address.strides[cursor_.depth() + k];
+    if (!bytes.baked() || bytes % size_of(dtype) != 0 || std::abs(bytes) > widest_shuffled_stride) {
+      return load_each_lane(ref);
+    }
+    const std::int64_t stride = bytes / size_of(dtype);
+    (stride < 0 ? scattering.begin : scattering.end) += stride * (loops_[k].reach - 1);
+    for (std::size_t lane = 0; lane < wanted_.size(); ++lane) {
+      std::optional<std::int64_t>& offset = scattering.offsets[lane];
+      offset = offset.value_or(0) + stride * loops_[k].steps[lane];
+    }
+  }
+  for (std::size_t lane = 0; lane < wanted_.size(); ++lane) {
+    if (!wanted_[lane]) scattering.offsets[lane].reset();
+  }
+  return load_by_windows(b_, source_at_origin(ref), dtype, scattering);
+}
+
+Value Lanes::load_each_lane(Ref ref) {
+  const Instruction& address = address_of(cursor_.code(), cursor_.code()[ref]);
+  const Value origin = source_at_origin(ref);
+  std::vector<Value> elements;
+  for (int lane = 0; lane < count(); ++lane) {
+    Value pointer = origin;
+    for (std::size_t k = 0; k < loops_.size(); ++k) {
+      pointer = pointer + b_.value_of(address.strides[cursor_.depth() + k]) * loops_[k].steps[lane];
+    }
+    for (const auto& [factor, of] : address.addends) {
+      if (cursor_.pending(of) == 0) continue;
+      pointer = pointer + convert(extract(computed(of), lane), DType::i64) * b_.value_of(factor);
+    }
+    elements.push_back(b_.load(pointer, cursor_.code()[ref].dtype));
+  }
+  return join(elements);
+}
+
+}  // namespace ixjit::cpu

@@ -1,0 +1,151 @@
+#include "codegen/cpu/move_choice.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "codegen/cpu/pieces.hpp"
+#include "codegen/cpu/prefetch.hpp"
+#include "codegen/cpu/regroup.hpp"
+#include "codegen/cpu/streaming.hpp"
+#include "codegen/cpu/tasks.hpp"
+#include "codegen/cpu/transpose.hpp"
+#include "codegen/cpu/vectors.hpp"
+
+namespace ixjit::cpu {
+namespace {
+
+/// A loop with more statements than this calls a routine for each, so that code size is bounded.
+constexpr std::size_t most_statements = 32;
+
+/// The least steps that such a call takes, to be worth making.
+constexpr std::int64_t least_steps_per_call = 32;
+
+struct Circumstances {
+  const CpuTarget& target;
+  bool streams = false;
+  bool prefetches = false;
+  bool may_tie = true;  ///< the code may be tied to the lengths of short rows
+};
+
+/// One routine in the making.
+class RoutineChooser {
+ public:
+  /// The loops that are `given` are shared with other routines: they keep their order and stay
+  /// serial.
+  RoutineChooser(Nest nest, const Circumstances& circumstances, std::vector<Blocking> given)
+      : given_(std::move(given)), in_(circumstances) {
+    routine->nest = std::move(nest);
+    routine->schedule = choose_methods(routine->nest, 0, true);
+    if (given_.empty()) {
+      loops = divide_into_tasks(*routine, in_.streams, in_.target);
+    } else {
+      share_out(routine->schedule, loops = given_);
+    }
+    if (in_.streams) add_streaming(routine->nest, routine->schedule, 0);
+    if (in_.prefetches) choose_prefetches(routine->nest, routine->schedule, in_.target);
+  }
+
+  std::unique_ptr<MoveRoutine> routine = std::make_unique<MoveRoutine>();
+  std::vector<Blocking> loops;
+  bool is_tied = false;
+
+ private:
+  static LoopSchedule serial(const Nest& nest) {
+    LoopSchedule loop;
+    for (const Nest& inner : nest.inner) loop.inner.push_back(serial(inner));
+    return loop;
+  }
+
+  LoopSchedule choose_methods(Nest& nest, std::size_t depth, bool starts_perfect_nest) {
+    const bool is_free = depth >= given_.size();
+    if (is_free && starts_perfect_nest) {
+      is_tied |= in_.may_tie && fuse_short_rows(nest, depth);
+      is_tied |= gather_fast_axes(nest, depth, in_.may_tie, in_.target);
+    }
+    if (is_free) {
+      LoopSchedule loop{.transposition = choose_transposition(nest, depth, in_.target)};
+      if (loop.is_serial() && in_.may_tie) loop.vectors = choose_tile(nest, depth, in_.target);
+      is_tied |= loop.vectors.has_value();
+      if (loop.is_serial() && nest.inner.empty()) {
+        retype_run(nest, depth, 1);
+        loop.vectors = choose_run(nest, depth, in_.target);
+      }
+      if (!loop.is_serial()) {
+        loop.inner = serial(nest).inner;
+        return loop;
+      }
+    }
+    LoopSchedule loop;
+    const bool is_perfect = is_free && nest.statements.empty() && nest.inner.size() == 1;
+    for (Nest& inner : nest.inner)
+      loop.inner.push_back(choose_methods(inner, depth + 1, !is_perfect));
+    return loop;
+  }
+
+  void add_streaming(const Nest& nest, LoopSchedule& loop, std::size_t depth) {
+    if (loop.transposition) return;
+    const bool has_whole_steps = loops.size() <= depth + 1;
+    if (loop.share != LoopSchedule::Share::one_step && has_whole_steps) {
+      const std::int64_t steps = depth < loops.size() ? loops[depth].block : nest.extent.value;
+      loop.streaming = choose_streaming(nest, depth, steps, loop.vectors ? loop.vectors->steps : 1);
+    }
+    if (loop.streaming || loop.vectors) return;
+    for (std::size_t k = 0; k < nest.inner.size(); ++k) {
+      add_streaming(nest.inner[k], loop.inner[k], depth + 1);
+    }
+  }
+
+  std::vector<Blocking> given_;
+  Circumstances in_;
+};
+
+/// Adds the routine for `nest` to `job`, whose loops it divides unless they are divided already.
+void add_call(const Nest& nest, Circumstances circumstances, Job& job, Kernel& kernel) {
+  std::optional<RoutineChooser> choice(std::in_place, nest, circumstances, job.loops);
+  if (choice->is_tied && !kernel.welcomes(*choice->routine)) {
+    circumstances.may_tie = false;
+    choice.emplace(nest, circumstances, job.loops);
+  }
+  job.loops = std::move(choice->loops);
+  job.calls.push_back(kernel.add(std::move(choice->routine)));
+}
+
+/// Blocks for the loops that many pieces share, from the innermost outward.
+std::vector<Blocking> block_shared_loops(Nest& root) {
+  const std::vector<Nest*> nests = perfect_loops(root);
+  std::vector<Blocking> loops(nests.size());
+  std::int64_t steps = std::max(task_bytes / bytes_per_step(*nests.back()), least_steps_per_call);
+  for (std::size_t depth = nests.size(); depth-- > 0;) {
+    const std::int64_t extent = nests[depth]->extent;
+    loops[depth] = {extent, std::clamp<std::int64_t>(steps, 1, extent)};
+    steps /= extent;
+  }
+  return loops;
+}
+
+}  // namespace
+
+void schedule_move(const Move& move, Kernel& kernel) {
+  Phase phase;
+  for (const Nest& nest : move.nests)
+    phase.bytes = std::min(phase.bytes + bytes_of(nest), std::int64_t{1} << 60);
+  const CpuTarget& target = kernel.target();
+  phase.streams = is_worth_streaming(phase.bytes, target);
+  const Circumstances circumstances{target, phase.streams, phase.bytes > target.l2_bytes};
+
+  for (const Nest& root : move.nests) {
+    for (Nest& nest : distribute(root)) {
+      Job& job = phase.jobs.emplace_back();
+      if (count_statements(nest) <= most_statements) {
+        add_call(nest, circumstances, job, kernel);
+        continue;
+      }
+      job.loops = block_shared_loops(nest);
+      for (const Nest& piece : separate_pieces(nest)) add_call(piece, circumstances, job, kernel);
+    }
+  }
+  if (!phase.jobs.empty()) kernel.phases.push_back(std::move(phase));
+}
+
+}  // namespace ixjit::cpu

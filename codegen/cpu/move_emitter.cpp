@@ -1,0 +1,155 @@
+// Spells out a MoveRoutine, loop by loop.
+
+#include <algorithm>
+#include <bit>
+
+#include "codegen/cpu/move_schedule.hpp"
+#include "codegen/cpu/pieces.hpp"
+#include "codegen/cpu/prefetch.hpp"
+#include "codegen/cpu/streaming.hpp"
+#include "codegen/cpu/transpose.hpp"
+#include "codegen/cpu/vectors.hpp"
+
+namespace ixjit::cpu {
+namespace {
+
+using Share = LoopSchedule::Share;
+
+/// A baked run of up to this many steps of its loop is written out without one.
+constexpr std::int64_t most_unrolled_steps = 4;
+
+/// Emits one loop, given a cursor for each statement in it, none of which has entered it yet.
+class LoopEmitter {
+ public:
+  LoopEmitter(const Nest& nest, const LoopSchedule& loop, std::span<const Cursor> cursors)
+      : nest_(nest), loop_(loop), cursors_(cursors), b_(cursors.front().builder()) {}
+
+  void emit() const {
+    const std::size_t depth = cursors_.front().depth();
+    if (loop_.share == Share::one_step) return step(b_.box_begin(depth));
+
+    const auto [begin, end] = range_of(nest_, loop_, depth);
+    if (loop_.transposition) {
+      const Nest& inner = nest_.inner.front();
+      emit_transposition(inner.statements.front(), *loop_.transposition, cursors_.front(),
+                         {begin, end}, range_of(inner, loop_.inner.front(), depth + 1));
+    } else if (loop_.streaming) {
+      emit_streamed(nest_, *loop_.streaming, cursors_, begin, end,
+                    [&](std::span<const Cursor> buffered, Value from, Value to) {
+                      LoopEmitter(nest_, loop_, buffered).steps(from, to);
+                    });
+    } else if (loop_.vectors && is_short_and_baked(*loop_.vectors)) {
+      unrolled_vectors(*loop_.vectors);
+    } else {
+      steps(begin, end);
+    }
+  }
+
+ private:
+  StepRange range_of(const Nest& nest, const LoopSchedule& loop, std::size_t depth) const {
+    if (loop.share == Share::whole) return {b_.number(0), b_.value_of(nest.extent)};
+    return {b_.box_begin(depth), b_.box_end(depth)};
+  }
+
+  /// Whether the last vector may overlap the one before it, in place of a scalar tail.
+  bool may_repeat() const { return std::ranges::none_of(nest_.statements, &Statement::in_place); }
+
+  bool is_short_and_baked(const Vectors& vectors) const {
+    return nest_.extent.baked() && !vectors.is_tile() &&
+           nest_.extent <= (are_plain() ? most_unrolled_steps : 1) * vectors.steps;
+  }
+
+  bool are_plain() const {
+    return std::ranges::all_of(nest_.statements, [](const Statement& statement) {
+      return is_plain(statement) && !has_varying_lookup(statement);
+    });
+  }
+
+  void step(Value index) const {
+    std::vector<Cursor> entered;
+    for (const Cursor& cursor : cursors_) entered.push_back(cursor.enter(index));
+    std::span<const Cursor> rest = entered;
+    for (const Statement& statement : nest_.statements) {
+      if (statement.at != no_ref)
+        b_.store(rest.front().destination(), rest.front().value(statement.value));
+      rest = rest.subspan(1);
+    }
+    for (std::size_t k = 0; k < nest_.inner.size(); ++k) {
+      const std::size_t count = count_statements(nest_.inner[k]);
+      LoopEmitter(nest_.inner[k], loop_.inner[k], rest.first(count)).emit();
+      rest = rest.subspan(count);
+    }
+  }
+
+  void prefetch(Value index) const {
+    emit_prefetches(loop_.prefetches, cursors_, index, b_.value_of(nest_.extent));
+  }
+
+  /// The range is never empty.
+  void steps(Value begin, Value end) const {
+    if (!loop_.vectors) {
+      return b_.loop_at_least_once(begin, end, 1, [&](Value index) {
+        prefetch(index);
+        step(index);
+      });
+    }
+    const Vectors& vectors = *loop_.vectors;
+    const auto whole_vectors = [&](Value index) {
+      prefetch(index);
+      emit_vectors(nest_, vectors, cursors_, index, vectors.steps, vectors.lanes);
+    };
+    if (!may_repeat()) {
+      const Value tail = end - ((end - begin) & (vectors.steps - 1));
+      b_.loop(begin, tail, vectors.steps, whole_vectors);
+      b_.loop(tail, end, 1, [&](Value index) { step(index); });
+    } else if (vectors.long_enough) {
+      const Value last = end - vectors.steps;
+      b_.loop_at_least_once(begin, end, vectors.steps,
+                            [&](Value index) { whole_vectors(min(index, last)); });
+    } else if (are_plain()) {
+      short_run(vectors, begin, end, vectors.steps / 2);
+    } else {
+      b_.loop_at_least_once(begin, end, 1, [&](Value index) { step(index); });
+    }
+  }
+
+  /// Fewer than twice `size` steps: one vector from each end, of the largest size that fits.
+  void short_run(const Vectors& vectors, Value begin, Value end, int size) const {
+    if (size == 1) return step(begin);
+    const auto both_ends = [&] {
+      for (const Value index : {begin, end - size}) {
+        emit_vectors(nest_, vectors, cursors_, index, size, std::min(size, vectors.lanes));
+      }
+    };
+    b_.when(end - begin >= size, both_ends, [&] { short_run(vectors, begin, end, size / 2); });
+  }
+
+  void unrolled_vectors(const Vectors& vectors) const {
+    const std::int64_t extent = nest_.extent;
+    for (std::int64_t done = 0; done < extent;) {
+      const auto left = static_cast<std::uint64_t>(extent - done);
+      const std::uint64_t covering = may_repeat() ? std::bit_ceil(left) : std::bit_floor(left);
+      const auto lanes =
+          static_cast<int>(std::min({covering, static_cast<std::uint64_t>(vectors.lanes),
+                                     std::bit_floor(static_cast<std::uint64_t>(extent))}));
+      const std::int64_t first = std::min(done, extent - lanes);
+      emit_vectors(nest_, vectors, cursors_, b_.number(first), lanes, lanes);
+      done = first + lanes;
+    }
+  }
+
+  const Nest& nest_;
+  const LoopSchedule& loop_;
+  std::span<const Cursor> cursors_;
+  RoutineBuilder& b_;
+};
+
+}  // namespace
+
+void MoveRoutine::emit(RoutineBuilder& b) const {
+  std::vector<Cursor> cursors;
+  for_each_statement(nest, [&](const Statement& statement) { cursors.emplace_back(b, statement); });
+  LoopEmitter(nest, schedule, cursors).emit();
+}
+
+}  // namespace ixjit::cpu

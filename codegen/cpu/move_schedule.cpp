@@ -1,0 +1,159 @@
+#include "codegen/cpu/move_schedule.hpp"
+
+#include <algorithm>
+#include <array>
+#include <fmt/core.h>
+#include <limits>
+
+#include "codegen/cpu/lanes.hpp"
+
+namespace ixjit::cpu {
+namespace {
+
+constexpr std::size_t no_loop = std::numeric_limits<std::size_t>::max();
+
+void describe_method(Spec& spec, const Vectors& vectors) {
+  spec.fix(vectors.lanes);
+  spec.fix(vectors.steps);
+  spec.fix(vectors.long_enough);
+  spec.fix(vectors.rows.size());
+  for (const Vectors::Row& row : vectors.rows) {
+    spec.fix(row.size());
+    for (const auto& [statement, steps] : row) {
+      spec.fix(statement);
+      for (const std::int64_t step : steps) spec.fix(step);
+    }
+  }
+}
+
+void describe_method(Spec& spec, const Transposition& transposition) {
+  spec.fix(transposition.across);
+  spec.fix(transposition.lanes);
+  spec.fix(transposition.buffer_rows);
+  spec.fix(transposition.buffer_pitch);
+  spec.fix(transposition.streams);
+}
+
+void describe_method(Spec& spec, Streaming& streaming) {
+  spec.pass(streaming.steps);
+  spec.fix(streaming.streams.size());
+  for (const auto& [first, statements] : streaming.streams) {
+    spec.fix(first);
+    spec.fix(statements.size());
+    for (const std::size_t statement : statements) spec.fix(statement);
+  }
+}
+
+template <class Method>
+void describe_if_any(Spec& spec, std::optional<Method>& method) {
+  spec.fix(method.has_value());
+  if (method) describe_method(spec, *method);
+}
+
+struct Place {
+  std::size_t depth = 0;
+  std::size_t first_vector_loop = no_loop;
+  bool in_tile = false;
+};
+
+void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
+  spec.fix(loop.share);
+  if (place.in_tile) {
+    spec.fix(nest.extent.value);
+  } else if (loop.share == LoopSchedule::Share::whole) {
+    spec.bake(nest.extent, "extent");
+  } else {
+    spec.pass(nest.extent);
+  }
+  describe_if_any(spec, loop.vectors);
+  describe_if_any(spec, loop.transposition);
+  describe_if_any(spec, loop.streaming);
+  spec.fix(loop.prefetches.size());
+  for (Prefetch& prefetch : loop.prefetches) {
+    spec.fix(prefetch.statement);
+    spec.fix(prefetch.load);
+    spec.fix(prefetch.last_byte);
+    if (prefetch.steps_ahead) spec.pass(*prefetch.steps_ahead);
+    spec.pass(prefetch.offset);
+    spec.bake(prefetch.bytes, "extent");
+  }
+
+  if (!loop.is_serial()) place.first_vector_loop = std::min(place.first_vector_loop, place.depth);
+  spec.fix(nest.statements.size());
+  for (Statement& statement : nest.statements) {
+    spec.add(statement.code, place.first_vector_loop, 1, widest_shuffled_stride);
+    spec.fix(statement.value);
+    spec.fix(statement.at);
+    spec.fix(statement.in_place);
+    if (statement.at != no_ref) spec.pass(statement.destination);
+  }
+  spec.fix(nest.inner.size());
+  for (std::size_t k = 0; k < nest.inner.size(); ++k) {
+    describe_loop(spec, nest.inner[k], loop.inner[k],
+                  {place.depth + 1, place.first_vector_loop, place.in_tile || loop.vectors});
+  }
+}
+
+void list_techniques(const Nest& nest, const LoopSchedule& loop,
+                     std::vector<std::string_view>& names) {
+  if (loop.vectors) names.emplace_back(loop.vectors->is_tile() ? "short rows" : "runs");
+  if (loop.transposition) names.emplace_back("transpose");
+  if (loop.streaming || (loop.transposition && loop.transposition->streams)) {
+    names.emplace_back("streaming");
+  }
+  for (const Prefetch& prefetch : loop.prefetches) {
+    if (prefetch.steps_ahead) names.emplace_back("looked-up rows");
+  }
+  if (!loop.is_serial()) return;
+  for (std::size_t k = 0; k < nest.inner.size(); ++k) {
+    list_techniques(nest.inner[k], loop.inner[k], names);
+  }
+}
+
+std::string loop_text(const Nest& nest, const LoopSchedule& loop, int depth) {
+  constexpr std::array shares{"", "a block of ", "one of "};
+  std::string notes;
+  const auto note = [&](const std::string& text) {
+    notes += (notes.empty() ? "  # " : "; ") + text;
+  };
+  if (const auto& vectors = loop.vectors) {
+    note(fmt::format("{} steps at once, in vectors of {}", vectors->steps, vectors->lanes));
+  }
+  if (const auto& tile = loop.transposition) {
+    note(fmt::format("transposed in tiles of {} by {}", tile->across, tile->lanes));
+    if (tile->buffer_rows != 0) note(tile->streams ? "buffered and streamed" : "buffered");
+  }
+  if (loop.streaming) note("streamed");
+  for (const Prefetch& prefetch : loop.prefetches) {
+    note(fmt::format("prefetches {} bytes", to_string(prefetch.bytes)));
+  }
+
+  const int indent = 2 * (depth + 1);
+  std::string text =
+      fmt::format("{:{}}for i{} in {}{}:{}\n", "", indent, depth,
+                  shares.at(static_cast<std::size_t>(loop.share)), to_string(nest.extent), notes);
+  for (const Statement& statement : nest.statements) text += to_string(statement, indent + 2);
+  for (std::size_t k = 0; k < nest.inner.size(); ++k) {
+    text += loop_text(nest.inner[k], loop.inner[k], depth + 1);
+  }
+  return text;
+}
+
+}  // namespace
+
+bool Vectors::is_tile() const {
+  return std::ranges::any_of(rows, [](const Row& row) { return row.size() > 1; });
+}
+
+void MoveRoutine::describe(Spec& spec) { describe_loop(spec, nest, schedule, {}); }
+
+std::vector<std::string_view> MoveRoutine::techniques() const {
+  std::vector<std::string_view> names;
+  list_techniques(nest, schedule, names);
+  if (names.empty()) names.emplace_back("general");
+  return names;
+}
+
+std::string MoveRoutine::to_string() const { return loop_text(nest, schedule, 0); }
+
+}  // namespace ixjit::cpu

@@ -1,0 +1,96 @@
+#pragma once
+
+// How the CPU runs one Nest: a LoopSchedule for each of its loops.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "codegen/cpu/routine.hpp"
+
+namespace ixjit::cpu {
+
+// Statements are numbered from 0 within the loop in question, in `for_each_statement` order.
+
+/// Whole vectors of the destination at a time. A long run has rows of one element; short rows and
+/// interleaves are tiles, whose inner loops become constant shuffles.
+struct Vectors {
+  /// One element of a row.
+  struct Slot {
+    std::size_t statement;
+    std::vector<std::int64_t> steps;  ///< of its inner loops
+  };
+  /// What one step writes to one dense destination, in the order of addresses.
+  using Row = std::vector<Slot>;
+
+  std::vector<Row> rows;
+  int lanes = 1;
+  int steps = 1;             ///< taken at once: enough to fill whole vectors in every row
+  bool long_enough = false;  ///< the loop never has fewer than `steps`
+
+  bool is_tile() const;
+};
+
+/// Register tiles over this loop, which is contiguous in the source, and the one inside it, which
+/// is contiguous in the destination.
+struct Transposition {
+  int across = 1;  ///< steps of this loop in a tile: 16 bytes of the source
+  int lanes = 1;   ///< steps of the inner loop
+
+  /// If not zero, a block is put together in a buffer of this shape, and written from there.
+  std::int64_t buffer_rows = 0;
+  std::int64_t buffer_pitch = 0;
+  bool streams = false;
+};
+
+/// Results are built in a small buffer, and leave it as whole lines that pass the caches by.
+struct Streaming {
+  struct Stream {
+    std::size_t first;  ///< the statement that writes its lowest address
+    std::vector<std::size_t> statements;
+  };
+
+  std::vector<Stream> streams;
+  Number steps;  ///< to a buffer
+};
+
+/// The most that `Streaming::steps` write to one stream. A few such buffers fit in any L1 cache.
+inline constexpr std::int64_t streaming_chunk_bytes = 2048;
+
+/// At each step, asks for the lines that a load will read some steps later.
+struct Prefetch {
+  std::size_t statement;
+  Ref load;
+  std::optional<Number> steps_ahead;  ///< if the address is looked up; else `offset` says it all
+  Number offset;
+  Number bytes;
+  bool last_byte = false;  ///< rows are apart, so one may end in a line of its own
+};
+
+struct LoopSchedule {
+  /// How much of the loop one task takes.
+  enum class Share : std::uint8_t { whole, block, one_step };
+
+  Share share = Share::whole;
+  std::optional<Vectors> vectors = {};
+  std::optional<Transposition> transposition = {};
+  std::optional<Streaming> streaming = {};
+  std::vector<Prefetch> prefetches = {};
+  std::vector<LoopSchedule> inner = {};
+
+  /// With neither method, a loop takes one step at a time: the general schedule.
+  bool is_serial() const { return !vectors && !transposition; }
+};
+
+class MoveRoutine final : public Routine {
+ public:
+  void describe(Spec& spec) override;
+  void emit(RoutineBuilder& b) const override;
+  std::vector<std::string_view> techniques() const override;
+  std::string to_string() const override;
+
+  Nest nest;
+  LoopSchedule schedule;
+};
+
+}  // namespace ixjit::cpu

@@ -1,0 +1,183 @@
+#include "runtime/cpu/back_end.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "jit/cpu/compiler.hpp"
+#include "jit/cpu/loader.hpp"
+#include "runtime/cpu/launch.hpp"
+#include "runtime/cpu/memory_pool.hpp"
+
+namespace ixjit::cpu {
+namespace {
+
+/// What a back end's Executables share with it, and may keep after it is gone.
+struct Host {
+  explicit Host(const RuntimeOptions& options)
+      : compiler(options.cpu), threads(options.threads.value_or(1)), pool(threads) {}
+
+  Compiler compiler;
+  int threads;
+  ThreadPool pool;
+};
+
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(const Request& request, const CpuTarget& target, std::shared_ptr<Host> host,
+                KernelCache& cache)
+      : host_(std::move(host)),
+        constants_(request.constants.begin(), request.constants.end()),
+        workspace_bytes_(request.workspace_bytes),
+        describe_bad_index_(request.describe_bad_index) {
+    kernels_.reserve(request.transfers.size());
+    for (const Transfer* transfer : request.transfers) {
+      // Kernels run one after another, so all take their scratch from the same place.
+      const Kernel& kernel = kernels_.emplace_back(
+          schedule(*transfer, target, *request.baking, request.workspace_bytes));
+      workspace_bytes_ = std::max(workspace_bytes_, kernel.workspace_bytes());
+      load(kernel, request, cache);
+    }
+  }
+
+  void run(const Frame& frame, const Context& context) const override {
+    if (!runs_here_) {
+      fail(ErrorKind::runtime, "this machine cannot run code for {}; unset IXJIT_CPU",
+           host_->compiler.target().name);
+    }
+    const void* workspace = frame.workspace;
+    const void* constants = constants_.data();
+    const Bases bases{frame.inputs, frame.results, &workspace, &constants};
+    for (const Launch& launch : launches_) {
+      const BadIndex bad = launch.run(bases, {host_->pool, host_->threads, context});
+      if (bad.position != BadIndex::none) {
+        throw Error(ErrorKind::index, describe_bad_index_(bad.position, bad.value));
+      }
+    }
+  }
+
+  std::size_t workspace_bytes() const override {
+    return static_cast<std::size_t>(workspace_bytes_);
+  }
+
+  std::string explain(std::string_view stage) const override {
+    if (stage != "schedule" && stage != "llvm" && stage != "asm") {
+      fail(ErrorKind::value,
+           "explain: the CPU's stages are transfer, schedule, llvm and asm, not '{}'", stage);
+    }
+    std::string text;
+    for (const Kernel& kernel : kernels_) {
+      const auto emit = [&](llvm::Module& module) { kernel.emit(module); };
+      if (stage == "schedule") text += kernel.to_string();
+      if (stage == "llvm") text += host_->compiler.source(emit);
+      if (stage == "asm") text += host_->compiler.assembly(emit);
+    }
+    return text;
+  }
+
+ private:
+  void load(const Kernel& kernel, const Request& request, KernelCache& cache) {
+    if (kernel.routine_count() == 0) return;
+    const Compiler& compiler = host_->compiler;
+    const auto compile = [&] {
+      auto [object, source] = compiler.compile([&](llvm::Module& module) { kernel.emit(module); });
+      return CompiledKernel{
+          std::move(object),
+          {request.origin, kernel.techniques(), kernel.spec_text(), std::move(source)}};
+    };
+    const auto link = [&](const std::string& object) -> std::shared_ptr<const LoadedCode> {
+      if (!runs_here_) return std::make_shared<LoadedCode>();
+      return load_object(object);
+    };
+    const std::shared_ptr<const LoadedCode>& code =
+        code_.emplace_back(cache.get({kernel.key(), compiler.target().name, compiler.identity(),
+                                      compile, link, request.cached_only}));
+    if (!runs_here_) return;
+
+    std::vector<Entry> entries;
+    for (std::size_t routine = 0; routine < kernel.routine_count(); ++routine) {
+      void* address = static_cast<const LoadedObject&>(*code).find(Kernel::routine_name(routine));
+      entries.push_back(reinterpret_cast<Entry>(address));
+    }
+    for (const Phase& phase : kernel.phases) launches_.emplace_back(phase, entries);
+  }
+
+  std::shared_ptr<Host> host_;
+  bool runs_here_ = host_->compiler.runs_here();
+  std::vector<std::byte> constants_;
+  std::int64_t workspace_bytes_;
+  std::function<std::string(std::int64_t, std::uint64_t)> describe_bad_index_;
+  std::vector<Kernel> kernels_;
+  std::vector<std::shared_ptr<const LoadedCode>> code_;
+  std::vector<Launch> launches_;
+};
+
+class CpuBackEnd final : public BackEnd {
+ public:
+  CpuBackEnd(const RuntimeOptions& options, std::shared_ptr<KernelCache> cache,
+             const std::function<void(CpuTarget&)>& adjust)
+      : host_(std::make_shared<Host>(options)),
+        target_(host_->compiler.target()),
+        cache_(std::move(cache)) {
+    adjust(target_);
+  }
+
+  std::shared_ptr<const Executable> compile(const Request& request) override {
+    return std::make_shared<CpuExecutable>(request, target_, host_, *cache_);
+  }
+
+  std::size_t useful_alignment() const override { return 1; }
+
+  std::shared_ptr<void> allocate(std::size_t bytes, void* /*stream*/) override {
+    return memory_.allocate(bytes);
+  }
+  void empty_pool() override { memory_.empty(); }
+
+  Place locate(const Tensor& /*operand*/) const override { return Place::device; }
+
+  void copy_bytes(void* destination, const void* source, std::size_t bytes, void* /*stream*/,
+                  std::string_view /*why*/) override {
+    if (bytes != 0) std::memmove(destination, source, bytes);
+  }
+
+  void synchronize(void* /*stream*/) override {}
+
+ private:
+  std::shared_ptr<Host> host_;
+  CpuTarget target_;
+  std::shared_ptr<KernelCache> cache_;
+  MemoryPool memory_;
+};
+
+}  // namespace
+
+std::shared_ptr<BackEnd> make_back_end(const RuntimeOptions& options,
+                                       std::shared_ptr<KernelCache> cache,
+                                       const std::function<void(CpuTarget&)>& adjust) {
+  return std::make_shared<CpuBackEnd>(options, std::move(cache), adjust);
+}
+
+}  // namespace ixjit::cpu
+
+namespace ixjit {
+
+std::shared_ptr<BackEnd> make_cpu_back_end(const RuntimeOptions& options,
+                                           std::shared_ptr<KernelCache> cache) {
+  return cpu::make_back_end(options, std::move(cache), [](CpuTarget&) {});
+}
+
+std::vector<std::pair<std::string, std::string>> cpu_info(const RuntimeOptions& options) {
+  try {
+    const cpu::Compiler compiler(options.cpu);
+    const CpuTarget& target = compiler.target();
+    const std::string& identity = compiler.identity();
+    return {{"compiler", identity.substr(0, identity.find(' ', identity.find(' ') + 1))},
+            {"cpu", fmt::format("{}, {}-bit vectors; caches of {} KiB, {} KiB and {} KiB",
+                                target.name, 8 * target.vector_bytes, target.l1_bytes >> 10,
+                                target.l2_bytes >> 10, target.last_cache_bytes >> 10)}};
+  } catch (const Error& error) {
+    return {{"cpu", error.what()}};
+  }
+}
+
+}  // namespace ixjit
