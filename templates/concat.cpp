@@ -112,7 +112,7 @@ Dims equal_lengths(std::string_view operation, MaybeInteger count, std::int64_t 
   }
   if (*count <= 0 || (extent != unknown && extent % *count != 0)) {
     fail(ErrorKind::value, "{}: an extent of {} cannot be cut into {} equal pieces", operation,
-         to_string(Dims{extent}), *count);
+         extent == unknown ? "?" : std::to_string(extent), *count);
   }
   if (*count > static_cast<std::int64_t>(max_operands)) {
     fail(ErrorKind::value, "{}: {} pieces are past the limit of {}", operation, *count,

@@ -23,9 +23,10 @@ Expr arange(const Setting& n, DType dtype) {
     fail(ErrorKind::type, "arange: {} can only be moved, not counted in", name_of(dtype));
   }
   const MaybeInteger count = SettingReader("arange", "n", n).integer();
-  const std::int64_t length = count ? std::max<std::int64_t>(*count, 0) : unknown;
-  if (length > 0)
-    to_bits("arange", length - 1, dtype);  // refuses an integer dtype that is too narrow
+  const std::int64_t length =
+      is_untold_extent(count) ? unknown : std::max<std::int64_t>(count.value_or(0), 0);
+  // This refuses an integer dtype that is too narrow.
+  if (length > 0) to_bits("arange", length - 1, dtype);
 
   auto element = [dtype](Reader& in, const Coordinates& at) {
     return dtype == DType::i64 ? at[0] : in.graph().cast(at[0], dtype);

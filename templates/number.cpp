@@ -128,7 +128,10 @@ std::string to_string(const Scalar& number) {
       Overloaded{[](bool flag) -> std::string { return flag ? "True" : "False"; },
                  [](Scalar::Huge huge) { return fmt::format("{:.0f}", huge.nearest); },
                  [](Scalar::Complex z) { return fmt::format("({}{:+}j)", z.real, z.imaginary); },
-                 [](double value) { return fmt::format("{:#}", value); },
+                 [](double value) {
+                   const std::string text = fmt::format("{}", value);
+                   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+                 },
                  [](auto value) { return std::to_string(value); }},
       number.value);
 }

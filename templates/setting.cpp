@@ -23,6 +23,10 @@ bool may_have_one_element(const Dims& shape) {
 
 }  // namespace
 
+bool is_untold_extent(MaybeInteger value) {
+  return !value || (*value == unknown && Trace::current().has_unknowns());
+}
+
 SettingReader::Array SettingReader::read(const Argument& argument, std::size_t depth) const {
   if (argument.kind() == Argument::Kind::tensor) {
     const Expr& tensor = argument.tensor();
@@ -111,11 +115,10 @@ std::vector<MaybeInteger> SettingReader::integers() const {
 }
 
 std::int64_t SettingReader::to_extent(MaybeInteger value) const {
-  if (!value || (*value == unknown && Trace::current().has_unknowns())) return unknown;
-  if (*value < 0) {
+  if (value && *value < 0 && !is_untold_extent(value)) {
     fail(ErrorKind::value, "{}: {} holds {}, but cannot be negative", operation_, name_, *value);
   }
-  return *value;
+  return value.value_or(unknown);
 }
 
 std::int64_t SettingReader::extent() const { return to_extent(integer()); }

@@ -16,6 +16,9 @@ using MaybeInteger = std::optional<std::int64_t>;
 
 inline bool is_none(const Argument& argument) { return argument.kind() == Argument::Kind::none; }
 
+/// Whether it is empty, or under `infer` an `unknown` that was copied from some shape.
+bool is_untold_extent(MaybeInteger value);
+
 /// One setting of one operation. Its errors name both.
 class SettingReader {
  public:

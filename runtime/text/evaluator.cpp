@@ -49,7 +49,7 @@ class Evaluator {
       for (Argument& operand : operands) guess_if_unknown(operand);
       push(call_operator(step.symbol, operands));
     } else if (step.count == 2 && any(&Argument::is_sequence)) {
-      push(combine_lists(step.symbol, operands[0], operands[1]));
+      push(lists_.combine(step.symbol, operands[0], operands[1]));
     } else if (any([&](const Argument& x) {
                  return x.kind() != Argument::Kind::number && !is_unknown(x);
                })) {
@@ -80,7 +80,7 @@ class Evaluator {
     const Argument key = pop();
     const Argument x = pop();
     if (x.is_sequence()) {
-      push(subscript_list(x, key));
+      push(lists_.subscript(x, key));
     } else if (x.kind() == Argument::Kind::tensor) {
       push(caller_(*find_operation("getitem"), {x, key}, {}));
     } else {
@@ -149,6 +149,7 @@ class Evaluator {
   std::span<const Argument> operands_;
   const Caller& caller_;
   std::vector<Value> stack_;
+  PythonLists lists_;
   std::optional<Expr> unknown_;
 };
 

@@ -10,8 +10,8 @@
 namespace ixjit::text {
 namespace {
 
-/// A computed list may hold no more than the longest text could spell out.
-constexpr std::int64_t max_list_items = max_text_bytes / 2;
+/// A few times what the longest text could spell out.
+constexpr std::int64_t max_items_copied = 2 * max_text_bytes;
 
 /// An integer, clamped to a size past that of any list.
 std::optional<std::int64_t> list_integer(const Argument& argument) {
@@ -45,7 +45,15 @@ Argument same_kind_as(const Argument& list, std::vector<Argument> items) {
 
 }  // namespace
 
-Argument subscript_list(const Argument& list, const Argument& key) {
+void PythonLists::charge(std::int64_t items) {
+  items_copied_ += items;
+  if (items_copied_ <= max_items_copied) return;
+  fail(ErrorKind::value, "the lists that the text computes are past the limit of {} items in all",
+       max_items_copied);
+}
+
+Argument PythonLists::subscript(const Argument& list, const Argument& key) {
+  charge(nested_size(list));
   const std::vector<Argument>& items = list.items();
   const std::int64_t size = std::ssize(items);
   if (key.kind() != Argument::Kind::slice) {
@@ -76,7 +84,7 @@ Argument subscript_list(const Argument& list, const Argument& key) {
   return same_kind_as(list, std::move(picked));
 }
 
-Argument combine_lists(std::string_view symbol, const Argument& a, const Argument& b) {
+Argument PythonLists::combine(std::string_view symbol, const Argument& a, const Argument& b) {
   const Argument& list = a.is_sequence() ? a : b;
   const Argument& other = a.is_sequence() ? b : a;
   const bool joins = symbol == "+" && other.is_sequence();
@@ -87,11 +95,9 @@ Argument combine_lists(std::string_view symbol, const Argument& a, const Argumen
          "and repeated a constant number of times by *",
          symbol);
   }
-  const std::int64_t copies = list.items().empty() ? 0 : count.value_or(1);
-  if ((nested_size(list) - 1) * copies + nested_size(other) > max_list_items) {
-    fail(ErrorKind::value, "{} would make a list past the limit of {} items", symbol,
-         max_list_items);
-  }
+  const std::int64_t copies =
+      list.items().empty() ? 0 : std::max<std::int64_t>(count.value_or(1), 0);
+  charge((nested_size(list) - 1) * copies + nested_size(other));
   std::vector<Argument> items;
   for (std::int64_t k = 0; k < copies; ++k) {
     items.insert(items.end(), list.items().begin(), list.items().end());
