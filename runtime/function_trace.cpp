@@ -61,7 +61,7 @@ void FunctionTrace::add_value(const Tensor& on_host) {
 }
 
 std::optional<Trace::Tally> FunctionTrace::tally(const Expr& counted) {
-  const Expr& mask = counted.node()->operands.at(0).expr;
+  const Expr& mask = counted.node()->operands.at(0);
   if (const auto known = tallies_.find(mask.node()); known != tallies_.end()) return known->second;
   std::optional<Tally> found =
       count(counted, is_known(mask.shape()) ? element_count(mask.shape()) : unknown);
@@ -122,7 +122,7 @@ std::vector<std::size_t> FunctionTrace::inputs_read(const Traced& traced) const 
     unvisited.pop_back();
     const Node& node = *expr.node();
     if (!visited.insert(&node).second) continue;
-    for (const Use& use : node.operands) unvisited.push_back(&use.expr);
+    for (const Expr& operand : node.operands) unvisited.push_back(&operand);
     if (!std::holds_alternative<Input>(node.rule)) continue;
     const std::optional<std::size_t> index = input_of(expr);
     if (!index) {

@@ -83,15 +83,15 @@ void require_pieces(std::string_view operation, const std::vector<Expr>& xs) {
 
 Expr concatenated(std::string_view operation, const std::vector<Expr>& xs, std::size_t axis) {
   Dims shape = common_shape(operation, xs, axis);
-  std::vector<Use> pieces;
+  std::vector<Expr> pieces;
   std::vector<std::int64_t> starts{0};
   for (const Expr& x : xs) {
     if (x.shape()[axis] == 0) continue;
-    pieces.push_back({x, true});
+    pieces.push_back(x);
     starts.push_back(extent_sum(operation, starts.back(), x.shape()[axis]));
   }
   shape[axis] = starts.back();
-  if (pieces.size() == 1 && pieces.front().expr.shape() == shape) return alias(pieces.front().expr);
+  if (pieces.size() == 1 && pieces.front().shape() == shape) return alias(pieces.front());
 
   auto gradient = [axis, starts](const Expr&, const Expr& g, const std::vector<bool>& wanted) {
     Gradients gradients(wanted.size());

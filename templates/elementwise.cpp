@@ -31,7 +31,6 @@ bool is_inexact(DType dtype) { return is_float(dtype) || is_complex(dtype); }
 Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr>& operands,
                  std::function<Term(Graph&, const Terms&)> compute, ElementGradient gradient) {
   Dims shape;
-  std::vector<Use> uses;
   std::vector<Dims> shapes;
   for (const Expr& operand : operands) {
     const std::optional<Dims> both = broadcast_shapes(shape, operand.shape());
@@ -42,7 +41,6 @@ Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr
            operation, to_string(shape), to_string(operand.shape()));
     }
     shape = *both;
-    uses.push_back({operand, true});
     shapes.push_back(operand.shape());
   }
 
@@ -56,7 +54,7 @@ Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr
     return compute(in.graph(), terms);
   };
 
-  Node node{operation, dtype, shape, std::move(uses), Mapped{std::move(element)}};
+  Node node{operation, dtype, shape, operands, Mapped{std::move(element)}};
   if (!gradient) return make(std::move(node));
   node.gradient = [gradient = std::move(gradient)](const Expr& result, const Expr& g,
                                                    const std::vector<bool>& wanted) {

@@ -12,9 +12,9 @@ Expr gathered(const Expr& x, const Selection& selection, const Operand& fill) {
   if (is_empty(x.shape())) return expand(outside, selection.view.shape);
 
   const SelectionLayout& layout = selection;
-  std::vector<Use> operands = selection.operands({x, false});
+  std::vector<Expr> operands = selection.operands(x);
   const std::size_t fill_operand = operands.size();
-  if (layout.is_guarded()) operands.push_back({outside, false});
+  if (layout.is_guarded()) operands.push_back(outside);
 
   auto element = [layout, fill_operand](Reader& in, const Coordinates& at) {
     const auto [source, guard] = layout.locate(in, at);

@@ -35,12 +35,7 @@ struct Compaction {
       const Compaction again{operand_of(result, 0), operand_of(result, 1), g.shape()[0], short_of};
       return {std::nullopt, std::nullopt, added_at(g, again.rows("vjp", again.mask.shape()))};
     };
-    return make({"compact",
-                 x.dtype(),
-                 {length},
-                 {{mask, true}, {table, true}, {x, false}},
-                 Compacted{},
-                 gradient});
+    return make({"compact", x.dtype(), {length}, {mask, table, x}, Compacted{}, gradient});
   }
 
   Expr is_present() const { return arange(length) < count(); }

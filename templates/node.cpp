@@ -10,31 +10,31 @@ namespace ixjit {
 namespace {
 
 /// Drops references from a list instead of recursively, so that a chain of any length can be freed.
-void release_uses(std::vector<Use> uses) {
-  thread_local std::vector<Use>* pending = nullptr;
+void release_operands(std::vector<Expr> operands) {
+  thread_local std::vector<Expr>* pending = nullptr;
   if (pending != nullptr) {
-    for (Use& use : uses) pending->push_back(std::move(use));
+    for (Expr& operand : operands) pending->push_back(std::move(operand));
     return;
   }
-  pending = &uses;
-  while (!uses.empty()) {
-    const Use last = std::move(uses.back());
-    uses.pop_back();
+  pending = &operands;
+  while (!operands.empty()) {
+    const Expr last = std::move(operands.back());
+    operands.pop_back();
   }
   pending = nullptr;
 }
 
 void delete_node(Node* node) {
-  std::vector<Use> operands = std::move(node->operands);
+  std::vector<Expr> operands = std::move(node->operands);
   delete node;
-  release_uses(std::move(operands));
+  release_operands(std::move(operands));
 }
 
 /// The deleter of an alias, which is what tells it from its original.
 struct AliasOwner {
-  std::vector<Use> original;
+  std::vector<Expr> original;
 
-  void operator()(const Node* /*shared*/) { release_uses(std::move(original)); }
+  void operator()(const Node* /*shared*/) { release_operands(std::move(original)); }
 };
 
 void require_owned(const Trace& trace, std::string_view operation, const Expr& expr) {
@@ -62,11 +62,7 @@ Expr make(Node node) {
   } catch (const Error& error) {
     fail(error.kind(), "{}: {}", node.operation, error.what());
   }
-  const bool reads_nothing = is_empty(node.shape);
-  for (Use& use : node.operands) {
-    require_owned(trace, node.operation, use.expr);
-    if (reads_nothing) use.whole = false;
-  }
+  for (const Expr& operand : node.operands) require_owned(trace, node.operation, operand);
   const auto* mapped = std::get_if<Mapped>(&node.rule);
   if (!is_known(node.shape) || (mapped != nullptr && !mapped->element)) trace.has_unknowns_ = true;
   node.trace = trace.serial_;
@@ -89,12 +85,12 @@ Expr placeholder(std::string_view operation, DType dtype, const Dims& shape) {
 
 Expr alias(const Expr& x) {
   require_owned(Trace::current(), "copy", x);
-  return Expr(std::shared_ptr<const Node>(x.node().get(), AliasOwner{{{x}}}));
+  return Expr(std::shared_ptr<const Node>(x.node().get(), AliasOwner{{x}}));
 }
 
 const Expr* original_of(const Expr& expr) {
   const auto* owner = std::get_deleter<AliasOwner>(expr.node());
-  return owner == nullptr ? nullptr : &owner->original.front().expr;
+  return owner == nullptr ? nullptr : &owner->original.front();
 }
 
 }  // namespace ixjit

@@ -92,17 +92,11 @@ using Gradients = std::vector<std::optional<Expr>>;
 using Gradient =
     std::function<Gradients(const Expr& result, const Expr& g, const std::vector<bool>& wanted)>;
 
-struct Use {
-  Expr expr;
-  /// The rule reads every element of it. If unsure, say no: that costs an index a separate check.
-  bool whole = false;
-};
-
 struct Node {
   std::string_view operation;  ///< a literal, for `explain`
   DType dtype = DType::f32;
   Dims shape;
-  std::vector<Use> operands;
+  std::vector<Expr> operands;
   Rule rule;
   Gradient gradient = {};
   std::string name = {};    ///< what messages call it, if the user could point at it
@@ -113,7 +107,7 @@ struct Node {
 Expr make(Node node);
 
 inline const Expr& operand_of(const Expr& result, std::size_t index) {
-  return result.node()->operands[index].expr;
+  return result.node()->operands[index];
 }
 
 /// The gradient of a node that is linear in its first operand and ignores the others.

@@ -28,7 +28,7 @@ Expr add_back(const Expr& g, const Dims& shape, const CoordinateMap& source) {
   return make({"sum",
                g.dtype(),
                shape,
-               {{uniform(g.dtype(), shape), true}, {g, true}},
+               {uniform(g.dtype(), shape), g},
                Scattered{g.shape(), update, add},
                gradient});
 }
@@ -50,8 +50,7 @@ Expr remap(std::string_view operation, const Expr& x, const Dims& shape, Coordin
   auto element = [source = std::move(source)](Reader& in, const Coordinates& at) {
     return in.read(0, source(in.graph(), at));
   };
-  return make(
-      {operation, x.dtype(), shape, {{x, true}}, Mapped{std::move(element)}, std::move(gradient)});
+  return make({operation, x.dtype(), shape, {x}, Mapped{std::move(element)}, std::move(gradient)});
 }
 
 Coordinates broadcast_coordinates(Graph& graph, const Dims& shape, const Coordinates& at,

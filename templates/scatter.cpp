@@ -57,9 +57,9 @@ Expr scattered(const Expr& x, const Selection& selection, const Operand& values,
   ScatterOptions how = options;
   how.unique = options.unique || layout.unique || layout.lookups.empty();
   how = plainest(how, x.dtype());
-  std::vector<Use> operands = selection.operands({x, true});
+  std::vector<Expr> operands = selection.operands(x);
   const std::size_t values_operand = operands.size();
-  operands.push_back({updates, true});
+  operands.push_back(updates);
 
   auto update = [layout, values_operand](Reader& in, const Coordinates& loops) {
     auto [at, guard] = layout.locate(in, loops);

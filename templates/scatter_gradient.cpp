@@ -18,7 +18,7 @@ class ScatterBackward {
   ScatterBackward(const Expr& result, const Selection& selection, const ScatterOptions& options)
       : result_(result),
         x_(operand_of(result, 0)),
-        values_(result.node()->operands.back().expr),
+        values_(result.node()->operands.back()),
         selection_(selection),
         options_(options) {
     const bool only_moves = options.reduce == Reduce::assign || options.reduce == Reduce::add;

@@ -27,7 +27,7 @@ Expr checked_index(std::string_view operation, const Expr& index, std::size_t ax
     return make({operation,
                  DType::i64,
                  index.shape(),
-                 {{index, true}},
+                 {index},
                  Checked{std::string(operation), axis, extent}});
   }
   for (std::int64_t& value : *values) {
@@ -98,10 +98,10 @@ void Selection::keep_where(const Expr& mask, std::size_t first) {
   lookups.push_back({std::nullopt, IndexMode::skip, mask.shape(), first});
 }
 
-std::vector<Use> Selection::operands(Use x) const {
-  std::vector<Use> uses{std::move(x)};
-  for (const Expr& index : indices) uses.push_back({index, !is_empty(view.source)});
-  return uses;
+std::vector<Expr> Selection::operands(const Expr& x) const {
+  std::vector<Expr> all{x};
+  all.insert(all.end(), indices.begin(), indices.end());
+  return all;
 }
 
 void require_index(std::string_view operation, const Expr& index) {

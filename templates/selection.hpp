@@ -54,7 +54,7 @@ struct Selection : SelectionLayout {
   void keep_where(const Expr& mask, std::size_t first);
 
   /// `x`, then the indices: the first operands of a node that reads or writes the selection.
-  std::vector<Use> operands(Use x) const;
+  std::vector<Expr> operands(const Expr& x) const;
 };
 
 /// A type error unless `index` has an integer dtype.

@@ -52,7 +52,7 @@ Expr Trace::counted(const Expr& mask) {
   }
   const std::int64_t entries =
       is_known(mask.shape()) ? ceil_div(element_count(mask.shape()), mask_chunk) + 1 : unknown;
-  Expr table = make({"count", DType::i64, {entries}, {{mask, true}}, Counted{}});
+  Expr table = make({"count", DType::i64, {entries}, {mask}, Counted{}});
   counted_.emplace(mask.node().get(), table);
   return table;
 }

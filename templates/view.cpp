@@ -95,12 +95,6 @@ void StridedView::narrow(std::size_t axis, const Progression& range) {
   if (const std::optional<std::size_t> along = axes[axis].along) shape[*along] = range.length;
 }
 
-bool StridedView::covers_source() const {
-  return std::equal(
-      axes.begin(), axes.end(), source.begin(),
-      [](const Axis& axis, std::int64_t extent) { return axis.range.length == extent; });
-}
-
 bool StridedView::is_identity() const {
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     if (axes[axis].along != axis || axes[axis].range.step != 1) return false;
@@ -121,19 +115,17 @@ Expr viewed(std::string_view operation, const Expr& x, const StridedView& view) 
   auto element = [view](Reader& in, const Coordinates& at) {
     return in.read(0, view.to_source(in.graph(), at));
   };
-  return make({operation,
-               x.dtype(),
-               view.shape,
-               {{x, view.covers_source()}},
-               Mapped{element},
-               linear([view](const Expr& g) { return spread("slice_grad", g, view); })});
+  return make(
+      {operation, x.dtype(), view.shape, {x}, Mapped{element}, linear([view](const Expr& g) {
+         return spread("slice_grad", g, view);
+       })});
 }
 
 Expr spread(std::string_view operation, const Expr& x, const StridedView& view,
             const std::optional<Expr>& fill) {
   if (view.is_identity() && x.shape() == view.source) return alias(x);
-  std::vector<Use> operands{{x, true}};
-  if (fill) operands.push_back({*fill, false});
+  std::vector<Expr> operands{x};
+  if (fill) operands.push_back(*fill);
 
   auto gradient = [view](const Expr&, const Expr& g, const std::vector<bool>& wanted) {
     Gradients gradients(wanted.size());

@@ -50,7 +50,6 @@ struct StridedView {
   /// Changes the range of an axis that is walked.
   void narrow(std::size_t axis, const Progression& range);
 
-  bool covers_source() const;
   bool is_identity() const;
   Coordinates to_source(Graph& graph, const Coordinates& at) const;
 };

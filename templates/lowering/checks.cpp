@@ -17,7 +17,7 @@ CheckList::CheckList(std::span<const Node* const> nodes, Program& program) {
   for (const Node* node : nodes) {
     const auto* checked = std::get_if<Checked>(&node->rule);
     if (checked == nullptr || is_empty(node->shape)) continue;
-    const Expr& index = node->operands[0].expr;
+    const Expr& index = node->operands[0];
     nodes_.push_back(node);
     first_positions_[node] = next;
     program.checks.push_back({next,

@@ -15,7 +15,7 @@ namespace ixjit {
 using NodeSet = std::unordered_set<const Node*>;
 
 inline const Node& operand_of(const Node& node, std::size_t operand) {
-  return *node.operands[operand].expr.node();
+  return *node.operands[operand].node();
 }
 
 std::vector<const Node*> operands_of(const Node& node);
