@@ -1,0 +1,35 @@
+"""A JIT compiler for tensor index kernels: slices, gathers, scatters and masks.
+
+Each operation runs at once on NumPy, PyTorch, Paddle, JAX or CuPy tensors, and answers in the
+library of the first one. `jit` fuses several into one kernel.
+"""
+
+from numpy import s_
+
+from . import _native, _operations
+from ._constants import DType
+from ._errors import Error
+from ._function import Function, jit
+from ._native import Plan, Tensor, TensorType
+from ._operations import *  # noqa: F403
+from ._runtime import configure, empty_pool, stats, synchronize
+from ._traced import Traced
+
+__version__ = _native.version()
+
+__all__ = [
+    "DType",
+    "Error",
+    "Function",
+    "Plan",
+    "Tensor",
+    "TensorType",
+    "Traced",
+    "configure",
+    "empty_pool",
+    "jit",
+    "s_",
+    "stats",
+    "synchronize",
+]
+__all__ += _operations.__all__

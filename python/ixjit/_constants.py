@@ -1,0 +1,49 @@
+"""Dtypes and other constants that are not plain numbers, strings or lists."""
+
+import operator
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from . import _errors, _native
+
+
+class DType(str):
+    """The name of a dtype, such as "f32". It also equals each library's object for that dtype."""
+
+    def __eq__(self, other: object) -> bool:
+        name = other if isinstance(other, str) else dtype_name(other)
+        try:
+            return name is not None and _native.dtype_name(name) == str(self)
+        except _errors.Error:
+            return False
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+def dtype_name(value: Any) -> str | None:
+    """NumPy's name for a dtype object of any library. None if it is not one."""
+    if isinstance(value, np.dtype):
+        return value.name if value.isnative else value.str
+    if isinstance(value, type):
+        name = np.dtype(value).name  # it knows float, numpy.float32 and jax.numpy.float32
+        return None if name == "object" else name
+    library, _, name = str(value).partition(".")
+    return name if library in ("torch", "paddle") and name.isidentifier() else None
+
+
+def plain(value: Any) -> int | str | list[int]:
+    """What an operation reads in place of `value`."""
+    if isinstance(value, range):
+        return list(value)
+    if name := dtype_name(value):
+        return name
+    if isinstance(value, SupportsIndex):
+        return operator.index(value)
+    raise _errors.TypeError(
+        f"expected a tensor, a number, a string, a slice, a dtype or a list of them, "
+        f"not {type(value).__name__}"
+    )

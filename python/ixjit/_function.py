@@ -1,0 +1,185 @@
+"""`ixjit.jit`. A warm call is the native base class's alone; what is here runs when it misses."""
+
+import functools
+import inspect
+import pkgutil
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, overload
+
+from . import _errors, _native
+from ._native import Plan, TensorType
+from ._nesting import tensors_in
+
+
+class Description(NamedTuple):
+    """What the native side needs to know of a call with new constants."""
+
+    name: str
+    operands: list[str]
+    first: int  # the operand that the signature puts first
+    deterministic: bool
+
+
+def invoke(hook: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """The one function that `torch.compile` is told to leave alone, with all that it calls."""
+    return hook(*arguments)
+
+
+def signature_of(body: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(body)
+    except ValueError:  # a built-in may have none
+        return inspect.signature(lambda *x, **keywords: None)
+
+
+class Function(_native.Callable):
+    """An expression over tensors of any shapes, strides and dtypes. `ixjit.jit` makes one.
+
+    Call it as you would the function or text that it was made from, with `out=` if you like.
+    """
+
+    __name__: str
+    __qualname__: str
+
+    def __init__(self, body: Callable[..., Any], deterministic: bool = True) -> None:
+        self.__name__ = self.__qualname__ = type(body).__name__
+        functools.update_wrapper(self, body, updated=())
+        self._body = body
+        self._deterministic = deterministic
+        self._signature = signature_of(body)
+        self._binds = inspect.isfunction(body)
+        self._takes_out = "out" not in self._signature.parameters or isinstance(body, Function)
+
+    def plan(
+        self,
+        /,
+        *args: Any,
+        in_place: Sequence[int | None] | None = None,
+        alignment: int | None = None,
+        **kwargs: Any,
+    ) -> Plan:
+        """Compiles for these arguments. A tensor, in `out=` too, may be a type: "f32[8,64]".
+
+        `in_place` gives for each result the number of the operand that it is, or None; by default
+        that is where `out` holds the very object of an argument. `alignment` is in bytes.
+        """
+        return _native.plan(self, *as_vector(args, kwargs), in_place, alignment)
+
+    def infer(self, /, *args: Any, **kwargs: Any) -> list[TensorType]:
+        """The results' types, without compiling. An extent may be unknown: "f32[?,8]"."""
+        return _native.infer(self, *as_vector(args, kwargs))
+
+    def explain(self, /, *args: Any, stage: str | None = None, **kwargs: Any) -> str:
+        """Short for `plan(...).explain(stage)`."""
+        return self.plan(*args, **kwargs).explain(stage)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        parameters = list(self._signature.parameters.values())
+        if self._instance is not None and parameters[0].kind != parameters[0].VAR_POSITIONAL:
+            return self._signature.replace(parameters=parameters[1:])
+        return self._signature
+
+    def __repr__(self) -> str:
+        return f"<ixjit.Function {self.__qualname__}>"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        if self._instance is not None:
+            return getattr, (self._instance, self.__name__)
+        try:
+            named = pkgutil.resolve_name(f"{self.__module__}:{self.__qualname__}") is self
+        except (AttributeError, ImportError, ValueError):
+            named = False
+        return self.__qualname__ if named else (Function, (self._body, self._deterministic))
+
+    def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Description:
+        parameters = self.__signature__.parameters
+        names = [p.name for p in parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        rest = next((p.name for p in parameters.values() if p.kind == p.VAR_POSITIONAL), "args")
+        names += [f"{rest}[{at}]" for at in range(len(args) - len(names))]
+        keyword_rank = {name: len(args) + rank for rank, name in enumerate(parameters)}
+
+        operands, ranks = [], []
+        for at, (name, value) in enumerate([*zip(names, args, strict=False), *kwargs.items()]):
+            for number, tensor in enumerate(tensors_in(value)):
+                operands.append(name if tensor is value else f"{name}[{number}]")
+                ranks.append(at if at < len(args) else keyword_rank.get(name, at + len(parameters)))
+        first = ranks.index(min(ranks)) if ranks else 0
+        return Description(self.__qualname__, operands, first, bool(self._deterministic))
+
+    def _trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        instance = () if self._instance is None else (self._instance,)
+        return self._body(*instance, *args, **kwargs)
+
+    def _inline(self, /, *args: Any, **kwargs: Any) -> Any:
+        """A call from inside another jitted function."""
+        if self._takes_out and kwargs.pop("out", None) is not None:
+            raise _errors.ValueError(
+                f"{self.__qualname__}: out= has no meaning inside a jitted function; "
+                "return the result, and pass out= to the outermost call"
+            )
+        return self._trace(args, kwargs)
+
+
+def with_types(value: Any) -> Any:
+    """Reads each string that spells a type. Others, such as "add", stay constants."""
+    if isinstance(value, str) and "[" in value:
+        return TensorType(value)
+    if type(value) in (list, tuple):
+        return type(value)(map(with_types, value))
+    return value
+
+
+def as_vector(
+    args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], tuple[str, ...]]:
+    return with_types((*args, *kwargs.values())), tuple(kwargs)
+
+
+class Text:
+    """The text form as a Python callable. It pickles as its text."""
+
+    def __init__(self, text: str) -> None:
+        self._formula = _native.Formula(text.encode(errors="backslashreplace").decode())
+        self.__name__ = self.__qualname__ = self.__doc__ = text
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        self.__signature__ = inspect.Signature(
+            [inspect.Parameter(name, kind) for name in self._formula.operands]
+        )
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            operands = self.__signature__.bind(*args, **kwargs).args
+        except TypeError as error:
+            message = f"{self.__name__}: {error}; its operands are {self.__signature__}"
+            raise _errors.TypeError(message) from None
+        return self._formula.evaluate(operands)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Text, (self.__name__,)
+
+
+@overload
+def jit(function: str | Callable[..., Any], /, *, deterministic: bool = True) -> Function: ...
+@overload
+def jit(*, deterministic: bool = True) -> Callable[[str | Callable[..., Any]], Function]: ...
+def jit(function: Any = None, /, *, deterministic: bool = True) -> Any:
+    """Fuses a function of ixjit's operations, or its text form, into as few kernels as it can.
+
+    It is traced once for each new set of shapes, strides, dtypes and constants, and what it
+    captures is frozen then. `deterministic=False` lets float scatters give other bits from run
+    to run, where that is faster.
+
+        @ixjit.jit
+        def gather_sum(y, x, src, dst):
+            return ixjit.index_reduce(y, dst, x[src], axis=0, reduce="add")
+
+        crop = ixjit.jit("x[i, 16:240, 16:240]")
+    """
+    if function is None:
+        return functools.partial(jit, deterministic=deterministic)
+    if isinstance(function, str):
+        return Function(Text(function), deterministic)
+    if not callable(function):
+        raise _errors.TypeError(f"jit takes a function or text, not {type(function).__name__}")
+    return Function(function, deterministic)

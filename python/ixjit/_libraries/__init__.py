@@ -1,0 +1,24 @@
+"""An adapter for each array library. Each is imported when its first tensor arrives."""
+
+import importlib
+from typing import Any
+
+from .. import _errors
+from .base import Adapter
+
+# By the package that defines a tensor's class, or one of its bases.
+ADAPTERS = {"torch": "torch", "paddle": "paddle", "jax": "jax", "jaxlib": "jax", "cupy": "cupy"}
+ANY_LIBRARY = Adapter()
+
+
+def adapter_for(value: Any) -> Adapter | None:
+    """Asked once for each class. None if DLPack is not the way to read it."""
+    for base in type(value).__mro__:
+        package = str(base.__module__).partition(".")[0]
+        if (package, base.__name__) == ("numpy", "MaskedArray"):
+            raise _errors.TypeError("a masked array would lose its mask; pass x.filled() or x.data")
+        if package in ADAPTERS:
+            adapter: Adapter = importlib.import_module(f".{ADAPTERS[package]}", __name__).ADAPTER
+            if adapter.owns(value):
+                return adapter
+    return ANY_LIBRARY if hasattr(type(value), "__dlpack__") else None

@@ -1,0 +1,22 @@
+"""CuPy: its stream and its allocator."""
+
+from typing import Any
+
+import cupy
+
+from .base import DTYPE_NAMES, Adapter
+
+
+class Cupy(Adapter):
+    allocates = True
+
+    def current_stream(self, gpu: int) -> int:
+        with cupy.cuda.Device(gpu):
+            return int(cupy.cuda.get_current_stream().ptr)
+
+    def empty(self, shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
+        with cupy.cuda.Device(gpu):
+            return cupy.empty(shape, DTYPE_NAMES[dtype])
+
+
+ADAPTER = Cupy()

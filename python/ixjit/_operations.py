@@ -1,0 +1,57 @@
+"""Every operation of the library's table, as a Function. `_operations.pyi` gives their types."""
+
+import inspect
+import re
+import textwrap
+from typing import Any
+
+from . import _errors, _native
+from ._function import Description, Function
+
+TABLE = _native.operations()
+__all__ = [name for name, *_ in TABLE]
+
+
+def signature_from(parameters: list[tuple[str, str, list[Any], bool]]) -> inspect.Signature:
+    Parameter = inspect.Parameter
+    listed = [
+        Parameter(
+            name,
+            Parameter.KEYWORD_ONLY if keyword_only else Parameter.POSITIONAL_OR_KEYWORD,
+            default=default[0] if default else Parameter.empty,
+        )
+        for name, _, default, keyword_only in parameters
+    ]
+    return inspect.Signature([*listed, Parameter("out", Parameter.KEYWORD_ONLY, default=None)])
+
+
+def docstring_from(name: str, summary: str, example: str) -> str:
+    call = re.sub(r"\b(\w+\(|s_\[)", r"ixjit.\1", example)
+    if name == "vjp":
+        call = f"ixjit.jit(lambda x: {call})(x)"
+    lines = ["x = numpy.arange(6, dtype=numpy.float32).reshape(2, 3)", f"y = {call}"]
+    return (
+        textwrap.fill(summary, 96) + "\n\nExample:" + "".join(f"\n    >>> {line}" for line in lines)
+    )
+
+
+class Operation(Function):
+    def __init__(self, name: str, parameters: list[Any], summary: str, example: str) -> None:
+        super().__init__(lambda *args, **kwargs: _native.apply(name, args, kwargs))
+        del self.__dict__["__wrapped__"]
+        self.__name__ = self.__qualname__ = name
+        self.__module__ = "ixjit"
+        self.__doc__ = docstring_from(name, summary, example)
+        self._signature = signature_from(parameters)
+        self._binds = False
+
+    def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Description:
+        if self.__name__ == "vjp":
+            raise _errors.ValueError(
+                "vjp: a finished tensor does not tell what it was computed from; "
+                "call vjp inside a jitted function"
+            )
+        return super()._describe(args, kwargs)
+
+
+globals().update({entry[0]: Operation(*entry) for entry in TABLE})

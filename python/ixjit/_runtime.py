@@ -1,0 +1,50 @@
+"""The settings and counters of the process's runtime."""
+
+import os
+
+from . import _errors, _native
+
+
+def configure(
+    *,
+    cache_dir: str | os.PathLike[str] | None = None,
+    cache_size: int | str | None = None,
+    threads: int | None = None,
+    cpu: str | None = None,
+    log: bool | None = None,
+) -> None:
+    """Changes the settings that are given, each in place of its IXJIT_* environment variable.
+
+    It starts a new runtime: functions plan again, and `stats` counts from zero.
+
+    Args:
+        cache_dir: the folder of compiled kernels.
+        cache_size: its bound, in bytes or such as "500M". 0 turns it off.
+        threads: how many CPU threads a kernel may use.
+        cpu: the CPU to compile for, such as "x86-64-v2".
+        log: whether to print a line for each compile and cache event.
+    """
+    size = None if cache_size is None else _native.parse_size(str(cache_size))
+    if threads is not None and not 1 <= threads < 2**31:
+        raise _errors.ValueError(f"configure: threads is {threads}; give a count of 1 or more")
+    folder = None if cache_dir is None else os.path.abspath(cache_dir)
+    _native.configure(folder, size, threads, cpu, None if log is None else bool(log))
+
+
+def stats() -> dict[str, int]:
+    """Counts of `compiles`, `plans`, and the kernels found ready: `memory_hits` and `disk_hits`."""
+    return _native.stats()
+
+
+def empty_pool() -> None:
+    """Gives back to the system the memory that is kept for large results."""
+    _native.empty_pool()
+
+
+def synchronize(stream: int | None = None) -> None:
+    """Waits for ixjit's GPU work, and raises the error of a bad index that a kernel met.
+
+    It waits for `stream`, a CUDA stream's handle, or by default for the current stream of each
+    library on each GPU that ixjit has run on. With no GPU in use it does nothing.
+    """
+    _native.synchronize(stream)

@@ -1,0 +1,209 @@
+#include "arguments.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "number.hpp"
+#include "numpy.hpp"
+
+namespace ixjit::python {
+namespace {
+
+// As deep as the text form nests.
+constexpr int deepest_nesting = 200;
+
+// Room for a usual call, within Scratch.
+constexpr std::size_t usual_words = 48;
+constexpr std::size_t usual_leaves = 8;
+
+// Each value's words begin with the address of its class, of its library or of the singleton that
+// it is. That fixes how many follow, so no two calls have the same words.
+std::uint64_t address(const void* pointer) { return std::bit_cast<std::uintptr_t>(pointer); }
+
+bool is_out(PyObject* name) {
+  static PyObject* const out = PyUnicode_InternFromString("out");
+  if (name == out) return true;
+  return PyUnicode_CHECK_INTERNED(name) == 0 && PyUnicode_Compare(name, out) == 0;
+}
+
+bool is_named_tuple(PyObject* object) {
+  return PyTuple_Check(object) && !PyTuple_CheckExact(object) && nb::hasattr(object, "_make");
+}
+
+nb::object map_nested(nb::handle nested, const std::function<nb::object(nb::handle)>& replace,
+                      int depth) {
+  PyObject* object = nested.ptr();
+  const auto map = [&](nb::handle item) { return map_nested(item, replace, deeper(depth)); };
+  if (PyList_Check(object) || PyTuple_Check(object)) {
+    nb::list items;
+    for (Py_ssize_t at = 0; at < PySequence_Fast_GET_SIZE(object); ++at) {
+      items.append(map(nb::borrow(PySequence_Fast_GET_ITEM(object, at))));
+    }
+    if (is_named_tuple(object)) return nested.attr("_make")(items);
+    return PyList_Check(object) ? std::move(items) : checked(PyList_AsTuple(items.ptr()));
+  }
+  if (PySlice_Check(object)) {
+    const auto* slice = reinterpret_cast<PySliceObject*>(object);
+    const std::array parts{map(slice->start), map(slice->stop), map(slice->step)};
+    return checked(PySlice_New(parts[0].ptr(), parts[1].ptr(), parts[2].ptr()));
+  }
+  if (PyDict_Check(object)) {
+    nb::dict mapped;
+    for (const nb::handle item : checked(PyMapping_Items(object))) mapped[item[0]] = map(item[1]);
+    return std::move(mapped);
+  }
+  return library_of(nested) != nullptr ? replace(nested) : nb::borrow(nested);
+}
+
+}  // namespace
+
+Arguments::Arguments(std::span<PyObject* const> values, PyObject* names, bool takes_out,
+                     PyObject* instance, Scratch& scratch)
+    : values_(values),
+      names_(names),
+      instance_(instance),
+      key_{decltype(CallKey::words)(&scratch), decltype(CallKey::constants)(&scratch)},
+      inputs_(&scratch),
+      outputs_(&scratch) {
+  key_.words.reserve(usual_words);
+  inputs_.reserve(usual_leaves);
+  const std::size_t named = names != nullptr ? PyTuple_GET_SIZE(names) : 0;
+  const std::size_t positional = values.size() - named;
+  key_.words.push_back(2 * positional + (instance != nullptr ? 1 : 0));
+  if (instance != nullptr) add_constant(instance, true);
+  for (PyObject* value : values.first(positional)) add(value, 0);
+  for (std::size_t at = 0; at < named; ++at) {
+    PyObject* name = PyTuple_GET_ITEM(names, at);
+    if (takes_out && is_out(name)) {
+      out_at_ = &values[positional + at];
+    } else {
+      add_constant(name, false);
+      add(values[positional + at], 0);
+    }
+  }
+
+  if (out_at_ == nullptr || *out_at_ == Py_None) return;
+  out_ = *out_at_;
+  if (!PyList_Check(*out_at_) && !PyTuple_Check(*out_at_)) {
+    add_output(out_);
+    return;
+  }
+  // An unwanted result is None, and so may its place in `out` be.
+  for (const nb::handle tensor : out_) {
+    if (!tensor.is_none()) add_output(tensor);
+  }
+}
+
+void Arguments::add(PyObject* object, int depth) {
+  PyTypeObject* type = Py_TYPE(object);
+  if (type == ndarray_type) {
+    inputs_.push_back({nb::borrow(object), &numpy_library()});
+    key_.words.push_back(address(inputs_.back().library));
+  } else if (object == Py_None || object == Py_Ellipsis || type == &PyBool_Type) {
+    key_.words.push_back(address(object));
+  } else if (PyList_Check(object) || PyTuple_Check(object)) {
+    add_items(object, deeper(depth));
+  } else if (type == &PySlice_Type) {
+    const auto* slice = reinterpret_cast<PySliceObject*>(object);
+    key_.words.push_back(address(type));
+    for (PyObject* part : {slice->start, slice->stop, slice->step}) add(part, deeper(depth));
+  } else if (PyUnicode_Check(object)) {
+    add_constant(object, false);
+  } else if (PyDict_Check(object)) {
+    const nb::object items = checked(PyMapping_Items(object));
+    key_.words.insert(key_.words.end(), {address(&PyDict_Type), nb::len(items)});
+    for (const nb::handle item : items) {
+      add_constant(PyTuple_GET_ITEM(item.ptr(), 0), false);
+      add(PyTuple_GET_ITEM(item.ptr(), 1), deeper(depth));
+    }
+  } else {
+    add_other(object);
+  }
+}
+
+void Arguments::add_items(PyObject* sequence, int depth) {
+  if (is_named_tuple(sequence)) add_constant(nb::handle(sequence).type().ptr(), true);
+  key_.words.push_back(address(PyList_Check(sequence) ? &PyList_Type : &PyTuple_Type));
+  key_.words.push_back(PySequence_Fast_GET_SIZE(sequence));
+  // An item's `__hash__` may change the list, so its size is read anew and each item is held.
+  for (Py_ssize_t at = 0; at < PySequence_Fast_GET_SIZE(sequence); ++at) {
+    add(nb::borrow(PySequence_Fast_GET_ITEM(sequence, at)).ptr(), depth);
+  }
+}
+
+void Arguments::add_other(PyObject* object) {
+  const bool plain_number = PyLong_CheckExact(object) || PyFloat_CheckExact(object);
+  if (const Library* library = plain_number ? nullptr : library_of(object)) {
+    inputs_.push_back({nb::borrow(object), library});
+    key_.words.push_back(address(library));
+    return;
+  }
+  const std::optional<Scalar> number = to_scalar(object);
+  if (!number || std::holds_alternative<Scalar::Huge>(number->value)) {
+    add_constant(object, Py_TYPE(object)->tp_hash == PyBaseObject_Type.tp_hash);
+    return;
+  }
+  // By bits: 0.0 equals -0.0, and NaN does not equal itself.
+  std::array<std::uint64_t, 2> bits{};
+  std::visit([&](auto value) { std::memcpy(bits.data(), &value, sizeof value); }, number->value);
+  if (!plain_number) add_constant(nb::handle(object).type().ptr(), true);
+  for (const std::uint64_t word :
+       {address(Py_TYPE(object)), number->value.index(), bits[0], bits[1]}) {
+    key_.words.push_back(word);
+  }
+}
+
+void Arguments::add_constant(PyObject* object, bool by_identity) {
+  const Py_hash_t hash = by_identity ? 0 : PyObject_Hash(object);
+  if (hash == -1) {
+    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
+    PyErr_Clear();
+    throw Error(ErrorKind::type, "an argument of type " + class_name(object) +
+                                     " is neither a tensor nor hashable, so it cannot be a "
+                                     "constant of the call; pass what it holds, or freeze it");
+  }
+  key_.words.push_back(address(Py_TYPE(object)) + 1);
+  key_.words.push_back(by_identity ? address(object) : static_cast<std::uint64_t>(hash));
+  key_.constants.push_back({nb::borrow(object), by_identity});
+}
+
+void Arguments::add_output(nb::handle tensor) {
+  const Library* library = library_of(tensor);
+  if (library == nullptr) {
+    throw Error(ErrorKind::value,
+                "out= takes a tensor or a list of them, not " + class_name(tensor));
+  }
+  outputs_.push_back({nb::borrow(tensor), library});
+}
+
+std::pair<nb::tuple, nb::dict> Arguments::pack() const {
+  const std::size_t named = names_ != nullptr ? PyTuple_GET_SIZE(names_) : 0;
+  const std::size_t positional = values_.size() - named;
+  nb::list args;
+  nb::dict kwargs;
+  for (PyObject* value : values_.first(positional)) args.append(nb::handle(value));
+  for (std::size_t at = 0; at < named; ++at) {
+    PyObject* const* value = &values_[positional + at];
+    if (value != out_at_) kwargs[nb::handle(PyTuple_GET_ITEM(names_, at))] = nb::handle(*value);
+  }
+  return {nb::tuple(args), std::move(kwargs)};
+}
+
+bool Arguments::unchanged() const {
+  Scratch scratch;
+  return Arguments(values_, names_, out_at_ != nullptr, instance_, scratch).key_.words ==
+         key_.words;
+}
+
+nb::object map_tensors(nb::handle nested, const std::function<nb::object(nb::handle)>& replace) {
+  // Callers wrap the arguments in `(args, kwargs)`, which is not the user's nesting.
+  return map_nested(nested, replace, -2);
+}
+
+int deeper(int depth) {
+  if (depth < deepest_nesting) return depth + 1;
+  throw Error(ErrorKind::value,
+              "lists and tuples are nested more than " + std::to_string(deepest_nesting) + " deep");
+}
+
+}  // namespace ixjit::python

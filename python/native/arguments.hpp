@@ -1,0 +1,90 @@
+#pragma once
+
+// A call's arguments, taken apart into the tensors and all the rest.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory_resource>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "library.hpp"
+#include "package.hpp"
+
+namespace ixjit::python {
+
+/// Stack memory for the lists of one call, so that a usual one allocates nothing.
+class Scratch : public std::pmr::monotonic_buffer_resource {
+ public:
+  Scratch() : monotonic_buffer_resource(&bytes_, sizeof bytes_) {}
+
+ private:
+  alignas(std::max_align_t) std::array<std::byte, 4096> bytes_;
+};
+
+/// A tensor among the arguments.
+struct Leaf {
+  nb::object object;
+  const Library* library;
+};
+
+/// A constant that words cannot spell.
+struct Constant {
+  nb::object object;
+  bool by_identity;  ///< else it is compared with `==`
+};
+
+/// All that a trace can see of the arguments, other than their tensors' types: the nesting, each
+/// tensor's library, and each constant by type and bits.
+struct CallKey {
+  std::pmr::vector<std::uint64_t> words;
+  std::pmr::vector<Constant> constants;
+};
+
+class Arguments {
+ public:
+  /// In vectorcall's form: `values` ends with one for each of `names`, which may be null.
+  /// With `takes_out`, that keyword is set aside. `instance` is a method's, or null.
+  Arguments(std::span<PyObject* const> values, PyObject* names, bool takes_out, PyObject* instance,
+            Scratch& scratch);
+
+  const CallKey& key() const { return key_; }
+  std::span<const Leaf> inputs() const { return inputs_; }
+
+  /// What was passed as `out=`, or null; and the tensors in it.
+  nb::handle out() const { return out_; }
+  std::span<const Leaf> outputs() const { return outputs_; }
+
+  /// Python's `args` and `kwargs`, without `out`.
+  std::pair<nb::tuple, nb::dict> pack() const;
+
+  /// Whether the arguments still are what they were: another thread may have changed a list.
+  bool unchanged() const;
+
+ private:
+  void add(PyObject* object, int depth);
+  void add_items(PyObject* sequence, int depth);
+  void add_other(PyObject* object);
+  void add_constant(PyObject* object, bool by_identity);
+  void add_output(nb::handle tensor);
+
+  std::span<PyObject* const> values_;
+  PyObject* names_;
+  PyObject* instance_;
+  PyObject* const* out_at_ = nullptr;
+  nb::handle out_;
+  CallKey key_;
+  std::pmr::vector<Leaf> inputs_;
+  std::pmr::vector<Leaf> outputs_;
+};
+
+/// A copy of nested arguments, with each tensor replaced, in the order of `Arguments::inputs`.
+nb::object map_tensors(nb::handle nested, const std::function<nb::object(nb::handle)>& replace);
+
+/// One level deeper into nested arguments; a value error past the limit, as for a list in itself.
+int deeper(int depth);
+
+}  // namespace ixjit::python

@@ -1,0 +1,22 @@
+#pragma once
+
+// The parts of the module `ixjit._native`. Each is defined in the file of its name.
+
+#include <ixjit/tensor.hpp>
+
+#include "package.hpp"
+
+namespace ixjit::python {
+
+void bind_callable(nb::module_& module);
+void bind_operations(nb::module_& module);
+void bind_plan(nb::module_& module);
+void bind_tensor(nb::module_& module);
+
+/// A tuple, with None for an unknown extent.
+nb::object shape_to_python(const Dims& shape);
+
+/// An `ixjit.DType`.
+nb::object dtype_to_python(DType dtype);
+
+}  // namespace ixjit::python

@@ -1,0 +1,38 @@
+#include "gil.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <pthread.h>
+#include <thread>
+#include <utility>
+
+namespace ixjit::python {
+namespace {
+
+std::atomic<int> threads_in_long_work = 0;
+
+}  // namespace
+
+void Gil::drop() {
+  if (dropped_ != nullptr) return;
+  ++threads_in_long_work;
+  dropped_ = PyEval_SaveThread();
+}
+
+void Gil::take_back() {
+  --threads_in_long_work;
+  sleeping_if_python_ends([&] { PyEval_RestoreThread(std::exchange(dropped_, nullptr)); });
+}
+
+void finish_long_work_at_exit() {
+  pthread_atfork(nullptr, nullptr, [] { threads_in_long_work = 0; });
+  Py_AtExit([] {
+    // A thread that stopped in a trace may hold what another waits for, so the wait has an end.
+    constexpr int most_milliseconds = 5000;
+    for (int waited = 0; threads_in_long_work > 0 && waited < most_milliseconds; ++waited) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  });
+}
+
+}  // namespace ixjit::python

@@ -1,0 +1,31 @@
+#pragma once
+
+// NumPy's arrays, read and made through its C API.
+
+#include <ixjit/tensor.hpp>
+
+#include "package.hpp"
+
+namespace ixjit::python {
+
+/// `numpy.ndarray`, once `import_numpy` has run.
+extern PyTypeObject* ndarray_type;
+
+void import_numpy();
+
+/// Whether it is a `numpy.generic`, such as `numpy.float32(1)`.
+bool is_numpy_scalar(nb::handle object);
+
+/// Python's own number for a NumPy scalar, or null if it is a date, a record or the like.
+nb::object number_in_numpy_scalar(nb::handle scalar);
+
+/// Borrows an array's memory.
+Tensor from_array(nb::handle array);
+
+/// An array over the memory of an object with the buffer protocol.
+nb::object array_over_buffer(nb::handle object);
+
+/// An array that shares the memory of a row-major tensor on the CPU.
+nb::object to_array(const Tensor& tensor);
+
+}  // namespace ixjit::python

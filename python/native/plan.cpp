@@ -1,0 +1,115 @@
+// `ixjit.Plan`, and what `Function.plan` and `Function.infer` do.
+
+#include <algorithm>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "callable.hpp"
+#include "classes.hpp"
+#include "exchange.hpp"
+#include "trace.hpp"
+
+namespace ixjit::python {
+namespace {
+
+using namespace nb::literals;
+using InPlace = std::vector<std::optional<std::size_t>>;
+
+/// A call that is described and not made. Any of its tensors may be a type.
+class Rehearsal {
+ public:
+  Rehearsal(nb::handle function, const nb::tuple& values, const nb::tuple& names)
+      : callable_(*reinterpret_cast<Callable*>(function.ptr())),
+        arguments_({PySequence_Fast_ITEMS(values.ptr()), values.size()}, names.ptr(),
+                   callable_.takes_out, callable_.instance, scratch_),
+        variant_(callable_.variant_for(arguments_)),
+        exchange_(arguments_, *variant_, scratch_, Exchange::Types::allowed),
+        function_(variant_->on(exchange_.device())) {}
+
+  std::vector<TensorType> infer() {
+    const ActiveCall active(&callable_.head, arguments_, *variant_);
+    return function_.infer(types_of(exchange_.inputs()));
+  }
+
+  Plan plan(std::optional<InPlace> in_place, std::optional<std::size_t> alignment) {
+    const auto is_type = [](const Leaf& leaf) {
+      return leaf.library->route == Library::Route::type;
+    };
+    const bool by_example = !in_place && !alignment &&
+                            std::ranges::none_of(arguments_.inputs(), is_type) &&
+                            std::ranges::none_of(arguments_.outputs(), is_type);
+    const PlanOptions options{types_of(exchange_.outputs()),
+                              in_place ? std::move(*in_place) : outputs_among_inputs(),
+                              alignment.value_or(0)};
+    ActiveCall active(&callable_.head, arguments_, *variant_);
+    active.gil().drop();
+    if (by_example) return function_.plan_like(exchange_.inputs(), exchange_.outputs());
+    return function_.plan(types_of(exchange_.inputs()), options);
+  }
+
+ private:
+  static std::vector<TensorType> types_of(std::span<const Tensor> tensors) {
+    std::vector<TensorType> types;
+    for (const Tensor& tensor : tensors) types.push_back(tensor.type());
+    return types;
+  }
+
+  InPlace outputs_among_inputs() const {
+    InPlace found;
+    const std::span<const Leaf> inputs = arguments_.inputs();
+    for (const Leaf& output : arguments_.outputs()) {
+      const auto same = std::ranges::find_if(
+          inputs, [&](const Leaf& input) { return input.object.is(output.object); });
+      found.push_back(same == inputs.end() ? std::nullopt
+                                           : InPlace::value_type(same - inputs.begin()));
+    }
+    return found;
+  }
+
+  Scratch scratch_;
+  Callable& callable_;
+  Arguments arguments_;
+  std::shared_ptr<Variant> variant_;
+  Exchange exchange_;
+  Function function_;
+};
+
+std::string explain_stage(const Plan& plan, const std::optional<std::string>& stage) {
+  Gil gil;
+  gil.drop();
+  return plan.explain(stage.value_or(""));
+}
+
+}  // namespace
+
+void bind_plan(nb::module_& module) {
+  nb::class_<Plan>(module, "Plan", "A function fixed to concrete operand types, and compiled.")
+      .def_prop_ro(
+          "inputs", [](const Plan& plan) { return plan.inputs(); }, nb::rv_policy::move,
+          "The operands' types.")
+      .def_prop_ro(
+          "results", [](const Plan& plan) { return plan.results(); }, nb::rv_policy::move,
+          "The results' types.")
+      .def_prop_ro("kernels", &Plan::kernels,
+                   "The launches in a run, index checks and grouping aside.")
+      .def_prop_ro("workspace_bytes", &Plan::workspace_bytes,
+                   "The scratch memory that a run needs.")
+      .def("explain", explain_stage, "stage"_a = nb::none(),
+           "One stage of the compiler as text: 'transfer', 'schedule', then 'llvm' or 'asm' on the "
+           "CPU, and 'cuda' or 'ptx' on a GPU. By default the first two.");
+
+  module.def("infer", [](nb::handle function, const nb::tuple& values, const nb::tuple& names) {
+    return Rehearsal(function, values, names).infer();
+  });
+  module.def(
+      "plan",
+      [](nb::handle function, const nb::tuple& values, const nb::tuple& names,
+         std::optional<InPlace> in_place, std::optional<std::size_t> alignment) {
+        return Rehearsal(function, values, names).plan(std::move(in_place), alignment);
+      },
+      "function"_a, "values"_a, "names"_a, "in_place"_a.none(), "alignment"_a.none());
+}
+
+}  // namespace ixjit::python

@@ -1,0 +1,84 @@
+// One call, from Python's arguments to Python's results.
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "callable.hpp"
+#include "exchange.hpp"
+#include "trace.hpp"
+
+namespace ixjit::python {
+namespace {
+
+/// A jitted function that is called from another becomes part of it.
+nb::object run_inside_trace(Callable& callable, std::span<PyObject* const> values,
+                            PyObject* names) {
+  const nb::object body = nb::getattr(&callable.head, "_inline");
+  const std::size_t named = names != nullptr ? PyTuple_GET_SIZE(names) : 0;
+  return checked(sleeping_if_python_ends([&] {
+    return PyObject_Vectorcall(body.ptr(), values.data(), values.size() - named, names);
+  }));
+}
+
+/// The library whose adapter must see this call first, if any.
+const Library* find_interested_library(const Arguments& arguments) {
+  const Library* asked = nullptr;
+  for (const std::span<const Leaf> leaves : {arguments.inputs(), arguments.outputs()}) {
+    for (const auto& [tensor, library] : leaves) {
+      if (!library->adapter.is_valid()) continue;
+      if (library != asked && library->forward_level.is_valid()) {
+        if (nb::cast<int>(library->forward_level()) < 0) {
+          asked = library;
+        } else {
+          library->ask("refuse_tangent", tensor);
+        }
+      }
+      if (library->needs_adapter(tensor)) return library;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::shared_ptr<Variant> Callable::variant_for(const Arguments& arguments) {
+  if (std::shared_ptr<Variant> known = variants->find(arguments.key())) return known;
+  const auto [args, kwargs] = arguments.pack();
+  const nb::object described =
+      call_hook(nb::getattr(&head, "_describe"), nb::make_tuple(args, kwargs));
+  Variant variant;
+  variant.name = nb::cast<std::string>(described.attr("name"));
+  variant.operands = nb::cast<std::vector<std::string>>(described.attr("operands"));
+  variant.first = nb::cast<std::size_t>(described.attr("first"));
+  variant.deterministic = nb::cast<bool>(described.attr("deterministic"));
+  if (variant.operands.size() != arguments.inputs().size()) {
+    throw Error(ErrorKind::runtime, variant.name + ": its arguments changed during the call");
+  }
+  return variants->insert(arguments.key(), std::move(variant));
+}
+
+nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* names) {
+  if (ActiveCall::is_tracing()) return run_inside_trace(callable, values, names);
+
+  Scratch scratch;
+  const Arguments arguments(values, names, callable.takes_out, callable.instance, scratch);
+  const std::shared_ptr<Variant> variant = callable.variant_for(arguments);
+  if (const Library* library = find_interested_library(arguments)) {
+    const auto [args, kwargs] = arguments.pack();
+    const nb::handle out = arguments.out().is_valid() ? arguments.out() : Py_None;
+    return library->ask("call", nb::handle(&callable.head), args, kwargs, out, variant->first);
+  }
+
+  Exchange exchange(arguments, *variant, scratch);
+  const Function& function = variant->on(exchange.device());
+  exchange.note_writes();
+  const Results results = [&] {
+    ActiveCall active(&callable.head, arguments, *variant);
+    Context context{.before_long_work = [&active] { active.gil().drop(); }};
+    exchange.lend(context, active.gil());
+    return function.call(exchange.inputs(), exchange.outputs(), context);
+  }();
+  return exchange.answer(results);
+}
+
+}  // namespace ixjit::python

@@ -1,0 +1,166 @@
+#include "trace.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "number.hpp"
+
+namespace ixjit::python {
+namespace {
+
+thread_local ActiveCall* innermost_call = nullptr;
+std::uint64_t traces_begun = 0;
+
+[[noreturn]] void refuse_stray_value() {
+  throw Error(ErrorKind::type,
+              "a traced value is good only inside the call of the jitted function that made it; "
+              "return it from there");
+}
+
+nb::handle traced_class() {
+  static nb::handle type;
+  if (!type.is_valid()) type = package_attribute("_traced", "Traced").release();
+  return type;
+}
+
+std::string to_text(nb::handle string) {
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(string.ptr(), &size);
+  if (text == nullptr) throw nb::python_error();
+  return {text, static_cast<std::size_t>(size)};
+}
+
+bool makes_positions(const Operation& operation) {
+  return operation.name == "nonzero" || operation.name == "compact" || operation.name == "arange";
+}
+
+}  // namespace
+
+bool is_traced(nb::handle object) { return object.type().is(traced_class()); }
+
+ActiveCall::ActiveCall(nb::handle callable, const Arguments& arguments, Variant& variant)
+    : callable_(callable),
+      arguments_(arguments),
+      variant_(variant),
+      outer_(std::exchange(innermost_call, this)) {}
+
+ActiveCall::~ActiveCall() { innermost_call = outer_; }
+
+bool ActiveCall::is_tracing() {
+  const ActiveCall* call = innermost_call;
+  return call != nullptr && call->trace_ != 0;
+}
+
+ActiveCall& ActiveCall::tracing() {
+  if (!is_tracing()) refuse_stray_value();
+  return *innermost_call;
+}
+
+Argument ActiveCall::trace(std::span<const Expr> operands) {
+  const Gil::Held held(gil_);
+  struct Ending {
+    std::uint64_t& trace;
+    ~Ending() { trace = 0; }
+  } const ending{trace_};
+
+  const auto refuse_change = [&] {
+    throw Error(ErrorKind::runtime, variant_.name + ": its arguments changed during the call");
+  };
+  if (!arguments_.unchanged()) refuse_change();
+  trace_ = ++traces_begun;
+  operands_ = operands;
+  std::size_t next = 0;
+  const auto [args, kwargs] = arguments_.pack();
+  const nb::object traced = map_tensors(nb::make_tuple(args, kwargs), [&](nb::handle) {
+    if (next == operands.size()) refuse_change();
+    return from_argument(operands[next++], trace_);
+  });
+  return to_argument(call_hook(nb::getattr(callable_, "_trace"), traced));
+}
+
+Argument ActiveCall::to_argument(nb::handle object, int depth) const {
+  PyObject* value = object.ptr();
+  const auto inner = [&](nb::handle item) { return to_argument(item, deeper(depth)); };
+  if (value == Py_None) return none;
+  if (value == Py_Ellipsis) return ellipsis;
+  if (PyUnicode_Check(value)) return to_text(object);
+  if (const std::optional<Scalar> number = to_scalar(object)) return *number;
+  if (PySlice_Check(value)) {
+    const auto* slice = reinterpret_cast<PySliceObject*>(value);
+    return Slice{inner(slice->start), inner(slice->stop), inner(slice->step)};
+  }
+  if (PyList_Check(value) || PyTuple_Check(value)) {
+    std::vector<Argument> items;
+    for (const nb::handle item : object) items.push_back(inner(item));
+    return PyTuple_Check(value) ? Argument::tuple(std::move(items))
+                                : Argument::list(std::move(items));
+  }
+  if (is_traced(object)) {
+    const auto traced = nb::cast<Traced>(object.attr("_expr"));
+    if (traced.trace != trace_) refuse_stray_value();
+    return traced.expr;
+  }
+  if (library_of(object) != nullptr) {
+    throw Error(ErrorKind::type, variant_.name + ": it captures a " + class_name(object) +
+                                     ", whose values would be frozen; pass it in as an argument");
+  }
+  return inner(call_hook(package_attribute("_constants", "plain"), nb::make_tuple(object)));
+}
+
+Argument ActiveCall::apply(const Operation& operation, List<Argument> positional,
+                           List<Keyword> keywords) {
+  if (makes_positions(operation)) variant_.makes_positions = true;
+  const std::span<const Leaf> inputs = arguments_.inputs();
+  std::vector<Keyword> completed(keywords.begin(), keywords.end());
+  for (std::size_t at = 0; at < operation.parameters.size(); ++at) {
+    const Parameter& parameter = operation.parameters[at];
+    const auto named = std::ranges::find(keywords, parameter.name, &Keyword::first);
+    if (parameter.role == Parameter::Role::key) {
+      if (at < positional.size()) refuse_byte_masks(positional[at]);
+      if (named != keywords.end()) refuse_byte_masks(named->second);
+    } else if (parameter.name == "integers_first" && named == keywords.end() && !inputs.empty()) {
+      completed.emplace_back(parameter.name, inputs[variant_.first].library->integers_first);
+    }
+  }
+  return call(operation, positional, completed);
+}
+
+void ActiveCall::refuse_byte_masks(const Argument& key) const {
+  if (key.is_sequence()) {
+    for (const Argument& item : key.items()) refuse_byte_masks(item);
+  }
+  if (key.kind() != Argument::Kind::tensor || key.tensor().dtype() != DType::u8) return;
+  // A subscript that is no operand may have been computed from any of them.
+  bool suspect = false;
+  for (std::size_t at = 0; at < operands_.size(); ++at) {
+    const bool mask =
+        arguments_.inputs()[at].library->byte_masks && operands_[at].dtype() == DType::u8;
+    if (operands_[at].node() == key.tensor().node() && !mask) return;
+    suspect = suspect || mask;
+  }
+  if (!suspect) return;
+  throw Error(ErrorKind::type, variant_.name +
+                                   ": PyTorch reads a uint8 subscript as a mask, and NumPy as an "
+                                   "index; convert it to bool or to int32 to say which");
+}
+
+nb::object from_argument(const Argument& argument, std::uint64_t trace) {
+  using Kind = Argument::Kind;
+  if (argument.kind() == Kind::none) return nb::none();
+  if (argument.kind() == Kind::ellipsis) return nb::ellipsis();
+  if (argument.kind() == Kind::number) return from_scalar(argument.number());
+  if (argument.kind() == Kind::string) return nb::str(argument.string().c_str());
+  if (argument.kind() == Kind::tensor) return traced_class()(Traced{argument.tensor(), trace});
+  nb::list items;
+  for (const Argument& item : argument.items()) items.append(from_argument(item, trace));
+  if (argument.kind() == Kind::list) return std::move(items);
+  if (argument.kind() == Kind::tuple) return nb::tuple(items);
+  return nb::handle(reinterpret_cast<PyObject*>(&PySlice_Type))(*items);
+}
+
+Argument trace_active_call(std::span<const Expr> operands) {
+  return innermost_call->trace(operands);
+}
+
+}  // namespace ixjit::python

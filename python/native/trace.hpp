@@ -1,0 +1,67 @@
+#pragma once
+
+// Running Python code on Exprs. A Function holds no Python object: its tracer finds the callable
+// and the constants in the call that the thread is making.
+
+#include <cstdint>
+#include <ixjit/expr.hpp>
+#include <ixjit/table.hpp>
+#include <span>
+
+#include "arguments.hpp"
+#include "gil.hpp"
+#include "variants.hpp"
+
+namespace ixjit::python {
+
+/// What an `ixjit.Traced` holds.
+struct Traced {
+  Expr expr;
+  std::uint64_t trace;  ///< the one that it is good in
+};
+
+bool is_traced(nb::handle object);
+
+/// A call into the library, which may come back to trace. They nest on each thread.
+class ActiveCall {
+ public:
+  ActiveCall(nb::handle callable, const Arguments& arguments, Variant& variant);
+  ActiveCall(const ActiveCall&) = delete;
+  ActiveCall& operator=(const ActiveCall&) = delete;
+  ~ActiveCall();
+
+  Gil& gil() { return gil_; }
+
+  /// Whether this thread is inside a traced function.
+  static bool is_tracing();
+
+  /// The innermost call, which is tracing; a type error if there is none.
+  static ActiveCall& tracing();
+
+  Argument trace(std::span<const Expr> operands);
+  Argument to_argument(nb::handle object, int depth = 0) const;
+  std::uint64_t trace_number() const { return trace_; }
+
+  /// Applies an operation with the habits of the first tensor's library.
+  Argument apply(const Operation& operation, List<Argument> positional,
+                 List<Keyword> keywords = {});
+
+ private:
+  void refuse_byte_masks(const Argument& key) const;
+
+  nb::handle callable_;
+  const Arguments& arguments_;
+  Variant& variant_;
+  ActiveCall* outer_;
+  std::uint64_t trace_ = 0;  ///< 0 while it is not tracing
+  std::span<const Expr> operands_;
+  Gil gil_;
+};
+
+/// Its tensors become values of the trace with that number.
+nb::object from_argument(const Argument& argument, std::uint64_t trace = 0);
+
+/// The tracer of every Function that Python makes.
+Argument trace_active_call(std::span<const Expr> operands);
+
+}  // namespace ixjit::python

@@ -1,0 +1,120 @@
+#include "variants.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <unordered_set>
+#include <utility>
+
+#include "runtimes.hpp"
+#include "trace.hpp"
+
+namespace ixjit::python {
+namespace {
+
+// Enough for a loop over the positions of a sequence; a miss costs a trace, not a compile.
+constexpr std::uint64_t most_variants = 1024;
+
+std::unordered_set<Variants*>& all_tables() {
+  static auto& tables = *new std::unordered_set<Variants*>;
+  return tables;
+}
+
+std::uint64_t hash_of(const CallKey& key) {
+  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+  std::uint64_t hash = 0;
+  for (const std::uint64_t word : key.words) hash = std::rotl((hash ^ word) * golden_ratio, 29);
+  return hash;
+}
+
+/// A constant as the table keeps it. One that counts by identity, such as a method's instance, is
+/// not kept alive: its address is in the words, and it need only be known to be still there.
+struct Kept {
+  nb::object object;
+  bool weak = false;
+
+  explicit Kept(const Constant& constant) : object(constant.object) {
+    if (!constant.by_identity) return;
+    if (PyObject* reference = PyWeakref_NewRef(object.ptr(), nullptr)) {
+      object = nb::steal(reference);
+      weak = true;
+    }
+    PyErr_Clear();
+  }
+
+  bool matches(const Constant& constant) const {
+    if (weak) return checked(PyObject_CallNoArgs(object.ptr())).is(constant.object);
+    return object.is(constant.object) || (!constant.by_identity && object.equal(constant.object));
+  }
+};
+
+}  // namespace
+
+const Function& Variant::on(Device device) {
+  for (const auto& [known, function] : functions_) {
+    if (known == device) return function;
+  }
+  const JitOptions options{.deterministic = deterministic, .name = name, .operands = operands};
+  return functions_
+      .emplace_front(device, runtime_on(device).jit(Tracer(trace_active_call), options))
+      .second;
+}
+
+struct Variants::Entry : Variant {
+  std::vector<std::uint64_t> words;
+  std::vector<Kept> constants;
+  std::uint64_t last_use = 0;
+};
+
+Variants::Variants() { all_tables().insert(this); }
+
+Variants::~Variants() { all_tables().erase(this); }
+
+std::shared_ptr<Variant> Variants::find(const CallKey& key) {
+  const auto found = by_hash_.find(hash_of(key));
+  if (found == by_hash_.end()) return nullptr;
+  // A constant's `==` may run any code, so the entry is held from here on.
+  std::shared_ptr<Entry> entry = found->second;
+  if (!std::ranges::equal(entry->words, key.words) ||
+      !std::ranges::equal(entry->constants, key.constants, &Kept::matches)) {
+    return nullptr;
+  }
+  entry->last_use = ++clock_;
+  return entry;
+}
+
+std::shared_ptr<Variant> Variants::insert(const CallKey& key, Variant variant) {
+  auto entry = std::make_shared<Entry>(Entry{std::move(variant),
+                                             {key.words.begin(), key.words.end()},
+                                             {key.constants.begin(), key.constants.end()},
+                                             ++clock_});
+  // Freeing a constant may run any code too, so entries go only once the table is whole again.
+  std::vector<std::shared_ptr<Entry>> dropped;
+  if (by_hash_.size() >= most_variants) {
+    for (auto at = by_hash_.begin(); at != by_hash_.end();) {
+      if (at->second->last_use + most_variants / 2 > clock_) {
+        ++at;
+      } else {
+        dropped.push_back(std::move(at->second));
+        at = by_hash_.erase(at);
+      }
+    }
+  }
+  dropped.push_back(std::exchange(by_hash_[hash_of(key)], entry));
+  return entry;
+}
+
+void Variants::clear() { std::exchange(by_hash_, {}); }
+
+int Variants::traverse(visitproc visit, void* arg) const {
+  for (const auto& [hash, entry] : by_hash_) {
+    for (const Kept& constant : entry->constants) Py_VISIT(constant.object.ptr());
+  }
+  return 0;
+}
+
+void Variants::clear_all() {
+  std::vector<decltype(by_hash_)> dropped;
+  for (Variants* table : all_tables()) dropped.push_back(std::exchange(table->by_hash_, {}));
+}
+
+}  // namespace ixjit::python

@@ -1,0 +1,58 @@
+#pragma once
+
+// One Python callable is many Functions: one for each set of constants and each nesting.
+
+#include <cstdint>
+#include <forward_list>
+#include <ixjit/function.hpp>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "arguments.hpp"
+
+namespace ixjit::python {
+
+/// A callable with its constants fixed.
+struct Variant {
+  std::string name;
+  std::vector<std::string> operands;
+  std::size_t first = 0;  ///< the input that comes first in the signature, whose library answers
+  bool deterministic = true;
+  bool makes_positions = false;  ///< whether a trace of it used `nonzero`, `compact` or `arange`
+
+  /// Its Function for `device`.
+  const Function& on(Device device);
+
+ private:
+  std::forward_list<std::pair<Device, Function>> functions_;
+};
+
+/// The variants of one callable. It is bounded, and guarded by the GIL.
+class Variants {
+ public:
+  Variants();
+  Variants(const Variants&) = delete;
+  Variants& operator=(const Variants&) = delete;
+  ~Variants();
+
+  /// Null if there is none.
+  std::shared_ptr<Variant> find(const CallKey& key);
+  std::shared_ptr<Variant> insert(const CallKey& key, Variant variant);
+  void clear();
+
+  /// For Python's collector.
+  int traverse(visitproc visit, void* arg) const;
+
+  /// Empties the tables of all callables, whose Functions belong to runtimes that are gone.
+  static void clear_all();
+
+ private:
+  struct Entry;
+
+  std::unordered_map<std::uint64_t, std::shared_ptr<Entry>> by_hash_;
+  std::uint64_t clock_ = 0;
+};
+
+}  // namespace ixjit::python

@@ -1,0 +1,98 @@
+"""Paddle's tensors, habits and autograd."""
+
+import numpy as np
+import pytest
+
+import ixjit
+
+paddle = pytest.importorskip("paddle")
+paddle.set_device("cpu")
+
+VALUES = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+X = paddle.to_tensor(VALUES)
+
+
+def assert_equal(got, want):
+    assert isinstance(got, paddle.Tensor)
+    assert got.stop_gradient
+    np.testing.assert_array_equal(got.numpy(), np.asarray(want), strict=True)
+
+
+def leaves(*values):
+    return [paddle.to_tensor(each, "float64", stop_gradient=False) for each in values]
+
+
+@pytest.mark.parametrize(
+    "name", ["bool", "uint8", "int64", "float16", "bfloat16", "complex64", "float8_e4m3fn"]
+)
+def test_each_dtype_comes_back(name):
+    x = X.astype(name)
+    result = ixjit.flip(x, 0)
+    assert result.dtype == x.dtype
+    assert_equal(result, x.numpy()[::-1])
+    assert ixjit.jit(lambda x, dtype: ixjit.full([1], 1, dtype))(X, x.dtype).dtype == x.dtype
+
+
+@pytest.mark.parametrize("key", [np.s_[1, 1, 1], np.s_[:0], np.s_[1:, ::2, 1:3], np.s_[:, ::-1]])
+def test_views(key):
+    assert_equal(ixjit.transpose(X[key]), VALUES[key].T)
+
+
+def test_out_is_written_in_place_and_counted():
+    whole = paddle.zeros([2, 2, 3, 4])
+    out = whole[1]
+    version = out.inplace_version
+    assert ixjit.copy(X, out=out) is out
+    assert_equal(whole[1], VALUES)
+    assert out.inplace_version > version
+
+
+def test_a_sparse_tensor_is_refused():
+    with pytest.raises(TypeError, match="sparse"):
+        ixjit.copy(X.to_sparse_coo(3))
+
+
+def test_operations_are_paddles():
+    i = paddle.to_tensor([3, 0])
+    assert_equal(ixjit.jit("x[0, :, i]")(X, i), X[0, :, i])
+    assert_equal(ixjit.reshape(X, X.shape[::-1]), X.reshape([4, 3, 2]))
+    bounds = {"axes": [1, 2], "starts": [-2, 1], "ends": [2**31 - 1, -1]}
+    assert_equal(ixjit.slice(X, **bounds), paddle.slice(X, **bounds))
+    along = paddle.to_tensor([[[0, 2, 0, 1]]])
+    for reduce in ("assign", "add", "mul", "mean", "amin", "amax"):
+        want = paddle.put_along_axis(X, along, X[:, :1] + 2, 1, reduce)
+        assert_equal(ixjit.put_along_axis(X, along, X[:, :1] + 2, 1, reduce=reduce), want)
+
+
+def test_backward():
+    x, weights = leaves([1, 2, 3], [4, 5, 6])
+    i = paddle.to_tensor([2, 0, 2])
+    rows, unused, positions = ixjit.jit("(x[i] * w, -x, nonzero(i > 0)[0])")(x, i, weights)
+    assert (rows.stop_gradient, unused.stop_gradient, positions.stop_gradient) == (
+        False,
+        False,
+        True,
+    )
+    rows.sum().backward()
+    assert (x.grad.tolist(), weights.grad.tolist()) == ([5, 0, 10], [3, 1, 3])
+
+
+def test_double_backward():
+    (x,) = leaves([1, 2, 3])
+    cubes = ixjit.jit("x[i] * x[i] * x[i]")(x, paddle.to_tensor([2, 0, 2]))
+    (first,) = paddle.grad(cubes.sum(), x, create_graph=True)
+    (second,) = paddle.grad(first.sum(), x)
+    assert (first.tolist(), second.tolist()) == ([3, 0, 54], [6, 0, 36])
+
+
+def test_a_gradient_is_never_lost_silently():
+    (x,) = leaves([1, 2, 3])
+    with pytest.raises(ValueError, match="autograd"):
+        ixjit.flip(x, out=x)
+    with paddle.no_grad():
+        assert ixjit.flip(x).stop_gradient
+    i = paddle.to_tensor([0, 1])
+    result = ixjit.take(x, i)
+    ixjit.flip(i, out=i)
+    with pytest.raises(RuntimeError, match="in place"):
+        result.sum().backward()

@@ -1,0 +1,93 @@
+"""What a value inside a jitted function can and cannot do."""
+
+import numpy as np
+import pytest
+from judge import assert_same
+
+import ixjit
+
+X = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        lambda x: x.T,
+        lambda x: x.reshape(4, -1),
+        lambda x: x.reshape((x.ndim, -1)),
+        lambda x: x.swapaxes(0, 2),
+        lambda x: x.astype(np.int16),
+        lambda x: x.astype(float),
+        lambda x: (x > 5).astype(x.dtype),
+        lambda x: x[len(x) - 1, range(2)],
+        lambda x: list(x),
+        lambda x: np.float32(2) * x - 1 / (1 + x),
+        lambda x: x[(x > 3) & ~(x == 7)],
+    ],
+)
+def test_behaves_as_an_array_does(expression):
+    assert_same(ixjit.jit(expression)(X), expression(X))
+
+
+def test_permute():
+    assert_same(ixjit.jit(lambda x: x.permute(2, 0, 1))(X), X.transpose(2, 0, 1))
+
+
+def test_shape_and_dtype():
+    seen = []
+    ixjit.jit(lambda x: seen.extend([x.dtype, x.shape, x[x > 0].shape]) or x).infer(X)
+    dtype, shape, masked = seen
+    assert (shape, masked, str(dtype)) == ((2, 3, 4), (None,), "f32")
+    assert dtype == np.float32 and dtype == X.dtype and dtype == "float32"
+    assert dtype != np.float64 and dtype != "add" and dtype != 3
+
+
+def assign(x):
+    x[0] = 1
+
+
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        (lambda x: x if x[0, 0, 0] > 0 else -x, "ixjit.where"),
+        (lambda x: int(x[0, 0, 0]), "no Python number"),
+        (assign, "ixjit.update"),
+        (np.sum, "__array_ufunc__|ufunc"),
+        (np.asarray, "ixjit's operations"),
+        (lambda x: x + X, "pass it in"),
+        (lambda x: X * x, "pass it in"),
+        (lambda x: X, "pass it in"),
+        (lambda x: X[x.astype("i64")], "pass it in"),
+        (lambda x: x + ixjit.flip(X), "pass it in"),
+    ],
+)
+def test_misuse_says_what_to_write(body, advice):
+    with pytest.raises(TypeError, match=advice):
+        ixjit.jit(body)(X)
+
+
+def test_has_no_transpose_method():
+    with pytest.raises(AttributeError, match="permute"):
+        ixjit.jit(lambda x: x.transpose(0, 1))(X)
+
+
+def test_out_is_refused_inside():
+    with pytest.raises(ValueError, match="outermost"):
+        ixjit.jit(lambda x: ixjit.flip(x, out=x))(X)
+
+
+def test_is_useless_once_its_call_has_ended():
+    kept = []
+    ixjit.jit(lambda x: kept.append(x) or x)(X)
+    for use in (
+        lambda: kept[0] + 1,
+        lambda: ixjit.flip(kept[0]),
+        lambda: ixjit.jit(lambda x: x + kept[0])(X),
+    ):
+        with pytest.raises(TypeError, match="traced value"):
+            use()
+
+
+def test_vjp_needs_a_function_around_it():
+    with pytest.raises(ValueError, match="inside a jitted function"):
+        ixjit.vjp(X[0], [X], X[0])
