@@ -79,7 +79,8 @@ Value Lanes::load(Ref ref) {
   const auto varies = [&](const Multiple& addend) { return cursor_.pending(addend.of) != 0; };
   if (std::ranges::any_of(address.addends, varies)) return load_each_lane(ref);
 
-  Scattering scattering{.offsets = {wanted_.size(), 0}, .end = 1};
+  Scattering scattering{.end = 1};
+  scattering.offsets.assign(wanted_.size(), 0);
   for (std::size_t k = 0; k < loops_.size(); ++k) {
     if (loops_[k].reach == 1) continue;
     const Number& bytes = address.strides[cursor_.depth() + k];
