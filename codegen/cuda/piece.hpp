@@ -1,0 +1,96 @@
+#pragma once
+
+// The schedules of a Move. Each piece gets blocks of its own.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "codegen/cuda/box.hpp"
+#include "codegen/cuda/routine.hpp"
+
+namespace ixjit::cuda {
+
+/// Statements that one thread runs together, as one Code.
+struct Body {
+  struct Store {
+    Ref value;
+    Ref place;  ///< none if the value is there for its checks
+  };
+
+  Code code;
+  std::vector<Store> stores;
+  std::vector<std::int64_t> extents;
+  std::size_t shared_loops = 0;  ///< the first ones are spread over threads; each unrolls the rest
+};
+
+/// Consecutive threads take consecutive tiles of the innermost shared loop, several each. What
+/// fills no block goes a step a thread; with no full block, that is the general schedule.
+struct Runs {
+  enum class Pattern : std::uint8_t {
+    general,
+    runs,
+    packed_rows,
+    looked_up_rows,
+    looked_up_elements
+  };
+
+  Pattern pattern = Pattern::general;
+  Routine routine;
+  std::vector<Body::Store> stores;
+  Box box;
+  std::int64_t in_flight = 1;  ///< tiles a thread
+  Number full_blocks = 0;
+
+  std::int64_t lanes() const { return routine.tile[box.rank() - 1]; }
+  std::int64_t blocks() const;
+  std::string_view name() const;
+  std::string describe() const;
+  bool checks() const { return routine.checks(); }
+  void list(Spec& spec);
+  void emit(Source& source) const;
+};
+
+/// A block reads a tile along the source's fast loop and writes it along the destination's, through
+/// padded shared memory.
+struct Transposition {
+  /// One of those two loops, with the code that runs along it.
+  struct Side {
+    std::size_t loop;
+    Number extent;
+    std::int64_t length;  ///< of the tile
+    Routine routine;
+    Ref root;  ///< the value that is read, or the place that is written
+  };
+
+  Side read;
+  Side write;
+  Box tiles;
+
+  std::int64_t blocks() const { return tiles.steps(); }
+  static std::string_view name() { return "transpose"; }
+  std::string describe() const;
+  bool checks() const { return read.routine.checks(); }
+  /// Of the shared array `staging`, which the kernel declares once for all its pieces.
+  std::int64_t staging_bytes() const;
+  void list(Spec& spec);
+  void emit(Source& source) const;
+};
+
+/// Its `emit` writes the work of the block that the variable `block` names.
+using Piece = std::variant<Runs, Transposition>;
+
+/// `alignment` is that of the operands.
+std::vector<Piece> choose_pieces(const Move& move, std::int64_t alignment);
+
+Runs choose_runs(const Body& body, std::int64_t alignment);
+
+/// Runs a tile of `across`, on which its source is contiguous, against the innermost loop.
+/// Nothing, if the two are too short to fill a block.
+std::optional<Transposition> choose_transposition(const Body& body, std::size_t across,
+                                                  std::int64_t alignment);
+
+}  // namespace ixjit::cuda

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+
+#include "jit/cuda/driver.hpp"
+#include "jit/fork.hpp"
+
+namespace ixjit::cuda {
+
+class Gpu;
+
+/// Device memory that may be dropped while kernels still use it: a block is reused only on the
+/// stream that it was taken for, and so after them. Dropping one never calls the driver, since that
+/// stream may be gone by then.
+class BlockPool {
+ public:
+  explicit BlockPool(Gpu& gpu) : gpu_(gpu) {}
+
+  /// Under capture the graph shares the block. A memory error if there is none.
+  std::shared_ptr<void> take(std::size_t bytes, StreamHandle stream);
+
+  /// Waits for the device, and frees every idle block.
+  void empty();
+
+ private:
+  struct Block {
+    std::shared_ptr<void> memory;
+    std::size_t bytes;
+    std::uintptr_t stream;
+  };
+
+  std::shared_ptr<void> reuse(std::size_t bytes, std::uintptr_t stream);
+  void give_back(Block block);
+
+  Gpu& gpu_;
+  Mutex mutex_;
+  std::list<Block> idle_;  ///< the most recently used first
+  std::size_t idle_bytes_ = 0;
+};
+
+}  // namespace ixjit::cuda

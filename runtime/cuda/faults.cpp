@@ -1,0 +1,88 @@
+#include "runtime/cuda/faults.hpp"
+
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "runtime/cuda/gpu.hpp"
+
+namespace ixjit::cuda {
+namespace {
+
+/// More than the launches that a driver queues before it makes the host wait.
+constexpr std::size_t remembered_plans = 4096;
+/// A stream that finds no free Fault this near shares one: its error may then be raised on another
+/// stream, but is not lost.
+constexpr std::size_t most_probes = 16;
+
+std::atomic_ref<std::uint32_t> flag(std::uint32_t& word) { return std::atomic_ref(word); }
+
+}  // namespace
+
+Faults::Faults(const Driver& driver) {
+  // Addresses are unified on every 64-bit system, so the device uses the host's pointer.
+  void* memory = nullptr;
+  driver.check(driver.mem_host_alloc(&memory, (most_streams + 1) * sizeof(Fault),
+                                     memhostalloc_portable | memhostalloc_devicemap),
+               "allocate host memory");
+  faults_ = static_cast<Fault*>(memory);
+  std::uninitialized_value_construct_n(faults_, most_streams + 1);
+}
+
+std::shared_ptr<const std::uint64_t> Faults::enroll(Describer describer) {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t number = ++plans_;
+  describers_.emplace(number, std::move(describer));
+  lock.unlock();
+  return {new std::uint64_t(number), [this](const std::uint64_t* dropped) {
+            const std::unique_ptr<const std::uint64_t> owner(dropped);
+            const std::scoped_lock dropping(mutex_);
+            dropped_.push_back(*dropped);
+            if (dropped_.size() <= remembered_plans) return;
+            describers_.erase(dropped_.front());
+            dropped_.pop_front();
+          }};
+}
+
+/// Without `claim`, a stream that has no Fault gets one that nothing has written.
+std::size_t Faults::find(StreamHandle stream, bool claim) {
+  const std::uintptr_t identity = identity_of(stream);
+  const std::size_t home = identity * 0x9e3779b97f4a7c15U >> 32;
+  for (std::size_t probe = 0; probe < most_probes; ++probe) {
+    const std::size_t slot = (home + probe) % most_streams;
+    std::uintptr_t owner = owners_[slot].load();
+    if (owner == 0 && (!claim || owners_[slot].compare_exchange_strong(owner, identity)))
+      return slot;
+    if (owner == identity) return slot;
+  }
+  return home % most_streams;
+}
+
+Fault* Faults::first_pending(StreamHandle stream) {
+  for (Fault* fault : {&faults_[find(stream, false)], of_graphs()}) {
+    if (flag(fault->written).load(std::memory_order_acquire) != 0) return fault;
+  }
+  return nullptr;
+}
+
+bool Faults::pending(StreamHandle stream) { return first_pending(stream) != nullptr; }
+
+void Faults::raise(StreamHandle stream) {
+  if (!pending(stream)) return;
+  const std::scoped_lock lock(mutex_);
+  Fault* const reported = first_pending(stream);
+  if (reported == nullptr) return;
+  const Fault fault = *reported;
+  flag(reported->written).store(0);
+  flag(reported->claimed).store(0);
+
+  const auto describer = describers_.find(fault.plan);
+  if (describer == describers_.end()) {
+    fail(ErrorKind::index, "index {} is out of range, in a call long ago on this stream",
+         static_cast<std::int64_t>(fault.value));
+  }
+  throw Error(ErrorKind::index, describer->second(fault.position, fault.value));
+}
+
+}  // namespace ixjit::cuda

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "codegen/cuda/launch.hpp"
+#include "jit/cuda/driver.hpp"
+#include "jit/fork.hpp"
+
+namespace ixjit::cuda {
+
+/// The bad indices that a device's kernels have met, and that nobody has been told of yet.
+/// Each stream has a Fault in host memory, so looking at it takes no call, lock or wait.
+class Faults {
+ public:
+  using Describer = std::function<std::string(std::int64_t position, std::uint64_t value)>;
+
+  explicit Faults(const Driver& driver);
+
+  /// Gives a plan the number that its kernels report. Its errors can be told for a long while after
+  /// that is dropped, since its kernels may not even have started.
+  std::shared_ptr<const std::uint64_t> enroll(Describer describer);
+
+  Fault* of_stream(StreamHandle stream) { return &faults_[find(stream, true)]; }
+  /// A graph may be launched on any stream, so each of them raises what graphs report.
+  Fault* of_graphs() { return &faults_[most_streams]; }
+
+  bool pending(StreamHandle stream);
+
+  /// Throws a pending error, once. Wait for the stream first, or its kernels may report again.
+  void raise(StreamHandle stream);
+
+ private:
+  static constexpr std::size_t most_streams = 4096;
+
+  std::size_t find(StreamHandle stream, bool claim);
+  Fault* first_pending(StreamHandle stream);
+
+  Fault* faults_ = nullptr;
+  std::array<std::atomic<std::uintptr_t>, most_streams> owners_ = {};
+
+  Mutex mutex_;
+  std::uint64_t plans_ = 0;
+  std::unordered_map<std::uint64_t, Describer> describers_;
+  std::deque<std::uint64_t> dropped_;
+};
+
+}  // namespace ixjit::cuda
