@@ -25,8 +25,7 @@ std::int64_t side_for(std::int64_t extent, std::int64_t longest) {
 
 Transposition::Side make_side(const Body& body, Ref root, std::size_t loop, std::int64_t length,
                               std::int64_t alignment) {
-  Code code = body.code;
-  drop_unused(code, {&root});
+  Code code = needed_by(body.code, {&root, 1});
   std::int64_t lanes = 1;
   for (const Instruction& load : code) {
     if (load.op == Op::load) lanes = std::max(lanes, bank_bytes / size_of(load.dtype));

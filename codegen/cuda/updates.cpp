@@ -1,7 +1,9 @@
 #include "codegen/cuda/updates.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <tuple>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -81,17 +83,15 @@ bool Updates::wide() const {
 }
 
 bool Updates::keys_check_everything() const {
-  Code needed = code;
-  Ref found = key;
-  Ref wanted = guard;
-  drop_unused(needed, {&found, &wanted});
-  return count_checks(needed) == count_checks(code);
+  std::array roots = {key, guard};
+  return count_checks(needed_by(code, roots)) == count_checks(code);
 }
 
 KeyFinder::KeyFinder(const Updates& updates, std::int64_t alignment)
     : rows(updates.rows), key(updates.key), guard(updates.guard), no_key(updates.keys) {
-  Code code = updates.code;
-  drop_unused(code, {&key, &guard});
+  std::array roots = {key, guard};
+  Code code = needed_by(updates.code, roots);
+  std::tie(key, guard) = std::pair(roots[0], roots[1]);
   for (std::size_t column = 0; column < updates.columns.size(); ++column)
     erase_loop(code, rows.rank());
   routine = {std::move(code), updates.rows, std::vector<std::int64_t>(rows.rank(), 1), rows.rank(),

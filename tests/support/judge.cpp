@@ -36,7 +36,7 @@ struct Stage {
   std::vector<ixjit::Tensor> tensors(const std::vector<Placement>& placements) const {
     std::vector<ixjit::Tensor> made;
     for (const Placement& at : placements) {
-      made.emplace_back(blocks[at.block].data() + at.offset, at.type(), tested_device());
+      made.emplace_back(blocks[at.block].data() + at.offset, at.type(), blocks[at.block].device());
     }
     return made;
   }

@@ -61,7 +61,7 @@ std::shared_ptr<unsigned char> map_guarded_pages(std::int64_t bytes) {
 
 Block::Block(ixjit::Runtime runtime, const std::vector<unsigned char>& image)
     : runtime_(std::move(runtime)), bytes_(image.size()) {
-  if (testing_cpu()) {
+  if (runtime_.device() == ixjit::Device::cpu()) {
     memory_ = map_guarded_pages(std::ssize(image));
   } else {
     const ixjit::Tensor tensor = runtime_.allocate({ixjit::DType::u8, {std::ssize(image)}});

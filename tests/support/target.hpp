@@ -37,6 +37,7 @@ class Block {
   Block(ixjit::Runtime runtime, const std::vector<unsigned char>& image);
 
   unsigned char* data() const { return memory_.get(); }
+  ixjit::Device device() const { return runtime_.device(); }
   std::vector<unsigned char> image() const;
 
  private:

@@ -1,0 +1,138 @@
+#include <array>
+
+#include "tests/codegen/cuda/trials.hpp"
+
+namespace cuda_trials {
+namespace {
+
+using reference::Reduce;
+
+/// Most of the updates hit the first few rows.
+Array skewed_indices(Int count, Int rows) {
+  Array i(DType::i32, {count});
+  support::Random random(count);
+  for (Int k = 0; k < count; ++k)
+    i.set_integer(k, random.below(random.one_in(3) ? rows : std::min<Int>(rows, 3)));
+  return i;
+}
+
+Trial index_reduce(const Array& x, const Array& i, const Array& v, Reduce reduce,
+                   bool include_self = true, reference::Mode mode = reference::Mode::raise) {
+  constexpr std::array names = {"assign", "add", "mul", "mean", "amin", "amax"};
+  const reference::Selection where = reference::take(x.shape, i, 0, mode);
+  return {.expression = std::string("index_reduce(x, i, v, axis=0, reduce='") +
+                        names.at(std::size_t(reduce)) + "'" +
+                        (include_self ? "" : ", include_self=False") +
+                        (mode == reference::Mode::skip ? ", mode='skip')" : ")"),
+          .operands = {{"x", x}, {"i", i}, {"v", v}},
+          .expected = {reference::Scatter{x, where, v, reduce, include_self}.result()},
+          .match = Match::any_zero,
+          .destination = 0};
+}
+
+Trial skewed(DType dtype, Int rows, Int columns, Int count, Reduce reduce,
+             bool include_self = true) {
+  return index_reduce(numbers(dtype, {rows, columns}, -3, 3, 4), skewed_indices(count, rows),
+                      numbers(dtype, {count, columns}, -3, 3, 5), reduce, include_self);
+}
+
+}  // namespace
+
+TEST_CASE("cuda: groups are reduced on both sides of a chunk, a level and a sorted tile") {
+  if (!gpu_is_ready()) return;
+  for (const Int count : {2, 128, 129, 2048, 2049, 2 * 2048 + 33, 40000}) {
+    INFO(count);
+    check_schedule(skewed(DType::f32, 300, 4, count, Reduce::add),
+                   count <= 2048 ? "rank keys" : "deal digits");
+  }
+  check_schedule(skewed(DType::f32, 70000, 1, 5000, Reduce::add), "merge groups");
+}
+
+TEST_CASE("cuda: every reduction carries across chunks") {
+  if (!gpu_is_ready()) return;
+  check_thoroughly(skewed(DType::f16, 50, 8, 3000, Reduce::add), "merge groups");
+  check_thoroughly(skewed(DType::f32, 50, 3, 3000, Reduce::mean, false), "merge groups");
+  check_schedule(skewed(DType::bf16, 50, 2, 3000, Reduce::amin), "merge groups");
+  check_schedule(skewed(DType::c64, 50, 2, 3000, Reduce::add, false), "merge groups");
+
+  const Array i = skewed_indices(3000, 50);
+  check_schedule(
+      index_reduce(noise(DType::i64, {50, 2}), i, noise(DType::i64, {3000, 2}), Reduce::mean),
+      "merge groups");
+  Array odd = noise(DType::u16, {3000, 1});
+  for (Int k = 0; k < 3000; ++k) *odd.element(k) |= 1U;
+  check_schedule(index_reduce(noise(DType::u16, {50, 1}), i, odd, Reduce::mul), "merge groups");
+}
+
+TEST_CASE("cuda: skipped updates are left out by every schedule") {
+  if (!gpu_is_ready()) return;
+  const Array i = numbers(DType::i64, {3000}, -100, 356);
+  const Array x = numbers(DType::i32, {256, 2}, -9, 9);
+  const Array v = numbers(DType::i32, {3000, 2}, -9, 9);
+  for (const auto& [reduce, schedule] : {std::pair{Reduce::assign, "last writer"},
+                                         {Reduce::add, "atomic sum"},
+                                         {Reduce::amin, "atomic bound"},
+                                         {Reduce::mean, "reduce groups"}}) {
+    check_schedule(index_reduce(x, i, v, reduce, true, reference::Mode::skip), schedule);
+  }
+}
+
+TEST_CASE("cuda: the last writer wins") {
+  if (!gpu_is_ready()) return;
+  check_thoroughly(index_reduce(noise(DType::f16, {5000, 16}), skewed_indices(700, 5000),
+                                noise(DType::f16, {700, 16}, 2), Reduce::assign),
+                   "last writer");
+}
+
+TEST_CASE("cuda: atomic bounds of floats propagate NaN, of either sign and on either side") {
+  if (!gpu_is_ready()) return;
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    Array x = noise(dtype, {500, 3}, 1);
+    Array v = noise(dtype, {2000, 3}, 2);
+    for (Int k = 0; k < 1500; k += 13)
+      (k % 2 == 0 ? x : v).set(k, {k % 4 < 2 ? __builtin_nanl("") : -__builtin_nanl("")});
+    for (const Reduce reduce : {Reduce::amin, Reduce::amax}) {
+      check_schedule(index_reduce(x, numbers(DType::i32, {2000}, 0, 499), v, reduce),
+                     "atomic bound");
+    }
+  }
+}
+
+TEST_CASE("cuda: float sums give the same bits on every run, unless that is waived") {
+  if (!gpu_is_ready()) return;
+  Array v = numbers(DType::f32, {5000, 1}, 1, 1000000);
+  for (Int k = 0; k < 5000; ++k) v.set(k, {1 / v.at(k).real});
+  Trial trial = index_reduce(Array(DType::f32, {40, 1}), skewed_indices(5000, 40), v, Reduce::add);
+  trial.match = Match::close;
+  std::vector<Array> first;
+  std::vector<Array> second;
+  CHECK_VERDICT(judge(gpu(), trial, aligned(trial), support::Route::call, &first));
+  CHECK_VERDICT(judge(gpu(), trial, aligned(trial), support::Route::call, &second));
+  CHECK(first.at(0).bytes == second.at(0).bytes);
+
+  const ixjit::Plan waived =
+      gpu()
+          .jit(trial.text(), {.deterministic = false})
+          .plan({{DType::f32, {40, 1}}, {DType::i32, {5000}}, {DType::f32, {5000, 1}}});
+  CHECK(waived.explain("schedule").find("atomic sum") != std::string::npos);
+}
+
+TEST_CASE("cuda: a unique scatter that skips is one launch, and scratch follows the updates") {
+  if (!gpu_is_ready()) return;
+  const std::vector<ixjit::TensorType> types = {
+      {DType::f32, {1 << 22, 64}}, {DType::i64, {1000}}, {DType::f32, {1000, 64}}};
+  const auto in_place = [&](const std::string& options) {
+    return gpu()
+        .jit("index_reduce(x, i, v, axis=0, " + options + ")")
+        .plan(types, {.in_place = {0}});
+  };
+  const ixjit::Plan unique = in_place("unique=True, mode='skip'");
+  CHECK(unique.explain("schedule").starts_with("direct scatter"));
+  CHECK(unique.workspace_bytes() == 0);
+  for (const char* reduce : {"assign", "add", "mul", "mean", "amin", "amax"}) {
+    CHECK(in_place(std::string("include_self=False, reduce='") + reduce + "'").workspace_bytes() <
+          64 << 10);
+  }
+}
+
+}  // namespace cuda_trials

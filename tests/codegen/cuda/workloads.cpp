@@ -1,0 +1,123 @@
+// What the real NVRTC makes of each workload.
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "jit/cuda/nvrtc.hpp"
+#include "tests/codegen/cuda/trials.hpp"
+
+namespace cuda_trials {
+namespace {
+
+struct PlannedWorkload {
+  std::string name;
+  ixjit::Plan plan;
+};
+
+/// A mask whose count shapes the result has no Plan, so `compact` asks for the same kernels.
+std::string with_fixed_shape(const std::string& text) {
+  if (text == "x[m]") return "compact(x, m, 100000)";
+  return text == "nonzero(m)" ? "compact(reshape(m, [-1]), reshape(m, [-1]), 100000)" : text;
+}
+
+std::vector<PlannedWorkload> plan_workloads(const ixjit::Runtime& runtime,
+                                            std::string_view family = "") {
+  std::vector<PlannedWorkload> planned;
+  std::ifstream file(IXJIT_SOURCE_DIR "/bench/workloads.jsonl");
+  for (std::string line; std::getline(file, line);) {
+    const auto workload = nlohmann::json::parse(line);
+    const std::string name = workload["name"];
+    if (!name.starts_with(family)) continue;
+    const ixjit::Function function = runtime.jit(with_fixed_shape(workload["expr"]));
+    std::vector<ixjit::TensorType> types;
+    ixjit::PlanOptions options;
+    for (const std::string& operand : function.operands()) {
+      if (workload.value("out", "") == operand) options.in_place = {types.size()};
+      types.push_back(ixjit::parse_type(workload["operands"][operand]["type"].get<std::string>()));
+    }
+    planned.push_back({name, function.plan(types, options)});
+  }
+  return planned;
+}
+
+bool has(const std::string& text, std::string_view part) {
+  return text.find(part) != std::string::npos;
+}
+
+std::vector<std::string> kernels_of(const ixjit::Plan& plan) {
+  const std::string all = plan.explain("cuda");
+  const std::string opening = all.substr(0, all.find('\n'));
+  std::vector<std::string> sources;
+  for (std::size_t begin = 0; begin != std::string::npos;) {
+    const std::size_t end = all.find(opening, begin + 1);
+    sources.push_back(all.substr(begin, end - begin));
+    begin = end;
+  }
+  return sources;
+}
+
+bool divides(const std::string& ptx) { return has(ptx, "\tdiv.") || has(ptx, "\trem."); }
+
+}  // namespace
+
+TEST_CASE(
+    "cuda: every workload compiles for Turing, Hopper and Blackwell, to the code that is meant") {
+  if (!gpu_is_ready()) return;
+  const auto nvrtc = ixjit::cuda::Nvrtc::open();
+  for (const std::string arch : {"sm_75", "sm_90", "sm_120"}) {
+    const auto workloads =
+        plan_workloads(ixjit::Runtime({.device = ixjit::Device::cuda(), .arch = arch}));
+    REQUIRE(workloads.size() == 60);
+    for (const PlannedWorkload& workload : workloads) {
+      const std::string& name = workload.name;
+      INFO(name, " for ", arch);
+      std::string ptx;
+      for (const std::string& source : kernels_of(workload.plan)) {
+        const auto output = nvrtc.compile(source, arch);
+        CHECK_FALSE(has(source, "#include"));
+        CHECK_MESSAGE(
+            has(output.log, " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"),
+            output.log);
+        CHECK_FALSE(has(output.ptx, ".local"));
+        ptx += output.ptx;
+      }
+      if (name.starts_with("move/") || name.starts_with("assemble/")) CHECK_FALSE(divides(ptx));
+      if (name == "move/transpose") CHECK((has(ptx, "st.shared") && has(ptx, "ld.shared")));
+      if (std::set<std::string>{"move/crop", "move/split_heads", "move/bgr_to_rgb",
+                                "move/hwc_to_chw", "gather/embedding", "assemble/concat_features"}
+              .contains(name)) {
+        CHECK((has(ptx, "ld.global.v4.u32") || has(ptx, "ld.global.v4.b32")));
+        CHECK((has(ptx, "st.global.v4.u32") || has(ptx, "st.global.v4.b32")));
+      }
+    }
+  }
+}
+
+TEST_CASE("cuda: no large workload falls to the general schedule") {
+  if (!gpu_is_ready()) return;
+  for (const PlannedWorkload& workload : plan_workloads(gpu())) {
+    const std::string schedule = workload.plan.explain("schedule");
+    INFO(workload.name, "\n", schedule);
+    // It is for pieces that do not fill a block, such as a corner of a pad, and nothing else.
+    for (auto at = schedule.find("general over "); at != std::string::npos;
+         at = schedule.find("general over ", at + 1)) {
+      Int steps = 1;
+      for (char* extent = const_cast<char*>(schedule.c_str()) + at + 12; *extent != ':';)
+        steps *= std::strtol(extent + 1, &extent, 10);
+      CHECK(steps <= 8192);
+    }
+    if (!workload.name.starts_with("small/")) CHECK_FALSE(schedule.starts_with("general: "));
+  }
+}
+
+TEST_CASE("cuda: with nothing baked, a move still divides by no variable") {
+  if (!gpu_is_ready()) return;
+  for (const PlannedWorkload& workload :
+       plan_workloads(with_nothing_baked({.device = ixjit::Device::cuda()}), "move/")) {
+    INFO(workload.name);
+    CHECK_FALSE(divides(workload.plan.explain("ptx")));
+  }
+}
+
+}  // namespace cuda_trials

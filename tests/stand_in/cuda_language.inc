@@ -1,0 +1,54 @@
+// As much of CUDA C++ as generated kernels use, for the host's compiler. It follows hooks.hpp.
+// Threads take turns on one core, so an atomic is a plain update.
+
+static StandInHooks* hooks;
+
+#define __global__
+#define __device__ static
+#define __forceinline__ inline
+#define __noinline__
+#define __launch_bounds__(threads)
+#define __shared__ static __attribute__((section("block_shared")))
+#define __builtin_assume(fact)
+#define threadIdx (hooks->thread)
+#define blockIdx (hooks->block)
+#define gridDim (hooks->grid)
+#define __syncthreads() hooks->sync_block()
+#define __syncwarp() hooks->shuffle(~0u, 0, 0)
+#define __threadfence_system()
+#define __popc __builtin_popcount
+#define __ffs __builtin_ffs
+#define __ffsll __builtin_ffsll
+#define __umulhi(a, b) unsigned((unsigned long long)unsigned(a) * unsigned(b) >> 32)
+#define __ballot_sync(mask, vote) hooks->match(mask, bool(vote), 1)
+
+extern char __start_block_shared[] __attribute__((weak, visibility("hidden")));
+extern char __stop_block_shared[] __attribute__((weak, visibility("hidden")));
+
+// The compiler checks each access's alignment and each array's bounds, and calls these.
+extern "C" void __ubsan_handle_type_mismatch_v1(void*, void*) { hooks->fault(716); }
+extern "C" void __ubsan_handle_out_of_bounds(void*, void*) { hooks->fault(700); }
+
+template <class T> static unsigned __match_any_sync(unsigned mask, T value) {
+  return hooks->match(mask, value, value);
+}
+template <class T> static T __shfl_sync(unsigned mask, T value, unsigned lane) {
+  union { unsigned long long bits; T value; } both = {0};
+  both.value = value;
+  both.bits = hooks->shuffle(mask, both.bits, lane % 32);
+  return both.value;
+}
+template <class T> static T __shfl_up_sync(unsigned mask, T value, unsigned distance) {
+  const unsigned lane = threadIdx.x % 32;
+  return __shfl_sync(mask, value, lane < distance ? lane : lane - distance);
+}
+
+template <class T> static T atomicAdd(T* at, T value) { const T old = *at; *at = old + value; return old; }
+template <class T> static T atomicMax(T* at, T value) { const T old = *at; if (value > old) *at = value; return old; }
+template <class T> static T atomicMin(T* at, T value) { const T old = *at; if (value < old) *at = value; return old; }
+template <class T> static T atomicCAS(T* at, T expected, T value) { const T old = *at; if (old == expected) *at = value; return old; }
+
+template <class T> static T fmod(T a, T b) { return T(hooks->fmod(a, b)); }
+template <class T> static T floor(T x) { return T(hooks->floor(x)); }
+template <class T> static T fabs(T x) { return T(__builtin_fabs(x)); }
+template <class T> static T copysign(T size, T sign) { return T(__builtin_copysign(size, sign)); }

@@ -1,0 +1,154 @@
+// Loading kernels, and launching them within a device's limits.
+
+#include <cstring>
+#include <dlfcn.h>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tests/stand_in/built_files.hpp"
+#include "tests/stand_in/grid.hpp"
+#include "tests/stand_in/host_compiler.hpp"
+
+namespace stand_in {
+namespace {
+
+constexpr std::size_t most_parameter_bytes = 32764;
+constexpr std::ptrdiff_t most_shared_bytes = 48 << 10;
+constexpr unsigned most_blocks_across = 0x7fffffff;
+constexpr unsigned most_blocks_otherwise = 65535;
+
+/// It holds one kernel, and is that kernel's handle too.
+struct Module {
+  int device;
+  std::string source;
+  std::string name = {};
+  std::shared_ptr<void> library = {};
+  StandInKernel kernel = {};
+
+  /// Put off until the first launch, since many a plan is only looked at.
+  Status compile() {
+    if (library) return success;
+    const std::optional<std::string> path = compile_for_host(source, name);
+    void* const opened = path ? dlopen(path->c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
+    if (opened == nullptr) return error_invalid_image;
+    library = {opened, dlclose};
+    kernel = reinterpret_cast<StandInKernel (*)(StandInHooks*)>(dlsym(opened, "stand_in_kernel"))(
+        &hooks());
+    return success;
+  }
+
+  bool fits() const {
+    return kernel.parameter_bytes[0] + kernel.parameter_bytes[1] <= most_parameter_bytes &&
+           kernel.shared_end - kernel.shared_begin <= most_shared_bytes;
+  }
+
+  bool allows(unsigned threads) const {
+    constexpr std::string_view bounds = "__launch_bounds__(";
+    const std::size_t at = source.find(bounds);
+    return at == std::string::npos || threads <= std::stoul(source.substr(at + bounds.size(), 8));
+  }
+};
+
+std::map<void*, std::shared_ptr<Module>>& modules() {
+  static auto& all = *new std::map<void*, std::shared_ptr<Module>>;
+  return all;
+}
+
+std::shared_ptr<Module> module_of(void* handle) {
+  const auto found = modules().find(handle);
+  return found != modules().end() && found->second->device == Call::device() ? found->second
+                                                                             : nullptr;
+}
+
+bool is_possible(const Grid& grid) {
+  const auto [x, y, z] = grid.blocks;
+  return x >= 1 && x <= most_blocks_across && y >= 1 && y <= most_blocks_otherwise && z >= 1 &&
+         z <= most_blocks_otherwise && grid.threads >= 32 && grid.threads <= most_threads &&
+         grid.threads % 32 == 0;
+}
+
+std::vector<std::uint64_t> words_of(const void* parameter, std::size_t bytes) {
+  std::vector<std::uint64_t> words((bytes + 7) / 8);
+  std::memcpy(words.data(), parameter, bytes);
+  return words;
+}
+
+std::uint64_t ends_only = 0;
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// Later launches run only this many blocks at each end of their grid, or all if it is zero. That
+/// is how a test reaches past 2^32 elements in no time.
+void stand_in_run_ends_only(std::uint64_t blocks) {
+  const Call call(__func__);
+  ends_only = blocks;
+}
+
+Status cuModuleLoadData(void** handle, const char* image) {
+  const Call call(__func__);
+  if (const Status status = call.outside_capture()) return status;
+  std::string_view text = image;
+  if (!text.starts_with(image_magic)) return error_invalid_image;
+  text.remove_prefix(image_magic.size());
+  const std::string arch = "sm_" + std::to_string(capability_of(Call::device())) + '\n';
+  if (!text.starts_with(arch)) return error_no_binary_for_gpu;
+  const auto module =
+      std::make_shared<Module>(Module{Call::device(), std::string(text.substr(arch.size()))});
+  *handle = module.get();
+  modules().emplace(*handle, module);
+  return success;
+}
+
+Status cuModuleGetFunction(void** function, void* handle, const char* name) {
+  const Call call(__func__);
+  if (const Status status = call.in_context()) return status;
+  const std::shared_ptr<Module> module = module_of(handle);
+  if (!module) return error_invalid_handle;
+  if (module->source.find(std::string(name) + '(') == std::string::npos) return error_not_found;
+  module->name = name;
+  *function = handle;
+  return success;
+}
+
+/// It does not wait: a queued or captured launch of the module fails when its turn comes.
+Status cuModuleUnload(void* handle) {
+  const Call call(__func__);
+  if (const Status status = call.in_context()) return status;
+  if (break_captures()) return error_capture_unsupported;
+  return module_of(handle) && modules().erase(handle) == 1 ? success : error_invalid_handle;
+}
+
+Status cuLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      void* stream, void** parameters, void** extra) {
+  const Call call(__func__);
+  if (const Status status = call.in_context()) return status;
+  const std::shared_ptr<Module> module = module_of(function);
+  if (!module) return error_invalid_handle;
+  if (const Status status = module->compile()) return status;
+  const Grid grid{{grid_x, grid_y, grid_z}, block_x, ends_only};
+  const bool is_understood = block_y == 1 && block_z == 1 && shared_bytes == 0 && extra == nullptr;
+  if (!is_understood || !is_possible(grid) || !module->fits() || !module->allows(block_x))
+    return error_invalid_value;
+
+  return enqueue(stream,
+                 [loaded = std::weak_ptr(module), grid,
+                  first = words_of(parameters[0], module->kernel.parameter_bytes[0]),
+                  second = words_of(parameters[1], module->kernel.parameter_bytes[1])]() mutable {
+                   const std::shared_ptr<Module> still = loaded.lock();
+                   if (!still) return error_invalid_handle;
+                   expose_device_memory(still->device);
+                   return run_grid(still->kernel, grid, first.data(), second.data());
+                 });
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
+
+}  // namespace stand_in
