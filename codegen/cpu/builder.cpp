@@ -105,7 +105,8 @@ void Builder::finish() {
   }
   for (llvm::BasicBlock& block : llvm::reverse(*state_->function)) {
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::reverse(block))) {
-      if (instruction.use_empty() && instruction.isSafeToRemove()) instruction.eraseFromParent();
+      const bool is_needed = instruction.mayHaveSideEffects() || instruction.isTerminator();
+      if (instruction.use_empty() && !is_needed) instruction.eraseFromParent();
     }
   }
 }
