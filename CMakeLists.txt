@@ -57,6 +57,7 @@ ixjit_link_layers()
 
 if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   add_library(ixjit_sanitizer_options OBJECT cmake/sanitizer_options.cpp)
+  target_compile_options(ixjit_sanitizer_options PRIVATE -fno-sanitize=all)
   link_libraries(ixjit_sanitizer_options)
 endif()
 

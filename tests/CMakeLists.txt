@@ -14,6 +14,9 @@ endif()
 if(NOT IXJIT_CUDA)
   list(FILTER sources EXCLUDE REGEX "(^|/)cuda/")
 endif()
+if(NOT IXJIT_CPU OR NOT TARGET ixjit_workload)
+  list(FILTER sources EXCLUDE REGEX "^tools/")
+endif()
 
 # A unity build then joins only the files of one folder.
 foreach(source IN LISTS sources)
@@ -43,6 +46,9 @@ foreach(target ixjit_test_support ixjit_tests)
 endforeach()
 if(NOT IXJIT_TEST_FOLDERS OR IXJIT_TEST_FOLDERS MATCHES "end_to_end|support")
   target_link_libraries(ixjit_tests PRIVATE ixjit_test_support)
+endif()
+if(sources MATCHES "(^|;)tools/")
+  target_link_libraries(ixjit_tests PRIVATE ixjit_workload)
 endif()
 
 # Test bodies run once, so compiling them is what costs. The reference loops over every element.
