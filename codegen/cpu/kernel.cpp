@@ -5,6 +5,7 @@
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/overloaded.hpp"
+#include "codegen/cpu/masks.hpp"
 #include "codegen/cpu/move_choice.hpp"
 
 namespace ixjit::cpu {
@@ -133,6 +134,8 @@ Kernel schedule(const Transfer& transfer, const CpuTarget& target, Baking& bakin
   Kernel kernel(target, baking, workspace_bytes);
   std::visit(Overloaded{
                  [&](const Move& move) { schedule_move(move, kernel); },
+                 [&](const Count& count) { schedule_count(count, kernel); },
+                 [&](const Compact& compact) { schedule_compact(compact, kernel); },
                  [](const auto&) {
                    fail(ErrorKind::runtime, "the CPU back end has no scatters or masks yet");
                  },
