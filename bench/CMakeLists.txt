@@ -9,3 +9,5 @@ target_compile_definitions(ixjit_bench PRIVATE IXJIT_WORKLOADS="${CMAKE_CURRENT_
 
 # The rival gets the best that a compiler can do ahead of time.
 set_source_files_properties(general_kernel.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
+
+add_subdirectory(cache)

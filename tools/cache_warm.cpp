@@ -12,18 +12,6 @@
 namespace ixjit::tools {
 namespace {
 
-void precompile_workload(const Runtime& runtime, const Workload& workload) {
-  const Function function = runtime.jit(workload.expr);
-  std::vector<TensorType> types;
-  double true_share = 0.5;
-  for (const OperandSpec& operand : operands_in_order(function, workload)) {
-    types.push_back(operand.type);
-    if (operand.fill.kind == Fill::Kind::mask) true_share = operand.fill.probability;
-  }
-  const std::vector<std::size_t> in_place = operand_places(function, workload.out);
-  precompile(function, types, {.in_place = {in_place.begin(), in_place.end()}}, true_share);
-}
-
 /// To a Runtime, a fault of the disk is only a miss. Here it must not pass for success.
 void confirm_stored(RuntimeOptions options, const std::vector<const Workload*>& workloads) {
   options.log = false;

@@ -1,7 +1,9 @@
 #include "tools/workload/operands.hpp"
 
 #include <algorithm>
+#include <ixjit/cache.hpp>
 #include <unordered_map>
+#include <utility>
 
 #include "tools/workload/refuse.hpp"
 
@@ -14,6 +16,16 @@ namespace {
     names += (names.empty() ? "" : ", ") + operand;
   }
   refuse("the expression has no operand {}; it takes {}", name, names.empty() ? "none" : names);
+}
+
+std::pair<std::vector<TensorType>, PlanOptions> terms_of(const Function& function,
+                                                         const Workload& workload) {
+  std::vector<TensorType> types;
+  for (const OperandSpec& operand : operands_in_order(function, workload)) {
+    types.push_back(operand.type);
+  }
+  const std::vector<std::size_t> in_place = operand_places(function, workload.out);
+  return {types, {.in_place = {in_place.begin(), in_place.end()}}};
 }
 
 }  // namespace
@@ -62,12 +74,18 @@ std::vector<std::size_t> operand_places(const Function& function,
 
 Plan make_plan(const Runtime& runtime, const Workload& workload) {
   const Function function = runtime.jit(workload.expr);
-  std::vector<TensorType> types;
-  for (const OperandSpec& operand : operands_in_order(function, workload)) {
-    types.push_back(operand.type);
+  const auto [types, options] = terms_of(function, workload);
+  return function.plan(types, options);
+}
+
+void precompile_workload(const Runtime& runtime, const Workload& workload) {
+  const Function function = runtime.jit(workload.expr);
+  const auto [types, options] = terms_of(function, workload);
+  double true_share = 0.5;
+  for (const OperandSpec& operand : workload.operands) {
+    if (operand.fill.kind == Fill::Kind::mask) true_share = operand.fill.probability;
   }
-  const std::vector<std::size_t> in_place = operand_places(function, workload.out);
-  return function.plan(types, {.in_place = {in_place.begin(), in_place.end()}});
+  precompile(function, types, options, true_share);
 }
 
 Call make_call(const Runtime& runtime, const Workload& workload) {

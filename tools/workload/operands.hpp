@@ -25,6 +25,9 @@ std::vector<std::size_t> operand_places(const Function& function,
 /// Compiles a workload from its types alone.
 Plan make_plan(const Runtime& runtime, const Workload& workload);
 
+/// Puts its kernels in the cache, also where a mask leaves it without a Plan.
+void precompile_workload(const Runtime& runtime, const Workload& workload);
+
 /// A workload with data, ready to run.
 struct Call {
   Function function;

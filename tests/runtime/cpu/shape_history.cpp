@@ -1,0 +1,156 @@
+#include <fmt/core.h>
+#include <ixjit/cache.hpp>
+#include <random>
+
+#include "tests/jit/sandbox.hpp"
+#include "tests/runtime/host_tensors.hpp"
+
+using namespace ixjit;
+using namespace host;
+
+namespace {
+
+constexpr std::uint64_t compile_budget = 8;
+
+/// Calls on operands whose contents do not matter.
+class Caller {
+ public:
+  explicit Caller(const RuntimeOptions& options = {}) : runtime(options) {}
+
+  /// As Python does it: a new Function for each set of constants, under one name.
+  void call(const std::string& text, const std::vector<std::string>& types, const char* name = "") {
+    std::vector<Tensor> inputs;
+    for (const std::string& type : types) inputs.emplace_back(zeros_.data(), parse_type(type));
+    runtime.jit(text, {.name = name})(inputs);
+  }
+
+  std::uint64_t compiles() const { return runtime.stats().compiles; }
+
+  Runtime runtime;
+
+ private:
+  std::vector<char> zeros_ = std::vector<char>(8 << 20);
+};
+
+void grow_rows(Caller& caller, int first, int last) {
+  for (int width = first; width <= last; ++width) {
+    caller.call("flip(x, 0)", {fmt::format("f32[50,{}]", width)});
+  }
+}
+
+}  // namespace
+
+TEST_CASE("batch sizes 1 to 1,000 stay within the budget") {
+  for (const char* text :
+       {"x[:, 2:5]", "transpose(x, [0, 2, 1])", "transpose(x, [1, 0, 2])",
+        "transpose(x, [2, 1, 0])", "concat([x, x], 1)", "take(x, [3, 1], axis=1)"}) {
+    Caller caller;
+    for (int batch = 1; batch <= 1000; batch += 1 + batch / 50) {
+      caller.call(text, {fmt::format("f32[{},8,24]", batch)});
+    }
+    CHECK_MESSAGE(caller.compiles() <= compile_budget, std::string(text));
+  }
+}
+
+TEST_CASE("a KV cache that grows to 2,000 tokens on an inner axis stays within the budget") {
+  Caller appended;
+  Caller sliced;
+  Caller innermost;
+  Caller transposed;
+  for (int tokens = 1; tokens <= 2000; tokens += 1 + tokens / 70) {
+    const std::string cache = fmt::format("f16[2,4,{},64]", tokens);
+    appended.call("concat([cache, new], 2)", {cache, "f16[2,4,1,64]"});
+    sliced.call(fmt::format("cache[:, :, :{}]", tokens), {"f16[2,4,2048,64]"}, "getitem");
+    innermost.call("concat([cache, new], -1)",
+                   {fmt::format("f16[2,4,64,{}]", tokens), "f16[2,4,64,1]"});
+    transposed.call("swapaxes(cache, 2, 3)", {cache});
+  }
+  CHECK(appended.compiles() <= compile_budget);
+  CHECK(sliced.compiles() <= compile_budget);
+  CHECK(innermost.compiles() <= compile_budget);
+  CHECK(transposed.compiles() <= compile_budget);
+}
+
+TEST_CASE("a sliding window stays within the budget") {
+  Caller sliced;
+  Caller rolled;
+  for (int end = 1; end <= 400; ++end) {
+    sliced.call(fmt::format("x[:, {}:{}]", std::max(end - 128, 0), end), {"f32[16,400]"});
+    rolled.call(fmt::format("roll(x, {}, 1)", end), {"f32[16,400]"});
+  }
+  CHECK(sliced.compiles() <= compile_budget);
+  CHECK(rolled.compiles() <= compile_budget);
+}
+
+TEST_CASE("500 images of random height and width stay within the budget") {
+  for (const char* text : {"transpose(x, [2, 0, 1])", "x[:, ::-1]", "x[8:-8, 8:-8, ::-1]",
+                           "pad(x, [[2, 2], [2, 2], [0, 0]])", "x[::2, ::2]"}) {
+    Caller caller;
+    std::mt19937 random(1);
+    for (int image = 0; image < 500; ++image) {
+      const auto height = 32 + random() % 500;
+      caller.call(text, {fmt::format("u8[{},{},3]", height, 32 + random() % 500)});
+    }
+    CHECK_MESSAGE(caller.compiles() <= compile_budget, std::string(text));
+  }
+}
+
+TEST_CASE("shared kernels give each shape its own result") {
+  const Function mirrored = Runtime().jit("x[::-1, 1:]");
+  for (int width = 1; width < 80; ++width) {
+    Ints x = counting(3 * width);
+    Ints expected;
+    for (const int row : {2, 1, 0}) {
+      for (int column = 1; column < width; ++column) expected.push_back(row * width + column);
+    }
+    CHECK(ints_of(mirrored({view(x, {3, width})})[0]) == expected);
+  }
+}
+
+TEST_CASE("changing shapes affect neither plans nor other expressions") {
+  Caller caller;
+  grow_rows(caller, 100, 120);
+  const std::uint64_t before = caller.compiles();
+  const Function function = caller.runtime.jit("flip(x, 0)");
+  for (const std::int64_t width : {130, 131, 132}) function.plan({{DType::f32, {50, width}}});
+  CHECK(caller.compiles() == before + 3);
+  for (const char* name : {"one", "two", "three", "four", "five"}) {
+    caller.call("flip(x, 0)", {fmt::format("f32[50,{}]", 200 + caller.compiles())}, name);
+  }
+  CHECK(caller.compiles() == before + 8);
+}
+
+TEST_CASE("a second process compiles nothing, and prefers what was warmed") {
+  const sandbox::Folder folder;
+  const RuntimeOptions options{.cache_dir = folder.path(), .cache_size = 1 << 30};
+  Caller first(options);
+  grow_rows(first, 1, 150);
+  Caller second(options);
+  grow_rows(second, 1, 150);
+  CHECK(second.compiles() == 0);
+
+  Cache(options).clear();
+  const Function ahead = Runtime(options).jit("flip(x, 0)");
+  for (std::int64_t width = 100; width <= 110; ++width)
+    precompile(ahead, {{DType::f32, {50, width}}});
+  Caller warmed(options);
+  grow_rows(warmed, 100, 110);
+  CHECK(warmed.compiles() == 0);
+  CHECK(warmed.runtime.stats().disk_hits == 11);
+}
+
+TEST_CASE("a signature that proves hot is baked after all, once") {
+  const Runtime runtime;
+  const Function flipped = runtime.jit("flip(x, 0)");
+  Ints x = counting(256 * 1030);
+  for (std::int64_t width = 1020; width <= 1024; ++width) flipped({view(x, {256, width})});
+  const std::uint64_t shared = runtime.stats().compiles;
+  const auto call = [&](int times) {  // a MiB each
+    while (--times > 0) flipped({view(x, {256, 1024})});
+    return ints_of(flipped({view(x, {256, 1024})})[0])[1];
+  };
+  call(2000);
+  CHECK(runtime.stats().compiles == shared);
+  CHECK(call(100) == 255 * 1024 + 1);
+  CHECK(runtime.stats().compiles == shared + 1);
+}
