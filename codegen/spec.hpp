@@ -34,6 +34,10 @@ class Baking {
   /// tile of shuffles over rows of this very length, is not worth a compile. `outline` is that of
   /// the code which it would give.
   virtual bool shuns(const Digest& /*outline*/) { return false; }
+
+  /// Whether a loop of this extent is likely to come again with another, so that its code should
+  /// not depend on how long it is.
+  virtual bool varies(std::int64_t /*extent*/) { return false; }
 };
 
 /// What one launch passes to its code, by slot.
@@ -61,7 +65,8 @@ class Spec {
   /// Lists code. Strides and factors that a schedule may have leaned on are fixed: zero, and those
   /// of the loops from `first_fixed_loop` inward, up to a size of `largest_fixed`.
   /// `alignment` is claimed for those that it divides.
-  void add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment = 1, std::int64_t largest_fixed = std::numeric_limits<std::int64_t>::max());
+  void add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment = 1,
+           std::int64_t largest_fixed = std::numeric_limits<std::int64_t>::max());
 
   /// Stands for all that has been listed, other than the values of numbers.
   Digest outline() const;

@@ -136,6 +136,13 @@ class Sharing final : public Baking {
     return shunned;
   }
 
+  bool varies(std::int64_t extent) override {
+    const std::lock_guard lock(lineage_.mutex);
+    const bool is_steady = lineage_.steady.contains(extent);
+    shared_ = shared_ || !is_steady;
+    return !is_steady;
+  }
+
   bool shared() const { return shared_; }
 
  private:

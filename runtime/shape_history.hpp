@@ -53,7 +53,7 @@ class ShapeHistory {
 /// Passes every number that can be passed. Tests force it on a Runtime.
 class NothingBaked : public Baking {
  public:
-  /// With `shunning`, schedules that are tied to a row's length are not used either.
+  /// With `shunning`, no schedule depends on the length of a row either.
   explicit NothingBaked(bool shunning = false) : shunning_(shunning) {}
 
   std::vector<bool> passed(const Digest& /*outline*/, std::span<const Bakeable> numbers) override {
@@ -61,6 +61,7 @@ class NothingBaked : public Baking {
     return all;
   }
   bool shuns(const Digest& /*outline*/) override { return shunning_; }
+  bool varies(std::int64_t /*extent*/) override { return shunning_; }
 
  private:
   bool shunning_;

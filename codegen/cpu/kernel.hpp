@@ -58,6 +58,8 @@ class Kernel {
   /// Whether a routine whose code is tied to the length of its rows is worth its compile.
   bool welcomes(Routine& tied);
 
+  Baking& baking() const { return *baking_; }
+
   /// Uninitialised, and aligned to 256 bytes.
   Pointer scratch(std::int64_t bytes);
   std::int64_t workspace_bytes() const { return workspace_bytes_; }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "codegen/cpu/any_length.hpp"
 #include "codegen/cpu/pieces.hpp"
 #include "codegen/cpu/prefetch.hpp"
 #include "codegen/cpu/regroup.hpp"
@@ -107,6 +108,7 @@ void add_call(const Nest& nest, Circumstances circumstances, Job& job, Kernel& k
     circumstances.may_tie = false;
     choice.emplace(nest, circumstances, job.loops);
   }
+  serve_any_length(*choice->routine, job.loops.empty() ? &choice->loops : nullptr, kernel.baking());
   job.loops = std::move(choice->loops);
   job.calls.push_back(kernel.add(std::move(choice->routine)));
 }

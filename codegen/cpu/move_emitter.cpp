@@ -98,18 +98,25 @@ class LoopEmitter {
       prefetch(index);
       emit_vectors(nest_, vectors, cursors_, index, vectors.steps, vectors.lanes);
     };
+    const auto long_loop = [&] {
+      const Value last = end - vectors.steps;
+      b_.loop_at_least_once(begin, end, vectors.steps,
+                            [&](Value index) { whole_vectors(min(index, last)); });
+    };
+    const auto short_loop = [&] {
+      if (are_plain()) return short_run(vectors, begin, end, vectors.steps / 2);
+      b_.loop_at_least_once(begin, end, 1, [&](Value index) { step(index); });
+    };
     if (!may_repeat()) {
       const Value tail = end - ((end - begin) & (vectors.steps - 1));
       b_.loop(begin, tail, vectors.steps, whole_vectors);
       b_.loop(tail, end, 1, [&](Value index) { step(index); });
     } else if (vectors.long_enough) {
-      const Value last = end - vectors.steps;
-      b_.loop_at_least_once(begin, end, vectors.steps,
-                            [&](Value index) { whole_vectors(min(index, last)); });
-    } else if (are_plain()) {
-      short_run(vectors, begin, end, vectors.steps / 2);
+      long_loop();
+    } else if (vectors.any_length) {
+      b_.when(end - begin >= vectors.steps, long_loop, short_loop);
     } else {
-      b_.loop_at_least_once(begin, end, 1, [&](Value index) { step(index); });
+      short_loop();
     }
   }
 

@@ -16,6 +16,7 @@ void describe_method(Spec& spec, const Vectors& vectors) {
   spec.fix(vectors.lanes);
   spec.fix(vectors.steps);
   spec.fix(vectors.long_enough);
+  spec.fix(vectors.any_length);
   spec.fix(vectors.rows.size());
   for (const Vectors::Row& row : vectors.rows) {
     spec.fix(row.size());
@@ -54,6 +55,7 @@ struct Place {
   std::size_t depth = 0;
   std::size_t first_vector_loop = no_loop;
   bool in_tile = false;
+  std::int64_t largest_fixed_stride = widest_shuffled_stride;
 };
 
 void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
@@ -79,9 +81,11 @@ void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
   }
 
   if (!loop.is_serial()) place.first_vector_loop = std::min(place.first_vector_loop, place.depth);
+  // A transposition leans only on the strides of single elements, so its rows may change in length.
+  if (loop.transposition) place.largest_fixed_stride = sizeof(std::uint64_t);
   spec.fix(nest.statements.size());
   for (Statement& statement : nest.statements) {
-    spec.add(statement.code, place.first_vector_loop, 1, widest_shuffled_stride);
+    spec.add(statement.code, place.first_vector_loop, 1, place.largest_fixed_stride);
     spec.fix(statement.value);
     spec.fix(statement.at);
     spec.fix(statement.in_place);
@@ -90,7 +94,8 @@ void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
   spec.fix(nest.inner.size());
   for (std::size_t k = 0; k < nest.inner.size(); ++k) {
     describe_loop(spec, nest.inner[k], loop.inner[k],
-                  {place.depth + 1, place.first_vector_loop, place.in_tile || loop.vectors});
+                  {place.depth + 1, place.first_vector_loop, place.in_tile || loop.vectors,
+                   place.largest_fixed_stride});
   }
 }
 

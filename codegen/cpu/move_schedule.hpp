@@ -27,6 +27,7 @@ struct Vectors {
   int lanes = 1;
   int steps = 1;             ///< taken at once: enough to fill whole vectors in every row
   bool long_enough = false;  ///< the loop never has fewer than `steps`
+  bool any_length = false;   ///< or else, it may have any number
 
   bool is_tile() const;
 };
