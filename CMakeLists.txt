@@ -47,12 +47,9 @@ if(IXJIT_CUDA)
 endif()
 ixjit_layer(runtime/text USES ixjit_base)
 ixjit_layer(runtime USES ixjit_templates_lowering ixjit_jit ixjit_runtime_text ${back_ends} Threads::Threads)
-file(GLOB cpu_back_end CONFIGURE_DEPENDS runtime/cpu/back_end.cpp)
-file(GLOB cuda_back_end CONFIGURE_DEPENDS runtime/cuda/back_end.cpp)
-set(IXJIT_WITH_CPU $<AND:$<BOOL:${IXJIT_CPU}>,$<BOOL:${cpu_back_end}>>)
-set(IXJIT_WITH_CUDA $<AND:$<BOOL:${IXJIT_CUDA}>,$<BOOL:${cuda_back_end}>>)
-set_property(TARGET ixjit_runtime APPEND PROPERTY COMPILE_DEFINITIONS IXJIT_VERSION="${PROJECT_VERSION}"
-             IXJIT_WITH_CPU=${IXJIT_WITH_CPU} IXJIT_WITH_CUDA=${IXJIT_WITH_CUDA})
+target_compile_definitions(
+  ixjit_runtime PRIVATE IXJIT_VERSION="${PROJECT_VERSION}" IXJIT_WITH_CPU=$<BOOL:${IXJIT_CPU}>
+                        IXJIT_WITH_CUDA=$<BOOL:${IXJIT_CUDA}>)
 ixjit_link_layers()
 
 if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")

@@ -60,7 +60,7 @@ Tensor allocate_room(BackEnd& back_end, std::size_t bytes, const TensorType& typ
 const Call::Answer& Call::ask(std::shared_ptr<const Entry> probe) {
   Answer& answer = answers_.emplace_back(evaluate(std::get<Probe>(probe->content)));
   signature_.restart(probe->number);
-  signature_.add(answer.values);
+  for (const std::int64_t value : answer.values) signature_.add(static_cast<std::uint64_t>(value));
   answer.probe = std::move(probe);
   if (answer.table.data() != nullptr) input_data_.push_back(answer.table.data());
   return answer;

@@ -25,18 +25,20 @@ class ShortList {
 
   /// Adds `count` places, for the caller to fill.
   T* extend(std::size_t count) {
-    if (size_ + count > capacity_) [[unlikely]] {
-      capacity_ = 2 * (size_ + count);
-      auto larger = std::make_unique_for_overwrite<T[]>(capacity_);
-      std::copy_n(data_, size_, larger.get());
-      spilled_ = std::move(larger);
-      data_ = spilled_.get();
-    }
+    if (size_ + count > capacity_) grow(2 * (size_ + count));
     size_ += count;
     return data_ + size_ - count;
   }
 
  private:
+  [[gnu::cold, gnu::noinline]] void grow(std::size_t capacity) {
+    auto larger = std::make_unique_for_overwrite<T[]>(capacity);
+    std::copy_n(data_, size_, larger.get());
+    spilled_ = std::move(larger);
+    data_ = spilled_.get();
+    capacity_ = capacity;
+  }
+
   std::array<T, Held> held_;
   std::unique_ptr<T[]> spilled_;
   T* data_ = held_.data();

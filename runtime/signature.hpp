@@ -24,21 +24,18 @@ class Signature {
     hash_ = mix(hash_, word);
   }
 
-  void add(const Dims& dims) {
-    std::uint64_t* word = words_.extend(dims.size());
-    std::uint64_t hash = hash_;
-    for (const std::int64_t value : dims) {
-      *word = static_cast<std::uint64_t>(value);
-      hash = mix(hash, *word++);
-    }
-    hash_ = hash;
-  }
-
   /// As it is spelled: a malformed type has a signature too, which no table will hold.
   void add(const TensorType& type) {
-    add(type.strides.size() << 36 | type.shape.size() << 8 | static_cast<std::size_t>(type.dtype));
-    add(type.shape);
-    add(type.strides);
+    const std::span<const std::int64_t> shape(type.shape.data(), type.shape.size());
+    const std::span<const std::int64_t> strides(type.strides.data(), type.strides.size());
+    // Through locals, since a store of a word could otherwise have changed any of those sizes.
+    std::uint64_t* next = words_.extend(1 + shape.size() + strides.size());
+    std::uint64_t hash = hash_;
+    const auto write = [&](std::uint64_t word) { hash = mix(hash, *next++ = word); };
+    write(strides.size() << 36 | shape.size() << 8 | static_cast<std::size_t>(type.dtype));
+    for (const std::int64_t extent : shape) write(static_cast<std::uint64_t>(extent));
+    for (const std::int64_t stride : strides) write(static_cast<std::uint64_t>(stride));
+    hash_ = hash;
   }
 
   std::span<const std::uint64_t> words() const { return {words_.data(), words_.size()}; }

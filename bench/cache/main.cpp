@@ -1,7 +1,7 @@
 // What the kernel cache costs and saves. It works in a temporary folder of its own.
 //
 //   build/bin/ixjit_cache_bench shared           shared kernels beside baked ones
-//   build/bin/ixjit_cache_bench disk             a disk hit beside the compile that it saves
+//   build/bin/ixjit_cache_bench disk [FILE]      a disk hit beside the compile that it saves
 //   build/bin/ixjit_cache_bench memory [COUNT]   memory and mappings over 20,000 distinct kernels
 
 #include <algorithm>
@@ -119,12 +119,12 @@ void compare_shared_kernels() {
   fmt::print("{}", tools::aligned(table, 1));
 }
 
-void compare_disk_hits(const std::string& folder) {
+void compare_disk_hits(const std::string& folder, const std::string& workloads) {
   const RuntimeOptions options{.cache_dir = folder, .cache_size = 1 << 30};
   std::vector<double> compiles;
   std::vector<double> hits;
   std::vector<double> ratios;
-  for (const Workload& workload : tools::read_workloads(IXJIT_WORKLOADS)) {
+  for (const Workload& workload : tools::read_workloads(workloads)) {
     const auto first_plan = [&](std::uint64_t Stats::* counted) {
       const Runtime runtime(options);
       runtime.jit("x.T").plan({{DType::c128, {3, 5}}});  // LLVM is started once, not by a kernel
@@ -185,7 +185,7 @@ void run_part(const std::vector<std::string>& words) {
   std::string folder = std::filesystem::temp_directory_path() / "ixjit-bench-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) tools::refuse("cannot make {}", folder);
   const std::shared_ptr<void> remover(nullptr, [&](void*) { std::filesystem::remove_all(folder); });
-  compare_disk_hits(folder);
+  compare_disk_hits(folder, words.size() > 1 ? words[1] : IXJIT_WORKLOADS);
 }
 
 }  // namespace

@@ -1,0 +1,93 @@
+import json
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+COLUMNS = '{"expr": "x[:, 2:5]", "operands": {"x": {"type": "f32[1000,8]"}}}'
+TRANSPOSE = '{"expr": "x.T", "operands": {"x": {"type": "f64[300,200]"}}}'
+
+
+@pytest.fixture
+def cache(ixjit, monkeypatch):
+    """Runs `ixjit cache ... --json`, on a folder that has been warmed with two kernels."""
+    monkeypatch.setenv("IXJIT_CACHE_DIR", str(Path("kernels").resolve()))
+    monkeypatch.setenv("IXJIT_CACHE_SIZE", "1G")
+    Path("two.jsonl").write_bytes(f"\ufeff{COLUMNS}\r\n\r\n{TRANSPOSE}\r\n".encode())
+
+    def run(*arguments, status=0):
+        return json.loads(ixjit("cache", *arguments, "--json", status=status).stdout)
+
+    assert run("warm", "two.jsonl") == {"workloads": 2, "failed": 0, "compiled": 2, "cached": 0}
+    return run
+
+
+def test_a_warmed_kernel_serves_a_run(ixjit, cache, monkeypatch):
+    assert cache("warm", "two.jsonl")["cached"] == 2
+    x = np.arange(8000, dtype=np.float32).reshape(1000, 8)
+    ixjit.check("x[:, 2:5]", x[:, 2:5], x=x)
+    monkeypatch.setenv("IXJIT_LOG", "1")
+    log = ixjit("run", "x[:, 2:5]", "x=x.npy", "-o", "y.npy").stderr.decode()
+    assert "disk hit" in log and "compiled" not in log
+    log = ixjit("run", "x[:, 2:6]", "x=x.npy", "-o", "y.npy").stderr.decode()
+    assert "compiled" in log and "for x[:, 2:5] on f32[1000,8]; this one differs in" in log
+
+
+def test_ls_sorts_and_filters(ixjit, cache):
+    def origins(*options):
+        return [entry["origin"] for entry in cache("ls", *options)]
+
+    assert origins("--sort", "expr") == ["x.T on f64[300,200]", "x[:, 2:5] on f32[1000,8]"]
+    assert origins("--sort", "expr", "--reverse", "--match", "x") == origins("--reverse")
+    assert origins("--match", "f64") == ["x.T on f64[300,200]"]
+    cache("warm", "two.jsonl", "--arch", "neoverse-v1")
+    assert len(origins("--target", "neoverse-v1")) == 2
+    assert cache("stats")["targets"]["neoverse-v1"] == 2
+    heading, *rows = ixjit.text("cache", "ls", "--target", "neoverse-v1").splitlines()
+    assert [row.index("neoverse-v1") for row in rows] == [heading.index("TARGET")] * 2
+
+
+def test_show_takes_a_prefix(ixjit, cache):
+    key = cache("ls")[0]["key"]
+    shown = cache("show", key[:8])
+    assert shown["key"] == key
+    assert "for i0" in shown["spec"] and "define" in shown["source"] and "ret" in shown["assembly"]
+    assert shown["assembly"] in ixjit.text("cache", "show", key)
+    assert "no key" in ixjit.refusal("cache", "show", "nothing")
+
+
+def test_verify_fails_on_damage_until_it_is_pruned(cache):
+    assert cache("verify") == {"entries": 2, "damaged": []}
+    key = cache("ls")[0]["key"]
+    os.truncate(f"kernels/{key}.ixjit", 100)
+    assert [entry["key"] for entry in cache("verify", status=1)["damaged"]] == [key]
+    assert cache("prune") == {"removed": 1, "bytes": 100}
+    assert cache("verify")["entries"] == 1
+
+
+def test_prune_and_clear_spare_other_files(ixjit, cache):
+    assert cache("stats")["bytes"] == sum(path.stat().st_size for path in Path("kernels").iterdir())
+    Path("kernels/notes.txt").write_text("mine")
+    old = time.time() - 3 * 86400
+    os.utime(f"kernels/{cache('ls')[0]['key']}.ixjit", (old, old))
+    assert cache("prune", "--age", "4d")["removed"] == 0
+    assert cache("prune", "--age", "2d")["removed"] == 1
+    assert cache("prune", "--size", "1K")["removed"] == 1
+    cache("warm", "two.jsonl")
+    assert cache("clear")["removed"] == 2
+    assert os.listdir("kernels") == ["notes.txt"]
+    assert "--age" in ixjit.refusal("cache", "prune", "--age", "soon", status=2)
+
+
+def test_warm_reports_what_it_could_not_do(ixjit, cache, monkeypatch):
+    Path("broken.jsonl").write_text(f"{COLUMNS}\n\n{{\n")
+    assert "3" in ixjit.refusal("cache", "warm", "broken.jsonl")
+    Path("wrong.jsonl").write_text(f"{COLUMNS.replace('2:5', '1, 1')}\n{TRANSPOSE}\n")
+    assert b"wrong.jsonl, line 1" in ixjit("cache", "warm", "wrong.jsonl", status=1).stderr
+    cache("clear")
+    monkeypatch.setenv("IXJIT_CACHE_SIZE", "1K")
+    assert "did not stay" in ixjit.refusal("cache", "warm", "two.jsonl")
+    monkeypatch.setenv("IXJIT_CACHE_SIZE", "0")
+    assert "size is 0" in ixjit.refusal("cache", "warm", "two.jsonl")
