@@ -166,7 +166,7 @@ def test_jitted_functions_fuse_into_each_other():
 
 
 def test_plan_takes_tensors_or_types():
-    scatter = ixjit.jit("index_reduce(x, i, 1.0, 0, reduce)")
+    scatter = ixjit.jit("index_reduce(x, i, 1.0, 0, reduce=reduce)")
     x = X.copy()
     by_example = scatter.plan(x, I, "add", out=x)
     by_type = scatter.plan("f32[4,6]", "i64[3]", "add", in_place=[0])

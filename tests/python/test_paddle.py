@@ -94,5 +94,5 @@ def test_a_gradient_is_never_lost_silently():
     i = paddle.to_tensor([0, 1])
     result = ixjit.take(x, i)
     ixjit.flip(i, out=i)
-    with pytest.raises(RuntimeError, match="in place"):
+    with pytest.raises(OSError, match="in place"):  # how Paddle reports a failed backward
         result.sum().backward()
