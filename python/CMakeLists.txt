@@ -25,8 +25,10 @@ get_directory_property(our_options COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(ixjit_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN ixjit ${sources})
-target_compile_options(ixjit_python PRIVATE ${our_options})
+nanobind_add_module(ixjit_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN ixjit ${sources})
+target_compile_options(ixjit_python PRIVATE ${our_options} $<$<CONFIG:Release>:-O2>)
+# The warm call passes through most of these files, and is quicker when they inline into each other.
+set_target_properties(ixjit_python PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(ixjit_python PRIVATE ixjit Python::NumPy)
 target_compile_definitions(ixjit_python PRIVATE IXJIT_WITH_CPU=$<BOOL:${IXJIT_CPU}>)
 set_target_properties(ixjit_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
