@@ -6,7 +6,8 @@ library of the first one. `jit` fuses several into one kernel.
 
 from numpy import s_
 
-from . import _native, _operations
+# The native side looks its hooks up in sys.modules, where no thread may find one half imported.
+from . import _libraries, _native, _operations  # noqa: F401
 from ._constants import DType
 from ._errors import Error
 from ._function import Function, jit
