@@ -186,6 +186,26 @@ Verdict judge(const ixjit::Runtime& runtime, const Trial& trial, Arrangement arr
   return {};
 }
 
+Verdict judge_harmless(const ixjit::Runtime& runtime, const Trial& trial,
+                       const Arrangement& arrangement) {
+  constexpr Int most_elements = 1 << 22;
+  Stage stage(runtime, trial, arrangement);
+  try {
+    std::vector<ixjit::TensorType> types;
+    for (const Placement& input : arrangement.inputs) types.push_back(input.type());
+    for (const ixjit::TensorType& result : runtime.jit(trial.text()).infer(types)) {
+      double elements = 1;
+      for (const Int extent : result.shape) elements *= double(std::abs(extent));
+      if (elements > most_elements) return {};
+    }
+    run(runtime, trial, stage.tensors(arrangement.inputs), {}, Route::call);
+  } catch (const ixjit::Error& error) {
+    if (error.kind() == ixjit::ErrorKind::runtime) return error.what();
+  }
+  std::vector<Array> none;
+  return fetch_outputs(stage, arrangement, false, none);
+}
+
 Verdict judge_inference(const ixjit::Runtime& runtime, const Trial& trial, Random& random) {
   std::vector<ixjit::TensorType> types;
   const auto attempt = [&](bool may_be_unknown) -> Verdict {

@@ -22,6 +22,11 @@ enum class Route : std::uint8_t {
 Verdict judge(const ixjit::Runtime& runtime, const Trial& trial, Arrangement arrangement,
               Route route = Route::call, std::vector<Array>* results = nullptr);
 
+/// For a trial whose outcome is not known: it may be refused, but not by the compiler, and it may
+/// change no input. Results too large to make are only inferred.
+Verdict judge_harmless(const ixjit::Runtime& runtime, const Trial& trial,
+                       const Arrangement& arrangement);
+
 /// Checks `infer`, first on the whole types, then with some extents unknown.
 Verdict judge_inference(const ixjit::Runtime& runtime, const Trial& trial, Random& random);
 

@@ -7,18 +7,53 @@
 #include <unistd.h>
 #include <utility>
 
+#include "runtime/runtime_state.hpp"
+#if IXJIT_WITH_CPU
+#include "runtime/cpu/back_end.hpp"
+#endif
+
 namespace support {
 namespace {
 
-std::vector<Target> make_targets() {
-  std::vector<Target> made{{"default", fresh_runtime()}};
+using State = ixjit::Runtime::State;
+
+ixjit::Runtime with_nothing_baked(bool shuns_row_lengths) {
+  ixjit::Runtime runtime = fresh_runtime();
+  State::of(runtime).forced_baking = std::make_shared<ixjit::NothingBaked>(shuns_row_lengths);
+  return runtime;
+}
+
+#if IXJIT_WITH_CPU
+/// Small tensors then take the paths of large ones: streaming stores, blocking and prefetch.
+ixjit::Runtime with_tiny_caches() {
+  ixjit::Runtime runtime = fresh_runtime();
+  State& state = State::of(runtime);
+  state.back_end = ixjit::cpu::make_back_end(state.options, state.cache, [](ixjit::CpuTarget& cpu) {
+    cpu.l1_bytes = 256;
+    cpu.l2_bytes = 512;
+    cpu.last_cache_bytes = 1024;
+  });
+  return runtime;
+}
+
+void add_cpu_targets(std::vector<Target>& made) {
+  made.push_back({"tiny caches", with_tiny_caches()});
+  made.push_back(made.back());
 #if defined(__x86_64__)
-  if (testing_cpu()) {
-    made.push_back({"x86-64-v2", ixjit::Runtime({.threads = 2, .cpu = "x86-64-v2"})});
-    if (__builtin_cpu_supports("avx512f")) {
-      made.push_back({"x86-64-v3", ixjit::Runtime({.threads = 2, .cpu = "x86-64-v3"})});
-    }
+  made.push_back({"x86-64-v2", ixjit::Runtime({.threads = 2, .cpu = "x86-64-v2"})});
+  if (__builtin_cpu_supports("avx2") != 0) {
+    made.push_back({"x86-64-v3", ixjit::Runtime({.threads = 2, .cpu = "x86-64-v3"})});
   }
+#endif
+}
+#endif
+
+std::vector<Target> make_targets() {
+  std::vector<Target> made(2, {"default", fresh_runtime()});
+  made.push_back({"nothing baked", with_nothing_baked(false)});
+  made.push_back({"nothing baked, any row length", with_nothing_baked(true)});
+#if IXJIT_WITH_CPU
+  if (testing_cpu()) add_cpu_targets(made);
 #endif
   return made;
 }

@@ -20,6 +20,7 @@ ixjit::Device tested_device();
 inline bool testing_cpu() { return tested_device().kind == ixjit::Device::Kind::cpu; }
 
 /// The device, set up in each way that changes its code. The first is what users get.
+/// Those that matter most are listed twice, so that they are drawn more often.
 const std::vector<Target>& targets();
 
 /// A runtime of its own, for a test that reads its counters or sets its threads.

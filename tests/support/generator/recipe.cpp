@@ -1,6 +1,7 @@
 #include "tests/support/generator/recipe.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 namespace support {
 namespace {
@@ -62,6 +63,21 @@ Refusal spoil_an_index(Draft& draft) {
   return refusal;
 }
 
+/// Replaces one integer of the text with a neighbour or an extreme.
+void miswrite(std::string& text, Random& random) {
+  std::vector<std::size_t> starts;
+  for (std::size_t k = 1; k < text.size(); ++k) {
+    const bool begins = std::string_view(" [(=:-").find(text[k - 1]) != std::string_view::npos;
+    if (begins && std::isdigit(text[k]) != 0) starts.push_back(k);
+  }
+  require(!starts.empty());
+  const std::size_t start = random.pick(starts);
+  text.replace(
+      start, text.find_first_not_of("0123456789", start) - start,
+      random.pick({"0", "1", "2", "5", "-1", "-7", "301", "4611686018427387904",
+                   "9223372036854775807", "-9223372036854775808", "18446744073709551616"}));
+}
+
 Trial write_trial(const Recipe& recipe, Random& random) {
   const DType dtype = recipe.dtypes.empty() ? draw_dtype(random) : random.pick(recipe.dtypes);
   const Shape shape = recipe.large ? draw_large_shape(random, dtype) : draw_shape(random, dtype);
@@ -95,6 +111,7 @@ Trial write_trial(const Recipe& recipe, Random& random) {
     trial.destination = branches[0].destination;
   }
   if (recipe.bad_index) trial.refusal = spoil_an_index(draft);
+  if (recipe.miswritten) miswrite(ending.text, random);
   trial.expression = std::move(ending.text);
   trial.expected = std::move(ending.results);
   trial.operands = std::move(draft.ledger.operands);

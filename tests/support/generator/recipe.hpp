@@ -17,6 +17,7 @@ struct Recipe {
   bool differentiable = false;
   bool any_grouping = false;
   bool bad_index = false;
+  bool miswritten = false;  ///< one number of the text is changed, so the outcome is not known
 };
 
 Trial draw_trial(const Recipe& recipe, Random& random);
