@@ -38,8 +38,8 @@ struct SpreadRule {
       inner[*along] = range.step > 0 ? count : (range.length - 1) - count;
     }
     Term value = in.read(0, inner);
-    for (auto condition = conditions.rbegin(); condition != conditions.rend(); ++condition) {
-      value = graph.select(*condition, value, outside);
+    for (; !conditions.empty(); conditions.pop_back()) {
+      value = graph.select(conditions.back(), value, outside);
     }
     return value;
   }

@@ -43,7 +43,7 @@ class Backward {
   void seed(const Expr& y, const Expr& g) { state_of(y).gradients.push_back(alias(g)); }
 
   void run() {
-    for (auto expr = order_.rbegin(); expr != order_.rend(); ++expr) pass_back(**expr);
+    for (; !order_.empty(); order_.pop_back()) pass_back(*order_.back());
   }
 
   Expr gradient_of(const Expr& x) {
