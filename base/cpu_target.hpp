@@ -17,6 +17,7 @@ struct CpuTarget {
   std::int64_t l1_bytes = std::int64_t{32} << 10;
   std::int64_t l2_bytes = std::int64_t{512} << 10;
   std::int64_t last_cache_bytes = std::int64_t{16} << 20;
+  std::int64_t threads = 1;  ///< a hint, which must never change a result
 };
 
 inline constexpr std::int64_t cache_line_bytes = 64;

@@ -7,6 +7,7 @@
 #include "base/overloaded.hpp"
 #include "codegen/cpu/masks.hpp"
 #include "codegen/cpu/move_choice.hpp"
+#include "codegen/cpu/scatter_choice.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -30,7 +31,9 @@ std::string job_text(const Job& job) {
   for (std::size_t depth = 0; const Blocking& loop : job.loops) {
     text += fmt::format("{} {} in {}", depth++ == 0 ? "" : " by", loop.block, loop.extent);
   }
-  text += ": " + Kernel::routine_name(job.calls.front().routine);
+  const Call& call = job.calls.front();
+  text += ": ";
+  text += call.precompiled.entry ? call.precompiled.name : Kernel::routine_name(call.routine);
   return text +
          (job.calls.size() == 1 ? "\n" : fmt::format(" and {} more\n", job.calls.size() - 1));
 }
@@ -136,9 +139,7 @@ Kernel schedule(const Transfer& transfer, const CpuTarget& target, Baking& bakin
                  [&](const Move& move) { schedule_move(move, kernel); },
                  [&](const Count& count) { schedule_count(count, kernel); },
                  [&](const Compact& compact) { schedule_compact(compact, kernel); },
-                 [](const auto&) {
-                   fail(ErrorKind::runtime, "the CPU back end has no scatters or masks yet");
-                 },
+                 [&](const Scatter& scatter) { schedule_scatter(scatter, kernel); },
              },
              transfer);
   return kernel;

@@ -23,9 +23,16 @@ struct Blocking {
   Steps steps(std::int64_t index) const;
 };
 
+/// A function of the library's own, which a Call may name instead of a routine.
+struct Precompiled {
+  Entry entry = nullptr;
+  std::string_view name = {};
+};
+
 struct Call {
   std::size_t routine;
   PackedArguments arguments;
+  Precompiled precompiled = {};
 };
 
 /// A task is one box of blocks. It makes all the calls in turn, while that box is in cache.

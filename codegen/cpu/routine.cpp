@@ -32,6 +32,12 @@ PackedArguments::PackedArguments(const Arguments& arguments)
   words.insert(words.end(), arguments.numbers.begin(), arguments.numbers.end());
 }
 
+void* PackedArguments::pointer(const std::int64_t* origin, const Bases& bases, int slot) {
+  const std::int64_t* words = origin - (slot + 1) * words_per_pointer;
+  const void* base = bases[static_cast<std::size_t>(words[0])][words[1]];
+  return static_cast<std::byte*>(const_cast<void*>(base)) + words[2];
+}
+
 RoutineBuilder::RoutineBuilder(llvm::Module& module, const CpuTarget& target, std::string_view name)
     : Builder(module, target, name, entry_parameters) {}
 

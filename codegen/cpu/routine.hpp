@@ -41,6 +41,9 @@ struct PackedArguments {
 
   const std::int64_t* origin() const { return words.data() + pointer_words; }
 
+  /// Finds a pointer as a routine does, for an Entry that is compiled ahead of time.
+  static void* pointer(const std::int64_t* origin, const Bases& bases, int slot);
+
   std::size_t pointer_words;
   std::vector<std::int64_t> words;
 };

@@ -119,6 +119,7 @@ class CpuBackEnd final : public BackEnd {
       : host_(std::make_shared<Host>(options)),
         target_(host_->compiler.target()),
         cache_(std::move(cache)) {
+    target_.threads = host_->threads;
     adjust(target_);
   }
 

@@ -53,7 +53,8 @@ void Launch::run_tasks(Steps tasks, const Bases& bases, BadIndex& bad) const {
       rest = outer;
     }
     for (const Call& call : job.calls) {
-      entries_[call.routine](call.arguments.origin(), &bases, box.data(), &bad);
+      const Entry entry = call.precompiled.entry ? call.precompiled.entry : entries_[call.routine];
+      entry(call.arguments.origin(), &bases, box.data(), &bad);
     }
   }
   if (phase_->streams) finish_streaming();

@@ -1,0 +1,46 @@
+#pragma once
+
+// Updates taken as they come, and applied to the destination or to totals that stand for it.
+
+#include <optional>
+
+#include "codegen/cpu/scatter_totals.hpp"
+
+namespace ixjit::cpu {
+
+class InOrderRoutine final : public Routine {
+ public:
+  void describe(Spec& spec) override;
+  void emit(RoutineBuilder& b) const override;
+  std::vector<std::string_view> techniques() const override;
+  std::string to_string() const override;
+
+  /// Loop 0 chooses a task's slab of totals, which is the sweep's `place`.
+  struct Slabs {
+    Slab slab;
+    std::size_t chunked_loop = 0;  ///< of which each slab takes `chunk` steps
+    Number chunk;
+    std::size_t cleared_at = 1;  ///< the loop that each visit to a slab starts with
+
+    /// Ends each visit. Without it, the slabs are left for a MergeRoutine.
+    std::optional<Sweep> merge;
+  };
+
+  Sweep sweep;
+  Ref guard = no_ref;
+  Checks checks = Checks::reported;
+  std::optional<Slabs> slabs;
+};
+
+/// Tasks that never meet in the destination: blocks of free loops, or of any if updates are unique.
+std::vector<Blocking> divide_in_place(const Bands& bands);
+
+void schedule_in_place(const Bands& bands, Kernel& kernel);
+
+/// Each of `copies` chunks of the updates has its own totals, and those are merged in order.
+void schedule_private_copies(const Bands& bands, std::int64_t copies, Kernel& kernel);
+
+/// Each batch in turn is totalled, and written out while its totals are still in cache.
+void schedule_batch_totals(const Bands& bands, Kernel& kernel);
+
+}  // namespace ixjit::cpu
