@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <memory>
 #include <numeric>
 #include <random>
@@ -40,6 +41,7 @@ struct Fiber {
   if (__builtin_setjmp(from.registers.data()) != 0) return;
   if (to.started) resume(to);
   setcontext(&to.context);
+  std::abort();  // a tail call would give up the frame that `registers` points into
 }
 #else
 void switch_fibers(Fiber& from, Fiber& to) {

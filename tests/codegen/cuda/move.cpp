@@ -7,7 +7,7 @@ Trial concat_of(Int pieces, Int rows) {
   Trial trial;
   std::vector<Array> arrays;
   for (Int k = 0; k < pieces; ++k) {
-    arrays.push_back(noise(DType::i32, {rows, 1 + k % 7 * 4}, k));
+    arrays.push_back(noise(DType::i32, {rows, 2 + k % 7 * 3}, k));
     trial.operands.push_back({"x" + std::to_string(k), arrays.back()});
     trial.expression += trial.operands.back().name + ", ";
   }
