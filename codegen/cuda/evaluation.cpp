@@ -1,6 +1,7 @@
 #include "codegen/cuda/evaluation.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -138,8 +139,9 @@ Text Evaluation::sum(Ref ref, const Point& point) const {
   const bool narrow = routine_.narrow[ref];
   const std::string_view bits = narrow ? "32" : "64";
   const auto number = [&](const Number& factor) {
-    if (!factor.baked()) return fmt::format("u{}({})", bits, text_of(factor));
-    return narrow ? std::to_string(static_cast<std::int32_t>(factor.value)) : text_of(factor);
+    const bool is_plain =
+        factor.baked() && factor >= 0 && factor <= std::numeric_limits<std::int32_t>::max();
+    return is_plain ? text_of(factor) : fmt::format("u{}({})", bits, text_of(factor));
   };
   Text terms = sum.offset.is(0) ? "" : number(sum.offset);
   const auto add = [&](const Text& term, const Number& factor) {
