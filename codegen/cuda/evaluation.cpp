@@ -120,7 +120,7 @@ Text Evaluation::expression(Ref ref, const Point& point) {
     case Op::wrap:
       return fmt::format("wrap<{}>({}, {})", type_of(from), operand(0), bound);
     case Op::check:
-      return fmt::format("check<{}>(run, {}, {}, {})", type_of(from), operand(0), bound,
+      return fmt::format("checker.check<{}>({}, {}, {})", type_of(from), operand(0), bound,
                          operand(1));
     case Op::within:
       return fmt::format("u64({}) < u64({})", operand(0), bound);

@@ -36,6 +36,7 @@ std::string Launch::source() const {
   Source body;
   body.lines("if (run.checks_before && *run.halt - 1 < run.checks_before) return;");
   if (capacity == 1) body.lines("const Row& a = table.rows[0];");
+  if (checks) body.lines("Checker checker{run};");
   emit(body);
   return fmt::format(R"({}
 struct Row {{ char* p[{}]; i64 n[{}]; }};

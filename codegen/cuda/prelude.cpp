@@ -77,23 +77,33 @@ template <class T> __device__ __forceinline__ i64 wrap(T i, i64 n) {
   return i > 0 ? i64(u64(i) % u64(n)) : n - 1 - i64(~u64(i) % u64(n));
 }
 )"},
-    {"check<", R"(
-__device__ __noinline__ void report(Run run, i64 position, u64 value) {
-  if (run.halt) *run.halt = run.checks_before + 1;
-  volatile Fault* const fault = run.fault;
-  if (fault->claimed || atomicCAS(&run.fault->claimed, 0u, 1u)) return;
-  fault->plan = run.plan;
-  fault->position = position;
-  fault->value = value;
-  __threadfence_system();
-  fault->written = 1;
-}
-template <class T> __device__ __forceinline__ i64 check(const Run& run, T i, i64 n, i64 position) {
-  const u64 at = u64(i) + (T(-1) < T(1) && i64(i) < 0 ? n : 0);
-  if (at < u64(n)) return i64(at);
-  report(run, position, u64(i));
-  return 0;
-}
+    {"Checker", R"(
+// Reports a bad index only as the thread ends, so that no branch comes between its loads.
+struct Checker {
+  const Run& run;
+  i64 bad_position = -1;
+  u64 bad_value = 0;
+
+  template <class T> __device__ __forceinline__ i64 check(T i, i64 n, i64 position) {
+    const u64 at = u64(i) + (T(-1) < T(1) && i64(i) < 0 ? n : 0);
+    if (at < u64(n)) return i64(at);
+    bad_position = position;
+    bad_value = u64(i);
+    return 0;
+  }
+
+  __device__ __forceinline__ ~Checker() {
+    if (bad_position < 0) return;
+    if (run.halt) *run.halt = run.checks_before + 1;
+    volatile Fault* const fault = run.fault;
+    if (fault->claimed || atomicCAS(&run.fault->claimed, 0u, 1u)) return;
+    fault->plan = run.plan;
+    fault->position = bad_position;
+    fault->value = bad_value;
+    __threadfence_system();
+    fault->written = 1;
+  }
+};
 )"},
     {"take_turn(", R"(
 // Turns `block`, one of a piece's in this round, into one of all its `blocks`.

@@ -4,9 +4,8 @@
 static StandInHooks* hooks;
 
 #define __global__
-#define __device__ static
-#define __forceinline__ inline
-#define __noinline__
+#define __device__
+#define __forceinline__
 #define __launch_bounds__(threads)
 #define __shared__ static __attribute__((section("block_shared")))
 #define __builtin_assume(fact)
