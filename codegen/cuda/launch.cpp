@@ -34,7 +34,7 @@ std::string Launch::kernel_name() const {
 
 std::string Launch::source() const {
   Source body;
-  body.lines("if (run.checks_before && *run.halt - 1 < run.checks_before) return;");
+  body.lines("if (run.checks_before && *run.halt - run.first_mark < run.checks_before) return;");
   if (capacity == 1) body.lines("const Row& a = table.rows[0];");
   if (checks) body.lines("Checker checker{run};");
   emit(body);

@@ -32,9 +32,11 @@ struct Fault {
 struct Run {
   Fault* fault;
   std::uint64_t plan;
-  /// Zero, or one more than the `checks_before` of a launch that met a bad index. Later ones exit.
-  std::uint32_t* halt;
-  std::uint32_t checks_before;  ///< this run's earlier launches that check indices
+  /// A launch that meets a bad index leaves its mark here, and the run's later launches exit.
+  /// No two runs have the same marks, so the word need not be cleared between them.
+  std::uint64_t* halt;
+  std::uint64_t first_mark;
+  std::uint64_t checks_before;  ///< this run's earlier launches that check indices
 };
 
 /// The 8-byte words of its second parameter, a table. Parameters may take 32,764 bytes in all.

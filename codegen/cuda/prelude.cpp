@@ -17,7 +17,7 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32;
 typedef unsigned long long u64; typedef float f32; typedef double f64;
 typedef u16 f16; typedef u16 bf16;
 struct Fault { u32 claimed, written; u64 plan; i64 position; u64 value; };
-struct Run { Fault* fault; u64 plan; u32* halt; u32 checks_before; };
+struct Run { Fault* fault; u64 plan; u64* halt; u64 first_mark, checks_before; };
 )"},
     {"i128", "typedef __int128 i128;\n"},
     {"Complex", "template <class T> struct Complex { T re, im; };\n"},
@@ -94,7 +94,7 @@ struct Checker {
 
   __device__ __forceinline__ ~Checker() {
     if (bad_position < 0) return;
-    if (run.halt) *run.halt = run.checks_before + 1;
+    if (run.halt) *run.halt = run.first_mark + run.checks_before;
     volatile Fault* const fault = run.fault;
     if (fault->claimed || atomicCAS(&run.fault->claimed, 0u, 1u)) return;
     fault->plan = run.plan;

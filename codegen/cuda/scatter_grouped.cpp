@@ -140,7 +140,7 @@ const bool closes = end == from_count || from[end].key != head.key;)");
         source.lines("++weight;");
       });
     }
-    source.lines("#pragma unroll 4");
+    source.line("#pragma unroll {}", first_level ? 4 : 1);
     source.scope("for (auto next = begin + 1; next < end; ++next)", [&] {
       if (!first_level)
         source.lines("if (from_weights[next] == 0) continue;\nweight += from_weights[next];");

@@ -6,7 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "runtime/cuda/gpu.hpp"
 
@@ -42,6 +41,10 @@ std::shared_ptr<const Kernel> kernel_for(const Launch& launch, const Request& re
       {launch.key, target.arch, target.nvrtc.identity(), compile, load, request.cached_only}));
 }
 
+void clear(const Driver& driver, DeviceAddress address, std::size_t bytes, StreamHandle stream) {
+  driver.check(driver.memset_d32_async(address, 0, bytes / 4, stream), "clear memory");
+}
+
 }  // namespace
 
 LaunchList::LaunchList(const Request& request, std::shared_ptr<const Target> target,
@@ -57,10 +60,7 @@ LaunchList::LaunchList(const Request& request, std::shared_ptr<const Target> tar
 
   const auto first_check = std::ranges::find_if(launches_, &Launch::checks);
   checks_ = first_check != launches_.end();
-  if (checks_ && first_check + 1 != launches_.end()) {
-    halt_offset_ = round_up(static_cast<std::int64_t>(workspace_bytes_), sizeof *Run::halt);
-    workspace_bytes_ = *halt_offset_ + sizeof *Run::halt;
-  }
+  halts_ = checks_ && first_check + 1 != launches_.end();
   // The error comes after the call has returned, so it must say which call that was.
   describer_ = [describe = request.describe_bad_index, origin = request.origin](
                    std::int64_t position, std::uint64_t value) {
@@ -102,12 +102,9 @@ void LaunchList::run(const Frame& frame, const Context& context) const {
     run.fault = graph ? gpu.faults().of_graphs() : gpu.faults().of_stream(context.stream);
     run.plan = *resident_->plan_number;
   }
-  if (halt_offset_) {
-    run.halt = reinterpret_cast<std::uint32_t*>(frame.workspace + *halt_offset_);
-    gpu.driver().check(
-        gpu.driver().memset_d32_async(device_address(run.halt), 0, 1, context.stream),
-        "clear workspace");
-  }
+  if (halts_) gpu.faults().give_halt(run, graph.has_value());
+  if (halts_ && graph)
+    clear(gpu.driver(), device_address(run.halt), sizeof *run.halt, context.stream);
   for (std::size_t index = 0; index < launches_.size(); ++index) {
     launch(index, run, frame, context.stream);
     if (launches_[index].checks) ++run.checks_before;
@@ -117,11 +114,8 @@ void LaunchList::run(const Frame& frame, const Context& context) const {
 void LaunchList::launch(std::size_t index, Run run, const Frame& frame, StreamHandle stream) const {
   const Launch& launch = launches_[index];
   const Driver& driver = resident_->gpu->driver();
-  if (launch.cleared_bytes > 0) {
-    driver.check(driver.memset_d32_async(resolve(launch.cleared, frame), 0,
-                                         launch.cleared_bytes / 4, stream),
-                 "clear workspace");
-  }
+  if (launch.cleared_bytes > 0)
+    clear(driver, resolve(launch.cleared, frame), launch.cleared_bytes, stream);
 
   std::array<std::uint64_t, most_table_words> table;
   std::fill_n(table.begin(), launch.table_words(), 0);

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,7 +55,7 @@ class LaunchList : public Executable {
   Faults::Describer describer_;
   std::size_t workspace_bytes_ = 0;
   bool checks_ = false;
-  std::optional<std::size_t> halt_offset_;  ///< in the workspace, if a launch follows a check
+  bool halts_ = false;  ///< a launch follows one that checks
 
   mutable Mutex loading_;
   mutable std::shared_ptr<const Resident> resident_;

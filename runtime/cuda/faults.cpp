@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "runtime/cuda/gpu.hpp"
@@ -15,12 +16,16 @@ constexpr std::size_t remembered_plans = 4096;
 /// A stream that finds no free Fault this near shares one: its error may then be raised on another
 /// stream, but is not lost.
 constexpr std::size_t most_probes = 16;
+/// More than the launches of any plan.
+constexpr std::uint64_t marks_a_run = std::uint64_t{1} << 20;
 
 std::atomic_ref<std::uint32_t> flag(std::uint32_t& word) { return std::atomic_ref(word); }
 
 }  // namespace
 
-Faults::Faults(const Driver& driver) {
+Faults::Faults(Gpu& gpu)
+    : halts_(gpu.upload(std::vector<std::byte>(2 * halt_words * sizeof(std::uint64_t)))) {
+  const Driver& driver = gpu.driver();
   // Addresses are unified on every 64-bit system, so the device uses the host's pointer.
   void* memory = nullptr;
   driver.check(driver.mem_host_alloc(&memory, (most_streams + 1) * sizeof(Fault),
@@ -43,6 +48,13 @@ std::shared_ptr<const std::uint64_t> Faults::enroll(Describer describer) {
             describers_.erase(dropped_.front());
             dropped_.pop_front();
           }};
+}
+
+void Faults::give_halt(Run& run, bool captured) {
+  const std::size_t kind = captured ? 1 : 0;
+  const std::uint64_t number = ++runs_[kind];
+  run.halt = static_cast<std::uint64_t*>(halts_.get()) + kind * halt_words + number % halt_words;
+  run.first_mark = number * marks_a_run;
 }
 
 /// Without `claim`, a stream that has no Fault gets one that nothing has written.

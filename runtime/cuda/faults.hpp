@@ -16,13 +16,15 @@
 
 namespace ixjit::cuda {
 
+class Gpu;
+
 /// The bad indices that a device's kernels have met, and that nobody has been told of yet.
 /// Each stream has a Fault in host memory, so looking at it takes no call, lock or wait.
 class Faults {
  public:
   using Describer = std::function<std::string(std::int64_t position, std::uint64_t value)>;
 
-  explicit Faults(const Driver& driver);
+  explicit Faults(Gpu& gpu);
 
   /// Gives a plan the number that its kernels report. Its errors can be told for a long while after
   /// that is dropped, since its kernels may not even have started.
@@ -32,6 +34,10 @@ class Faults {
   /// A graph may be launched on any stream, so each of them raises what graphs report.
   Fault* of_graphs() { return &faults_[most_streams]; }
 
+  /// Gives a run its marks, and a word for them. A graph repeats its marks, so
+  /// it must clear that word first.
+  void give_halt(Run& run, bool captured);
+
   bool pending(StreamHandle stream);
 
   /// Throws a pending error, once. Wait for the stream first, or its kernels may report again.
@@ -39,12 +45,16 @@ class Faults {
 
  private:
   static constexpr std::size_t most_streams = 4096;
+  /// Runs take them in turn, so those in flight together do not share one. Graphs have as many.
+  static constexpr std::size_t halt_words = 32768;
 
   std::size_t find(StreamHandle stream, bool claim);
   Fault* first_pending(StreamHandle stream);
 
   Fault* faults_ = nullptr;
   std::array<std::atomic<std::uintptr_t>, most_streams> owners_ = {};
+  std::shared_ptr<void> halts_;
+  std::array<std::atomic<std::uint64_t>, 2> runs_ = {};
 
   Mutex mutex_;
   std::uint64_t plans_ = 0;

@@ -75,7 +75,7 @@ Gpu::Gpu(const Driver& driver, int index) : driver_(driver), index_(index) {
   const Scope scope(*this);
   const OutsideCapture outside(driver);
   driver.check(driver.stream_create(&upload_stream_, stream_non_blocking), "make a stream");
-  faults_.emplace(driver);
+  faults_.emplace(*this);
 }
 
 Gpu::Scope::Scope(const Gpu& gpu) : driver_(Driver::get()) {

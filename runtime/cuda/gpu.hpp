@@ -73,10 +73,10 @@ class Gpu {
   int index_;
   ContextHandle context_ = nullptr;
   StreamHandle upload_stream_ = nullptr;
-  std::optional<Faults> faults_;
-  BlockPool pool_{*this};
   Mutex mutex_;
   Retired retired_;
+  BlockPool pool_{*this};
+  std::optional<Faults> faults_;
 };
 
 /// Such as "sm_90".
