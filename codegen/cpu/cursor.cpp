@@ -22,6 +22,7 @@ Cursor::Cursor(RoutineBuilder& b, const Code& code, Checks checks)
       checks_(checks),
       dependencies_(std::make_shared<const std::vector<LoopSet>>(dependencies(code))),
       values_(code.size()),
+      later_rows_(code.size()),
       pointers_(code.size() + 1) {
   for (std::size_t ref = 0; ref < code.size(); ++ref) {
     if (code[ref].op == Op::load) pointers_[ref] = b.pointer_to(code[ref].address);

@@ -41,6 +41,10 @@ class Cursor {
   Value source(Ref load) const { return pointers_[load]; }
   Value destination() const { return pointers_.back(); }
 
+  /// The start of a later row of a load, which the loop over this row prefetches as it goes.
+  Value later_row(Ref load) const { return later_rows_[load]; }
+  void aim(Ref load, Value row) { later_rows_[load] = row; }
+
  private:
   void emit_ready(LoopSet entered);
   Value advanced(Value pointer, const Instruction& sum, LoopSet entered) const;
@@ -52,6 +56,7 @@ class Cursor {
   std::shared_ptr<const std::vector<LoopSet>> dependencies_;
   std::vector<Value> indices_;
   std::vector<Value> values_;
+  std::vector<Value> later_rows_;
   std::vector<Value> pointers_;  ///< for each load, then the destination's
 };
 

@@ -101,21 +101,27 @@ Value Lanes::load(Ref ref) {
 }
 
 Value Lanes::load_each_lane(Ref ref) {
-  const Instruction& address = address_of(cursor_.code(), cursor_.code()[ref]);
-  const Value origin = source_at_origin(ref);
   std::vector<Value> elements;
-  for (int lane = 0; lane < count(); ++lane) {
-    Value pointer = origin;
-    for (std::size_t k = 0; k < loops_.size(); ++k) {
-      pointer = pointer + b_.value_of(address.strides[cursor_.depth() + k]) * loops_[k].steps[lane];
-    }
-    for (const auto& [factor, of] : address.addends) {
-      if (cursor_.pending(of) == 0) continue;
-      pointer = pointer + convert(extract(computed(of), lane), DType::i64) * b_.value_of(factor);
-    }
-    elements.push_back(b_.load(pointer, cursor_.code()[ref].dtype));
-  }
+  for (int lane = 0; lane < count(); ++lane) elements.push_back(load_lane(ref, lane));
   return join(elements);
+}
+
+Value Lanes::load_lane(Ref ref, int lane) {
+  const Code& code = cursor_.code();
+  const Instruction& address = address_of(code, code[ref]);
+  Value pointer = source_at_origin(ref);
+  for (std::size_t k = 0; k < loops_.size(); ++k) {
+    pointer = pointer + b_.value_of(address.strides[cursor_.depth() + k]) * loops_[k].steps[lane];
+  }
+  for (const auto& [factor, of] : address.addends) {
+    if (cursor_.pending(of) == 0) continue;
+    // An index that needs no check is quicker to load again than to extract.
+    const Ref origin = code[of].op == Op::cast ? code[of].operands[0] : of;
+    const bool is_in_memory = code[origin].op == Op::load && is_integer(code[origin].dtype);
+    const Value index = is_in_memory ? load_lane(origin, lane) : extract(computed(of), lane);
+    pointer = pointer + convert(index, DType::i64) * b_.value_of(factor);
+  }
+  return b_.load(pointer, code[ref].dtype);
 }
 
 }  // namespace ixjit::cpu

@@ -46,6 +46,7 @@ class Lanes {
   Value sum(Ref ref);
   Value load(Ref ref);
   Value load_each_lane(Ref ref);
+  Value load_lane(Ref ref, int lane);
 
   const Cursor& cursor_;
   RoutineBuilder& b_;

@@ -68,6 +68,7 @@ class LoopEmitter {
   void step(Value index) const {
     std::vector<Cursor> entered;
     for (const Cursor& cursor : cursors_) entered.push_back(cursor.enter(index));
+    if (loop_.is_serial()) prefetch(index, entered);
     std::span<const Cursor> rest = entered;
     for (const Statement& statement : nest_.statements) {
       if (statement.at != no_ref)
@@ -81,17 +82,17 @@ class LoopEmitter {
     }
   }
 
-  void prefetch(Value index) const {
-    emit_prefetches(loop_.prefetches, cursors_, index, b_.value_of(nest_.extent));
+  void prefetch(Value index, std::span<Cursor> entered = {}) const {
+    const bool ends_with_task = loop_.reads_task_buffer && loop_.share == Share::block;
+    const Value end =
+        ends_with_task ? b_.box_end(cursors_.front().depth()) : b_.value_of(nest_.extent);
+    emit_prefetches(loop_.prefetches, cursors_, index, end, entered);
   }
 
   /// The range is never empty.
   void steps(Value begin, Value end) const {
     if (!loop_.vectors) {
-      return b_.loop_at_least_once(begin, end, 1, [&](Value index) {
-        prefetch(index);
-        step(index);
-      });
+      return b_.loop_at_least_once(begin, end, 1, [&](Value index) { step(index); });
     }
     const Vectors& vectors = *loop_.vectors;
     const auto whole_vectors = [&](Value index) {

@@ -60,6 +60,7 @@ struct Place {
 
 void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
   spec.fix(loop.share);
+  spec.fix(loop.reads_task_buffer);
   if (place.in_tile) {
     spec.fix(nest.extent.value);
   } else if (loop.share == LoopSchedule::Share::whole) {
@@ -72,11 +73,17 @@ void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
   describe_if_any(spec, loop.streaming);
   spec.fix(loop.prefetches.size());
   for (Prefetch& prefetch : loop.prefetches) {
+    spec.fix(prefetch.kind);
+    spec.fix(prefetch.steps_ahead.has_value());
     spec.fix(prefetch.statement);
     spec.fix(prefetch.load);
     spec.fix(prefetch.last_byte);
     if (prefetch.steps_ahead) spec.pass(*prefetch.steps_ahead);
-    spec.pass(prefetch.offset);
+    if (prefetch.kind == Prefetch::Kind::follow) {
+      spec.bake(prefetch.offset, "stride");
+    } else {
+      spec.pass(prefetch.offset);
+    }
     spec.bake(prefetch.bytes, "extent");
   }
 
@@ -102,6 +109,7 @@ void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
 void list_techniques(const Nest& nest, const LoopSchedule& loop,
                      std::vector<std::string_view>& names) {
   if (loop.vectors) names.emplace_back(loop.vectors->is_tile() ? "short rows" : "runs");
+  if (loop.reads_task_buffer) names.emplace_back("resolved indices");
   if (loop.transposition) names.emplace_back("transpose");
   if (loop.streaming || (loop.transposition && loop.transposition->streams)) {
     names.emplace_back("streaming");
@@ -130,6 +138,7 @@ std::string loop_text(const Nest& nest, const LoopSchedule& loop, int depth) {
   }
   if (loop.streaming) note("streamed");
   for (const Prefetch& prefetch : loop.prefetches) {
+    if (prefetch.kind == Prefetch::Kind::aim) continue;
     note(fmt::format("prefetches {} bytes", to_string(prefetch.bytes)));
   }
 

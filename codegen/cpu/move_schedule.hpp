@@ -60,11 +60,19 @@ inline constexpr std::int64_t streaming_chunk_bytes = 2048;
 
 /// At each step, asks for the lines that a load will read some steps later.
 struct Prefetch {
-  std::size_t statement;
-  Ref load;
-  std::optional<Number> steps_ahead;  ///< if the address is looked up; else `offset` says it all
-  Number offset;
-  Number bytes;
+  enum class Kind : std::uint8_t {
+    burst,   ///< asks for `bytes` at once
+    aim,     ///< only works out where a long row starts, for the loop over that row to `follow`
+    follow,  ///< asks for `bytes` of that row, `offset` further on at each step
+  };
+
+  Kind kind = Kind::burst;
+  std::size_t statement = 0;
+  Ref load = no_ref;
+  std::optional<Number> steps_ahead =
+      {};  ///< if the address is looked up; else `offset` says it all
+  Number offset = {};
+  Number bytes = {};
   bool last_byte = false;  ///< rows are apart, so one may end in a line of its own
 };
 
@@ -77,6 +85,7 @@ struct LoopSchedule {
   std::optional<Transposition> transposition = {};
   std::optional<Streaming> streaming = {};
   std::vector<Prefetch> prefetches = {};
+  bool reads_task_buffer = false;  ///< which holds only this task's steps
   std::vector<LoopSchedule> inner = {};
 
   /// With neither method, a loop takes one step at a time: the general schedule.

@@ -125,7 +125,7 @@ std::int64_t lookup_span(const Code& code, const Instruction& load,
   double bytes = 0;
   for (const auto& [factor, of] : address_of(code, load).addends) {
     if ((needs[of] & loops) == 0) continue;
-    const bool is_bounded = code[of].op >= Op::remainder && code[of].op <= Op::check;
+    const bool is_bounded = code[of].op != Op::quotient && code[of].bound > 0;
     bytes += std::abs(static_cast<double>(factor.value)) *
              static_cast<double>(is_bounded ? code[of].bound.value : unbounded_guess);
   }

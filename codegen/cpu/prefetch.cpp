@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -9,23 +10,73 @@
 #include "codegen/cpu/pieces.hpp"
 
 namespace ixjit::cpu {
-inline std::int64_t knob2(const char* n, std::int64_t d) {
-  const char* v = std::getenv(n);
-  return v ? std::atoll(v) : d;
-}
 namespace {
 
 /// How far ahead to ask: about what memory delivers in the time that it takes to answer.
-#define lines_ahead knob2("K_LINES", 32)
-#define looked_up_lines_ahead knob2("K_LLINES", 64)
+constexpr std::int64_t lines_ahead = 40;
+constexpr std::int64_t looked_up_lines_ahead = 128;
 
-/// A longer burst of requests stalls the core, and the hardware has found the run by then.
-#define longest_burst_bytes knob2("K_BURST", 2048)
+/// A longer burst of requests stalls the core, so a long row is asked for bit by bit instead.
+constexpr std::int64_t longest_burst_bytes = 1024;
+
+/// Past this, a row that is read in order prefetches within itself.
+constexpr std::int64_t longest_followed_bytes = std::int64_t{16} << 10;
 
 /// Bursts up to this many lines are written out, not looped over.
 constexpr std::int64_t most_unrolled_lines = 8;
 
-using LoadSet = std::set<std::pair<const Statement*, Ref>>;
+/// A loop with fewer than this many times the steps that it looks ahead mostly looks past its end.
+constexpr std::int64_t least_lookaheads = 2;
+
+/// One load, seen from one of its loops.
+struct Reading {
+  Reading(const Piece& of, Ref at, std::size_t loop)
+      : piece(of),
+        load(piece.code()[at]),
+        address(address_of(piece.code(), load)),
+        needs(dependencies(piece.code())),
+        depth(loop),
+        stride(address.strides[depth]),
+        is_looked_up((lookup_dependencies(address, needs) & loop_bit(depth)) != 0),
+        table_inside(lookup_span(piece.code(), load, needs, loops_from(depth + 1))),
+        row(footprint_of(piece, address, size_of(load.dtype))) {}
+
+  const Piece& piece;
+  const Instruction& load;
+  const Instruction& address;
+  std::vector<LoopSet> needs;
+  std::size_t depth;
+  std::int64_t stride;
+  bool is_looked_up;
+  std::int64_t table_inside;  ///< the bytes among which inner loops look elements up
+  Footprint row;              ///< what one step reads, those aside
+};
+
+/// Where a later step reads, if it is worth asking: all but `kind` and what it is a prefetch of.
+std::optional<Prefetch> look_ahead(const Reading& reading, Footprint run, std::int64_t steps,
+                                   std::int64_t extent, const CpuTarget& target) {
+  const std::int64_t lines = ceil_div(run.bytes(), cache_line_bytes);
+  const std::int64_t pace = std::abs(reading.stride);
+  const bool is_apart = reading.is_looked_up || pace > (run.bytes() + cache_line_bytes) / steps;
+  Prefetch prefetch{.offset = run.begin,
+                    .bytes = run.bytes(),
+                    .last_byte = is_apart && run.bytes() > size_of(reading.load.dtype)};
+  std::int64_t ahead = 0;
+  if (reading.is_looked_up) {
+    const std::int64_t table =
+        lookup_span(reading.piece.code(), reading.load, reading.needs, loop_bit(reading.depth));
+    if (table <= target.l2_bytes / 2) return std::nullopt;
+    prefetch.steps_ahead = ahead = ceil_div(looked_up_lines_ahead, lines + 1);
+  } else {
+    if (pace < ceil_div(cache_line_bytes / 4, steps)) return std::nullopt;
+    ahead =
+        is_apart ? ceil_div(lines_ahead, lines) : ceil_div(lines_ahead * cache_line_bytes, pace);
+    prefetch.offset = wrapping_add(run.begin, wrapping_multiply(ahead, reading.stride));
+  }
+  if (prefetch.steps_ahead && extent < least_lookaheads * ahead)
+    prefetch.steps_ahead = ahead = extent / 4;
+  return ahead > 0 && extent >= least_lookaheads * ahead ? std::optional(prefetch) : std::nullopt;
+}
 
 class PrefetchChooser {
  public:
@@ -33,78 +84,115 @@ class PrefetchChooser {
 
   void visit(const Nest& nest, LoopSchedule& loop, std::size_t depth) {
     if (loop.transposition) return;
-    if (loop.share != LoopSchedule::Share::one_step) {
-      const std::vector<Piece> pieces = pieces_of(nest);
-      for (std::size_t piece = 0; piece < pieces.size(); ++piece) {
-        for (Ref ref = 0; ref < std::ssize(pieces[piece].code()); ++ref) {
-          if (pieces[piece].code()[ref].op == Op::load)
-            consider(nest, loop, depth, pieces, piece, ref);
+    const std::vector<Piece> pieces = pieces_of(nest);
+    for (std::size_t piece = 0; piece < pieces.size(); ++piece) {
+      for (Ref ref = 0; ref < std::ssize(pieces[piece].code()); ++ref) {
+        if (pieces[piece].code()[ref].op != Op::load) continue;
+        const Reading reading(pieces[piece], ref, depth);
+        if (served_.contains(&reading.load)) continue;
+        if (is_beside_served(reading) ||
+            serve(nest, loop, reading, {.statement = piece, .load = ref})) {
+          served_.insert(&reading.load);
+          starts_.emplace_back(&loop, reading.load.address.pointer);
         }
       }
     }
-    if (loop.vectors) return;
-    for (std::size_t k = 0; k < nest.inner.size(); ++k)
+    starts_.clear();
+    for (std::size_t k = 0; k < nest.inner.size() && !loop.vectors; ++k) {
       visit(nest.inner[k], loop.inner[k], depth + 1);
+    }
   }
 
  private:
-  void consider(const Nest& nest, LoopSchedule& loop, std::size_t depth,
-                const std::vector<Piece>& pieces, std::size_t index, Ref ref) {
-    const Piece& piece = pieces[index];
-    const Instruction& load = piece.code()[ref];
-    const Instruction& address = address_of(piece.code(), load);
-    const std::vector<LoopSet> needs = dependencies(piece.code());
-    const LoopSet lookups = lookup_dependencies(address, needs);
-    const bool is_looked_up = (lookups & loop_bit(depth)) != 0;
-    const std::int64_t stride = address.strides[depth];
-    if (served_.contains({piece.statement, ref}) || lookups >= loop_bit(depth + 1)) return;
+  /// Interleaved readers of one tensor need one prefetch between them.
+  bool is_beside_served(const Reading& reading) const {
+    const Pointer& ours = reading.load.address.pointer;
+    return reading.address.addends.empty() && std::ranges::any_of(starts_, [&](const auto& start) {
+             return start.second.same_tensor(ours) &&
+                    std::abs(start.second.offset - ours.offset) < cache_line_bytes &&
+                    (start.first->vectors || !reading.piece.extents.empty());
+           });
+  }
 
-    Footprint run = footprint_of(piece, address, size_of(load.dtype));
-    const std::int64_t steps = loop.vectors ? loop.vectors->steps : 1;
-    if (is_looked_up) {
-      const std::int64_t table = lookup_span(piece.code(), load, needs, loop_bit(depth));
-      const bool is_one_run = run.bytes() <= 2 * piece.elements() * size_of(load.dtype);
-      if (loop.vectors || table <= target_.l2_bytes / 2 || !is_one_run) return;
-      run.end = std::min(run.end, run.begin + longest_burst_bytes);
-    } else {
-      if (stride == 0 || std::abs(stride) > std::int64_t{1} << 32) return;
-      if (loop.vectors && std::abs(stride) > cache_line_bytes) return;
-      if (loop.vectors) run = {0, std::abs(stride) * steps};
-      if (run.bytes() > longest_burst_bytes || std::abs(stride) * steps < cache_line_bytes / 4)
-        return;
+  bool serve(const Nest& nest, LoopSchedule& loop, const Reading& reading,
+             const Prefetch& subject) {
+    Footprint run = reading.row;
+    std::int64_t steps = 1;
+    if (loop.vectors) {
+      if (reading.is_looked_up || std::abs(reading.stride) > cache_line_bytes) return false;
+      steps = loop.vectors->steps;
+      run = {0, std::abs(reading.stride) * steps};
+    } else if (follow_row(nest, loop, reading, subject)) {
+      return true;
     }
+    const bool is_long = run.bytes() > longest_burst_bytes && !loop.vectors;
+    const bool is_one_run = run.bytes() / reading.piece.elements() <= cache_line_bytes * steps;
+    if (reading.table_inside != 0 || !is_one_run || (is_long && !reading.is_looked_up))
+      return false;
+    if (is_long) run.end = run.begin + longest_burst_bytes;
 
-    const std::int64_t lines = ceil_div(run.bytes(), cache_line_bytes);
-    const bool is_apart = is_looked_up || std::abs(stride) * steps > run.bytes() + cache_line_bytes;
-    const std::int64_t ahead = is_looked_up ? ceil_div(looked_up_lines_ahead, lines + 1)
-                               : is_apart
-                                   ? ceil_div(lines_ahead, lines)
-                                   : ceil_div(lines_ahead * cache_line_bytes, std::abs(stride));
-    if (nest.extent < 4 * ahead) return;
-    served_.emplace(piece.statement, ref);
+    std::optional<Prefetch> prefetch = look_ahead(reading, run, steps, nest.extent, target_);
+    if (!prefetch) return false;
+    prefetch->statement = subject.statement;
+    prefetch->load = subject.load;
+    loop.prefetches.push_back(*prefetch);
+    return !is_long;
+  }
 
-    Prefetch prefetch{.statement = index,
-                      .load = ref,
-                      .offset = run.begin + (is_looked_up ? 0 : ahead * stride),
-                      .bytes = run.bytes(),
-                      .last_byte = is_apart && run.bytes() > size_of(load.dtype)};
-    if (is_looked_up) prefetch.steps_ahead = ahead;
-    const auto is_beside = [&](const Prefetch& other) {
-      const Code& code = pieces[other.statement].code();
-      const Pointer theirs = code[other.load].address.pointer;
-      return theirs.same_tensor(load.address.pointer) &&
-             address_of(code, code[other.load]).strides[depth] == stride &&
-             std::abs(theirs.offset - load.address.pointer.offset) < cache_line_bytes &&
-             other.bytes >= run.bytes() - cache_line_bytes;
+  /// Has the innermost loop over a long row ask for a later row as it goes.
+  bool follow_row(const Nest& nest, LoopSchedule& loop, const Reading& reading, Prefetch subject) {
+    const auto holds_it = [&](const Nest& inner) {
+      return std::ranges::any_of(pieces_of(inner), [&](const Piece& piece) {
+        return piece.statement == reading.piece.statement;
+      });
     };
-    if (is_looked_up || std::ranges::none_of(loop.prefetches, is_beside)) {
-      loop.prefetches.push_back(prefetch);
+    const auto inner = std::ranges::find_if(nest.inner, holds_it);
+    if (inner == nest.inner.end()) return false;
+    LoopSchedule& follower = loop.inner[static_cast<std::size_t>(inner - nest.inner.begin())];
+    if (!follower.vectors || follower.share != LoopSchedule::Share::whole) return false;
+
+    // A table that the row looks elements up in is worth fetching whole if most lines are hit.
+    const bool is_table = reading.table_inside != 0;
+    const bool ascends = std::ranges::all_of(
+        reading.address.addends, [](const Multiple& addend) { return addend.factor > 0; });
+    const std::int64_t bytes = is_table ? reading.table_inside : reading.row.bytes();
+    const std::int64_t pace = is_table ? ceil_div(bytes, inner->extent)
+                                       : reading.address.strides[reading.depth + 1].value;
+    const std::int64_t longest = is_table ? target_.l2_bytes / 4 : longest_followed_bytes;
+    if (bytes <= longest_burst_bytes || bytes > longest || std::abs(pace) > cache_line_bytes ||
+        (is_table && (!ascends || reading.address.strides.back() != 0))) {
+      return false;
     }
+    std::optional<Prefetch> aim = look_ahead(reading, {0, bytes}, 1, nest.extent, target_);
+    if (!aim) return false;
+    loop.prefetches.push_back(
+        {Prefetch::Kind::aim, subject.statement, subject.load, aim->steps_ahead, aim->offset});
+
+    const std::vector<Piece> pieces = pieces_of(*inner);
+    const auto place = std::ranges::find(pieces, reading.piece.statement, &Piece::statement);
+    follower.prefetches.push_back({.kind = Prefetch::Kind::follow,
+                                   .statement = static_cast<std::size_t>(place - pieces.begin()),
+                                   .load = subject.load,
+                                   .offset = pace,
+                                   .bytes = std::abs(pace) * follower.vectors->steps});
+    return true;
   }
 
   const CpuTarget& target_;
-  LoadSet served_;
+  std::set<const Instruction*> served_;
+  std::vector<std::pair<const LoopSchedule*, Pointer>> starts_;  ///< of those served in this loop
 };
+
+void ask_for(RoutineBuilder& b, Value start, const Prefetch& prefetch) {
+  const Value bytes = b.value_of(prefetch.bytes);
+  if (prefetch.bytes.baked() && prefetch.bytes <= most_unrolled_lines * cache_line_bytes) {
+    for (std::int64_t at = 0; at < prefetch.bytes; at += cache_line_bytes) b.prefetch(start + at);
+  } else {
+    b.loop_at_least_once(b.number(0), bytes, cache_line_bytes,
+                         [&](Value at) { b.prefetch(start + at); });
+  }
+  if (prefetch.last_byte) b.prefetch(start + (bytes - 1));
+}
 
 }  // namespace
 
@@ -113,23 +201,23 @@ void choose_prefetches(const Nest& nest, LoopSchedule& schedule, const CpuTarget
 }
 
 void emit_prefetches(std::span<const Prefetch> prefetches, std::span<const Cursor> cursors,
-                     Value index, Value extent) {
+                     Value index, Value end, std::span<Cursor> entered) {
   for (const Prefetch& prefetch : prefetches) {
     const Cursor& cursor = cursors[prefetch.statement];
     RoutineBuilder& b = cursor.builder();
-    const Value step =
-        prefetch.steps_ahead ? min(index + b.value_of(*prefetch.steps_ahead), extent - 1) : index;
-    const Value start =
-        cursor.silent().enter(step).source(prefetch.load) + b.value_of(prefetch.offset);
-    const Value bytes = b.value_of(prefetch.bytes);
-
-    if (prefetch.bytes.baked() && prefetch.bytes <= most_unrolled_lines * cache_line_bytes) {
-      for (std::int64_t at = 0; at < prefetch.bytes; at += cache_line_bytes) b.prefetch(start + at);
-    } else {
-      b.loop_at_least_once(b.number(0), bytes, cache_line_bytes,
-                           [&](Value at) { b.prefetch(start + at); });
+    const Value offset = b.value_of(prefetch.offset);
+    if (prefetch.kind == Prefetch::Kind::follow) {
+      ask_for(b, cursor.later_row(prefetch.load) + index * offset, prefetch);
+      continue;
     }
-    if (prefetch.last_byte) b.prefetch(start + (bytes - 1));
+    const Value step =
+        prefetch.steps_ahead ? min(index + b.value_of(*prefetch.steps_ahead), end - 1) : index;
+    const Value start = cursor.silent().enter(step).source(prefetch.load) + offset;
+    if (prefetch.kind == Prefetch::Kind::aim) {
+      entered[prefetch.statement].aim(prefetch.load, start);
+    } else {
+      ask_for(b, start, prefetch);
+    }
   }
 }
 

@@ -59,7 +59,7 @@ void call_write_chunk(Value destination, Value source, Value bytes, Value resume
 }  // namespace
 
 bool is_worth_streaming(std::int64_t bytes, const CpuTarget& target) {
-  return bytes > target.last_cache_bytes / 4 * 3;
+  return bytes > target.last_cache_bytes / 8 * 7;
 }
 
 std::optional<Streaming> choose_streaming(const Nest& nest, std::size_t depth, std::int64_t steps,
@@ -71,7 +71,9 @@ std::optional<Streaming> choose_streaming(const Nest& nest, std::size_t depth, s
     return std::nullopt;
   }
   const auto [narrowest, widest] = std::ranges::minmax_element(*dense, {}, &DenseStream::bytes);
-  const std::int64_t chunk = streaming_chunk_bytes / widest->bytes / granule * granule;
+  const std::int64_t most = streaming_chunk_bytes / widest->bytes / granule;
+  // Half the buffer is quicker: reading and writing then take shorter turns.
+  const std::int64_t chunk = (most + 1) / 2 * granule;
   if (chunk * narrowest->bytes < cache_line_bytes || steps * widest->bytes < least_streamed_bytes) {
     return std::nullopt;
   }

@@ -11,10 +11,6 @@
 #include "codegen/cpu/vectors.hpp"
 
 namespace ixjit::cpu {
-inline std::int64_t knob(const char* n, std::int64_t d) {
-  const char* v = std::getenv(n);
-  return v ? std::atoll(v) : d;
-}
 namespace {
 
 /// Interleaving within 16 bytes is one instruction on every vector unit.
@@ -22,6 +18,16 @@ constexpr std::int64_t tile_row_bytes = 16;
 
 /// Interleaved planes are pulled apart by shuffles if they are long enough to fill vectors.
 constexpr std::int64_t least_plane = 16;
+
+/// A block reads runs of at least this many elements, and two lines, from the source.
+constexpr std::int64_t least_block_rows = 64;
+
+/// A buffered block is large, so that it writes long runs. A direct one must stay in L1.
+constexpr std::int64_t buffered_block_bytes = std::int64_t{64} << 10;
+constexpr std::int64_t direct_row_bytes = 256;
+
+/// Rows this far apart fall in a few sets of L1, and evict each other.
+constexpr std::int64_t crowding_stride = 1024;
 
 /// Whether a tile can load this along the loop at `depth`, and turn it to lie along the next.
 bool is_turned(const Code& code, const Instruction& load, std::size_t depth, int across) {
@@ -102,7 +108,7 @@ void prefetch_next_tiles(const Cursor& cursor, const Transposition& tile, StepRa
     const std::vector<Number>& strides = address_of(cursor.code(), cursor.code()[ref]).strides;
     const std::int64_t step = strides[cursor.depth()];
     const Value pitch = b.value_of(strides[cursor.depth() + 1]);
-    const Value next = cursor.source(ref) + (column + tile.lanes * knob("K_AHEAD", 1)) * pitch;
+    const Value next = cursor.source(ref) + (column + tile.lanes) * pitch;
     b.loop_at_least_once(across.begin, across.end, cache_line_bytes / std::abs(step),
                          [&](Value row) {
                            for (int line = 0; line < tile.lanes; ++line)
@@ -178,12 +184,19 @@ std::optional<Transposition> choose_transposition(const Nest& nest, std::size_t 
 }
 
 std::array<Blocking, 2> block_transposition(const Nest& nest, Transposition& tile, bool streams,
-                                            const CpuTarget& /*target*/) {
+                                            const CpuTarget& target) {
   const Nest& inner = nest.inner.front();
-  const std::int64_t width = width_of(inner.statements.front());
-  const std::int64_t rows = tile.across * knob("K_ROWS", 256) / tile_row_bytes;
-  const std::int64_t columns = std::max<std::int64_t>(knob("K_COLS", 256) / width, tile.lanes);
-  if (streams || knob("K_BUF", 0)) {
+  const Statement& statement = inner.statements.front();
+  const std::vector<Number>& writes = statement.code[statement.at].strides;
+  const Instruction& load = *leading_load(statement.code, writes.size() - 1);
+  const bool is_crowded = address_of(statement.code, load).strides.back() % crowding_stride == 0 ||
+                          writes[writes.size() - 2] % crowding_stride == 0;
+
+  const std::int64_t width = width_of(statement);
+  const std::int64_t rows = std::max(least_block_rows, 2 * cache_line_bytes / size_of(load.dtype));
+  std::int64_t columns = std::max<std::int64_t>(direct_row_bytes / width, tile.lanes);
+  if (streams || (is_crowded && bytes_of(nest) > 2 * target.l1_bytes)) {
+    columns = buffered_block_bytes / rows / width;
     tile.buffer_rows = rows + tile.across;
     tile.buffer_pitch = (columns + tile.lanes) * width;
     tile.streams = streams;
@@ -215,7 +228,7 @@ void emit_transposition(const Statement& statement, const Transposition& tile, c
     return buffer + (column - along.begin) * width + (row - across.begin) * tile.buffer_pitch;
   };
   overlapping_loop(along, tile.lanes, [&](Value column) {
-    if (knob("K_AHEAD", 1)) prefetch_next_tiles(cursor, tile, across, column);
+    prefetch_next_tiles(cursor, tile, across, column);
     overlapping_loop(across, tile.across, [&](Value row) {
       emit_tile(statement, tile, cursor, row, column, buffered(row, column),
                 b.number(tile.buffer_pitch));

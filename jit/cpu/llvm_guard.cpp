@@ -1,10 +1,13 @@
 #include "jit/cpu/llvm_guard.hpp"
 
+#include <array>
 #include <llvm-c/Target.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/PrettyStackTrace.h>
 #include <mutex>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "jit/fork.hpp"
@@ -12,7 +15,23 @@
 namespace ixjit::cpu {
 namespace {
 
-/// Our LLVM is linked in privately, so these handlers hear of no other library's errors.
+/// Emitters hoist and address for themselves, so these passes only cost time: a third of a compile.
+void skip_slow_passes() {
+  constexpr std::array<std::pair<const char*, const char*>, 6> settings{{
+      {"disable-lsr", "true"},
+      {"disable-cgp", "true"},
+      {"disable-post-ra", "true"},
+      {"enable-misched", "false"},
+      {"enable-post-misched", "false"},
+      {"x86-cmov-converter", "false"},  // it would turn a branch-free select into a branch
+  }};
+  for (const auto& [name, value] : settings) {
+    llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name);
+    if (option != nullptr) option->addOccurrence(0, name, value);
+  }
+}
+
+/// Our LLVM is linked in privately, so these handlers and options affect no other library.
 void start_llvm() {
   llvm::install_fatal_error_handler([](void*, const char* reason, bool) {
     fail(ErrorKind::runtime, "LLVM failed, please report it: {}", reason);
@@ -20,6 +39,7 @@ void start_llvm() {
   llvm::install_bad_alloc_error_handler([](void*, const char*, bool) {
     throw Error(ErrorKind::memory, "out of memory while compiling a kernel");
   });
+  skip_slow_passes();
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
