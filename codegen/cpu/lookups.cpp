@@ -126,16 +126,19 @@ std::vector<Blocking> block_around_buffer(const std::vector<Nest*>& nests, LoopS
 
 }  // namespace
 
-std::optional<ResolvedLookups> resolve_lookups(Nest root, const CpuTarget& target) {
-  const LoopSet looked_up = lookup_loops(root);
+std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTarget& target) {
+  const LoopSet looked_up = lookup_loops(original);
+  if (looked_up == 0) return std::nullopt;
+  Nest root = original;
   std::vector<Nest*> nests = perfect_loops(root);
   const auto used = static_cast<std::size_t>(std::bit_width(looked_up));
-  if (used == 0 || used > nests.size()) return std::nullopt;
+  if (used > nests.size()) return std::nullopt;
   nests.resize(used);
   Nest& loop = *nests.back();
   const std::size_t depth = used - 1;
   if (loop.extent < least_indices || bytes_per_step(loop) > widest_step_bytes) return std::nullopt;
 
+  const bool is_a_run = choose_run(loop, depth, target).has_value();
   Nest resolving_loop{.extent = loop.extent};
   for_each_statement(loop, [&](Statement& statement) {
     // Each diversion renumbers the code, so the search starts again. Outer look-ups come last.
@@ -150,7 +153,14 @@ std::optional<ResolvedLookups> resolve_lookups(Nest root, const CpuTarget& targe
   });
   if (resolving_loop.statements.empty()) return std::nullopt;
 
-  ResolvedLookups resolved{block_around_buffer(nests, looked_up), std::make_unique<MoveRoutine>()};
+  LoopSet indexed = 0;
+  for (const Statement& resolver : resolving_loop.statements) {
+    indexed |= dependencies(resolver.code)[resolver.value];
+  }
+  // A run checks in vectors as it is, so it gains only if its indices serve several rows.
+  if (is_a_run && indexed == loop_bit(used) - 1) return std::nullopt;
+
+  ResolvedLookups resolved{block_around_buffer(nests, indexed), std::make_unique<MoveRoutine>()};
   const bool is_cut = depth == 0 || resolved.loops.back().count() > 1;
   LoopSchedule schedule{.share = is_cut ? LoopSchedule::Share::block : LoopSchedule::Share::whole,
                         .vectors = choose_run(resolving_loop, depth, target)};

@@ -19,6 +19,6 @@ struct ResolvedLookups {
   Nest mover;
 };
 
-std::optional<ResolvedLookups> resolve_lookups(Nest root, const CpuTarget& target);
+std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTarget& target);
 
 }  // namespace ixjit::cpu

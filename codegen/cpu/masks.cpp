@@ -6,7 +6,10 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "codegen/cpu/casts.hpp"
 #include "codegen/cpu/flags.hpp"
+#include "codegen/cpu/lanes.hpp"
+#include "codegen/cpu/vectors.hpp"
 #include "codegen/cpu/regroup.hpp"
 
 namespace ixjit::cpu {
@@ -26,7 +29,29 @@ constexpr std::int64_t sparse_ratio = 32;
 /// Sources with a wider stride have lines that a dense mask skips.
 constexpr std::int64_t widest_prefetched_stride = 16;
 
+constexpr std::int64_t prefetch_bytes_ahead = 2048;
+
 Value ones_in(Value bits) { return reinterpret(count_ones(bits), DType::i64); }
+
+/// For each byte, eight bytes that start with the places of its ones.
+Value places_of_ones(Builder& b) {
+  std::vector<std::uint8_t> places;
+  for (unsigned byte = 0; byte < 256; ++byte) {
+    for (unsigned bit = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1U) != 0) places.push_back(static_cast<std::uint8_t>(bit));
+    }
+    places.resize(std::size_t{8} * (byte + 1));
+  }
+  return b.table(places);
+}
+
+/// LLVM makes one instruction of this where the target has it.
+Value permute_by(Value values, Value order) {
+  const Value places = convert(order, opaque_dtype(size_of(values.dtype)));
+  std::vector<Value> lanes;
+  for (int lane = 0; lane < order.lanes; ++lane) lanes.push_back(extract(values, extract(places, lane)));
+  return join(lanes);
+}
 
 /// Leaves each chunk's count one place after it in the table.
 struct CountChunks final : Routine {
@@ -116,16 +141,8 @@ class Positions {
     count_.set(end);
   }
 
-  /// A table gives the places of each byte's ones.
   void add_dense_word(Value first, Value word) const {
-    std::vector<std::uint8_t> places;
-    for (unsigned byte = 0; byte < 256; ++byte) {
-      for (unsigned bit = 0; bit < 8; ++bit) {
-        if ((byte >> bit & 1U) != 0) places.push_back(static_cast<std::uint8_t>(bit));
-      }
-      places.resize(std::size_t{8} * (byte + 1));
-    }
-    const Value table = b_.table(places);
+    const Value table = places_of_ones(b_);
     const Value origin = splat(convert(first, DType::u16), 8);
     for (int shift = 0; shift < flags_per_word; shift += 8) {
       const Value byte = (word >> shift) & 0xff;
@@ -148,18 +165,24 @@ struct CompactChunks final : Routine {
   Address table;
   Number limit;
   std::vector<Compact::Output> outputs;
+  bool shuffles = true;  ///< eight values fit in a vector, so a dense word needs no positions
 
   CompactChunks(const Compact& compact, const CpuTarget& target)
       : flags(compact.extents, compact.code, compact.flag, target),
         table(compact.table),
         limit(compact.limit),
-        outputs(compact.outputs) {}
+        outputs(compact.outputs) {
+    for (const Compact::Output& output : outputs) {
+      shuffles = shuffles && lanes_for({flags.code, output.value}, target) >= 8;
+    }
+  }
 
   void describe(Spec& spec) override {
     spec.fix('k');
     flags.describe(spec);
     spec.pass(table);
     spec.pass(limit);
+    spec.fix(shuffles);
     for (Compact::Output& output : outputs) {
       spec.fix(output.value);
       spec.pass(output.destination);
@@ -168,48 +191,74 @@ struct CompactChunks final : Routine {
 
   void emit(RoutineBuilder& b) const override {
     const Cursor outside(b, flags.code, Checks::silent);
-    const Value totals = b.pointer_to(table);
+    const auto rank_at = [&](Value chunk) {
+      return min(b.load(b.pointer_to(table) + chunk * count_bytes, DType::i64), b.value_of(limit));
+    };
+    const Value task_end = rank_at(b.box_end(0));
     b.loop_at_least_once(b.box_begin(0), b.box_end(0), 1, [&](Value chunk) {
-      const Value first = b.load(totals + chunk * count_bytes, DType::i64);
-      const Value last =
-          min(b.load(totals + (chunk + 1) * count_bytes, DType::i64), b.value_of(limit));
+      const Value first = rank_at(chunk);
+      const Value last = rank_at(chunk + 1);
       b.when(first < last, [&] {
-        const Variable rank(first);
+        const Progress progress{Variable(first), last, task_end, (last - first) * sparse_ratio > mask_chunk};
         flags.for_each_row(outside, chunk, [&](const Cursor& row, Value begin, Value end) {
-          const Positions positions(b);
-          find(positions, row, begin, end, (last - first) * sparse_ratio > mask_chunk);
-          const Value start = rank.get();
-          const Value count = min(positions.count(), last - start);
-          b.loop(b.number(0), count, 1,
-                 [&](Value k) { write(row.enter(begin + positions.at(k)), start + k); });
-          rank.set(start + count);
+          compact_row(row, begin, end, progress);
         });
       });
     });
   }
 
-  void find(const Positions& positions, const Cursor& row, Value begin, Value end,
-            Value is_dense) const {
+  struct Progress {
+    Variable rank;
+    Value chunk_end;
+    Value task_end;  ///< a shuffle may spill up to here, since this task writes those ranks later
+    Value is_dense;
+  };
+
+  void compact_row(const Cursor& row, Value begin, Value end, const Progress& progress) const {
+    RoutineBuilder& b = row.builder();
+    const Positions positions(b);
     const auto add_word = [&](Value column, Value word) {
       const auto dense = [&] {
         prefetch_sources(row, column);
-        positions.add_dense_word(column - begin, word);
+        if (!shuffles) return positions.add_dense_word(column - begin, word);
+        shuffle_word(row, column, word, progress.rank);
       };
-      row.builder().when(is_dense, dense, [&] { positions.add_sparse_word(column - begin, word); });
+      const Value has_room = progress.rank.get() + flags_per_word <= progress.task_end;
+      b.when(shuffles ? progress.is_dense & has_room : progress.is_dense, dense,
+             [&] { positions.add_sparse_word(column - begin, word); });
     };
     flags.scan(row, begin, end, add_word,
                [&](Value column, Value flag) { positions.add_flag(column - begin, flag); });
+
+    const Value start = progress.rank.get();
+    const Value count = min(positions.count(), progress.chunk_end - start);
+    b.loop(b.number(0), count, 1, [&](Value k) { write(row.enter(begin + positions.at(k)), start + k); });
+    progress.rank.set(start + count);
   }
 
-  /// The values of a word's elements arrive while the positions of the rest are found.
+  void shuffle_word(const Cursor& row, Value column, Value word, const Variable& rank) const {
+    RoutineBuilder& b = row.builder();
+    const Value places = places_of_ones(b);
+    for (int first = 0; first < flags_per_word; first += 8) {
+      const Value byte = (word >> first) & 0xff;
+      const Value order = b.load(places + byte * 8, DType::u8, 8);
+      Lanes eight(row, {LaneLoop::consecutive(column + first, 8)});
+      for (const auto& [value, destination] : outputs) {
+        const Value values = as_stored(eight.vector(value));
+        b.store(b.pointer_to(destination) + rank.get() * size_of(values.dtype), permute_by(values, order));
+      }
+      rank.set(rank.get() + ones_in(byte));
+    }
+  }
+
   void prefetch_sources(const Cursor& row, Value column) const {
     const Cursor element = row.enter(column);
-    for (Ref ref = flags.flag + 1; ref < std::ssize(flags.code); ++ref) {
+    for (Ref ref = 0; ref < std::ssize(flags.code); ++ref) {
       if (flags.code[ref].op != Op::load) continue;
       const Number& stride = address_of(flags.code, flags.code[ref]).strides.back();
       if (!stride.baked() || stride > widest_prefetched_stride) continue;
       for (std::int64_t at = 0; at < stride * flags_per_word; at += cache_line_bytes) {
-        row.builder().prefetch(element.source(ref) + at);
+        row.builder().prefetch(element.source(ref) + (at + prefetch_bytes_ahead));
       }
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Masks, without a branch on any flag: count by chunk, then compact each chunk through a small
-// buffer of the positions that are true.
+// Masks, without a branch on any flag: count by chunk, then compact each chunk by a table of
+// shuffles or, where few are true, through a small buffer of their positions.
 
 #include "codegen/cpu/kernel.hpp"
 

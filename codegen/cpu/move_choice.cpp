@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codegen/cpu/any_length.hpp"
+#include "codegen/cpu/lookups.hpp"
 #include "codegen/cpu/pieces.hpp"
 #include "codegen/cpu/prefetch.hpp"
 #include "codegen/cpu/regroup.hpp"
@@ -27,13 +28,14 @@ struct Circumstances {
   bool streams = false;
   bool prefetches = false;
   bool may_tie = true;  ///< the code may be tied to the lengths of short rows
+  bool reads_task_buffer = false;  ///< along the last loop that is given
 };
 
 /// One routine in the making.
 class RoutineChooser {
  public:
   /// The loops that are `given` are shared with other routines: they keep their order and stay
-  /// serial.
+  /// serial, other than a run that reads the task's buffer.
   RoutineChooser(Nest nest, const Circumstances& circumstances, std::vector<Blocking> given)
       : given_(std::move(given)), in_(circumstances) {
     routine->nest = std::move(nest);
@@ -60,10 +62,14 @@ class RoutineChooser {
 
   LoopSchedule choose_methods(Nest& nest, std::size_t depth, bool starts_perfect_nest) {
     const bool is_free = depth >= given_.size();
-    if (is_free && starts_perfect_nest) {
+    const bool is_resolved = in_.reads_task_buffer && depth + 1 == given_.size();
+    if (is_resolved || (is_free && starts_perfect_nest)) {
       is_tied |= in_.may_tie && fuse_short_rows(nest, depth);
-      is_tied |= gather_fast_axes(nest, depth, in_.may_tie, in_.target);
     }
+    if (is_resolved && nest.inner.empty()) {
+      return {.vectors = choose_run(nest, depth, in_.target), .reads_task_buffer = true};
+    }
+    if (is_free && starts_perfect_nest) is_tied |= gather_fast_axes(nest, depth, in_.may_tie, in_.target);
     if (is_free) {
       LoopSchedule loop{.transposition = choose_transposition(nest, depth, in_.target)};
       if (loop.is_serial() && in_.may_tie) loop.vectors = choose_tile(nest, depth, in_.target);
@@ -77,7 +83,7 @@ class RoutineChooser {
         return loop;
       }
     }
-    LoopSchedule loop;
+    LoopSchedule loop{.reads_task_buffer = is_resolved};
     const bool is_perfect = is_free && nest.statements.empty() && nest.inner.size() == 1;
     for (Nest& inner : nest.inner)
       loop.inner.push_back(choose_methods(inner, depth + 1, !is_perfect));
@@ -126,6 +132,25 @@ std::vector<Blocking> block_shared_loops(Nest& root) {
   return loops;
 }
 
+Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
+  Job job;
+  if (count_statements(nest) > most_statements) {
+    job.loops = block_shared_loops(nest);
+    for (const Nest& piece : separate_pieces(nest)) add_call(piece, circumstances, job, kernel);
+    return job;
+  }
+  if (std::optional<ResolvedLookups> resolved = resolve_lookups(nest, kernel.target())) {
+    MoveRoutine& resolver = *resolved->resolver;
+    if (circumstances.prefetches) choose_prefetches(resolver.nest, resolver.schedule, kernel.target());
+    job.loops = std::move(resolved->loops);
+    job.calls.push_back(kernel.add(std::move(resolved->resolver)));
+    nest = std::move(resolved->mover);
+    circumstances.reads_task_buffer = true;
+  }
+  add_call(nest, circumstances, job, kernel);
+  return job;
+}
+
 }  // namespace
 
 void schedule_move(const Move& move, Kernel& kernel) {
@@ -137,14 +162,10 @@ void schedule_move(const Move& move, Kernel& kernel) {
   const Circumstances circumstances{target, phase.streams, phase.bytes > target.l2_bytes};
 
   for (const Nest& root : move.nests) {
-    for (Nest& nest : distribute(root)) {
-      Job& job = phase.jobs.emplace_back();
-      if (count_statements(nest) <= most_statements) {
-        add_call(nest, circumstances, job, kernel);
-        continue;
+    for (Nest& part : distribute(root)) {
+      for (Nest& nest : strip_strided_rows(std::move(part), target)) {
+        phase.jobs.push_back(make_job(std::move(nest), circumstances, kernel));
       }
-      job.loops = block_shared_loops(nest);
-      for (const Nest& piece : separate_pieces(nest)) add_call(piece, circumstances, job, kernel);
     }
   }
   if (!phase.jobs.empty()) kernel.phases.push_back(std::move(phase));

@@ -25,9 +25,10 @@ PackedArguments::PackedArguments(const Arguments& arguments)
     : pointer_words(arguments.pointers.size() * words_per_pointer) {
   words.reserve(pointer_words + arguments.numbers.size());
   for (std::size_t slot = arguments.pointers.size(); slot-- > 0;) {
-    const auto& [space, index, offset] = arguments.pointers[slot];
-    const bool is_operand = space == Space::input || space == Space::result;
-    words.insert(words.end(), {static_cast<std::int64_t>(space), is_operand ? index : 0, offset});
+    const Pointer& pointer = arguments.pointers[slot];
+    const bool is_operand = pointer.space == Space::input || pointer.space == Space::result;
+    const std::int64_t block = pointer.same_tensor(task_buffer(0)) ? 1 : 0;
+    words.insert(words.end(), {static_cast<std::int64_t>(pointer.space), is_operand ? pointer.index : block, pointer.offset});
   }
   words.insert(words.end(), arguments.numbers.begin(), arguments.numbers.end());
 }

@@ -28,7 +28,17 @@ struct BadIndex {
   std::uint64_t value = 0;
 };
 
-/// For each Space, the addresses that a Pointer's index chooses among.
+/// A few lines on the running thread's stack, through which one call of a task hands an i32 a step
+/// of the Job's last loop to the next call. Its address is shifted so that steps index it directly.
+inline constexpr std::int64_t task_buffer_bytes = std::int64_t{34} << 10;
+inline constexpr std::int64_t task_buffer_stride = 4;
+
+constexpr Pointer task_buffer(std::int64_t offset) {
+  return {Space::workspace, std::numeric_limits<std::uint32_t>::max() - 1, offset};
+}
+
+/// For each Space, the addresses that a Pointer's index chooses among. The workspace's second is
+/// the task's buffer.
 using Bases = std::array<const void* const*, 4>;
 
 /// `box` has an entry for each loop that the routine's Job divides.

@@ -59,7 +59,7 @@ void call_write_chunk(Value destination, Value source, Value bytes, Value resume
 }  // namespace
 
 bool is_worth_streaming(std::int64_t bytes, const CpuTarget& target) {
-  return bytes > target.last_cache_bytes / 8 * 7;
+  return bytes >= target.last_cache_bytes;
 }
 
 std::optional<Streaming> choose_streaming(const Nest& nest, std::size_t depth, std::int64_t steps,

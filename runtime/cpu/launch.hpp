@@ -25,7 +25,7 @@ class Launch {
   BadIndex run(const Bases& bases, const Workers& workers) const;
 
  private:
-  void run_tasks(Steps tasks, const Bases& bases, BadIndex& bad) const;
+  void run_tasks(Steps tasks, Bases bases, BadIndex& bad) const;
 
   const Phase* phase_;
   std::vector<Entry> entries_;
