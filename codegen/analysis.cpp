@@ -38,8 +38,6 @@ std::int64_t width_of(const Statement& statement) {
   return size_of(statement.code[statement.value].dtype);
 }
 
-bool reads_destination(const Statement& statement) { return statement.in_place; }
-
 std::int64_t bytes_per_step(const Nest& nest) {
   std::int64_t bytes = 0;
   for (const Statement& statement : nest.statements) {

@@ -49,9 +49,6 @@ inline const Instruction& address_of(const Code& code, const Instruction& load) 
 /// The size of the element that it writes, or of the index that it checks.
 std::int64_t width_of(const Statement& statement);
 
-/// Whether it loads the element that it writes, so that running it twice would be wrong.
-bool reads_destination(const Statement& statement);
-
 /// The bytes that one step of the loop loads and stores, counting each access in full. Saturates.
 std::int64_t bytes_per_step(const Nest& nest);
 

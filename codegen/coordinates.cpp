@@ -149,6 +149,13 @@ bool Graph::recombine(Linear& total) {
 
 Term Graph::quotient(Term a, std::int64_t divisor) {
   ensure(divisor > 0, "a divisor that is not positive");
+  // Every sum over a remainder asks for its quotient, so a chain of them would be exponential.
+  Term& remembered = remembered_quotient(a, divisor);
+  if (!remembered) remembered = fresh_quotient(a, divisor);
+  return remembered;
+}
+
+Term Graph::fresh_quotient(Term a, std::int64_t divisor) {
   const auto [whole, rest] = divide(*this, a, divisor);
   const Range range = (*this)[rest].range;
   if (range.inside(divisor)) return whole;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
@@ -50,6 +51,7 @@ Range range_of_dtype(DType dtype) {
 struct Graph::Store {
   std::deque<TermData> terms;
   std::unordered_multimap<std::uint64_t, std::uint32_t> by_hash;
+  std::map<std::pair<std::uint32_t, std::int64_t>, Term> quotients;
 };
 
 Graph::Graph() : store_(std::make_unique<Store>()) {}
@@ -58,6 +60,10 @@ Graph::~Graph() = default;
 const TermData& Graph::operator[](Term term) const { return store_->terms[term.id]; }
 
 std::size_t Graph::size() const { return store_->terms.size(); }
+
+Term& Graph::remembered_quotient(Term a, std::int64_t divisor) {
+  return store_->quotients[{a.id, divisor}];
+}
 
 Term Graph::intern(TermData data) {
   const std::uint64_t hash = hash_of(data);

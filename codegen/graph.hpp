@@ -124,7 +124,10 @@ class Graph {
   struct Store;
   Term intern(TermData data);
   Term truth(bool value) { return constant(DType::boolean, {value ? 1U : 0U}); }
-  bool recombine(Linear& linear);
+  bool recombine(Linear& total);
+  Term fresh_quotient(Term a, std::int64_t divisor);
+  /// The quotient of a term by a divisor, once it has been worked out.
+  Term& remembered_quotient(Term a, std::int64_t divisor);
 
   std::unique_ptr<Store> store_;
 };

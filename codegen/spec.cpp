@@ -33,7 +33,8 @@ void Spec::pass(Address& address) {
   addresses_.push_back(&address);
 }
 
-void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment, std::int64_t largest_fixed) {
+void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment,
+               std::int64_t largest_fixed) {
   const auto add_stride = [&](Number& stride, bool fixed) {
     if (!fixed && stride != 0)
       return bake(stride, "stride", stride % alignment == 0 ? alignment : 1);
@@ -53,7 +54,8 @@ void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment,
         fix(instruction.strides.size());
         for (std::size_t depth = 0; depth < instruction.strides.size(); ++depth) {
           Number& stride = instruction.strides[depth];
- add_stride(stride, depth >= first_fixed_loop && stride >= -largest_fixed && stride <= largest_fixed);
+          add_stride(stride, depth >= first_fixed_loop && stride >= -largest_fixed &&
+                                 stride <= largest_fixed);
         }
         fix(instruction.addends.size());
         for (Multiple& addend : instruction.addends) {

@@ -40,6 +40,23 @@ class Baking {
   virtual bool varies(std::int64_t /*extent*/) { return false; }
 };
 
+/// Passes every number that can be passed.
+class NothingBaked : public Baking {
+ public:
+  /// With `shunning`, no schedule depends on the length of a row either.
+  explicit NothingBaked(bool shunning = false) : shunning_(shunning) {}
+
+  std::vector<bool> passed(const Digest& /*outline*/, std::span<const Bakeable> numbers) override {
+    std::vector<bool> all(numbers.size(), true);
+    return all;
+  }
+  bool shuns(const Digest& /*outline*/) override { return shunning_; }
+  bool varies(std::int64_t /*extent*/) override { return shunning_; }
+
+ private:
+  bool shunning_;
+};
+
 /// What one launch passes to its code, by slot.
 struct Arguments {
   std::vector<Pointer> pointers;

@@ -19,13 +19,6 @@ constexpr std::size_t most_baked_routines = 16;
 /// The jobs that `explain` lists for a phase.
 constexpr std::size_t most_jobs_shown = 32;
 
-struct BakeNothing final : Baking {
-  std::vector<bool> passed(const Digest& /*outline*/, std::span<const Bakeable> numbers) override {
-    std::vector<bool> all(numbers.size(), true);
-    return all;
-  }
-};
-
 std::string job_text(const Job& job) {
   std::string text = fmt::format("  {} task(s) of", job.tasks());
   for (std::size_t depth = 0; const Blocking& loop : job.loops) {
@@ -60,7 +53,7 @@ bool Kernel::is_crowded() const { return routines_.size() >= most_baked_routines
 Call Kernel::add(std::unique_ptr<Routine> routine) {
   Spec spec;
   routine->describe(spec);
-  BakeNothing nothing;
+  NothingBaked nothing;
   const Spec::Bound bound = spec.bind(is_crowded() ? nothing : *baking_);
   const auto [found, is_new] = by_key_.try_emplace(bound.key, routines_.size());
   if (is_new) {

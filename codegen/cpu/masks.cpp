@@ -9,8 +9,8 @@
 #include "codegen/cpu/casts.hpp"
 #include "codegen/cpu/flags.hpp"
 #include "codegen/cpu/lanes.hpp"
-#include "codegen/cpu/vectors.hpp"
 #include "codegen/cpu/regroup.hpp"
+#include "codegen/cpu/vectors.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -49,7 +49,8 @@ Value places_of_ones(Builder& b) {
 Value permute_by(Value values, Value order) {
   const Value places = convert(order, opaque_dtype(size_of(values.dtype)));
   std::vector<Value> lanes;
-  for (int lane = 0; lane < order.lanes; ++lane) lanes.push_back(extract(values, extract(places, lane)));
+  for (int lane = 0; lane < order.lanes; ++lane)
+    lanes.push_back(extract(values, extract(places, lane)));
   return join(lanes);
 }
 
@@ -199,7 +200,8 @@ struct CompactChunks final : Routine {
       const Value first = rank_at(chunk);
       const Value last = rank_at(chunk + 1);
       b.when(first < last, [&] {
-        const Progress progress{Variable(first), last, task_end, (last - first) * sparse_ratio > mask_chunk};
+        const Progress progress{Variable(first), last, task_end,
+                                (last - first) * sparse_ratio > mask_chunk};
         flags.for_each_row(outside, chunk, [&](const Cursor& row, Value begin, Value end) {
           compact_row(row, begin, end, progress);
         });
@@ -224,15 +226,18 @@ struct CompactChunks final : Routine {
         shuffle_word(row, column, word, progress.rank);
       };
       const Value has_room = progress.rank.get() + flags_per_word <= progress.task_end;
-      b.when(shuffles ? progress.is_dense & has_room : progress.is_dense, dense,
-             [&] { positions.add_sparse_word(column - begin, word); });
+      b.when(shuffles ? progress.is_dense & has_room : progress.is_dense, dense, [&] {
+        prefetch_first_two(row, begin, column, word);
+        positions.add_sparse_word(column - begin, word);
+      });
     };
     flags.scan(row, begin, end, add_word,
                [&](Value column, Value flag) { positions.add_flag(column - begin, flag); });
 
     const Value start = progress.rank.get();
     const Value count = min(positions.count(), progress.chunk_end - start);
-    b.loop(b.number(0), count, 1, [&](Value k) { write(row.enter(begin + positions.at(k)), start + k); });
+    b.loop(b.number(0), count, 1,
+           [&](Value k) { write(row.enter(begin + positions.at(k)), start + k); });
     progress.rank.set(start + count);
   }
 
@@ -245,7 +250,8 @@ struct CompactChunks final : Routine {
       Lanes eight(row, {LaneLoop::consecutive(column + first, 8)});
       for (const auto& [value, destination] : outputs) {
         const Value values = as_stored(eight.vector(value));
-        b.store(b.pointer_to(destination) + rank.get() * size_of(values.dtype), permute_by(values, order));
+        b.store(b.pointer_to(destination) + rank.get() * size_of(values.dtype),
+                permute_by(values, order));
       }
       rank.set(rank.get() + ones_in(byte));
     }
@@ -259,6 +265,17 @@ struct CompactChunks final : Routine {
       if (!stride.baked() || stride > widest_prefetched_stride) continue;
       for (std::int64_t at = 0; at < stride * flags_per_word; at += cache_line_bytes) {
         row.builder().prefetch(element.source(ref) + (at + prefetch_bytes_ahead));
+      }
+    }
+  }
+
+  /// The values of a sparse word arrive while the positions of the rest of its chunk are found.
+  void prefetch_first_two(const Cursor& row, Value begin, Value column, Value word) const {
+    for (const Value rest : {word, word & (word - 1)}) {
+      const Cursor element =
+          row.enter(select(rest == 0, begin, column + count_trailing_zeros(rest)));
+      for (Ref ref = flags.flag + 1; ref < std::ssize(flags.code); ++ref) {
+        if (flags.code[ref].op == Op::load) row.builder().prefetch(element.source(ref));
       }
     }
   }

@@ -27,7 +27,7 @@ struct Circumstances {
   const CpuTarget& target;
   bool streams = false;
   bool prefetches = false;
-  bool may_tie = true;  ///< the code may be tied to the lengths of short rows
+  bool may_tie = true;             ///< the code may be tied to the lengths of short rows
   bool reads_task_buffer = false;  ///< along the last loop that is given
 };
 
@@ -69,7 +69,8 @@ class RoutineChooser {
     if (is_resolved && nest.inner.empty()) {
       return {.vectors = choose_run(nest, depth, in_.target), .reads_task_buffer = true};
     }
-    if (is_free && starts_perfect_nest) is_tied |= gather_fast_axes(nest, depth, in_.may_tie, in_.target);
+    if (is_free && starts_perfect_nest)
+      is_tied |= gather_fast_axes(nest, depth, in_.may_tie, in_.target);
     if (is_free) {
       LoopSchedule loop{.transposition = choose_transposition(nest, depth, in_.target)};
       if (loop.is_serial() && in_.may_tie) loop.vectors = choose_tile(nest, depth, in_.target);
@@ -141,7 +142,8 @@ Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
   }
   if (std::optional<ResolvedLookups> resolved = resolve_lookups(nest, kernel.target())) {
     MoveRoutine& resolver = *resolved->resolver;
-    if (circumstances.prefetches) choose_prefetches(resolver.nest, resolver.schedule, kernel.target());
+    if (circumstances.prefetches)
+      choose_prefetches(resolver.nest, resolver.schedule, kernel.target());
     job.loops = std::move(resolved->loops);
     job.calls.push_back(kernel.add(std::move(resolved->resolver)));
     nest = std::move(resolved->mover);

@@ -89,7 +89,9 @@ class PrefetchChooser {
       for (Ref ref = 0; ref < std::ssize(pieces[piece].code()); ++ref) {
         if (pieces[piece].code()[ref].op != Op::load) continue;
         const Reading reading(pieces[piece], ref, depth);
-        if (served_.contains(&reading.load) || reading.load.address.pointer.same_tensor(task_buffer(0))) continue;
+        if (served_.contains(&reading.load) ||
+            reading.load.address.pointer.same_tensor(task_buffer(0)))
+          continue;
         if (is_beside_served(reading) ||
             serve(nest, loop, reading, {.statement = piece, .load = ref})) {
           served_.insert(&reading.load);

@@ -28,7 +28,8 @@ PackedArguments::PackedArguments(const Arguments& arguments)
     const Pointer& pointer = arguments.pointers[slot];
     const bool is_operand = pointer.space == Space::input || pointer.space == Space::result;
     const std::int64_t block = pointer.same_tensor(task_buffer(0)) ? 1 : 0;
-    words.insert(words.end(), {static_cast<std::int64_t>(pointer.space), is_operand ? pointer.index : block, pointer.offset});
+    words.insert(words.end(), {static_cast<std::int64_t>(pointer.space),
+                               is_operand ? pointer.index : block, pointer.offset});
   }
   words.insert(words.end(), arguments.numbers.begin(), arguments.numbers.end());
 }

@@ -40,7 +40,8 @@ Launch::Launch(const Phase& phase, std::vector<Entry> entries)
 }
 
 void Launch::run_tasks(Steps tasks, Bases bases, BadIndex& bad) const {
-  alignas(cache_line_bytes) std::array<std::byte, task_buffer_bytes> buffer;  // NOLINT(*-member-init)
+  alignas(cache_line_bytes) std::array<std::byte, task_buffer_bytes>
+      buffer;  // NOLINT(*-member-init)
   const void* const*& blocks = bases[static_cast<std::size_t>(Space::workspace)];
   std::array<std::uintptr_t, 2> own_blocks{reinterpret_cast<std::uintptr_t>(blocks[0])};
   blocks = reinterpret_cast<const void* const*>(own_blocks.data());
@@ -58,7 +59,8 @@ void Launch::run_tasks(Steps tasks, Bases bases, BadIndex& bad) const {
       rest = outer;
     }
     const std::int64_t first_step = job.loops.empty() ? 0 : box[job.loops.size() - 1].begin;
-    own_blocks[1] = reinterpret_cast<std::uintptr_t>(buffer.data()) - static_cast<std::uintptr_t>(first_step) * task_buffer_stride;
+    own_blocks[1] = reinterpret_cast<std::uintptr_t>(buffer.data()) -
+                    static_cast<std::uintptr_t>(first_step) * task_buffer_stride;
     for (const Call& call : job.calls) {
       const Entry entry = call.precompiled.entry ? call.precompiled.entry : entries_[call.routine];
       entry(call.arguments.origin(), &bases, box.data(), &bad);

@@ -30,8 +30,8 @@ void merge_scatter_loops(Scatter& scatter) {
   merge_loops(code, extents);
   scatter.loops.clear();
   for (std::size_t depth = 0; depth < extents.size(); ++depth) {
-    scatter.loops.push_back({extents[depth], code[code.size() - 2].strides[depth],
-                             code.back().strides[depth] != 0});
+    scatter.loops.push_back(
+        {extents[depth], code[code.size() - 2].strides[depth], code.back().strides[depth] != 0});
   }
   code.resize(code.size() - 2);
 }

@@ -83,8 +83,8 @@ class RuleProbe final : public Reader {
 
 bool is_long_or_wasteful(const Code& code) {
   const auto selects_a_load = [&](const Instruction& select) {
-    return select.op == Op::select && (code[select.operands[1]].op == Op::load ||
-                                       code[select.operands[2]].op == Op::load);
+    return select.op == Op::select &&
+           (code[select.operands[1]].op == Op::load || code[select.operands[2]].op == Op::load);
   };
   return code.size() > longest_statement ||
          std::ranges::count_if(code, selects_a_load) > most_selected_loads;

@@ -1,7 +1,6 @@
 #include "templates/lowering/nodes.hpp"
 
 #include <fmt/core.h>
-
 #include <utility>
 
 namespace ixjit {

@@ -1,8 +1,7 @@
 #include "templates/lowering/sequencer.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <fmt/core.h>
 
 #include "base/tensor_type.hpp"
 #include "codegen/terms.hpp"
@@ -173,7 +172,8 @@ void Sequencer::protect_readers(std::size_t result, std::span<const Node* const>
   for (const Node* node : nodes_) {
     if (links.contains(node) || is_empty(node->shape)) continue;
     if (const Storage* storage = memory_.find(*node)) {
-      if (std::ranges::count(memory_.writers_of(storage->pointer), result) > 0) at_risk.insert(node);
+      if (std::ranges::count(memory_.writers_of(storage->pointer), result) > 0)
+        at_risk.insert(node);
       continue;
     }
     for (const Node* operand : operands_of(*node)) {
