@@ -141,6 +141,7 @@ def test_buffers():
         ixjit.flip(b"abc", out=b"xyz")
 
 
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="needs DLPack 1")
 def test_a_copy_is_refused_as_out():
     with pytest.raises(ValueError, match=r"writ|read-only"):
         ixjit.copy(X, out=CopyingProducer(X.copy()))
