@@ -4,7 +4,7 @@ A backward pass is one more jitted function: `vjp` of the forward's own body. Wh
 tensors that need a gradient it is recorded like any other call, and that is double backward.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _errors, _native
@@ -75,9 +75,14 @@ class RecordedCall:
 
 
 def run_recorded(
-    node: Any, tensor_class: type, function: Function, arguments: Any, out: Any, first: int
+    record: Callable[..., Any],
+    tensor_class: type,
+    function: Function,
+    arguments: Any,
+    out: Any,
+    first: int,
 ) -> Any:
-    """Runs a call in which a tensor needs a gradient, through the autograd class `node`."""
+    """Runs a call in which a tensor needs a gradient, through `record(call, *tensors)`."""
     name, tensors = function.__qualname__, tensors_in(arguments)
     if out is not None:
         raise _errors.ValueError(
@@ -90,5 +95,5 @@ def run_recorded(
             f"first one, a {type(tensors[first]).__name__}; convert that one, or detach the other"
         )
     call = RecordedCall(function, arguments, tensor_class)
-    results = node.apply(call, *(tensor for tensor in tensors if isinstance(tensor, tensor_class)))
+    results = record(call, *(tensor for tensor in tensors if isinstance(tensor, tensor_class)))
     return call.nested(results if isinstance(results, list | tuple) else [results])

@@ -1,6 +1,7 @@
 #include "runtimes.hpp"
 
 #include <bit>
+#include <map>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -18,6 +19,7 @@ struct Defaults {
   RuntimeOptions options;
   std::vector<Runtime> runtimes;
   std::set<std::pair<int, const Library*>> gpu_users;
+  std::map<void*, int> gpu_of_stream;
 };
 
 // Never destroyed: daemon threads and results may outlive the interpreter.
@@ -64,11 +66,19 @@ void empty_pool() {
   for (const Runtime& runtime : defaults().runtimes) runtime.empty_pool();
 }
 
+// The handles 0 to 2 name a default stream of every GPU. Any other belongs to one.
+bool is_stream_of(void* stream, int gpu) {
+  if (std::bit_cast<std::uintptr_t>(stream) <= 2) return true;
+  const auto found = defaults().gpu_of_stream.find(stream);
+  return found != defaults().gpu_of_stream.end() && found->second == gpu;
+}
+
 void synchronize(std::optional<std::uintptr_t> stream) {
   for (const auto& [index, library] : decltype(Defaults::gpu_users)(defaults().gpu_users)) {
     const Device device = Device::cuda(index);
     const Runtime runtime = runtime_on(device);
     void* handle = stream ? std::bit_cast<void*>(*stream) : current_stream(*library, device);
+    if (!is_stream_of(handle, index)) continue;
     Gil gil;
     gil.drop();
     runtime.synchronize(handle);
@@ -90,8 +100,10 @@ void* current_stream(const Library& library, Device device) {
   runtime_on(device);
   defaults().gpu_users.emplace(device.index, &library);
   if (!library.adapter.is_valid()) return nullptr;
-  return std::bit_cast<void*>(
-      nb::cast<std::uintptr_t>(library.ask("current_stream", device.index)));
+  const auto handle = nb::cast<std::uintptr_t>(library.ask("current_stream", device.index));
+  void* stream = std::bit_cast<void*>(handle);
+  defaults().gpu_of_stream[stream] = device.index;
+  return stream;
 }
 
 void bind_runtimes(nb::module_& module) {

@@ -91,7 +91,7 @@ def empty(shape, dtype):
 allocations = []
 cuda = types.SimpleNamespace(
     gpus=[],
-    stream=0,
+    stream=0,  # the current one on GPU 0
     Device=on_device,
-    get_current_stream=lambda: types.SimpleNamespace(ptr=cuda.stream),
+    get_current_stream=lambda: types.SimpleNamespace(ptr=cuda.stream if cuda.gpus[-1] == 0 else 0),
 )

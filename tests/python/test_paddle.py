@@ -77,6 +77,14 @@ def test_backward():
     assert (x.grad.tolist(), weights.grad.tolist()) == ([5, 0, 10], [3, 1, 3])
 
 
+def test_grad_for_some_of_the_operands():
+    x, weights = leaves([1, 2], [4, 5])
+    for wanted, expected in ((x, [8, 10]), (weights, [2, 4])):
+        product = ixjit.jit("x * w")(x * 2, weights)
+        assert paddle.grad(product.sum(), wanted)[0].tolist() == expected
+    assert (x.grad, weights.grad) == (None, None)
+
+
 def test_double_backward():
     (x,) = leaves([1, 2, 3])
     cubes = ixjit.jit("x[i] * x[i] * x[i]")(x, paddle.to_tensor([2, 0, 2]))

@@ -11,9 +11,29 @@ from .._native import Tensor
 from .base import DTYPE_NAMES, Adapter
 
 
+class Anchor(paddle.autograd.PyLayer):  # type: ignore[misc]
+    """An empty tensor that depends on all of a call's tensors, and passes them no gradient.
+
+    `paddle.grad` prunes the inputs that do not lead to what it was asked for, and then refuses a
+    PyLayer's gradient for one, without telling which. Of a list it looks at the first item alone.
+    So IxjitLayer takes one list that begins with this, which is pruned only if all the rest are.
+    """
+
+    @staticmethod
+    def forward(context: Any, *tensors: Any) -> Any:
+        context.count = len(tensors)
+        context.set_materialize_grads(False)
+        return paddle.empty([0])
+
+    @staticmethod
+    def backward(context: Any, _: Any) -> tuple[None, ...]:
+        return (None,) * int(context.count)
+
+
 class IxjitLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
     @staticmethod
-    def forward(context: Any, call: RecordedCall, *tensors: Any) -> tuple[Any, ...]:
+    def forward(context: Any, call: RecordedCall, anchored: list[Any]) -> tuple[Any, ...]:
+        tensors = anchored[1:]
         results = call.forward(tensors)
         context.call = call
         context.needed = [not tensor.stop_gradient for tensor in tensors]
@@ -31,7 +51,11 @@ class IxjitLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
             raise _errors.RuntimeError(
                 "an operand of an ixjit call was changed in place before the backward pass"
             )
-        return tuple(context.call.backward(tensors, context.needed, gs))
+        return ([None, *context.call.backward(tensors, context.needed, gs)],)
+
+
+def record(call: RecordedCall, *tensors: Any) -> Any:
+    return IxjitLayer.apply(call, [Anchor.apply(*tensors), *tensors])
 
 
 def is_differentiable(tensor: Any) -> bool:
@@ -73,7 +97,7 @@ class Paddle(Adapter):
         return paddle.empty(shape, DTYPE_NAMES[dtype], device=paddle.CUDAPlace(gpu))
 
     def call(self, function: Function, args: Any, kwargs: Any, out: Any, first: int) -> Any:
-        return run_recorded(IxjitLayer, paddle.Tensor, function, (args, kwargs), out, first)
+        return run_recorded(record, paddle.Tensor, function, (args, kwargs), out, first)
 
 
 ADAPTER = Paddle()

@@ -110,7 +110,7 @@ class Torch(Adapter):
         if any(map(is_lazy, tensors_in((args, kwargs)))):
             args, kwargs = map_tensors((args, kwargs), resolved)
             return function(*args, **kwargs, **({} if out is None else {"out": out}))
-        return run_recorded(IxjitFunction, torch.Tensor, function, (args, kwargs), out, first)
+        return run_recorded(IxjitFunction.apply, torch.Tensor, function, (args, kwargs), out, first)
 
 
 ADAPTER = Torch()
