@@ -11,6 +11,10 @@
 
 namespace ixjit {
 
+constexpr bool is_division(Op op) {
+  return op == Op::quotient || op == Op::remainder || op == Op::wrap;
+}
+
 /// Calls `visit(Ref)` for each operand and addend.
 template <class Visit>
 void for_each_operand(const Instruction& instruction, const Visit& visit) {

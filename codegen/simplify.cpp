@@ -19,6 +19,9 @@ constexpr double box_budget = 64;
 /// Past this many terms a value is split whatever the budget, since that is what bounds its code.
 constexpr std::size_t unwieldy_terms = 96;
 
+/// More divisions than this rarely all fold within the budget, and each box would repeat the rest.
+constexpr std::int64_t most_split_divisions = 12;
+
 /// Splitting deepens a nest, and a LoopSet has 64 bits.
 constexpr std::size_t deepest_nest = 48;
 
@@ -71,15 +74,19 @@ class BoxSplitter {
     const Term loop = box.loops.front();
     const std::vector<Term> terms = terms_under({&box.value, 1});
     const auto affordable = [&](const std::vector<std::int64_t>& cuts) {
-      if (cuts.empty()) return false;
-      if (static_cast<double>(cuts.size()) < budget) return true;
-      if (terms.size() < unwieldy_terms || cuts.size() > spare_boxes_) return false;
-      spare_boxes_ -= cuts.size();
-      return true;
+      return !cuts.empty() && static_cast<double>(cuts.size()) < budget;
     };
 
-    if (const auto cuts = comparison_cuts(terms, loop); affordable(cuts)) {
-      return place_parts(box, cuts, budget, parent);
+    const std::vector<std::int64_t> choices = comparison_cuts(terms, loop);
+    if (affordable(choices)) return place_parts(box, choices, budget, parent);
+    if (!choices.empty() && terms.size() >= unwieldy_terms && choices.size() <= spare_boxes_) {
+      spare_boxes_ -= choices.size();
+      return place_parts(box, choices, budget, parent);
+    }
+
+    const auto divides = [](Term term) { return is_division((*term.graph)[term].op); };
+    if (std::ranges::count_if(terms, divides) > most_split_divisions) {
+      return place_loop(std::move(box), budget, parent);
     }
     const std::int64_t period = division_period(terms, loop);
     if (period != 0 && enclosing_.size() + box.loops.size() < deepest_nest) {

@@ -51,8 +51,7 @@ bool is_better_serial(const Statement& statement, std::size_t depth, const CpuTa
   for (std::size_t ref = 0; ref < code.size(); ++ref) {
     const Instruction& instruction = code[ref];
     if (needs[ref] < loop_bit(depth)) continue;
-    const bool divides = instruction.op == Op::quotient || instruction.op == Op::remainder ||
-                         instruction.op == Op::wrap;
+    const bool divides = is_division(instruction.op);
     if (divides && !std::has_single_bit(static_cast<std::uint64_t>(instruction.bound))) return true;
     if (instruction.op != Op::load) continue;
     if (lookup_span(code, instruction, needs, loops_from(depth)) > target.l2_bytes * l2_tables) {

@@ -73,6 +73,7 @@ Term Fuser::element(const Node& node, const Coordinates& at) {
   for (const Term coordinate : at) key.second.push_back(coordinate.id);
   if (const auto found = computed_.find(key); found != computed_.end()) return found->second;
 
+  if (computed_.size() > most_rules_) throw Overgrown();
   const Term value = compute(node, at);
   ensure(graph_[value].dtype == node.dtype, "a rule that gives the wrong dtype");
   computed_.emplace(std::move(key), value);

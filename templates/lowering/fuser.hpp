@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <map>
 #include <utility>
 #include <vector>
@@ -15,7 +16,11 @@ namespace ixjit {
 /// its rule at the coordinates that were asked for.
 class Fuser {
  public:
-  Fuser(const Memory& memory, const CheckList& checks) : memory_(memory), checks_(checks) {}
+  /// What it throws when rules have run `most_rules` times: reuse has become exponential.
+  struct Overgrown : std::exception {};
+
+  Fuser(const Memory& memory, const CheckList& checks, std::size_t most_rules)
+      : memory_(memory), checks_(checks), most_rules_(most_rules) {}
 
   /// `destination[...] = node[...]`
   Assignment assign(const Node& node, const Storage& destination);
@@ -41,6 +46,7 @@ class Fuser {
 
   const Memory& memory_;
   const CheckList& checks_;
+  std::size_t most_rules_;
   Graph graph_;
   std::map<std::pair<const Node*, std::vector<std::uint32_t>>, Term> computed_;
   std::vector<const Node*> checks_read_;

@@ -1,6 +1,7 @@
 #include "templates/lowering/fusion_limits.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "base/overloaded.hpp"
@@ -14,15 +15,17 @@ namespace {
 /// Fusing recurses once a node, on whatever stack the caller has.
 constexpr std::int64_t deepest_chain = 256;
 
-/// Terms in one element, at each Fusion. The bold limit also grows with the expression, so that a
-/// concat of thousands of tensors fuses, while a value reused at every level cannot explode.
-constexpr std::int64_t bold_terms = 256;
-constexpr std::int64_t bold_terms_per_term = 4;
+/// Bold fusion grows with the expression, so that a concat of thousands of tensors fuses.
+constexpr std::size_t bold_rules = 1024;
+constexpr std::size_t bold_rules_per_node = 8;
+
+/// Terms in one element, shared ones counted each time.
 constexpr std::int64_t moderate_terms = 128;
 constexpr std::int64_t timid_terms = 16;
 
 constexpr std::size_t longest_statement = 400;
 constexpr std::int64_t most_selected_loads = 8;
+constexpr std::int64_t most_divisions = 16;
 
 /// A value is stored rather than computed again when it costs about a division, is read this many
 /// times over, and its reader is large enough to pay for a launch.
@@ -87,7 +90,8 @@ bool is_long_or_wasteful(const Code& code) {
            (code[select.operands[1]].op == Op::load || code[select.operands[2]].op == Op::load);
   };
   return code.size() > longest_statement ||
-         std::ranges::count_if(code, selects_a_load) > most_selected_loads;
+         std::ranges::count_if(code, selects_a_load) > most_selected_loads ||
+         std::ranges::count_if(code, is_division, &Instruction::op) > most_divisions;
 }
 
 }  // namespace
@@ -101,44 +105,42 @@ Cuts choose_cuts(std::span<const Node* const> nodes, Fusion fusion) {
   }
   if (consumed.empty()) return {};
 
-  std::vector<std::pair<Cost, std::vector<const Node*>>> rules;
-  std::int64_t limit = bold_terms;
-  for (const Node* node : nodes) {
-    RuleProbe probe(*node);
-    limit += bold_terms_per_term * (probe.own.terms + std::ssize(probe.reads));
-    rules.emplace_back(probe.own, std::move(probe.reads));
-  }
-  if (fusion != Fusion::bold) limit = fusion == Fusion::moderate ? moderate_terms : timid_terms;
-
+  const std::int64_t limit = fusion == Fusion::timid ? timid_terms : moderate_terms;
   Cuts cuts;
   std::unordered_map<const Node*, Cost> costs;
   const auto cut = [&](const Node* node, std::string_view why) {
     cuts.emplace(node, why);
     costs[node] = {.terms = 1};
   };
-  for (std::size_t k = 0; k < nodes.size(); ++k) {
-    const Node* node = nodes[k];
-    auto& [cost, reads] = rules[k];
-    if (reads.empty()) cost.terms += 1;
-    for (const Node* read : reads) {
+  for (const Node* node : nodes) {
+    const RuleProbe probe(*node);
+    Cost cost = probe.own;
+    if (probe.reads.empty()) cost.terms += 1;
+    for (const Node* read : probe.reads) {
       const std::int64_t elements = element_count(node->shape);
       if (is<Mapped>(*read) && costs[read].work >= costly_work && elements >= large_reader &&
           elements / many_rereads >= element_count(read->shape)) {
         cut(read, "it is costly, and read many times");
       }
-      cost.terms += costs[read].terms;
-      cost.work += costs[read].work;
+      // Capped, since reuse at every level doubles them.
+      cost.terms = std::min(cost.terms + costs[read].terms, limit + 1);
+      cost.work = std::min(cost.work + costs[read].work, costly_work);
       cost.depth = std::max(cost.depth, costs[read].depth + 1);
     }
     costs[node] = cost;
     if (!consumed.contains(node)) continue;
-    if (cost.terms > limit) {
+    if (cost.terms > limit && fusion != Fusion::bold) {
       cut(node, "fused, it would give each element too many pieces or terms");
     } else if (cost.depth > deepest_chain) {
       cut(node, "the chain is very long");
     }
   }
   return cuts;
+}
+
+std::size_t most_rules(std::size_t nodes, Fusion fusion) {
+  return fusion == Fusion::bold ? bold_rules + bold_rules_per_node * nodes
+                                : std::numeric_limits<std::size_t>::max();
 }
 
 bool is_unwieldy(const Program& program) {

@@ -19,7 +19,11 @@ enum class Fusion : std::uint8_t { bold, moderate, timid };
 using Cuts = std::unordered_map<const Node*, std::string_view>;
 Cuts choose_cuts(std::span<const Node* const> nodes, Fusion fusion);
 
-/// Whether some statement is too long to compile quickly, or loads many values to keep one.
+/// How often one step may run rules. A bold step is cut nowhere for its size, so this bounds it.
+std::size_t most_rules(std::size_t nodes, Fusion fusion);
+
+/// Whether some statement is too long to compile quickly, loads many values to keep one, or divides
+/// often.
 bool is_unwieldy(const Program& program);
 
 }  // namespace ixjit

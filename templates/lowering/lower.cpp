@@ -12,14 +12,15 @@ Program lower(const Traced& traced) {
   for (const Expr& result : traced.results) roots.push_back(result.node().get());
   const std::vector<const Node*> nodes = nodes_under(roots);
 
-  const auto attempt = [&](Fusion fusion) {
-    return Sequencer(traced, nodes, choose_cuts(nodes, fusion)).run();
-  };
   for (const Fusion fusion : {Fusion::bold, Fusion::moderate}) {
-    Program program = attempt(fusion);
-    if (!is_unwieldy(program)) return program;
+    try {
+      Program program = Sequencer(traced, nodes, fusion).run();
+      if (!is_unwieldy(program)) return program;
+    } catch (const Fuser::Overgrown&) {
+      continue;
+    }
   }
-  return attempt(Fusion::timid);
+  return Sequencer(traced, nodes, Fusion::timid).run();
 }
 
 std::string to_string(const Program& program) {

@@ -19,10 +19,11 @@ bool loads_own_element(const Assignment& assignment, Term term) {
 
 }  // namespace
 
-Sequencer::Sequencer(const Traced& traced, std::span<const Node* const> nodes, Cuts cuts)
+Sequencer::Sequencer(const Traced& traced, std::span<const Node* const> nodes, Fusion fusion)
     : traced_(traced),
       nodes_(nodes),
-      cuts_(std::move(cuts)),
+      cuts_(choose_cuts(nodes, fusion)),
+      most_rules_(most_rules(nodes.size(), fusion)),
       memory_(traced, nodes, program_),
       checks_(nodes, program_),
       written_(traced.results.size()) {
@@ -97,7 +98,7 @@ void Sequencer::store(const Node& node, std::string_view why) {
   if (!is_moving && is<Scattered>(node)) return store_scattered(node);
   if (!is_moving && is<Compacted>(node)) return store_compacted(node);
 
-  Fuser fuser(memory_, checks_);
+  Fuser fuser = new_fuser();
   const Storage storage = place(node);
   if (!is_moving && is<Counted>(node)) {
     emit({fuser.count(node, storage)}, fuser, Caution::own);
@@ -123,7 +124,7 @@ void Sequencer::store_compacted(const Node& node) {
   for (const Node* other : nodes_) {
     if (shares_pass(*other)) outputs.emplace_back(other, place(*other));
   }
-  Fuser fuser(memory_, checks_);
+  Fuser fuser = new_fuser();
   emit({fuser.compact(outputs)}, fuser, Caution::own);
   for (const auto& [output, storage] : outputs) memory_.record(*output, storage);
 }
@@ -145,14 +146,14 @@ void Sequencer::store_scattered(const Node& node) {
     protect_readers(*home, chain);
     if (!is_in_place) write_results({{*home, &base}}, Caution::all);
   } else {
-    Fuser fuser(memory_, checks_);
+    Fuser fuser = new_fuser();
     const Assignment start = fuser.assign(base, storage);
     emit({simplify({&start, 1})}, fuser, Caution::own);
   }
 
   for (const Node* link : chain) {
     if (is_empty(std::get<Scattered>(link->rule).extents)) continue;
-    Fuser fuser(memory_, checks_);
+    Fuser fuser = new_fuser();
     Step step{fuser.scatter(*link, storage, traced_.deterministic)};
     auto* scatter = std::get_if<Scatter>(&step.transfer);
     if (scatter != nullptr) scatter->checks_first = overwrites;
@@ -224,12 +225,12 @@ void Sequencer::write_results(const Writes& writes, Caution caution) {
   };
   if (!traced_.overlaps.empty()) {
     for (const auto& [result, node] : writes) {
-      Fuser trial(memory_, checks_);
+      Fuser trial = new_fuser();
       if (is_hazard(trial.assign(*node, memory_.result(result)))) store(*node, overwritten);
     }
   }
 
-  Fuser fuser(memory_, checks_);
+  Fuser fuser = new_fuser();
   std::vector<Assignment> assignments;
   for (const auto& [result, node] : writes) {
     const Assignment assignment = fuser.assign(*node, memory_.result(result));
@@ -242,7 +243,7 @@ void Sequencer::verify(const Node& check) {
   if (verified_.contains(&check)) return;
   settle(operands_of(check));
   if (!verified_.insert(&check).second) return;
-  Fuser fuser(memory_, checks_);
+  Fuser fuser = new_fuser();
   const Assignment evaluation = fuser.evaluate(check);
   if ((*evaluation.value.graph)[evaluation.value].op != Op::check) return;
   const auto& operation = std::get<Checked>(check.rule).operation;

@@ -18,7 +18,7 @@ namespace ixjit {
 class Sequencer {
  public:
   /// `nodes` is all that the results and the checks need, each after its operands.
-  Sequencer(const Traced& traced, std::span<const Node* const> nodes, Cuts cuts);
+  Sequencer(const Traced& traced, std::span<const Node* const> nodes, Fusion fusion);
 
   Program run() &&;
 
@@ -31,6 +31,7 @@ class Sequencer {
   };
   using Writes = std::vector<std::pair<std::size_t, const Node*>>;
 
+  Fuser new_fuser() const { return {memory_, checks_, most_rules_}; }
   bool needs_storage(const Node& node) const;
   std::vector<const Node*> unstored_under(std::span<const Node* const> roots) const;
   std::optional<std::size_t> home_of(const Node& node) const;
@@ -50,6 +51,7 @@ class Sequencer {
   const Traced& traced_;
   std::span<const Node* const> nodes_;
   Cuts cuts_;
+  std::size_t most_rules_;
   Program program_;
   Memory memory_;
   CheckList checks_;
