@@ -9,6 +9,7 @@
 #include "codegen/cpu/casts.hpp"
 #include "codegen/cpu/flags.hpp"
 #include "codegen/cpu/lanes.hpp"
+#include "codegen/cpu/positions.hpp"
 #include "codegen/cpu/regroup.hpp"
 #include "codegen/cpu/vectors.hpp"
 
@@ -16,11 +17,6 @@ namespace ixjit::cpu {
 namespace {
 
 constexpr std::int64_t count_bytes = 8;
-constexpr std::int64_t position_bytes = 2;
-static_assert(mask_chunk <= 1 << (8 * position_bytes));
-
-/// Positions that are taken from a sparse word at once, whether or not it has so many.
-constexpr int positions_at_once = 4;
 
 /// Above one true flag in this many, a sparse word too often needs a second helping, and nearly
 /// every line of the source is read.
@@ -30,20 +26,6 @@ constexpr std::int64_t sparse_ratio = 32;
 constexpr std::int64_t widest_prefetched_stride = 16;
 
 constexpr std::int64_t prefetch_bytes_ahead = 2048;
-
-Value ones_in(Value bits) { return reinterpret(count_ones(bits), DType::i64); }
-
-/// For each byte, eight bytes that start with the places of its ones.
-Value places_of_ones(Builder& b) {
-  std::vector<std::uint8_t> places;
-  for (unsigned byte = 0; byte < 256; ++byte) {
-    for (unsigned bit = 0; bit < 8; ++bit) {
-      if ((byte >> bit & 1U) != 0) places.push_back(static_cast<std::uint8_t>(bit));
-    }
-    places.resize(std::size_t{8} * (byte + 1));
-  }
-  return b.table(places);
-}
 
 /// LLVM makes one instruction of this where the target has it.
 Value permute_by(Value values, Value order) {
@@ -110,55 +92,6 @@ struct SumCounts final : Routine {
 
   std::vector<std::string_view> techniques() const override { return {}; }
   std::string to_string() const override { return "  running totals of the chunks\n"; }
-};
-
-/// The true positions of part of a row. Each way of adding some writes a few more than it keeps.
-class Positions {
- public:
-  explicit Positions(RoutineBuilder& b)
-      : b_(b),
-        buffer_(b.buffer((mask_chunk + flags_per_word) * position_bytes)),
-        count_(b.number(0)) {}
-
-  Value count() const { return count_.get(); }
-  Value at(Value k) const { return convert(b_.load(place(k), DType::u16), DType::i64); }
-
-  void add_flag(Value position, Value flag) const {
-    b_.store(place(count()), convert(position, DType::u16));
-    count_.set(count() + flag);
-  }
-
-  void add_sparse_word(Value first, Value word) const {
-    const Value end = count() + ones_in(word);
-    const Variable rest(word);
-    b_.repeat([&] {
-      for (int k = 0; k < positions_at_once; ++k) {
-        b_.store(place(count() + k), convert(count_trailing_zeros(rest.get()) + first, DType::u16));
-        rest.set(rest.get() & (rest.get() - 1));
-      }
-      count_.set(count() + positions_at_once);
-      return rest.get() != 0;
-    });
-    count_.set(end);
-  }
-
-  void add_dense_word(Value first, Value word) const {
-    const Value table = places_of_ones(b_);
-    const Value origin = splat(convert(first, DType::u16), 8);
-    for (int shift = 0; shift < flags_per_word; shift += 8) {
-      const Value byte = (word >> shift) & 0xff;
-      const Value ones = convert(b_.load(table + byte * 8, DType::u8, 8), DType::u16);
-      b_.store(place(count()), origin + shift + ones);
-      count_.set(count() + ones_in(byte));
-    }
-  }
-
- private:
-  Value place(Value k) const { return buffer_ + k * position_bytes; }
-
-  RoutineBuilder& b_;
-  Value buffer_;
-  Variable count_;
 };
 
 struct CompactChunks final : Routine {

@@ -1,0 +1,69 @@
+#include <doctest/doctest.h>
+#include <ixjit/ixjit.hpp>
+#include <string>
+#include <vector>
+
+namespace ixjit {
+namespace {
+
+Plan plan_for_cpu(const std::string& cpu, const char* expression,
+                  const std::vector<const char*>& types) {
+  std::vector<TensorType> inputs;
+  for (const char* type : types) inputs.push_back(parse_type(type));
+  return Runtime({.cpu = cpu}).jit(expression).plan(inputs);
+}
+
+}  // namespace
+
+TEST_CASE("each pattern of a move finds its CPU schedule") {
+  struct Case {
+    const char* expression;
+    std::vector<const char*> types;
+    std::string techniques;
+  };
+  const std::vector<Case> cases{
+      {"x[:, 7:-9]", {"f32[50,300]"}, "runs"},
+      {"x[:, 7:-9]", {"f32[50000,300]"}, "runs, streaming"},
+      {"x[:, ::-2]", {"f16[50,301]"}, "runs"},
+      {"x[:, 1:4]", {"f32[999,6]"}, "short rows"},
+      {"concat([a, b], 1)", {"u8[999,3]", "u8[999,1]"}, "short rows"},
+      {"x.T", {"u8[3,999]"}, "short rows"},
+      {"x.T", {"u8[999,3]"}, "runs"},
+      {"x.T", {"f32[77,99]"}, "transpose"},
+      {"astype(x.T, 'f32')", {"u8[77,99]"}, "transpose"},
+      {"transpose(x, [1, 0, 2])", {"f32[77,99,2]"}, "transpose"},
+      {"x.T", {"f64[3001,2999]"}, "transpose, streaming"},
+      {"x[i]", {"f32[90000,100]", "i64[3000]"}, "looked-up rows, runs"},
+      {"x[i]", {"f32[900000]", "i64[90000]"}, "runs, resolved indices, looked-up rows"},
+      {"x[:, 0]", {"f32[999,100]"}, "general"},
+  };
+  for (const Case& given : cases) {
+    const std::string schedule =
+        plan_for_cpu("x86-64-v3", given.expression, given.types).explain("schedule");
+    INFO(schedule);
+    CHECK(schedule.substr(0, schedule.find('\n')) == "kernel for x86-64-v3: " + given.techniques);
+  }
+}
+
+TEST_CASE("kernels use the whole vectors of the CPU that they are for") {
+  const std::vector<std::pair<std::string, std::string>> registers{
+      {"x86-64-v2", "%xmm"}, {"x86-64-v3", "%ymm"}, {"x86-64-v4", "%zmm"}, {"neoverse-n1", "\tq"}};
+  for (const auto& [cpu, name] : registers) {
+    for (const char* expression :
+         {"x[:, 1:]", "x.T", "astype(x, 'bf16')", "reshape(x, [-1, 5])[:, 1:4]"}) {
+      const std::string assembly = plan_for_cpu(cpu, expression, {"f32[200,300]"}).explain("asm");
+      INFO(cpu, " ", std::string(expression));
+      CHECK(assembly.find(name) != std::string::npos);
+    }
+  }
+}
+
+TEST_CASE("operations that move the same bytes share a kernel") {
+  const Runtime runtime;
+  runtime.jit("copy(x)").plan({parse_type("f32[100,30]")});
+  runtime.jit("reshape(x, [-1])").plan({parse_type("i16[7,900]")});
+  runtime.jit("x[3:]").plan({parse_type("c128[500]")});
+  CHECK(runtime.stats().compiles == 1);
+}
+
+}  // namespace ixjit
