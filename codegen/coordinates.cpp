@@ -163,9 +163,15 @@ Term Graph::fresh_quotient(Term a, std::int64_t divisor) {
   if (const std::int64_t unit = carry_free_factor(*this, rest, divisor); unit > 1) {
     return whole + quotient(divide(*this, rest, unit).whole, divisor / unit);
   }
-  if (const TermData& inner = (*this)[rest]; inner.op == Op::quotient) {
+  // `(b + y / m) / n` is `(b * m + y) / (m * n)`: one spelling, so that sums can recombine.
+  for (const auto& [factor, term] : linear(rest).addends) {
+    const TermData& inner = (*this)[term];
+    if (inner.op != Op::quotient || factor != 1) continue;
+    const Term others = rest - term;
     const std::optional<std::int64_t> both = checked_multiply(inner.bound, divisor);
-    if (both) return whole + quotient(inner.operands[0], *both);
+    if (both && is_bounded(range_of({0, {{inner.bound, others}, {1, inner.operands[0]}}}))) {
+      return whole + quotient(others * inner.bound + inner.operands[0], *both);
+    }
   }
   return whole + intern({.op = Op::quotient,
                          .operands = {rest},

@@ -23,7 +23,7 @@ TEST_CASE("each pattern of a move finds its CPU schedule") {
   };
   const std::vector<Case> cases{
       {"x[:, 7:-9]", {"f32[50,300]"}, "runs"},
-      {"x[:, 7:-9]", {"f32[50000,300]"}, "runs, streaming"},
+      {"x[:, 7:-9]", {"f32[50000,300]"}, "streaming, runs"},
       {"x[:, ::-2]", {"f16[50,301]"}, "runs"},
       {"x[:, 1:4]", {"f32[999,6]"}, "short rows"},
       {"concat([a, b], 1)", {"u8[999,3]", "u8[999,1]"}, "short rows"},
