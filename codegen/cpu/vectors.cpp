@@ -22,7 +22,7 @@ constexpr std::int64_t useful_store_bytes = 12;
 
 /// A tile's code, counted in a vector for each statement that it blends, is bounded by this.
 constexpr std::int64_t most_tile_parts = 128;
-constexpr std::int64_t most_tile_vectors = 16;
+constexpr std::int64_t most_vectors_in_tile = 16;
 
 /// A tile is made at least this long, so that its loads have room to be whole vectors.
 constexpr std::int64_t least_tile_vectors = 3;
@@ -113,7 +113,7 @@ bool fit_tile(Vectors& tile, const std::vector<DenseStream>& streams, std::int64
   for (; vectors < least_tile_vectors && std::int64_t{2} * tile.steps <= extent; vectors *= 2) {
     tile.steps *= 2;
   }
-  return tile.steps <= extent && vectors <= most_tile_vectors && parts <= most_tile_parts;
+  return tile.steps <= extent && vectors <= most_vectors_in_tile && parts <= most_tile_parts;
 }
 
 /// Lanes `first` onward of a row that repeats at each step.
