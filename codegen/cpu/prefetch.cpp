@@ -32,6 +32,7 @@ constexpr std::int64_t least_lookaheads = 2;
 struct Reading {
   Reading(const Piece& of, Ref at, std::size_t loop)
       : piece(of),
+        ref(at),
         load(piece.code()[at]),
         address(address_of(piece.code(), load)),
         needs(dependencies(piece.code())),
@@ -42,6 +43,7 @@ struct Reading {
         row(footprint_of(piece, address, size_of(load.dtype))) {}
 
   const Piece& piece;
+  Ref ref;
   const Instruction& load;
   const Instruction& address;
   std::vector<LoopSet> needs;
@@ -66,16 +68,24 @@ std::optional<Prefetch> look_ahead(const Reading& reading, Footprint run, std::i
     const std::int64_t table =
         lookup_span(reading.piece.code(), reading.load, reading.needs, loop_bit(reading.depth));
     if (table <= target.l2_bytes / 2) return std::nullopt;
-    prefetch.steps_ahead = ahead = ceil_div(looked_up_lines_ahead, lines + 1);
+    ahead = std::min(ceil_div(looked_up_lines_ahead, lines + 1), extent / least_lookaheads);
+    prefetch.steps_ahead = ahead;
   } else {
     if (pace < ceil_div(cache_line_bytes / 4, steps)) return std::nullopt;
     ahead =
         is_apart ? ceil_div(lines_ahead, lines) : ceil_div(lines_ahead * cache_line_bytes, pace);
     prefetch.offset = wrapping_add(run.begin, wrapping_multiply(ahead, reading.stride));
   }
-  if (prefetch.steps_ahead && extent < least_lookaheads * ahead)
-    prefetch.steps_ahead = ahead = extent / 4;
   return ahead > 0 && extent >= least_lookaheads * ahead ? std::optional(prefetch) : std::nullopt;
+}
+
+/// Interleaved readers of one tensor need one prefetch between them.
+bool is_beside(const Reading& reading, const std::vector<Pointer>& starts) {
+  const Pointer& ours = reading.load.address.pointer;
+  return reading.address.addends.empty() && std::ranges::any_of(starts, [&](const Pointer& start) {
+           return start.same_tensor(ours) &&
+                  std::abs(start.offset - ours.offset) < cache_line_bytes;
+         });
 }
 
 class PrefetchChooser {
@@ -85,67 +95,55 @@ class PrefetchChooser {
   void visit(const Nest& nest, LoopSchedule& loop, std::size_t depth) {
     if (loop.transposition) return;
     const std::vector<Piece> pieces = pieces_of(nest);
+    std::vector<Pointer> starts;
     for (std::size_t piece = 0; piece < pieces.size(); ++piece) {
-      for (Ref ref = 0; ref < std::ssize(pieces[piece].code()); ++ref) {
-        if (pieces[piece].code()[ref].op != Op::load) continue;
+      const Code& code = pieces[piece].code();
+      for (Ref ref = 0; ref < std::ssize(code); ++ref) {
+        const Pointer& start = code[ref].address.pointer;
+        const bool is_wanted = code[ref].op == Op::load && !start.same_tensor(task_buffer(0));
+        if (!is_wanted || served_.contains(&code[ref])) continue;
         const Reading reading(pieces[piece], ref, depth);
-        if (served_.contains(&reading.load) ||
-            reading.load.address.pointer.same_tensor(task_buffer(0)))
-          continue;
-        if (is_beside_served(reading) ||
-            serve(nest, loop, reading, {.statement = piece, .load = ref})) {
-          served_.insert(&reading.load);
-          starts_.emplace_back(&loop, reading.load.address.pointer);
-        }
+        if (!is_beside(reading, starts) && !serve(nest, loop, reading, piece)) continue;
+        served_.insert(&code[ref]);
+        starts.push_back(start);
       }
     }
-    starts_.clear();
     for (std::size_t k = 0; k < nest.inner.size() && !loop.vectors; ++k) {
       visit(nest.inner[k], loop.inner[k], depth + 1);
     }
   }
 
  private:
-  /// Interleaved readers of one tensor need one prefetch between them.
-  bool is_beside_served(const Reading& reading) const {
-    const Pointer& ours = reading.load.address.pointer;
-    return reading.address.addends.empty() && std::ranges::any_of(starts_, [&](const auto& start) {
-             return start.second.same_tensor(ours) &&
-                    std::abs(start.second.offset - ours.offset) < cache_line_bytes &&
-                    (start.first->vectors || !reading.piece.extents.empty());
-           });
-  }
-
-  bool serve(const Nest& nest, LoopSchedule& loop, const Reading& reading,
-             const Prefetch& subject) {
+  /// False if inner loops have more to do for this load.
+  bool serve(const Nest& nest, LoopSchedule& loop, const Reading& reading, std::size_t piece) {
     Footprint run = reading.row;
     std::int64_t steps = 1;
     if (loop.vectors) {
       if (reading.is_looked_up || std::abs(reading.stride) > cache_line_bytes) return false;
       steps = loop.vectors->steps;
       run = {0, std::abs(reading.stride) * steps};
-    } else if (follow_row(nest, loop, reading, subject)) {
+    } else if (follow_row(nest, loop, reading, piece)) {
       return true;
     }
     const bool is_long = run.bytes() > longest_burst_bytes && !loop.vectors;
     const bool is_one_run = run.bytes() / reading.piece.elements() <= cache_line_bytes * steps;
-    if (reading.table_inside != 0 || !is_one_run || (is_long && !reading.is_looked_up))
-      return false;
+    if (reading.table_inside != 0 || !is_one_run) return false;
+    if (is_long && !reading.is_looked_up) return false;
     if (is_long) run.end = run.begin + longest_burst_bytes;
 
     std::optional<Prefetch> prefetch = look_ahead(reading, run, steps, nest.extent, target_);
     if (!prefetch) return false;
-    prefetch->statement = subject.statement;
-    prefetch->load = subject.load;
+    prefetch->statement = piece;
+    prefetch->load = reading.ref;
     loop.prefetches.push_back(*prefetch);
     return !is_long;
   }
 
   /// Has the innermost loop over a long row ask for a later row as it goes.
-  bool follow_row(const Nest& nest, LoopSchedule& loop, const Reading& reading, Prefetch subject) {
+  bool follow_row(const Nest& nest, LoopSchedule& loop, const Reading& reading, std::size_t piece) {
     const auto holds_it = [&](const Nest& inner) {
-      return std::ranges::any_of(pieces_of(inner), [&](const Piece& piece) {
-        return piece.statement == reading.piece.statement;
+      return std::ranges::any_of(pieces_of(inner), [&](const Piece& held) {
+        return held.statement == reading.piece.statement;
       });
     };
     const auto inner = std::ranges::find_if(nest.inner, holds_it);
@@ -168,13 +166,13 @@ class PrefetchChooser {
     std::optional<Prefetch> aim = look_ahead(reading, {0, bytes}, 1, nest.extent, target_);
     if (!aim) return false;
     loop.prefetches.push_back(
-        {Prefetch::Kind::aim, subject.statement, subject.load, aim->steps_ahead, aim->offset});
+        {Prefetch::Kind::aim, piece, reading.ref, aim->steps_ahead, aim->offset});
 
     const std::vector<Piece> pieces = pieces_of(*inner);
     const auto place = std::ranges::find(pieces, reading.piece.statement, &Piece::statement);
     follower.prefetches.push_back({.kind = Prefetch::Kind::follow,
                                    .statement = static_cast<std::size_t>(place - pieces.begin()),
-                                   .load = subject.load,
+                                   .load = reading.ref,
                                    .offset = pace,
                                    .bytes = std::abs(pace) * follower.vectors->steps});
     return true;
@@ -182,7 +180,6 @@ class PrefetchChooser {
 
   const CpuTarget& target_;
   std::set<const Instruction*> served_;
-  std::vector<std::pair<const LoopSchedule*, Pointer>> starts_;  ///< of those served in this loop
 };
 
 void ask_for(RoutineBuilder& b, Value start, const Prefetch& prefetch) {
