@@ -101,6 +101,11 @@ class LoopEmitter {
     };
     const auto long_loop = [&] {
       const Value last = end - vectors.steps;
+      if (!vectors.is_tile() && are_plain()) {
+        b_.loop(begin, last, vectors.steps, whole_vectors);
+        return finish_run(vectors, begin, end);
+      }
+      // A longer body is emitted once, and its last step goes back to end with the range.
       b_.loop_at_least_once(begin, end, vectors.steps,
                             [&](Value index) { whole_vectors(min(index, last)); });
     };
@@ -118,6 +123,18 @@ class LoopEmitter {
       b_.when(end - begin >= vectors.steps, long_loop, short_loop);
     } else {
       short_loop();
+    }
+  }
+
+  /// The last 1 to `steps` steps of a long run: only as many vectors as they need.
+  void finish_run(const Vectors& vectors, Value begin, Value end) const {
+    const Value left = ((end - begin - 1) & (vectors.steps - 1)) + 1;
+    prefetch(end - left);
+    for (int back = vectors.steps; back > 0; back -= vectors.lanes) {
+      const auto vector = [&] {
+        emit_vectors(nest_, vectors, cursors_, end - back, vectors.lanes, vectors.lanes);
+      };
+      back == vectors.lanes ? vector() : b_.when(left > back - vectors.lanes, vector);
     }
   }
 
