@@ -45,6 +45,7 @@ struct Term {
 struct Lookup {
   std::size_t operand;
   Int extent;
+  bool holds_tuples = false;  ///< an error then gives the position of the tuple
 };
 
 /// What an expression has used so far.

@@ -244,7 +244,8 @@ Pick pick_tuples(Draft& draft, const Shape& x, Int batch_dims) {
     longest = std::max(longest, x[axis]);
   }
   const Term i = draft.operand(concat(columns, std::ssize(shape) - 1));
-  if (mode == Mode::raise && depth == 1) draft.ledger.lookups.push_back({*i.operand, longest});
+  if (mode == Mode::raise && depth == 1)
+    draft.ledger.lookups.push_back({*i.operand, longest, true});
   return {i.text, gather_nd(x, i.value, batch_dims, mode),
           (batch_dims > 0 ? fmt::format(", batch_dims={}", batch_dims) : "") + mode_keyword(mode),
           mode};

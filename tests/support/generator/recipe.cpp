@@ -43,7 +43,7 @@ Term extend(Draft& draft, const Recipe& recipe, Term term, Int operations) {
 Refusal spoil_an_index(Draft& draft) {
   Random& random = draft.random;
   require(!draft.ledger.lookups.empty());
-  const auto [operand, extent] = random.pick(draft.ledger.lookups);
+  const auto [operand, extent, holds_tuples] = random.pick(draft.ledger.lookups);
   Array& index = draft.ledger.operands[operand].value;
   require(index.size() > 0);
   Int first = index.size();
@@ -58,8 +58,9 @@ Refusal spoil_an_index(Draft& draft) {
     first = std::min(first, position);
   }
   Refusal refusal{ixjit::ErrorKind::index, {spell(index, first), std::to_string(extent)}};
-  if (index.rank() > 0)
-    refusal.cpu_mentions.push_back(spell(reference::coordinates_of(index.shape, first)));
+  Shape at = reference::coordinates_of(index.shape, first);
+  if (holds_tuples) at.pop_back();
+  if (!at.empty()) refusal.cpu_mentions.push_back(spell(at));
   return refusal;
 }
 
