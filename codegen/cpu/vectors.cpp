@@ -149,7 +149,8 @@ Value emit_vector(const Vectors::Row& row, const std::vector<Piece>& pieces,
     }
     const Value value = as_stored(
         Lanes(cursors[index], std::move(loops), wanted).vector(pieces[index].statement->value));
-    blended = blended ? permute(blended, value, order) : value;
+    // A piece that only moves bits holds integers, where one that computes may hold floats.
+    blended = blended ? permute(blended, reinterpret(value, blended.dtype), order) : value;
   }
   return blended;
 }

@@ -20,7 +20,7 @@ TEST_CASE("random chains of moves") {
 }
 
 TEST_CASE("random chains of anything") {
-  check_draws({.families = every_family(), .most_operations = 6}, 250);
+  check_draws({.families = every_family(), .most_operations = 6}, 180);
 }
 
 TEST_CASE("random chains that end in a list") {

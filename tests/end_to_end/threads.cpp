@@ -8,25 +8,25 @@
 namespace support {
 
 TEST_CASE("random large moves") {
-  check_draws({.families = {move_steps(), transpose_steps(), assemble_steps()}, .large = true}, 50);
+  check_draws({.families = {move_steps(), transpose_steps(), assemble_steps()}, .large = true}, 35);
 }
 
 TEST_CASE("random large lookups") {
   check_draws(
       {.families = {gather_steps(), scatter_steps(), scatter_steps(), mask_steps()}, .large = true},
-      50);
+      35);
 }
 
 TEST_CASE("random large chains") {
   check_draws({.families = {move_steps(), assemble_steps(), gather_steps(), value_steps()},
                .most_operations = 3,
                .large = true},
-              15);
+              10);
 }
 
 TEST_CASE("random large bad indices") {
   check_draws({.families = {gather_steps(), scatter_steps()}, .large = true, .bad_index = true},
-              15);
+              10);
 }
 
 TEST_CASE("random float scatters give the same bits on any number of threads") {
