@@ -50,7 +50,7 @@ nb::object map_nested(nb::handle nested, const std::function<nb::object(nb::hand
   if (PyDict_Check(object)) {
     nb::dict mapped;
     for (const nb::handle item : checked(PyMapping_Items(object))) mapped[item[0]] = map(item[1]);
-    return std::move(mapped);
+    return mapped;
   }
   return library_of(nested) != nullptr ? replace(nested) : nb::borrow(nested);
 }

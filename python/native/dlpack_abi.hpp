@@ -12,6 +12,7 @@ struct Version {
   std::uint32_t minor;
 };
 
+// NOLINTNEXTLINE(performance-enum-size): the specification fixes it
 enum class DeviceType : std::int32_t { cpu = 1, cuda = 2, cuda_host = 3, cuda_managed = 13 };
 
 struct Device {

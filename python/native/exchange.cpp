@@ -163,7 +163,7 @@ nb::object Exchange::nest(const Nesting& nesting, std::span<const Tensor> tensor
   nb::list items;
   for (const Nesting& item : nesting.items) items.append(nest(item, tensors, next));
   if (nesting.kind == Argument::Kind::tuple) return nb::tuple(items);
-  return std::move(items);
+  return items;
 }
 
 nb::object Exchange::wrap(const Tensor& tensor, std::size_t result) const {

@@ -154,7 +154,7 @@ nb::object from_argument(const Argument& argument, std::uint64_t trace) {
   if (argument.kind() == Kind::tensor) return traced_class()(Traced{argument.tensor(), trace});
   nb::list items;
   for (const Argument& item : argument.items()) items.append(from_argument(item, trace));
-  if (argument.kind() == Kind::list) return std::move(items);
+  if (argument.kind() == Kind::list) return items;
   if (argument.kind() == Kind::tuple) return nb::tuple(items);
   return nb::handle(reinterpret_cast<PyObject*>(&PySlice_Type))(*items);
 }

@@ -26,6 +26,8 @@ std::uint64_t hash_of(const CallKey& key) {
   return hash;
 }
 
+}  // namespace
+
 /// A constant as the table keeps it. One that counts by identity, such as a method's instance, is
 /// not kept alive: its address is in the words, and it need only be known to be still there.
 struct Kept {
@@ -46,8 +48,6 @@ struct Kept {
     return object.is(constant.object) || (!constant.by_identity && object.equal(constant.object));
   }
 };
-
-}  // namespace
 
 const Function& Variant::on(Device device) {
   for (const auto& [known, function] : functions_) {

@@ -177,6 +177,11 @@ def test_inside_torch_compile():
         torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (got, want)))
 
 
+def test_a_whole_graph_is_refused():
+    with pytest.raises(torch._dynamo.exc.Unsupported):
+        torch.compile(lambda x: ixjit.flip(x), backend="eager", fullgraph=True)(X)
+
+
 def flipped_batch(samples):
     return ixjit.flip(ixjit.stack(samples), 1)
 
