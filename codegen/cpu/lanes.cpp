@@ -107,9 +107,13 @@ Value Lanes::load_each_lane(Ref ref) {
 }
 
 Value Lanes::load_lane(Ref ref, int lane) {
+  return b_.load(source(ref, lane), cursor_.code()[ref].dtype);
+}
+
+Value Lanes::source(Ref load, int lane) {
   const Code& code = cursor_.code();
-  const Instruction& address = address_of(code, code[ref]);
-  Value pointer = source_at_origin(ref);
+  const Instruction& address = address_of(code, code[load]);
+  Value pointer = source_at_origin(load);
   for (std::size_t k = 0; k < loops_.size(); ++k) {
     pointer = pointer + b_.value_of(address.strides[cursor_.depth() + k]) * loops_[k].steps[lane];
   }
@@ -121,7 +125,7 @@ Value Lanes::load_lane(Ref ref, int lane) {
     const Value index = is_in_memory ? load_lane(origin, lane) : extract(computed(of), lane);
     pointer = pointer + convert(index, DType::i64) * b_.value_of(factor);
   }
-  return b_.load(pointer, code[ref].dtype);
+  return pointer;
 }
 
 }  // namespace ixjit::cpu

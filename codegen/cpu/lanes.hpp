@@ -40,6 +40,9 @@ class Lanes {
   /// Where a load reads at the loops' origins, leaving out the look-ups that vary.
   Value source_at_origin(Ref load) const;
 
+  /// Where a load reads in one lane.
+  Value source(Ref load, int lane);
+
  private:
   int count() const { return static_cast<int>(loops_.front().steps.size()); }
   Value computed(Ref ref);

@@ -20,10 +20,13 @@ constexpr std::int64_t updates_per_copied_row = 8;
 /// Totals for more rows than this for each update cost more than sorting the updates does.
 constexpr std::int64_t most_totals_per_update = 4;
 
-/// Listing an update costs about as much as moving this many bytes. Shorter rows that can run in
-/// place are not worth sorting, and are dealt out only to feed this many times more threads.
-constexpr std::int64_t least_grouped_row_bytes = 64;
+/// Sorting an update takes about as long as applying a row of this size in place.
+constexpr std::int64_t least_grouped_row_bytes = 128;
+
+/// Dealing short updates out takes up to this many times as long as applying them, unless the
+/// destination is so many L2 caches large that every update waits for memory.
 constexpr std::int64_t cost_of_dealing = 3;
+constexpr std::int64_t caches_in_far_destination = 8;
 
 std::int64_t private_copies_for(const Bands& bands, const CpuTarget& target) {
   if (slab_bytes(bands, 0) > target.l2_bytes) return 0;
@@ -36,6 +39,12 @@ bool suits_batch_totals(const Bands& bands, const CpuTarget& target) {
   const std::size_t first = bands.first_update;
   return slab_bytes(bands, first) <= target.l2_bytes &&
          bands.targets(first) / most_totals_per_update <= bands.steps(first, bands.first_row);
+}
+
+bool suits_buckets(const Bands& bands, std::int64_t free_tasks, const CpuTarget& target) {
+  const bool is_far =
+      slab_bytes(bands, bands.first_update) / caches_in_far_destination > target.l2_bytes;
+  return target.threads > free_tasks * (is_far ? 1 : cost_of_dealing);
 }
 
 }  // namespace
@@ -63,7 +72,7 @@ void schedule_scatter(const Scatter& scatter, Kernel& kernel) {
   if (!in_place || bands.row_bytes() >= least_grouped_row_bytes) {
     return schedule_groups(bands, kernel);
   }
-  if (target.threads > cost_of_dealing * free_tasks) return schedule_buckets(bands, kernel);
+  if (suits_buckets(bands, free_tasks, target)) return schedule_buckets(bands, kernel);
   schedule_in_place(bands, kernel);
 }
 

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fmt/core.h>
 #include <memory>
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "codegen/cpu/casts.hpp"
 #include "codegen/cpu/move_choice.hpp"
+#include "codegen/cpu/pieces.hpp"
 #include "codegen/cpu/regroup.hpp"
 
 namespace ixjit::cpu {
@@ -23,72 +22,32 @@ constexpr std::int64_t least_column_bytes = 1024;
 /// One for each of 64 threads.
 constexpr std::int64_t most_batch_slabs = 64;
 
-class InOrderEmitter {
- public:
-  InOrderEmitter(RoutineBuilder& b, const InOrderRoutine& routine)
-      : b_(b), routine_(routine), sweep_(routine.sweep) {}
+/// As many places as stay in registers.
+constexpr int elements_at_once = 8;
 
-  void emit_from(const Cursor& cursor) {
-    const auto& slabs = routine_.slabs;
-    if (!slabs || cursor.depth() != slabs->cleared_at) return emit_loops(cursor);
-    clear_slab(b_, slabs->slab, sweep_.reducer, steps_.front());
-    emit_loops(cursor);
-    if (slabs->merge) emit_merge(b_, *slabs->merge, steps_);
+void choose_elements_at_once(InOrderRoutine& routine, const Bands& bands, const CpuTarget& target) {
+  Sweep& sweep = routine.sweep;
+  const auto is_complex_step = [](const Instruction& step) { return is_complex(step.dtype); };
+  const std::size_t innermost = sweep.first_row - 1;
+  if (sweep.loops[innermost].extent < elements_at_once) return;
+  if (std::ranges::any_of(sweep.code, is_complex_step)) return;
+  routine.updates_at_once = elements_at_once;
+
+  const std::int64_t batch_bytes = slab_bytes(bands, bands.first_update);
+  const std::vector<LoopSet> needs = dependencies(sweep.code);
+  for (Ref ref = 0; ref < std::ssize(sweep.code); ++ref) {
+    if (sweep.code[ref].op != Op::load) continue;
+    const std::int64_t span =
+        ref == sweep.place ? batch_bytes
+                           : lookup_span(sweep.code, sweep.code[ref], needs, loop_bit(innermost));
+    if (span > target.l2_bytes) sweep.prefetched.push_back(ref);
   }
-
- private:
-  void emit_loops(const Cursor& cursor) {
-    const std::size_t depth = cursor.depth();
-    if (depth == sweep_.first_row) return emit_update(cursor, std::nullopt);
-    const auto body = [&](Value step) {
-      steps_.push_back(step);
-      if (depth + 1 == sweep_.first_row && !sweep_.prefetched.empty()) {
-        const Value last = b_.value_of(sweep_.loops[depth].extent) - 1;
-        const Value later = min(step + b_.value_of(sweep_.updates_ahead), last);
-        emit_update(cursor.enter(step), cursor.silent().enter(later));
-      } else {
-        emit_from(cursor.enter(step));
-      }
-      steps_.pop_back();
-    };
-    if (!routine_.slabs || depth != routine_.slabs->chunked_loop) {
-      return emit_loop(b_, sweep_, depth, body);
-    }
-    const Value chunk = b_.value_of(routine_.slabs->chunk);
-    const Value begin = steps_.front() * chunk;
-    b_.loop_at_least_once(begin, min(begin + chunk, b_.value_of(sweep_.loops[depth].extent)), 1,
-                          body);
+  if (routine.slabs || bands.first_update == 0) return;
+  const std::int64_t updates = bands.steps(bands.first_update, bands.first_row);
+  if (batch_bytes <= target.l2_bytes / 4 && batch_bytes / cache_line_bytes <= updates) {
+    routine.next_batch = bands.scatter.loops[bands.first_update - 1].stride;
   }
-
-  void emit_update(const Cursor& row, const std::optional<Cursor>& ahead) {
-    const auto update = [&] {
-      for_each_tile(b_, sweep_, [&](const Tile& tile) {
-        if (ahead) TileCursor(*ahead, tile).prefetch(sweep_);
-        if (!routine_.slabs) return TileCursor(row, tile).update_in_place(sweep_);
-        add_to_totals(TileCursor(row, tile), tile);
-      });
-      if (sweep_.count == no_ref) return;
-      const Value count = row.source(sweep_.count);
-      b_.store(count, b_.load(count, sweep_.code[sweep_.count].dtype) + 1);
-    };
-    if (routine_.guard == no_ref) return update();
-    b_.when(truth(row.value(routine_.guard)), update);
-  }
-
-  void add_to_totals(const TileCursor& row, const Tile& tile) {
-    const Reducer& reducer = sweep_.reducer;
-    for (const Span span : tile.spans) {
-      const Value update = reducer.lift(row.value(sweep_.value, span));
-      const Value place = row.pointer(sweep_.place, span);
-      b_.store(place, reducer.combine(b_.load(place, reducer.total_dtype(), span.lanes), update));
-    }
-  }
-
-  RoutineBuilder& b_;
-  const InOrderRoutine& routine_;
-  const Sweep& sweep_;
-  std::vector<Value> steps_;
-};
+}
 
 /// Adds the routine as a phase, after one of checks if `checks_apart`.
 void add_in_order(std::unique_ptr<InOrderRoutine> routine, const Bands& bands, bool checks_apart,
@@ -103,6 +62,7 @@ void add_in_order(std::unique_ptr<InOrderRoutine> routine, const Bands& bands, b
   if (bands.first_row > bands.first_update && bands.bytes() > kernel.target().l2_bytes) {
     sweep.choose_prefetches(loop_bit(sweep.first_row - 1), kernel.target());
     if (routine->slabs) std::erase(sweep.prefetched, sweep.place);
+    if (bands.row_elements() == 1) choose_elements_at_once(*routine, bands, kernel.target());
   }
   kernel.phases.push_back({{{std::move(tasks), {kernel.add(std::move(routine))}}}, bands.bytes()});
 }
@@ -132,38 +92,6 @@ std::size_t loop_to_chunk(const Bands& bands, std::int64_t copies) {
 
 }  // namespace
 
-void InOrderRoutine::describe(Spec& spec) {
-  spec.fix('o');
-  sweep.describe(spec);
-  spec.fix(guard);
-  spec.fix(checks);
-  spec.fix(slabs.has_value());
-  if (!slabs) return;
-  slabs->slab.describe(spec);
-  spec.fix(slabs->chunked_loop);
-  spec.pass(slabs->chunk);
-  spec.fix(slabs->cleared_at);
-  spec.fix(slabs->merge.has_value());
-  if (slabs->merge) slabs->merge->describe(spec);
-}
-
-void InOrderRoutine::emit(RoutineBuilder& b) const {
-  InOrderEmitter(b, *this).emit_from(Cursor(b, sweep.code, checks));
-}
-
-std::vector<std::string_view> InOrderRoutine::techniques() const {
-  if (!slabs) return {"scatter in place"};
-  return {slabs->merge ? "totals by batch" : "private copies"};
-}
-
-std::string InOrderRoutine::to_string() const {
-  std::string action = guard == no_ref ? "in order" : fmt::format("in order, if %{}", guard);
-  if (!slabs) return sweep.to_string(action);
-  action += fmt::format("; i0 chooses a slab, and {} steps of i{}", ixjit::to_string(slabs->chunk),
-                        slabs->chunked_loop);
-  return sweep.to_string(action) + (slabs->merge ? slabs->merge->to_string("after each") : "");
-}
-
 std::vector<Blocking> divide_in_place(const Bands& bands) {
   const std::vector<Scatter::Loop>& loops = bands.scatter.loops;
   const std::int64_t wanted = std::min(bands.bytes() / task_bytes, most_tasks_in_place);
@@ -174,10 +102,10 @@ std::vector<Blocking> divide_in_place(const Bands& bands) {
     if (!ordered || bands.scatter.reduction.unique) {
       const bool is_batch = blocks.size() < bands.first_update;
       const std::int64_t least_bytes = is_batch ? cache_line_bytes : least_column_bytes;
-      const std::int64_t least = ordered ? 1 : ceil_div(least_bytes, std::max(std::abs(stride), 1L));
+      const std::int64_t least = ordered ? 1 : ceil_div(least_bytes, std::max<std::int64_t>(std::abs(stride), 1));
       block = std::min(round_up(ceil_div(extent, wanted / tasks), least), extent.value);
     }
-    tasks *= blocks.emplace_back(extent, block).count();
+    tasks *= blocks.emplace_back(Blocking{extent, block}).count();
   }
   return blocks;
 }

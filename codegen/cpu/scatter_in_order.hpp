@@ -27,6 +27,15 @@ class InOrderRoutine final : public Routine {
   };
 
   Sweep sweep;
+
+  /// Updates of single elements are worked out this many at a time, in vectors, and then applied
+  /// one by one. No load of an index then has to wait behind a store.
+  int updates_at_once = 1;
+
+  /// A batch's part of the destination is hit in no order. So each update prefetches the same place
+  /// in the next batch, which is this far on.
+  std::optional<Number> next_batch;
+
   Ref guard = no_ref;
   Checks checks = Checks::reported;
   std::optional<Slabs> slabs;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <memory>
 #include <numeric>
@@ -17,9 +18,6 @@ namespace {
 
 /// A bucket of this many entries is sorted inside the L1 cache, or nearly.
 constexpr std::int64_t entries_per_sorted_bucket = 2048;
-
-/// So that buckets of unequal sizes even out.
-constexpr std::int64_t buckets_per_thread = 2;
 
 /// Neighbouring rows share a bucket up to this size, so that threads seldom share a line.
 constexpr std::int64_t bucket_run_bytes = 4096;
@@ -146,6 +144,16 @@ std::vector<Blocking> divide_listing(const Bands& bands, ListedRoutine& routine)
   return tasks;
 }
 
+void choose_listed_prefetches(ListedRoutine& routine, const CpuTarget& target) {
+  Sweep& sweep = routine.sweep;
+  sweep.choose_prefetches(~loops_from(sweep.first_row), target);
+  const std::vector<LoopSet> needs = dependencies(sweep.code);
+  for (Ref ref = 0; ref < std::ssize(sweep.code); ++ref) {
+    const bool is_per_update = needs[ref] != 0 && needs[ref] < loop_bit(sweep.first_row);
+    if (sweep.code[ref].op == Op::load && is_per_update) routine.looked_up.push_back(ref);
+  }
+}
+
 void add_heads(const Bands& bands, std::int64_t pieces, ListedRoutine& routine, Kernel& kernel) {
   Sweep& sweep = routine.sweep;
   const DType total = bands.reducer.total_dtype();
@@ -166,7 +174,11 @@ void add_heads(const Bands& bands, std::int64_t pieces, ListedRoutine& routine, 
 
 void schedule_buckets(const Bands& bands, Kernel& kernel) {
   const Keys keys(bands);
-  const Listing listing = keys.listing(buckets_per_thread * kernel.target().threads);
+  // The fewer the buckets, the denser each reads the values. But they are a power of two, and
+  // should share out evenly.
+  const std::int64_t threads = kernel.target().threads;
+  const bool is_even = std::has_single_bit(static_cast<std::uint64_t>(threads));
+  const Listing listing = keys.listing(is_even ? threads : 2 * threads);
   const Dealt dealt = keys.schedule_listing(listing, kernel);
 
   auto routine = keys.routine(ListedRoutine::Method::buckets, listing);
@@ -175,6 +187,7 @@ void schedule_buckets(const Bands& bands, Kernel& kernel) {
   routine->buckets = listing.buckets();
   routine->piece = listing.chunk;
   routine->sweep.choose_tiles(kernel.target());
+  choose_listed_prefetches(*routine, kernel.target());
   const Job job{{{listing.buckets()}}, {kernel.add(std::move(routine))}};
   kernel.phases.push_back({{job}, bands.bytes()});
 }
@@ -190,7 +203,7 @@ void schedule_groups(const Bands& bands, Kernel& kernel) {
       assigns ? ListedRoutine::Method::last_writers : ListedRoutine::Method::groups, listing);
   Sweep& sweep = routine->sweep;
   sweep.choose_tiles(kernel.target());
-  sweep.choose_prefetches(~loops_from(sweep.first_row), kernel.target());
+  choose_listed_prefetches(*routine, kernel.target());
   routine->entries = {schedule_grouping(listing, dealt, 2 * sweep.updates_ahead + 2, kernel)};
 
   const std::vector<Blocking> tasks = divide_listing(bands, *routine);

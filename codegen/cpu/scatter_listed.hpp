@@ -28,6 +28,9 @@ class ListedRoutine final : public Routine {
   };
 
   Sweep sweep;
+  /// Loads of one element an update, such as an index. A prefetch of a row may need them, so they
+  /// are themselves prefetched twice as far ahead.
+  std::vector<Ref> looked_up;
   Method method = Method::groups;
   DType word = DType::u32;
   Address entries;

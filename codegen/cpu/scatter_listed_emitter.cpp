@@ -27,11 +27,8 @@ class ListedEmitter {
       const auto bound = [&](std::int64_t offset) {
         return first + convert(b_.load(starts.get() + offset, DType::u32), DType::i64);
       };
-      b_.loop(bound(0), bound(start_bytes), 1, [&](Value entry) {
-        const Cursor row = row_of(entry);
-        for_each_tile(b_, sweep_,
-                      [&](const Tile& tile) { TileCursor(row, tile).update_in_place(sweep_); });
-      });
+      const Value end = bound(start_bytes);
+      b_.loop(bound(0), end, 1, [&](Value entry) { update_in_place(entry, end - 1); });
       starts.set(starts.get() + (b_.value_of(routine_.buckets) + 1) * start_bytes);
     });
   }
@@ -39,13 +36,7 @@ class ListedEmitter {
   /// Skipped entries come last and run on into the padding, so none of them ends a group.
   void emit_last_writers() {
     b_.loop_at_least_once(begin_, end_, 1, [&](Value entry) {
-      b_.when(key_of(entry) != key_of(entry + 1), [&] {
-        const Cursor row = row_of(entry);
-        for_each_tile(b_, sweep_, [&](const Tile& tile) {
-          prefetch_after(entry, tile);
-          TileCursor(row, tile).update_in_place(sweep_);
-        });
-      });
+      b_.when(key_of(entry) != key_of(entry + 1), [&] { update_in_place(entry, {}); });
     });
   }
 
@@ -76,6 +67,18 @@ class ListedEmitter {
   }
 
  private:
+  void update_in_place(Value entry, Value last) {
+    const Cursor row = row_of(entry);
+    for_each_tile(b_, sweep_, [&](const Tile& tile) {
+      prefetch_after(entry, tile, last);
+      const TileCursor cursor(row, tile);
+      for (const Span span : tile.spans) {
+        sweep_.reducer.update_in_place(cursor.pointer(sweep_.place, span),
+                                       cursor.value(sweep_.value, span));
+      }
+    });
+  }
+
   /// Totals a tile of the group that starts at `first`, and leaves `next` at the group's end.
   void emit_group(Value first, const Tile& tile, const Variable& next, Value is_first_run) {
     const Reducer& reducer = sweep_.reducer;
@@ -156,9 +159,15 @@ class ListedEmitter {
     return cursor;
   }
 
-  void prefetch_after(Value entry, const Tile& tile) {
-    if (sweep_.prefetched.empty()) return;
-    TileCursor(row_of(entry + b_.value_of(sweep_.updates_ahead)), tile).prefetch(sweep_);
+  /// Without a `last` entry to stop at, the listing is padded.
+  void prefetch_after(Value entry, const Tile& tile, Value last = {}) {
+    const auto row_ahead = [&](std::int64_t times) {
+      const Value later = entry + b_.value_of(sweep_.updates_ahead) * times;
+      return row_of(last ? min(later, last) : later);
+    };
+    TileCursor(row_ahead(1), tile).prefetch(sweep_);
+    const Cursor further = row_ahead(2);
+    for (const Ref load : routine_.looked_up) b_.prefetch(further.source(load));
   }
 
   RoutineBuilder& b_;
@@ -177,6 +186,8 @@ class ListedEmitter {
 void ListedRoutine::describe(Spec& spec) {
   spec.fix('l');
   sweep.describe(spec);
+  spec.fix(looked_up.size());
+  for (const Ref load : looked_up) spec.fix(load);
   spec.fix(method);
   spec.fix(word);
   spec.fix(head);

@@ -137,6 +137,11 @@ Value Reducer::finish(Value old, Value total, Value count) const {
   return is_half(dtype) ? cast(total, DType::f32, dtype) : total;
 }
 
+void Reducer::update_in_place(Value place, Value element) const {
+  Builder& b = *place.builder;
+  b.store(place, finish(b.load(place, dtype, element.lanes), lift(element), b.number(1)));
+}
+
 void Reducer::describe(Spec& spec) const {
   spec.fix(reduce);
   spec.fix(include_self);

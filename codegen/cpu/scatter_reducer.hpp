@@ -28,6 +28,8 @@ struct Reducer {
   Value combine(Value earlier, Value later) const;
   /// What replaces `old`, after `count` updates, at least one, that came to `total`.
   Value finish(Value old, Value total, Value count) const;
+  /// Applies one update, as if it were the only one.
+  void update_in_place(Value place, Value element) const;
 
   void describe(Spec& spec) const;
   std::string to_string() const;

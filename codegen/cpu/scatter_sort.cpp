@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <limits>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 
@@ -38,6 +40,44 @@ struct ListedUpdate {
     return std::tie(a.key, a.number) < std::tie(b.key, b.number);
   }
 };
+
+// A processor that does not guess whether a load meets an earlier store, as many virtual machines
+// do not, makes it wait for that store's address. So both halves of a counting sort take entries a
+// few at a time, and load all that leads to their addresses before they store.
+constexpr int entries_at_once = 8;
+
+template <class Step>
+void in_steps(std::int64_t begin, std::int64_t end, const Step& step) {
+  for (; begin + entries_at_once <= end; begin += entries_at_once) {
+    step(begin, std::make_index_sequence<entries_at_once>());
+  }
+  for (; begin < end; ++begin) step(begin, std::make_index_sequence<1>());
+}
+
+template <class Counter, class EntryAt, class DigitOf>
+void count_digits(std::int64_t begin, std::int64_t end, EntryAt entry_at, DigitOf digit_of,
+                  Counter* counts) {
+  in_steps(begin, end, [=]<std::size_t... k>(std::int64_t first, std::index_sequence<k...>) {
+    const std::array digits{digit_of(entry_at(first + std::int64_t{k}).key)...};
+    (++counts[digits[k]], ...);
+  });
+}
+
+template <class Counter, class EntryAt, class DigitOf, class Update>
+void place_by_digit(std::int64_t begin, std::int64_t end, EntryAt entry_at, DigitOf digit_of,
+                    Counter* next, Update* placed) {
+  in_steps(begin, end, [=]<std::size_t... k>(std::int64_t first, std::index_sequence<k...>) {
+    const std::array digits{digit_of(entry_at(first + std::int64_t{k}).key)...};
+    const std::array places{next[digits[k]]++...};
+    ((placed[places[k]] = entry_at(first + std::int64_t{k})), ...);
+  });
+}
+
+/// Takes the lines into this core's cache in order, which is quicker than by scattered stores.
+template <class Update>
+void claim(Update* entries, std::int64_t count) {
+  std::memset(entries, 0, static_cast<std::size_t>(count) * sizeof(Update));
+}
 
 Arguments arguments_of(const Listing& listing, std::int64_t padding, std::vector<Pointer> slots) {
   return {std::move(slots),
@@ -74,13 +114,12 @@ class Sorter {
     std::array<std::uint32_t, (1U << most_bucket_bits) + 1> next;
     const auto used = next.begin() + listing_.buckets() + 1;
     std::fill(next.begin(), used, 0);
-    for (std::int64_t update = first; update < end; ++update) ++next[bucket_of(keys[update])];
+    const auto entry_at = [keys](std::int64_t k) { return Update{keys[k], static_cast<Word>(k)}; };
+    count_digits(first, end, entry_at, bucket_of, next.data());
     std::exclusive_scan(next.begin(), used, next.begin(), std::uint32_t{0});
     std::copy(next.begin(), used, starts_of(chunk));
-    for (std::int64_t update = first; update < end; ++update) {
-      const Word key = keys[update];
-      dealt[next[bucket_of(key)]++] = {key, static_cast<Word>(update)};
-    }
+    claim(dealt, end - first);
+    place_by_digit(first, end, entry_at, bucket_of, next.data(), dealt);
   }
 
   /// A counting sort on the key's bits that the bucket leaves open, or on the highest of them.
@@ -88,8 +127,13 @@ class Sorter {
     std::int64_t before = 0;
     std::int64_t size = 0;
     for (std::int64_t chunk = 0; chunk < listing_.chunks(); ++chunk) {
-      before += starts_of(chunk)[bucket];
-      size += starts_of(chunk)[bucket + 1] - starts_of(chunk)[bucket];
+      const std::uint32_t* starts = starts_of(chunk) + bucket;
+      before += starts[0];
+      size += starts[1] - starts[0];
+      // The parts are too short for the processor to follow them by itself.
+      const Update* part = memory<Update>(dealt_slot) + chunk * listing_.chunk + starts[0];
+      const std::int64_t asked = std::min<std::int64_t>(starts[1] - starts[0], least_entries_per_bucket);
+      for (std::int64_t k = 0; k < asked; k += entries_at_once) __builtin_prefetch(part + k);
     }
     Update* const all = memory<Update>(grouped_slot);
     Update* const grouped = all + before;
@@ -107,16 +151,24 @@ class Sorter {
     std::array<Word, 1U << most_digit_bits> next;  // NOLINT(*-member-init): as above
     const auto used = next.begin() + (std::int64_t{1} << digit_bits);
     std::fill(next.begin(), used, 0);
-    for_each_in(bucket, [&](Update update) { ++next[digit_of(update.key)]; });
+    const auto entry_at = [dealt = memory<Update>(dealt_slot)](std::int64_t k) { return dealt[k]; };
+    for_each_part(bucket, [&](std::int64_t begin, std::int64_t end) {
+      count_digits(begin, end, entry_at, digit_of, next.data());
+    });
     std::exclusive_scan(next.begin(), used, next.begin(), Word{0});
-    for_each_in(bucket, [&](Update update) { grouped[next[digit_of(update.key)]++] = update; });
+    claim(grouped, size);
+    for_each_part(bucket, [&](std::int64_t begin, std::int64_t end) {
+      place_by_digit(begin, end, entry_at, digit_of, next.data(), grouped);
+    });
     if (digit_bits == open_bits) return;
 
-    Update* begin = grouped;
-    std::for_each(next.begin(), used, [&](Word end) {
-      if (!std::is_sorted(begin, grouped + end)) std::sort(begin, grouped + end);
-      begin = grouped + end;
-    });
+    // Keys that share a digit are few, or mostly equal, so most digits are in order already.
+    for (std::int64_t k = 1; k < size; ++k) {
+      if (grouped[k - 1].key <= grouped[k].key) continue;
+      const Word digit = digit_of(grouped[k].key);
+      k = static_cast<std::int64_t>(next[digit]);
+      std::sort(grouped + (digit == 0 ? 0 : next[digit - 1]), grouped + k);
+    }
   }
 
  private:
@@ -129,12 +181,13 @@ class Sorter {
     return memory<std::uint32_t>(starts_slot) + chunk * (listing_.buckets() + 1);
   }
 
+  /// Calls `visit(begin, end)` for the bucket's entries in each chunk.
   template <class Visit>
-  void for_each_in(std::int64_t bucket, const Visit& visit) const {
-    for (std::int64_t chunk = 0; chunk < listing_.chunks(); ++chunk) {
-      const Update* dealt = memory<Update>(dealt_slot) + chunk * listing_.chunk;
-      const std::uint32_t* starts = starts_of(chunk);
-      std::for_each(dealt + starts[bucket], dealt + starts[bucket + 1], visit);
+  void for_each_part(std::int64_t bucket, const Visit& visit) const {
+    const std::uint32_t* starts = starts_of(0) + bucket;
+    for (std::int64_t first = 0; first < listing_.updates; first += listing_.chunk) {
+      visit(first + starts[0], first + starts[1]);
+      starts += listing_.buckets() + 1;
     }
   }
 

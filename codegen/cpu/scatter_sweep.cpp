@@ -20,11 +20,8 @@ constexpr std::int64_t most_tile_vectors = 8;
 constexpr std::int64_t most_tile_instructions = 64;
 
 /// The bytes of each row's loads that are asked for ahead of time: what hides the wait for memory.
-constexpr std::int64_t rows_in_flight_bytes = 4096;
+constexpr std::int64_t rows_in_flight_bytes = 2048;
 constexpr std::int64_t most_updates_ahead = 32;
-
-/// Updates of less than this are so few instructions that the processor looks far enough ahead.
-constexpr std::int64_t least_prefetched_row_bytes = 16;
 
 bool is_contiguous(const Code& code, const Instruction& load, const std::vector<LoopSet>& needs) {
   const Instruction& address = address_of(code, load);
@@ -40,12 +37,6 @@ std::vector<Span> spans_over(Value start, std::int64_t steps, int lanes) {
     spans.push_back({start + done, lanes});
   }
   return spans;
-}
-
-std::pair<Value, Value> steps_of(RoutineBuilder& b, const Sweep& sweep, std::size_t depth) {
-  const Sweep::Loop& loop = sweep.loops[depth];
-  if (loop.kind == Sweep::Extent::from_box) return {b.box_begin(depth), b.box_end(depth)};
-  return {b.number(0), b.value_of(loop.extent)};
 }
 
 void tile_last_loop(RoutineBuilder& b, const Sweep& sweep, Tile tile,
@@ -136,17 +127,16 @@ void Sweep::choose_prefetches(LoopSet ahead, const CpuTarget& target) {
   for (std::size_t depth = first_row; depth < loops.size(); ++depth) {
     row_bytes = capped_product(row_bytes, loops[depth].extent);
   }
-  if (row_bytes < least_prefetched_row_bytes) return;
+  updates_ahead = std::clamp<std::int64_t>(
+      std::min(rows_in_flight_bytes, target.l1_bytes / 2) / row_bytes, 1, most_updates_ahead);
   const std::vector<LoopSet> needs = dependencies(code);
   for (Ref ref = 0; ref < std::ssize(code); ++ref) {
     if (code[ref].op != Op::load || (needs[ref] & ahead) == 0) continue;
     if (is_contiguous(code, code[ref], needs)) prefetched.push_back(ref);
   }
-  updates_ahead = std::clamp<std::int64_t>(
-      std::min(rows_in_flight_bytes, target.l1_bytes / 4) / row_bytes, 1, most_updates_ahead);
 }
 
-void Sweep::describe(Spec& spec) {
+void Sweep::describe(Spec& spec, std::size_t vector_loops) {
   spec.fix(loops.size());
   for (Loop& loop : loops) {
     spec.fix(loop.kind);
@@ -154,12 +144,12 @@ void Sweep::describe(Spec& spec) {
     if (loop.kind == Extent::passed || loop.kind == Extent::from_box) spec.pass(loop.extent);
   }
   spec.fix(first_row);
-  spec.add(code, loops.size() - 1, 1, widest_shuffled_stride);
+  spec.add(code, loops.size() - vector_loops, 1, widest_shuffled_stride);
   reducer.describe(spec);
   for (const int choice : {value, place, count, lanes, tile_vectors}) spec.fix(choice);
   spec.fix(prefetched.size());
   for (const Ref load : prefetched) spec.fix(load);
-  if (!prefetched.empty()) spec.pass(updates_ahead);
+  spec.pass(updates_ahead);
 }
 
 std::string Sweep::to_string(std::string_view action) const {
@@ -192,6 +182,12 @@ Sweep sweep_of(const Bands& bands) {
   return sweep;
 }
 
+std::pair<Value, Value> steps_of(RoutineBuilder& b, const Sweep& sweep, std::size_t depth) {
+  const Sweep::Loop& loop = sweep.loops[depth];
+  if (loop.kind == Sweep::Extent::from_box) return {b.box_begin(depth), b.box_end(depth)};
+  return {b.number(0), b.value_of(loop.extent)};
+}
+
 void emit_loop(RoutineBuilder& b, const Sweep& sweep, std::size_t depth,
                const std::function<void(Value)>& body) {
   if (sweep.loops[depth].kind == Sweep::Extent::single) return body(b.number(0));
@@ -218,16 +214,6 @@ Value TileCursor::pointer(Ref load, Span span) const {
   return cursor_.source(load) + span.start * cursor_.builder().value_of(stride);
 }
 
-void TileCursor::update_in_place(const Sweep& sweep) const {
-  RoutineBuilder& b = cursor_.builder();
-  for (const Span span : tile_.spans) {
-    const Value update = sweep.reducer.lift(value(sweep.value, span));
-    const Value place = pointer(sweep.place, span);
-    const Value old = b.load(place, sweep.reducer.dtype, span.lanes);
-    b.store(place, sweep.reducer.finish(old, update, b.number(1)));
-  }
-}
-
 void TileCursor::prefetch(const Sweep& sweep) const {
   RoutineBuilder& b = cursor_.builder();
   std::int64_t steps = 0;
@@ -239,7 +225,7 @@ void TileCursor::prefetch(const Sweep& sweep) const {
       b.prefetch(start + offset);
     }
     // A row that does not start a line may end in one more.
-    b.prefetch(start + (bytes - 1));
+    if (steps > 1) b.prefetch(start + (bytes - 1));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "codegen/cpu/cursor.hpp"
@@ -49,10 +50,11 @@ struct Sweep {
 
   /// Sets `lanes` and `tile_vectors`, once the code is complete.
   void choose_tiles(const CpuTarget& target);
-  /// Prefetches the loads that move with the `ahead` loops, if rows are long enough to gain by it.
+  /// Prefetches the loads that read a run of each row, and move with the `ahead` loops.
   void choose_prefetches(LoopSet ahead, const CpuTarget& target);
 
-  void describe(Spec& spec);
+  /// Small strides of the last `vector_loops` loops are fixed.
+  void describe(Spec& spec, std::size_t vector_loops = 1);
   /// The loops and the code; `action` is what is then done with the value.
   std::string to_string(std::string_view action) const;
 };
@@ -72,6 +74,9 @@ struct Tile {
   std::vector<Span> spans;   ///< end to end
 };
 
+/// The first step of loop `depth` that is this task's, and the end of them.
+std::pair<Value, Value> steps_of(RoutineBuilder& b, const Sweep& sweep, std::size_t depth);
+
 /// Emits loop `depth`, over the steps that are this task's.
 void emit_loop(RoutineBuilder& b, const Sweep& sweep, std::size_t depth,
                const std::function<void(Value)>& body);
@@ -88,8 +93,6 @@ class TileCursor {
   Value value(Ref ref, Span span) const;
   Value pointer(Ref load, Span span) const;
 
-  /// Applies the sweep's value to its place, as the only update that matters.
-  void update_in_place(const Sweep& sweep) const;
   /// Asks for the lines that the sweep's prefetched loads read in this tile.
   void prefetch(const Sweep& sweep) const;
 

@@ -1,0 +1,294 @@
+// Each scatter schedule: when it is chosen, and that it is right on both sides of its thresholds.
+
+#include <array>
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+#include <limits>
+#include <memory>
+#include <string>
+
+#include "runtime/cpu/back_end.hpp"
+#include "runtime/runtime_state.hpp"
+#include "tests/reference/scatter.hpp"
+#include "tests/support/judge.hpp"
+#include "tests/support/target.hpp"
+
+namespace cpu_scatter_tests {
+namespace {
+
+using reference::Array;
+using reference::DType;
+using reference::Int;
+using reference::Mode;
+using reference::Reduce;
+using reference::Shape;
+using support::Match;
+using support::Route;
+using support::Trial;
+
+constexpr const char* in_place = "scatter in place";
+constexpr const char* copies = "private copies";
+constexpr const char* by_batch = "totals by batch";
+constexpr const char* buckets = "owned buckets";
+constexpr const char* last_writers = "last writers";
+constexpr const char* groups = "grouped updates";
+
+/// With an L2 cache of 4 KiB, so that every threshold is near.
+ixjit::Runtime small_machine(int threads) {
+  ixjit::Runtime runtime({.threads = threads});
+  ixjit::Runtime::State& state = ixjit::Runtime::State::of(runtime);
+  state.back_end = ixjit::cpu::make_back_end(state.options, state.cache,
+                                             [](ixjit::CpuTarget& cpu) { cpu.l2_bytes = 4096; });
+  return runtime;
+}
+
+const ixjit::Runtime& usual_machine() {
+  static const ixjit::Runtime runtime = small_machine(8);
+  return runtime;
+}
+
+/// `x[batches, rows, columns]` takes `updates` rows in each batch.
+struct Problem {
+  Int batches = 1;
+  Int rows;
+  Int updates;
+  Int columns = 1;
+  Reduce reduce = Reduce::add;
+  DType dtype = DType::f32;
+  bool include_self = true;
+  Mode mode = Mode::raise;
+  bool index_by_column = false;
+};
+
+/// Whole numbers that no grouping rounds; any bits, where nothing is rounded.
+Array elements(const Problem& problem, const Shape& shape, support::Random& random) {
+  Array array(problem.dtype, shape);
+  if (problem.reduce == Reduce::assign || reference::is_integer(problem.dtype)) {
+    for (unsigned char& byte : array.bytes) byte = static_cast<unsigned char>(random.bits());
+    return array;
+  }
+  for (Int k = 0, size = array.size(); k < size; ++k) {
+    const Int number = problem.reduce == Reduce::mul ? random.pick({-1, 1}) : random.between(-3, 3);
+    array.set(k, {static_cast<long double>(number)});
+  }
+  return array;
+}
+
+/// Half of them hit one row, so that its group spans several pieces. The last row is never hit.
+Array skewed_indices(const Problem& problem, support::Random& random) {
+  Array i(DType::i32,
+          {problem.batches, problem.updates, problem.index_by_column ? problem.columns : 1});
+  for (Int k = 0, size = i.size(); k < size; ++k) {
+    const Int row = random.one_in(2) ? problem.rows / 3 : random.below(problem.rows - 1);
+    i.set_integer(k, problem.mode == Mode::skip && random.one_in(4) ? -1 : row);
+  }
+  return i;
+}
+
+Trial trial_of(const Problem& problem, const Array& x, const Array& i, const Array& v) {
+  constexpr std::array names{"assign", "add", "mul", "mean", "amin", "amax"};
+  const reference::Selection where = reference::along_axis(x.shape, i, 1, true, problem.mode);
+  return {
+      .expression = fmt::format(
+          "put_along_axis(x, i, v, axis=1, reduce='{}', include_self={}, mode='{}')",
+          names.at(std::size_t(problem.reduce)), problem.include_self ? "True" : "False",
+          problem.mode == Mode::skip ? "skip" : "raise"),
+      .operands = {{"x", x}, {"i", i}, {"v", v}},
+      .expected = {reference::Scatter{x, where, v, problem.reduce, problem.include_self}.result()},
+      .match = problem.reduce == Reduce::assign ? Match::bits : Match::any_zero,
+      .destination = 0};
+}
+
+Trial trial_of(const Problem& problem) {
+  support::Random random(problem.updates);
+  const Array x = elements(problem, {problem.batches, problem.rows, problem.columns}, random);
+  const Array v = elements(problem, {problem.batches, problem.updates, problem.columns}, random);
+  return trial_of(problem, x, skewed_indices(problem, random), v);
+}
+
+support::Arrangement over_its_destination(const Trial& trial) {
+  support::Arrangement arrangement = support::arrange_plainly(trial);
+  arrangement.outputs = {arrangement.inputs.front()};
+  arrangement.in_place = 0;
+  return arrangement;
+}
+
+void check_choice(const Trial& trial, const std::string& technique,
+                  const ixjit::Runtime& runtime = usual_machine()) {
+  std::vector<ixjit::TensorType> types;
+  for (const auto& [name, value, _] : trial.operands) types.push_back({value.dtype, value.shape});
+  const std::string schedule = runtime.jit(trial.text()).plan(types).explain("schedule");
+  CHECK_MESSAGE(schedule.find(technique) != std::string::npos, technique, " in ", schedule);
+}
+
+void check(const Trial& trial, const std::string& technique) {
+  const support::Arrangement arrangement = over_its_destination(trial);
+  INFO(support::describe(trial, arrangement));
+  check_choice(trial, technique);
+  CHECK_VERDICT(support::judge(usual_machine(), trial, arrangement, Route::plan));
+}
+
+struct Example {
+  Problem problem;
+  const char* technique;
+};
+
+constexpr std::array<Example, 6> one_of_each{{
+    {{.rows = 50, .updates = 10, .columns = 21}, in_place},
+    {{.rows = 9, .updates = 3000, .columns = 21}, copies},
+    {{.batches = 40, .rows = 9, .updates = 30, .columns = 21, .reduce = Reduce::mean}, by_batch},
+    {{.rows = 3000, .updates = 9000, .columns = 3}, buckets},
+    {{.rows = 700, .updates = 1500, .columns = 37, .reduce = Reduce::assign}, last_writers},
+    {{.rows = 700, .updates = 1500, .columns = 37}, groups},
+}};
+
+}  // namespace
+
+TEST_CASE("cpu scatters: each schedule is right on both sides of its thresholds") {
+  const std::vector<Example> examples{
+      // An update moves 12 bytes, so 341 of them fit in the cache.
+      {{.rows = 4, .updates = 341}, in_place},
+      {{.rows = 4, .updates = 342}, copies},
+      {{.rows = 100, .updates = 1599}, buckets},
+      {{.rows = 100, .updates = 1600}, copies},
+      {{.rows = 1024, .updates = 20000}, copies},
+      {{.rows = 1025, .updates = 20000}, buckets},
+      {{.rows = 500, .updates = 600, .columns = 31}, buckets},
+      {{.rows = 500, .updates = 600, .columns = 32}, groups},
+      {{.rows = 83, .updates = 20, .reduce = Reduce::mean}, by_batch},
+      {{.rows = 84, .updates = 20, .reduce = Reduce::mean}, groups},
+      {{.batches = 9, .rows = 512, .updates = 200, .reduce = Reduce::mean}, by_batch},
+      {{.batches = 9, .rows = 513, .updates = 200, .reduce = Reduce::mean}, groups},
+      {{.batches = 64, .rows = 100, .updates = 3000}, in_place},
+      {{.batches = 3, .rows = 10, .updates = 3001, .mode = Mode::skip}, copies},
+      {{.rows = 10, .updates = 3001, .reduce = Reduce::mean, .dtype = DType::i32}, copies},
+      {{.rows = 30, .updates = 40, .columns = 8192}, in_place},
+      {{.rows = 4, .updates = 70, .columns = 4100, .include_self = false}, groups},
+      {{.rows = 300, .updates = 400, .columns = 20, .index_by_column = true}, buckets},
+      // More keys than one counting pass tells apart.
+      {{.rows = 200000, .updates = 5000, .reduce = Reduce::mean}, groups},
+  };
+  for (const auto& [problem, technique] : examples) check(trial_of(problem), technique);
+}
+
+TEST_CASE("cpu scatters: every reduction survives being merged") {
+  const std::vector<std::pair<Reduce, DType>> kinds{
+      {Reduce::assign, DType::c128}, {Reduce::assign, DType::f8e5m2}, {Reduce::add, DType::f16},
+      {Reduce::add, DType::boolean}, {Reduce::mul, DType::c64},       {Reduce::mul, DType::i16},
+      {Reduce::mean, DType::i64},    {Reduce::mean, DType::u64},      {Reduce::mean, DType::i8},
+      {Reduce::mean, DType::bf16},   {Reduce::amin, DType::u8},       {Reduce::amax, DType::f64}};
+  for (bool include_self = true; const auto& [reduce, dtype] : kinds) {
+    check(trial_of({1, 5, 2000, 11, reduce, dtype, include_self}), copies);
+    check(trial_of({1, 80, 700, 131, reduce, dtype, !include_self}),
+          reduce == Reduce::assign ? last_writers : groups);
+    include_self = !include_self;
+  }
+}
+
+TEST_CASE("cpu scatters: each schedule skips, takes any strides, and needs nothing baked") {
+  ixjit::Runtime unbaked = small_machine(8);
+  ixjit::Runtime::State::of(unbaked).forced_baking = std::make_shared<ixjit::NothingBaked>(false);
+  support::Random random(1);
+  for (auto [problem, technique] : one_of_each) {
+    problem.mode = Mode::skip;
+    const Trial trial = trial_of(problem);
+    check(trial, technique);
+    CHECK_VERDICT(support::judge(unbaked, trial, over_its_destination(trial)));
+    const support::Arrangement odd = support::arrange_randomly(trial, random);
+    INFO(support::describe(trial, odd));
+    CHECK_VERDICT(support::judge(usual_machine(), trial, odd));
+  }
+}
+
+TEST_CASE("cpu scatters: each schedule names the first bad index, and changes nothing") {
+  for (const auto& [problem, technique] : one_of_each) {
+    Trial trial = trial_of(problem);
+    Array& i = trial.operands[1].value;
+    i.set_integer(i.size() / 2, 123456);
+    i.set_integer(i.size() - 1, -654321);
+    trial.refusal = {ixjit::ErrorKind::index, {"123456"}};
+    INFO(technique);
+    CHECK_VERDICT(
+        support::judge(usual_machine(), trial, over_its_destination(trial), Route::backwards));
+  }
+}
+
+TEST_CASE("cpu scatters: no schedule's rounding depends on the threads") {
+  const ixjit::Runtime one_thread = small_machine(1);
+  support::Random random(2);
+  for (auto [problem, technique] : one_of_each) {
+    if (technique != in_place) problem.updates *= 4;
+    Trial trial = trial_of(problem);
+    Array& v = trial.operands[2].value;
+    for (Int k = 0, size = v.size(); k < size; ++k) v.set(k, {1.0L / random.between(1, 999)});
+    trial = trial_of(problem, trial.operands[0].value, trial.operands[1].value, v);
+    trial.match = Match::close;
+
+    INFO(technique);
+    const support::Arrangement arrangement = over_its_destination(trial);
+    std::vector<Array> alone;
+    CHECK_VERDICT(support::judge(one_thread, trial, arrangement, Route::call, &alone));
+    trial.expected = alone;
+    trial.match = Match::bits;
+    CHECK_VERDICT(support::judge(usual_machine(), trial, arrangement));
+    CHECK_VERDICT(support::judge(usual_machine(), trial, arrangement, Route::backwards));
+  }
+}
+
+TEST_CASE("cpu scatters: updates are dealt out only to enough threads") {
+  const Trial near = trial_of({.rows = 3000, .updates = 9000});
+  const Trial far = trial_of({.rows = 9000, .updates = 9000});
+  check_choice(near, in_place, small_machine(3));
+  check_choice(near, buckets, small_machine(4));
+  check_choice(far, buckets, small_machine(2));
+  check_choice(far, in_place, small_machine(1));
+  CHECK_VERDICT(support::judge(small_machine(1), far, over_its_destination(far)));
+}
+
+TEST_CASE("cpu scatters: a broken promise of unique indices stays inside the rows that are hit") {
+  const Problem problem{.rows = 50, .updates = 20000, .columns = 5, .reduce = Reduce::assign};
+  const Trial plain = trial_of(problem);
+  // Every update is the same, so any order of them gives one result.
+  Trial trial = trial_of(problem, plain.operands[0].value, plain.operands[1].value,
+                         Array(DType::f32, plain.operands[2].value.shape));
+  trial.expression = "put_along_axis(x, i, v, axis=1, unique=True)";
+  check(trial, in_place);
+}
+
+TEST_CASE("cpu scatters: keys may need more than 32 bits") {
+  const Int edge = Int{1} << 32;
+  const auto pages = support::map_guarded_pages(2 * edge);
+  unsigned char* data = pages.get();
+  data[edge + 5] = 30;
+  const std::array<Int, 4> rows{edge + 5, 5, -1, edge + 5};
+  const std::array<unsigned char, 4> values{200, 8, 21, 250};
+  const ixjit::Tensor x(data, {DType::u8, {2 * edge}});
+  usual_machine().jit("index_reduce(x, i, v, axis=0, reduce='mean')")(
+      {x, {rows.data(), {DType::i64, {4}}}, {values.data(), {DType::u8, {4}}}}, {x});
+  CHECK(std::vector<int>{data[5], data[edge + 5], data[2 * edge - 1]} == std::vector{4, 160, 10});
+}
+
+TEST_CASE("cpu scatters: a NaN reaches its element from any chunk or piece") {
+  for (const Reduce reduce : {Reduce::amin, Reduce::amax}) {
+    for (const auto& [rows, technique] : {std::pair(9, copies), std::pair(700, groups)}) {
+      const Problem problem{1, rows, 3000, 32, reduce};
+      const Trial plain = trial_of(problem);
+      Array v = plain.operands[2].value;
+      for (Int k = 0; k < v.size(); k += 4099) v.set(k, {std::numeric_limits<float>::quiet_NaN()});
+      check(trial_of(problem, plain.operands[0].value, plain.operands[1].value, v), technique);
+    }
+  }
+}
+
+TEST_CASE("cpu scatters: scratch grows with the updates, not with the destination") {
+  const ixjit::Runtime runtime({.threads = 64});
+  for (const char* reduce : {"assign", "add", "mean", "amax"}) {
+    const ixjit::Function scatter = runtime.jit(
+        fmt::format("index_reduce(x, i, v, axis=0, reduce='{}', include_self=False)", reduce));
+    const std::vector<ixjit::TensorType> types{
+        {DType::f32, {1 << 22, 64}}, {DType::i64, {1000}}, {DType::f32, {1000, 64}}};
+    CHECK(scatter.plan(types).workspace_bytes() < 32 * 1000);
+  }
+}
+
+}  // namespace cpu_scatter_tests
