@@ -94,8 +94,10 @@ Value Lanes::load(Ref ref) {
       offset = offset.value_or(0) + stride * loops_[k].steps[lane];
     }
   }
+  // A check sees every lane, so even those that are not wanted must then hold their own elements.
+  const bool checks = std::ranges::count(cursor_.code(), Op::check, &Instruction::op) > 0;
   for (std::size_t lane = 0; lane < wanted_.size(); ++lane) {
-    if (!wanted_[lane]) scattering.offsets[lane].reset();
+    if (!wanted_[lane] && !checks) scattering.offsets[lane].reset();
   }
   return load_by_windows(b_, source_at_origin(ref), dtype, scattering);
 }

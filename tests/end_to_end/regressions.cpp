@@ -21,4 +21,21 @@ TEST_CASE("a short row may mix computed floats with moved ones") {
   }
 }
 
+TEST_CASE("the gaps between a scatter's indices are not taken for indices") {
+  const Array x(DType::f32, {100'000});
+  const Array i = gather(reference::arange(66, DType::i64), reference::reshape({66}, {22, 3}));
+  Array expected = x;
+  for (Int k = 0; k < i.size(); ++k) expected.set(k, {1});
+  const Trial trial{.expression = "index_reduce(x, i, 1, axis=0, reduce='add', include_self=False)",
+                    .operands = {{"x", x}, {"i", i}},
+                    .expected = {expected}};
+  Arrangement arrangement = arrange_plainly(trial);
+  arrangement.inputs[1].strides = {3, 66};
+  arrangement.inputs[1].offset = 0;
+  for (const Target& target : targets()) {
+    INFO(target.name);
+    CHECK_VERDICT(judge(target.runtime, trial, arrangement, Route::plan));
+  }
+}
+
 }  // namespace support
