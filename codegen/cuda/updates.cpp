@@ -54,8 +54,9 @@ Updates::Updates(const Scatter& scatter)
   for (const Scatter::Coordinate& coordinate : scatter.coordinates) {
     at.addends.push_back({coordinate.stride, coordinate.at});
   }
-  for (auto each = scatter.coordinates.rbegin(); each != scatter.coordinates.rend(); ++each) {
-    numbering.addends.push_back({std::exchange(keys, keys * each->extent), each->at});
+  for (std::size_t axis = scatter.coordinates.size(); axis-- > 0;) {
+    const Scatter::Coordinate& coordinate = scatter.coordinates[axis];
+    numbering.addends.push_back({std::exchange(keys, keys * coordinate.extent), coordinate.at});
   }
   for (std::size_t loop = scatter.loops.size(); loop-- > 0;) {
     if ((in_rows & loop_bit(loop)) == 0 || scatter.loops[loop].ordered) continue;
@@ -100,7 +101,7 @@ KeyFinder::KeyFinder(const Updates& updates, std::int64_t alignment)
 
 Text KeyFinder::emit(Source& source, const Text& update) const {
   Evaluation evaluation(source, routine, {rows.coordinates(source, update)});
-  const Text found = evaluation.value(key);
+  Text found = evaluation.value(key);
   if (guard == no_ref) return found;
   return source.let("i64",
                     fmt::format("{} ? {} : {}", evaluation.value(guard), found, text_of(no_key)));

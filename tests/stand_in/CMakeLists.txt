@@ -30,7 +30,8 @@ target_compile_definitions(ixjit_tests PRIVATE STAND_IN_BUILD_DIR="${folder}")
 # With a toolkit at hand, our declarations of the driver's calls are held against NVIDIA's.
 find_path(IXJIT_CUDA_H_DIR cuda.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 if(IXJIT_CUDA_H_DIR)
-  target_compile_definitions(ixjit_tests PRIVATE IXJIT_CUDA_H="${IXJIT_CUDA_H_DIR}/cuda.h")
+  target_include_directories(ixjit_tests SYSTEM PRIVATE ${IXJIT_CUDA_H_DIR})
+  target_compile_definitions(ixjit_tests PRIVATE IXJIT_HAS_CUDA_H)
 endif()
 
 # Each case costs two compiles, so there are fewer random ones than on the CPU.

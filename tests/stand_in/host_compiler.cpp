@@ -68,7 +68,7 @@ extern "C" StandInKernel stand_in_kernel(StandInHooks* given) {
 
   std::string recipe = source;
   for (const char* flag : host_flags) recipe += flag;
-  const std::string library = built_file(recipe, ".so");
+  std::string library = built_file(recipe, ".so");
   if (access(library.c_str(), R_OK) == 0) return library;
 
   const std::string file = built_file(recipe, ".cpp");

@@ -1,22 +1,23 @@
 // Holds our declarations of the driver against NVIDIA's, where a toolkit is installed.
 
-#ifdef IXJIT_CUDA_H
+#ifdef IXJIT_HAS_CUDA_H
 
 #include "jit/cuda/driver.hpp"
 
 #include <doctest/doctest.h>
-#include <type_traits>
 #include <vector>
 
 #define __CUDA_API_VERSION_INTERNAL  // NOLINT: it declares every version of each call
-#include IXJIT_CUDA_H
+#include <cuda.h>
 
 namespace ixjit::cuda {
 namespace {
 
 /// What the calling convention makes of a type.
 template <class T>
-constexpr std::size_t width_of_parameter = std::is_pointer_v<T> ? 0 : sizeof(T);
+constexpr std::size_t width_of_parameter = sizeof(T);
+template <class T>
+constexpr std::size_t width_of_parameter<T*> = 0;
 
 template <class Result, class... Parameters>
 std::vector<std::size_t> signature_of(Result (* /*function*/)(Parameters...)) {

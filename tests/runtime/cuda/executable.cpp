@@ -31,7 +31,7 @@ TEST_CASE("cuda: a warm run neither waits nor allocates, and leaves the caller's
   CHECK(slow_calls() == before);
   CHECK(to_host(runtime, x) == Integers{9, 2, 300});
 
-  void* current = &current;
+  void* current = x.data();
   call_driver("cuCtxGetCurrent", &current);
   CHECK(current == nullptr);
 }
