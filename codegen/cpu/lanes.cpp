@@ -21,6 +21,8 @@ Lanes::Lanes(const Cursor& cursor, std::vector<LaneLoop> loops, std::vector<bool
       loops_(std::move(loops)),
       wanted_(std::move(wanted)),
       values_(cursor.code().size()) {
+  // A check looks at every lane, so none may hold just anything.
+  if (std::ranges::count(cursor.code(), Op::check, &Instruction::op) > 0) wanted_.clear();
   wanted_.resize(loops_.front().steps.size(), true);
 }
 

@@ -1,5 +1,8 @@
 // Each scatter schedule: when it is chosen, and that it is right on both sides of its thresholds.
 
+#include "tests/reference/scatter.hpp"
+
+#include <algorithm>
 #include <array>
 #include <doctest/doctest.h>
 #include <fmt/core.h>
@@ -9,7 +12,6 @@
 
 #include "runtime/cpu/back_end.hpp"
 #include "runtime/runtime_state.hpp"
-#include "tests/reference/scatter.hpp"
 #include "tests/support/judge.hpp"
 #include "tests/support/target.hpp"
 
@@ -253,6 +255,20 @@ TEST_CASE("cpu scatters: a broken promise of unique indices stays inside the row
                          Array(DType::f32, plain.operands[2].value.shape));
   trial.expression = "put_along_axis(x, i, v, axis=1, unique=True)";
   check(trial, in_place);
+}
+
+TEST_CASE("cpu scatters: what lies between strided indices is not checked") {
+  // Two planes of indices, which the keys interleave. Every other word is a gap.
+  constexpr Int pairs = 600;
+  std::vector<Int> words(4 * pairs, 1 << 30);
+  for (Int k = 0; k < 2 * pairs; ++k) words[2 * k] = k;
+  std::vector<float> x(8 * pairs);
+  const ixjit::Tensor table(x.data(), {DType::f32, {8 * pairs}});
+  const ixjit::Tensor i(words.data(), {DType::i64, {pairs, 2}, {2, 2 * pairs}});
+  usual_machine().jit("update(x, s_[i], 3, reduce='add')")({table, i}, {table});
+  std::vector<float> expected(8 * pairs);
+  std::fill_n(expected.begin(), 2 * pairs, 3.0F);
+  CHECK(x == expected);
 }
 
 TEST_CASE("cpu scatters: keys may need more than 32 bits") {
