@@ -15,6 +15,19 @@ Results Function::call(List<Tensor> inputs, List<Tensor> out, const Context& con
   return Call(*state_, inputs, out, context).run();
 }
 
+Rerun Function::rerun(List<Tensor> inputs) const { return Call(*state_, inputs, {}, {}).rerun(); }
+
+Rerun Call::rerun() {
+  if (on_gpu_) return {};
+  sign();
+  std::shared_ptr<const Entry> entry = function_.table.find(signature_);
+  if (!entry || !std::holds_alternative<Leaf>(entry->content)) return {};
+  return [runtime = function_.runtime, entry = std::move(entry)](
+             const void* const* inputs, void* const* results, const Context& context) {
+    std::get<Leaf>(entry->content).stage.run(*runtime->back_end, inputs, results, context);
+  };
+}
+
 Results Call::run() {
   sign();
   if (on_gpu_) sign_places();

@@ -27,6 +27,7 @@ class Call {
         context_(&context) {}
 
   Results run();
+  Rerun rerun();
 
  private:
   friend class CallTrace;

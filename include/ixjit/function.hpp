@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <ixjit/context.hpp>
 #include <ixjit/expr.hpp>
 #include <ixjit/list.hpp>
@@ -24,6 +25,9 @@ struct Results {
   std::shared_ptr<const Nesting> nesting;
 };
 
+/// Runs a call again on bare pointers, which it does not check.
+using Rerun = std::function<void(const void* const* inputs, void* const* results, const Context&)>;
+
 /// An expression over named operands, of any shapes, strides and dtypes. It plans once for each
 /// new signature. Copies share those plans, and any number of threads may call it.
 class IXJIT_API Function {
@@ -40,6 +44,11 @@ class IXJIT_API Function {
 
   /// The same, and tells how the results were nested.
   Results call(List<Tensor> inputs, List<Tensor> out = {}, const Context& context = {}) const;
+
+  /// What a CPU call on inputs of these types ran, with fresh results, for a binding that matches
+  /// types by itself. Empty if there was no such call, or a shape depends on data. It never
+  /// compiles.
+  Rerun rerun(List<Tensor> inputs) const;
 
   /// Compiles for these types, with every inner extent and stride baked into the code.
   /// A value error when a shape depends on a tensor's data.

@@ -202,4 +202,47 @@ nb::object to_array(const Tensor& tensor) {
   return made;
 }
 
+ArrayLayout::ArrayLayout(nb::handle object) {
+  auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  descriptor_ = nb::borrow(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
+  shape_.assign(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
+  strides_.assign(PyArray_STRIDES(array), PyArray_STRIDES(array) + PyArray_NDIM(array));
+  bytes_ = static_cast<std::size_t>(PyArray_NBYTES(array));
+}
+
+const void* ArrayLayout::data_of(PyObject* object) const {
+  if (Py_TYPE(object) != ndarray_type) return nullptr;
+  auto* array = reinterpret_cast<PyArrayObject*>(object);
+  if (reinterpret_cast<PyObject*>(PyArray_DESCR(array)) != descriptor_.ptr() ||
+      PyArray_NDIM(array) != std::ssize(shape_)) {
+    return nullptr;
+  }
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+    if (PyArray_DIMS(array)[axis] != shape_[axis]) return nullptr;
+    if (PyArray_STRIDES(array)[axis] != strides_[axis]) return nullptr;
+  }
+  return PyArray_DATA(array);
+}
+
+nb::object ArrayLayout::make_array(void*& data) const {
+  // One allocation holds the base object and the data.
+  constexpr std::size_t alignment = 64;
+  auto* memory = static_cast<Memory*>(PyObject_Malloc(sizeof(Memory) + alignment + bytes_));
+  if (memory == nullptr) throw std::bad_alloc();
+  nb::object base = nb::steal(PyObject_Init(&memory->head, memory_type));
+  std::construct_at(&memory->owner);
+  auto* start = reinterpret_cast<std::byte*>(memory + 1);
+  memory->data = data = start + -reinterpret_cast<std::uintptr_t>(start) % alignment;
+  memory->bytes = static_cast<Py_ssize_t>(bytes_);
+
+  nb::object made = checked(PyArray_NewFromDescr(
+      ndarray_type, reinterpret_cast<PyArray_Descr*>(descriptor_.inc_ref().ptr()),
+      static_cast<int>(shape_.size()), shape_.data(), nullptr, data, NPY_ARRAY_CARRAY, nullptr));
+  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(made.ptr()), base.release().ptr()) <
+      0) {
+    throw nb::python_error();
+  }
+  return made;
+}
+
 }  // namespace ixjit::python

@@ -2,7 +2,9 @@
 
 // NumPy's arrays, read and made through its C API.
 
+#include <cstdint>
 #include <ixjit/tensor.hpp>
+#include <vector>
 
 #include "package.hpp"
 
@@ -27,5 +29,23 @@ nb::object array_over_buffer(nb::handle object);
 
 /// An array that shares the memory of a row-major tensor on the CPU.
 nb::object to_array(const Tensor& tensor);
+
+/// The dtype, shape and strides of an exact `numpy.ndarray`.
+class ArrayLayout {
+ public:
+  explicit ArrayLayout(nb::handle array);
+
+  /// The data of `object` if it is an array of this layout, else null.
+  const void* data_of(PyObject* object) const;
+
+  /// A fresh array, if this layout is row-major. Its memory is not from the pool, so keep it small.
+  nb::object make_array(void*& data) const;
+
+ private:
+  nb::object descriptor_;
+  std::vector<std::int64_t> shape_;
+  std::vector<std::int64_t> strides_;
+  std::size_t bytes_;
+};
 
 }  // namespace ixjit::python

@@ -10,6 +10,9 @@
 namespace ixjit::python {
 namespace {
 
+/// Making a shortcut costs a few calls, which those whose shapes keep changing should rarely pay.
+constexpr std::uint32_t calls_per_shortcut = 16;
+
 /// A jitted function that is called from another becomes part of it.
 nb::object run_inside_trace(Callable& callable, std::span<PyObject* const> values,
                             PyObject* names) {
@@ -60,6 +63,12 @@ std::shared_ptr<Variant> Callable::variant_for(const Arguments& arguments) {
 nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* names) {
   if (ActiveCall::is_tracing()) return run_inside_trace(callable, values, names);
 
+  Variants& variants = *callable.variants;
+  const bool is_method = callable.instance != nullptr;
+  if (const std::shared_ptr<const Shortcut> shortcut = variants.shortcut; shortcut && !is_method) {
+    if (nb::object result = shortcut->run(values, names); result.is_valid()) return result;
+  }
+
   Scratch scratch;
   const Arguments arguments(values, names, callable.takes_out, callable.instance, scratch);
   const std::shared_ptr<Variant> variant = callable.variant_for(arguments);
@@ -78,7 +87,12 @@ nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* 
     exchange.lend(context, active.gil());
     return function.call(exchange.inputs(), exchange.outputs(), context);
   }();
-  return exchange.answer(results);
+  nb::object answer = exchange.answer(results);
+  if (++variants.calls_without_shortcut % calls_per_shortcut == 0 && !is_method &&
+      !arguments.out().is_valid()) {
+    variants.shortcut = Shortcut::make(function, values, names, exchange.inputs(), answer);
+  }
+  return answer;
 }
 
 }  // namespace ixjit::python

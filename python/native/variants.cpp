@@ -103,7 +103,10 @@ std::shared_ptr<Variant> Variants::insert(const CallKey& key, Variant variant) {
   return entry;
 }
 
-void Variants::clear() { std::exchange(by_hash_, {}); }
+void Variants::clear() {
+  shortcut.reset();
+  std::exchange(by_hash_, {});
+}
 
 int Variants::traverse(visitproc visit, void* arg) const {
   for (const auto& [hash, entry] : by_hash_) {
@@ -114,7 +117,10 @@ int Variants::traverse(visitproc visit, void* arg) const {
 
 void Variants::clear_all() {
   std::vector<decltype(by_hash_)> dropped;
-  for (Variants* table : all_tables()) dropped.push_back(std::exchange(table->by_hash_, {}));
+  for (Variants* table : all_tables()) {
+    table->shortcut.reset();
+    dropped.push_back(std::exchange(table->by_hash_, {}));
+  }
 }
 
 }  // namespace ixjit::python

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "arguments.hpp"
+#include "shortcut.hpp"
 
 namespace ixjit::python {
 
@@ -47,6 +48,9 @@ class Variants {
 
   /// Empties the tables of all callables, whose Functions belong to runtimes that are gone.
   static void clear_all();
+
+  std::shared_ptr<const Shortcut> shortcut;
+  std::uint32_t calls_without_shortcut = 0;
 
  private:
   struct Entry;

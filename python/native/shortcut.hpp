@@ -1,0 +1,36 @@
+#pragma once
+
+#include <ixjit/function.hpp>
+#include <memory>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "numpy.hpp"
+
+namespace ixjit::python {
+
+/// One recent small call on NumPy arrays. The next like it compares its arguments and jumps, which
+/// is what it takes to cost less than NumPy's own half a microsecond.
+class Shortcut {
+ public:
+  /// For a call that has just given `result`. Null unless that is one small array, and each
+  /// argument is an array or a plain constant.
+  static std::shared_ptr<const Shortcut> make(const Function& function,
+                                              std::span<PyObject* const> values, PyObject* names,
+                                              std::span<const Tensor> inputs, nb::handle result);
+
+  explicit Shortcut(nb::handle result) : result_(result) {}
+
+  /// Null if this is another call.
+  nb::object run(std::span<PyObject* const> values, PyObject* names) const;
+
+ private:
+  /// A constant is immutable, so it is the same if it is the same object.
+  std::vector<std::variant<ArrayLayout, nb::object>> arguments_;
+  nb::object names_;
+  ArrayLayout result_;
+  Rerun rerun_;
+};
+
+}  // namespace ixjit::python
