@@ -38,7 +38,7 @@ class SortedSpans {
     if (end <= spans_[0].begin || begin >= spans_[count_ - 1].reach) return;
     const Span* first = spans_.data();
     const Span* span = std::ranges::lower_bound(first, first + count_, end, {}, &Span::begin);
-    while (span != first && (--span)->reach > begin) visit(span->result);
+    for (; span != first && span[-1].reach > begin; --span) visit(span[-1].result);
   }
 
  private:

@@ -21,8 +21,11 @@ Lanes::Lanes(const Cursor& cursor, std::vector<LaneLoop> loops, std::vector<bool
       loops_(std::move(loops)),
       wanted_(std::move(wanted)),
       values_(cursor.code().size()) {
-  // A check looks at every lane, so none may hold just anything.
-  if (std::ranges::count(cursor.code(), Op::check, &Instruction::op) > 0) wanted_.clear();
+  // A check or a division acts on every lane, so none may hold just anything.
+  const auto minds_every_lane = [](Op op) {
+    return op == Op::check || op == Op::floor_divide || op == Op::modulo;
+  };
+  if (std::ranges::any_of(cursor.code(), minds_every_lane, &Instruction::op)) wanted_.clear();
   wanted_.resize(loops_.front().steps.size(), true);
 }
 

@@ -118,17 +118,10 @@ struct CodedPieces {
   }
 };
 
-class PassEverything : public Baking {
- public:
-  std::vector<bool> passed(const Digest& /*outline*/, std::span<const Bakeable> numbers) override {
-    return std::vector<bool>(numbers.size(), true);
-  }
-};
-
 Spec::Bound bind_as_row(Placed& placed) {
   Spec spec;
   placed.list(spec);
-  PassEverything baking;
+  NothingBaked baking;
   return spec.bind(baking);
 }
 

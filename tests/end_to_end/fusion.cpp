@@ -136,7 +136,7 @@ TEST_CASE("a value that is reused at each of 50 levels") {
     Array actual(x.dtype, x.shape);
     runtime.copy_bytes(actual.bytes.data(), result.data(), actual.bytes.size());
     CHECK_VERDICT(difference(actual, expected, Match::bits));
-    CHECK(runtime.stats().compiles <= (shift == 0 ? 5 : 50));
+    CHECK(runtime.stats().compiles <= (shift == 0 ? 1 : 50));
   }
 }
 

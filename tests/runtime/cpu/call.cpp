@@ -200,8 +200,9 @@ TEST_CASE("exceptions of a tracer or a callback pass through, and the function s
   CHECK_THROWS_AS(same({view(x)}), Foreign);
   throwing = false;
   CHECK_THROWS_AS(same({view(x)}, {}, {.before_long_work = [] { throw Foreign(); }}), Foreign);
-  CHECK_THROWS_AS(same({view(x)}, {}, {.allocate = [](auto, auto) -> Tensor { throw Foreign(); }}),
-                  Foreign);
+  CHECK_THROWS_AS(
+      same({view(x)}, {}, {.allocate = [](auto, const auto&) -> Tensor { throw Foreign(); }}),
+      Foreign);
   CHECK(ints_of(same({view(x)})[0]) == x);
 }
 
