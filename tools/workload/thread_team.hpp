@@ -35,14 +35,16 @@ class ThreadTeam {
   static constexpr std::int64_t least_bytes_a_thread = std::int64_t{64} << 10;
 
   void share_out(std::int64_t count, std::int64_t most_shares, const Task& task);
-  void run_share(std::int64_t member) const;
+  void run_share(std::int64_t member);
   void work(std::int64_t member);
 
-  const Task* task_ = nullptr;  ///< null tells the workers to leave
+  const Task* task_ = nullptr;
   std::int64_t count_ = 0;
   std::int64_t shares_ = 0;
   std::atomic<std::uint32_t> round_ = 0;
-  std::atomic<std::size_t> busy_ = 0;
+  std::atomic<std::int64_t> unfinished_ = 0;
+  std::atomic<bool> leaving_ = false;
+  std::vector<std::atomic<bool>> unclaimed_;  ///< by share
   std::vector<std::thread> workers_;
 };
 
