@@ -33,8 +33,6 @@ SettingReader::Array SettingReader::read(const Argument& argument, std::size_t d
     return read_tensor(tensor, depth > 0 && may_have_one_element(tensor.shape()));
   }
   if (argument.is_sequence() && depth < max_setting_rank) return read_list(argument.items(), depth);
-  // Python shows an unknown extent as None, and may well pass it back.
-  if (is_none(argument) && Trace::current().has_unknowns()) return {{}, {std::nullopt}};
 
   if (argument.kind() != Argument::Kind::number || !is_integral(argument.number())) {
     fail(ErrorKind::type, "{}: {} takes integers, not {}", operation_, name_, describe(argument));

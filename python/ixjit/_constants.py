@@ -6,6 +6,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from . import _errors, _native
+from ._unknown import UNKNOWN
 
 
 class DType(str):
@@ -35,8 +36,10 @@ def dtype_name(value: Any) -> str | None:
     return name if library in ("torch", "paddle") and name.isidentifier() else None
 
 
-def plain(value: Any) -> int | str | list[int]:
+def plain(value: Any) -> Any:
     """What an operation reads in place of `value`."""
+    if value is UNKNOWN:
+        return UNKNOWN.as_setting()
     if isinstance(value, range):
         return list(value)
     if name := dtype_name(value):
@@ -47,3 +50,13 @@ def plain(value: Any) -> int | str | list[int]:
         f"expected a tensor, a number, a string, a slice, a dtype or a list of them, "
         f"not {type(value).__name__}"
     )
+
+
+def check_count(what: str, value: object, least: int = 0) -> None:
+    """Refuses an option that is given, and is not a whole number that the native side can take."""
+    if value is None:
+        return
+    if not isinstance(value, SupportsIndex):
+        raise _errors.TypeError(f"{what} is {value!r}, but must be a whole number")
+    if not least <= operator.index(value) < 2**31:
+        raise _errors.ValueError(f"{what} is {value}, but must be from {least} to 2^31 - 1")

@@ -2,11 +2,13 @@
 
 import functools
 import inspect
+import keyword
 import pkgutil
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, overload
 
 from . import _errors, _native
+from ._constants import check_count
 from ._native import Plan, TensorType
 from ._nesting import tensors_in
 
@@ -61,8 +63,14 @@ class Function(_native.Callable):
         """Compiles for these arguments. A tensor, in `out=` too, may be a type: "f32[8,64]".
 
         `in_place` gives for each result the number of the operand that it is, or None; by default
-        that is where `out` holds the very object of an argument. `alignment` is in bytes.
+        that is where `out` holds the very tensor or TensorType of an argument, which a string
+        never is. `alignment` is in bytes.
         """
+        if not isinstance(in_place, list | tuple | None):
+            raise _errors.TypeError("plan: in_place is a list, with an entry for each result")
+        for place in in_place or ():
+            check_count("plan: an entry of in_place", place)
+        check_count("plan: alignment", alignment)
         return _native.plan(self, *as_vector(args, kwargs), in_place, alignment)
 
     def infer(self, /, *args: Any, **kwargs: Any) -> list[TensorType]:
@@ -142,6 +150,8 @@ class Text:
     def __init__(self, text: str) -> None:
         self._formula = _native.Formula(text.encode(errors="backslashreplace").decode())
         self.__name__ = self.__qualname__ = self.__doc__ = text
+        for name in filter(keyword.iskeyword, self._formula.operands):
+            raise _errors.ValueError(f"{text}: '{name}' is a keyword, so it cannot name an operand")
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         self.__signature__ = inspect.Signature(
             [inspect.Parameter(name, kind) for name in self._formula.operands]

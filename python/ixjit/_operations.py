@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _errors, _native
 from ._function import Description, Function
+from ._unknown import as_element
 
 TABLE = _native.operations()
 __all__ = [name for name, *_ in TABLE]
@@ -37,7 +38,15 @@ def docstring_from(name: str, summary: str, example: str) -> str:
 
 class Operation(Function):
     def __init__(self, name: str, parameters: list[Any], summary: str, example: str) -> None:
-        super().__init__(lambda *args, **kwargs: _native.apply(name, args, kwargs))
+        # The places and names of the parameters that take an element.
+        elements = {k for at, p in enumerate(parameters) if p[1] == "operand" for k in (at, p[0])}
+
+        def apply(*args: Any, **kwargs: Any) -> Any:
+            args = tuple(as_element(x) if at in elements else x for at, x in enumerate(args))
+            kwargs = {key: as_element(x) if key in elements else x for key, x in kwargs.items()}
+            return _native.apply(name, args, kwargs)
+
+        super().__init__(apply)
         del self.__dict__["__wrapped__"]
         self.__name__ = self.__qualname__ = name
         self.__module__ = "ixjit"

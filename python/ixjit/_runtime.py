@@ -2,7 +2,8 @@
 
 import os
 
-from . import _errors, _native
+from . import _native
+from ._constants import check_count
 
 
 def configure(
@@ -25,8 +26,7 @@ def configure(
         log: whether to print a line for each compile and cache event.
     """
     size = None if cache_size is None else _native.parse_size(str(cache_size))
-    if threads is not None and not 1 <= threads < 2**31:
-        raise _errors.ValueError(f"configure: threads is {threads}; give a count of 1 or more")
+    check_count("configure: threads", threads, least=1)
     folder = None if cache_dir is None else os.path.abspath(cache_dir)
     _native.configure(folder, size, threads, cpu, None if log is None else bool(log))
 

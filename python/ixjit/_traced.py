@@ -5,14 +5,15 @@ from typing import Any, NoReturn
 
 from . import _errors, _native
 from ._constants import DType
+from ._unknown import UNKNOWN, as_element
 
 
 def _operator(symbol: str) -> Callable[..., "Traced"]:
-    return lambda *operands: _native.apply_operator(symbol, operands)
+    return lambda *operands: _native.apply_operator(symbol, tuple(map(as_element, operands)))
 
 
 def _reflected(symbol: str) -> Callable[["Traced", Any], "Traced"]:
-    return lambda right, left: _native.apply_operator(symbol, (left, right))
+    return lambda right, left: _native.apply_operator(symbol, (as_element(left), right))
 
 
 def _refusal(advice: str) -> Callable[..., NoReturn]:
@@ -36,8 +37,8 @@ class Traced:
 
     @property
     def shape(self) -> tuple[Any, ...]:
-        """The extents. One that depends on data is None."""
-        return self._expr.shape
+        """The extents. Under `infer` one may be `?`, on which arithmetic gives `?`."""
+        return tuple(UNKNOWN if extent is None else extent for extent in self._expr.shape)
 
     @property
     def ndim(self) -> int:
@@ -68,7 +69,7 @@ class Traced:
         return self._apply("getitem", key)
 
     def __len__(self) -> int:
-        if not self.shape or self.shape[0] is None:
+        if not self.shape or self.shape[0] is UNKNOWN:
             raise _errors.TypeError(f"{self} has no length that is known while it is traced")
         return int(self.shape[0])
 
@@ -76,8 +77,7 @@ class Traced:
         return (self[row] for row in range(len(self)))
 
     def __repr__(self) -> str:
-        extents = ",".join("?" if extent is None else str(extent) for extent in self.shape)
-        return f"<traced {self.dtype}[{extents}]>"
+        return f"<traced {self.dtype}[{','.join(map(str, self.shape))}]>"
 
     def _apply(self, operation: str, *args: Any) -> "Traced":
         result: Traced = _native.apply(operation, (self, *args), {})

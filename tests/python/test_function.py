@@ -180,6 +180,22 @@ def test_plan_takes_tensors_or_types():
         ixjit.jit("x[m]").plan("f32[4]", "bool[4]")
 
 
+@pytest.mark.parametrize(
+    ("misuse", "kind", "cause"),
+    [
+        (lambda: ixjit.copy.plan(X, alignment=-1), ValueError, "alignment is -1"),
+        (lambda: ixjit.copy.plan(X, in_place=0), TypeError, "in_place is a list"),
+        (lambda: ixjit.copy.plan(X, in_place=["x"]), TypeError, "whole number"),
+        (lambda: ixjit.configure(threads="2"), TypeError, "whole number"),
+        (lambda: ixjit.jit("x[class]"), ValueError, "'class' is a keyword"),
+    ],
+)
+def test_a_malformed_option_is_one_of_our_errors(misuse, kind, cause):
+    with pytest.raises(kind, match=cause) as caught:
+        misuse()
+    assert isinstance(caught.value, ixjit.Error)
+
+
 def test_infer_compiles_nothing():
     before = ixjit.stats()["compiles"]
     (result,) = ixjit.jit("x[:, 1:3]").infer("f32[?,8]")

@@ -37,9 +37,36 @@ def test_shape_and_dtype():
     seen = []
     ixjit.jit(lambda x: seen.extend([x.dtype, x.shape, x[x > 0].shape]) or x).infer(X)
     dtype, shape, masked = seen
-    assert (shape, masked, str(dtype)) == ((2, 3, 4), (None,), "f32")
+    assert (shape, str(masked), str(dtype)) == ((2, 3, 4), "(?,)", "f32")
     assert dtype == np.float32 and dtype == X.dtype and dtype == "float32"
     assert dtype != np.float64 and dtype != "add" and dtype != 3
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("y[: x.shape[0]]", "i32[?,4]"),
+        ("y[x.shape[0]]", "i32[4]"),
+        ("y[-(x.shape[0] // 2) :]", "i32[?,4]"),
+        ("y[: y[y > 0].shape[0]]", "i32[?,4]"),
+        ("x.reshape(2 * x.shape[0], 2)", "f32[?,2]"),
+        ("broadcast_to(y[0], x.shape)", "i32[?,4]"),
+        ("pad(y, [(0, 0), (0, 8 - x.shape[0])], value=x.shape[0])", "i32[8,?]"),
+        ("x / x.shape[0]", "f32[?,4]"),
+        ("x.shape[0] > y", "bool[8,4]"),
+        ("minimum(y, x.shape[0] - 1)", "i32[8,4]"),
+    ],
+)
+def test_infer_follows_an_unknown_extent_as_the_text_form_does(expression, expected):
+    text = f"lambda x, y: {expression}"
+    for body in (text, eval(text, dict(vars(ixjit)))):
+        assert str(ixjit.jit(body).infer("f32[?,4]", "i32[8,4]")) == f"[{expected}]"
+
+
+@pytest.mark.parametrize("use", [bool, int, range, lambda n: n == 1, lambda n: min(n, 8)])
+def test_python_cannot_use_an_unknown_extent(use):
+    with pytest.raises(ixjit.Error, match="every extent known"):
+        ixjit.jit(lambda x: use(x.shape[0])).infer("f32[?]")
 
 
 def assign(x):

@@ -78,7 +78,7 @@ class Torch(Adapter):
         if tensor.layout != torch.strided:
             return f"its layout is {tensor.layout}; to_dense() makes a strided one"
         if tensor.is_meta:
-            return "it is a meta tensor, which has no data; infer() works on types alone"
+            return "it is a meta tensor, which has no data; infer() takes a type, such as 'f32[8]'"
         if tensor.is_quantized:
             return "it is quantized; pass int_repr() or dequantize()"
         if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
