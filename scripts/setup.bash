@@ -82,6 +82,7 @@ need_nvrtc() {
   export VIRTUAL_ENV=$PWD/.venv
   # Every build's tests generate the same kernels, so the driver's stand-in compiles them once.
   export IXJIT_STAND_IN_CACHE=$PWD/build/stand-in/built
+  mkdir -p "$IXJIT_STAND_IN_CACHE"
   "$1/bin/ixjit" explain 'x.T' 'x=f32[2,3]' --stage ptx --arch sm_90 &>/dev/null && return
   local log=$1/install-nvrtc.log
   need_python 'nvidia-cuda-nvrtc>=13,<14' 2>"$log" && return
