@@ -45,7 +45,10 @@ std::optional<Slope> slope_of(Term term, Term loop) {
 std::optional<Slope> slope_of_dividend(const TermData& data, Term loop) {
   if (data.op != Op::quotient && data.op != Op::remainder) return std::nullopt;
   const std::optional<Slope> slope = slope_of(data.operands[0], loop);
-  return slope && slope->only_loops ? slope : std::nullopt;
+  if (!slope || slope->only_loops) return slope;
+  // A look-up that shifts the loop only a little, as a random crop does, leaves a long interior.
+  const std::int64_t blur = (slope->rest.high - slope->rest.low) / std::abs(slope->factor);
+  return blur < (*loop.graph)[loop].bound / 2 ? slope : std::nullopt;
 }
 
 class CutList {
@@ -102,7 +105,7 @@ std::int64_t division_period(std::span<const Term> terms, Term loop) {
   std::int64_t least = 0;
   for (const Term term : terms) {
     const std::optional<Slope> slope = slope_of_dividend(graph[term], loop);
-    if (!slope) continue;
+    if (!slope || !slope->only_loops) continue;
     const std::int64_t divisor = graph[term].bound;
     const std::int64_t period = divisor / std::gcd(slope->factor, divisor);
     const bool repeats = period > 1 && period <= graph[loop].bound / 2;
