@@ -20,7 +20,7 @@ constexpr std::int64_t count_bytes = 8;
 
 /// Above one true flag in this many, a sparse word too often needs a second helping, and nearly
 /// every line of the source is read.
-constexpr std::int64_t sparse_ratio = 32;
+constexpr std::int64_t sparse_ratio = 48;
 
 /// Sources with a wider stride have lines that a dense mask skips.
 constexpr std::int64_t widest_prefetched_stride = 16;
@@ -159,17 +159,19 @@ struct CompactChunks final : Routine {
         shuffle_word(row, column, word, progress.rank);
       };
       const Value has_room = progress.rank.get() + flags_per_word <= progress.task_end;
-      b.when(shuffles ? progress.is_dense & has_room : progress.is_dense, dense, [&] {
-        prefetch_first_two(row, begin, column, word);
-        positions.add_sparse_word(column - begin, word);
-      });
+      b.when(shuffles ? progress.is_dense & has_room : progress.is_dense, dense,
+             [&] { positions.add_sparse_word(column - begin, word); });
     };
     flags.scan(row, begin, end, add_word,
                [&](Value column, Value flag) { positions.add_flag(column - begin, flag); });
 
     const Value start = progress.rank.get();
     const Value count = min(positions.count(), progress.chunk_end - start);
-    b.loop(b.number(0), count, 1,
+    const auto lanes = static_cast<int>(b.target().vector_bytes / size_of(DType::i64));
+    const Value vectors_end = are_coordinates() ? max(count, 0) & -lanes : b.number(0);
+    b.loop(b.number(0), vectors_end, lanes,
+           [&](Value k) { write_coordinates(row, positions.at(k, lanes) + begin, start + k); });
+    b.loop(vectors_end, count, 1,
            [&](Value k) { write(row.enter(begin + positions.at(k)), start + k); });
     progress.rank.set(start + count);
   }
@@ -202,14 +204,20 @@ struct CompactChunks final : Routine {
     }
   }
 
-  /// The values of a sparse word arrive while the positions of the rest of its chunk are found.
-  void prefetch_first_two(const Cursor& row, Value begin, Value column, Value word) const {
-    for (const Value rest : {word, word & (word - 1)}) {
-      const Cursor element =
-          row.enter(select(rest == 0, begin, column + count_trailing_zeros(rest)));
-      for (Ref ref = flags.flag + 1; ref < std::ssize(flags.code); ++ref) {
-        if (flags.code[ref].op == Op::load) row.builder().prefetch(element.source(ref));
-      }
+  /// Whether every value is affine in the loops, as those of `nonzero` are.
+  bool are_coordinates() const {
+    return std::ranges::all_of(outputs, [&](const Compact::Output& output) {
+      const Instruction& sum = flags.code[output.value];
+      return sum.op == Op::sum && sum.addends.empty();
+    });
+  }
+
+  void write_coordinates(const Cursor& row, Value columns, Value rank) const {
+    RoutineBuilder& b = row.builder();
+    for (const auto& [value, destination] : outputs) {
+      const Value stride = b.value_of(flags.code[value].strides.back());
+      b.store(b.pointer_to(destination) + rank * size_of(DType::i64),
+              splat(columns * stride + row.partial_sum(value), columns.lanes));
     }
   }
 

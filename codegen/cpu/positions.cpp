@@ -11,7 +11,7 @@ constexpr std::int64_t position_bytes = 2;
 static_assert(mask_chunk <= 1 << (8 * position_bytes));
 
 /// Positions that are taken from a sparse word at once, whether or not it has so many.
-constexpr int positions_at_once = 4;
+constexpr int positions_at_once = 2;
 
 }  // namespace
 
@@ -35,7 +35,9 @@ Positions::Positions(Builder& b)
 
 Value Positions::place(Value k) const { return buffer_ + k * position_bytes; }
 
-Value Positions::at(Value k) const { return convert(b_.load(place(k), DType::u16), DType::i64); }
+Value Positions::at(Value k, int lanes) const {
+  return convert(b_.load(place(k), DType::u16, lanes), DType::i64);
+}
 
 void Positions::add_flag(Value position, Value flag) const {
   b_.store(place(count()), convert(position, DType::u16));

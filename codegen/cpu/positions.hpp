@@ -17,7 +17,7 @@ class Positions {
   explicit Positions(Builder& b);
 
   Value count() const { return count_.get(); }
-  Value at(Value k) const;
+  Value at(Value k, int lanes = 1) const;
 
   /// `flag` is 0 or 1.
   void add_flag(Value position, Value flag) const;
