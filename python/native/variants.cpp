@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <unordered_set>
 #include <utility>
 
@@ -12,7 +13,12 @@ namespace ixjit::python {
 namespace {
 
 // Enough for a loop over the positions of a sequence; a miss costs a trace, not a compile.
-constexpr std::uint64_t most_variants = 1024;
+constexpr std::size_t most_variants = 1024;
+
+// Each variant's Function bounds its own plans, at a few kilobytes apiece. But when constants and
+// shapes both keep changing, as in random crops, those bounds would multiply to gigabytes.
+constexpr std::uint64_t most_plans_of_a_function = 2048;
+constexpr std::uint64_t most_plans = 8192;
 
 std::unordered_set<Variants*>& all_tables() {
   static auto& tables = *new std::unordered_set<Variants*>;
@@ -87,20 +93,26 @@ std::shared_ptr<Variant> Variants::insert(const CallKey& key, Variant variant) {
                                              {key.words.begin(), key.words.end()},
                                              {key.constants.begin(), key.constants.end()},
                                              ++clock_});
+  if (by_hash_.size() >= most_variants) trim(most_variants / 2);
   // Freeing a constant may run any code too, so entries go only once the table is whole again.
-  std::vector<std::shared_ptr<Entry>> dropped;
-  if (by_hash_.size() >= most_variants) {
-    for (auto at = by_hash_.begin(); at != by_hash_.end();) {
-      if (at->second->last_use + most_variants / 2 > clock_) {
-        ++at;
-      } else {
-        dropped.push_back(std::move(at->second));
-        at = by_hash_.erase(at);
-      }
-    }
-  }
-  dropped.push_back(std::exchange(by_hash_[hash_of(key)], entry));
+  const std::shared_ptr<Entry> replaced = std::exchange(by_hash_[hash_of(key)], entry);
   return entry;
+}
+
+void Variants::count_trace(Variant& variant) {
+  ++variant.traces;
+  if (++traces_ % (most_plans / 2) == 0) trim(most_variants);
+}
+
+void Variants::trim(std::size_t count) {
+  std::vector<std::pair<std::uint64_t, std::shared_ptr<Entry>>> all(by_hash_.begin(),
+                                                                    by_hash_.end());
+  std::ranges::sort(all, std::greater(), [](const auto& slot) { return slot.second->last_use; });
+  std::uint64_t plans = 0;
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    plans += std::min(all[at].second->traces, most_plans_of_a_function);
+    if (at >= count || plans > most_plans) by_hash_.erase(all[at].first);
+  }
 }
 
 void Variants::clear() {

@@ -22,6 +22,7 @@ struct Variant {
   std::size_t first = 0;  ///< the input that comes first in the signature, whose library answers
   bool deterministic = true;
   bool makes_positions = false;  ///< whether a trace of it used `nonzero`, `compact` or `arange`
+  std::uint64_t traces = 0;
 
   /// Its Function for `device`.
   const Function& on(Device device);
@@ -43,6 +44,9 @@ class Variants {
   std::shared_ptr<Variant> insert(const CallKey& key, Variant variant);
   void clear();
 
+  /// Told of each trace, since it may leave a plan that counts towards the table's bound.
+  void count_trace(Variant& variant);
+
   /// For Python's collector.
   int traverse(visitproc visit, void* arg) const;
 
@@ -55,8 +59,12 @@ class Variants {
  private:
   struct Entry;
 
+  /// Keeps the most recently used: `count` at most, and no more than hold the bound on plans.
+  void trim(std::size_t count);
+
   std::unordered_map<std::uint64_t, std::shared_ptr<Entry>> by_hash_;
   std::uint64_t clock_ = 0;
+  std::uint64_t traces_ = 0;
 };
 
 }  // namespace ixjit::python

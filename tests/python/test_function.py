@@ -196,6 +196,20 @@ def test_a_malformed_option_is_one_of_our_errors(misuse, kind, cause):
     assert isinstance(caught.value, ixjit.Error)
 
 
+def test_plans_are_bounded_when_constants_and_shapes_both_change():
+    tail, x = ixjit.jit(lambda x, start: x[start:]), np.zeros(1500, np.uint8)
+
+    def new_plans(start, lengths):
+        before = ixjit.stats()["plans"]
+        for length in lengths:
+            assert len(tail(x[:length], start)) == length - start
+        return ixjit.stats()["plans"] - before
+
+    for start in range(13):
+        assert new_plans(start, range(500, 1500)) == 1000
+    assert (new_plans(11, [700]), new_plans(0, [700])) == (0, 1)
+
+
 def test_infer_compiles_nothing():
     before = ixjit.stats()["compiles"]
     (result,) = ixjit.jit("x[:, 1:3]").infer("f32[?,8]")
