@@ -32,7 +32,7 @@ void collect_like_terms(std::vector<Addend>& addends) {
   std::erase_if(addends, [](const Addend& addend) { return addend.factor == 0; });
 }
 
-/// `unit * whole + rest`. If `rest` is bounded, its least value is in 0..unit-1.
+/// `unit * whole + rest`. The least value of `rest` is in 0..unit-1, if its greatest then fits.
 struct Division {
   Term whole;
   Term rest;
@@ -47,8 +47,12 @@ Division divide(Graph& graph, Term a, std::int64_t unit) {
     return true;
   });
   if (const Range range = graph.range_of(rest); is_bounded(range)) {
-    whole.constant = floor_div(range.low, unit);
-    rest.constant = wrapping_add(rest.constant, wrapping_multiply(whole.constant, -unit));
+    const std::int64_t units = floor_div(range.low, unit);
+    const std::optional<std::int64_t> shift = checked_multiply(units, -unit);
+    if (shift && checked_add(range.high, *shift)) {
+      whole.constant = units;
+      rest.constant = wrapping_add(rest.constant, *shift);
+    }
   }
   return {graph.sum(whole.constant, whole.addends), graph.sum(rest.constant, rest.addends)};
 }
