@@ -12,6 +12,29 @@
 namespace ixjit {
 namespace {
 
+// A NaN factor both vanishes and explodes.
+Expr vanishes(const Expr& factor) { return is_result(factor, full(Dims{}, 0, factor.dtype())); }
+Expr explodes(const Expr& factor) { return factor * 0 != 0; }
+
+/// Such factors give way to their sign.
+Expr made_regular(const Expr& factor) {
+  const Expr sign =
+      is_complex(factor.dtype()) ? full(Dims{}, 1, factor.dtype()) : where(factor < 0, -1.0, 1.0);
+  return where(vanishes(factor) | explodes(factor), sign, factor);
+}
+
+/// Of an f64 or a c128, whose larger part stands for it.
+Expr magnitude(const Expr& x) {
+  if (!is_complex(x.dtype())) return maximum(x, -x);
+  const Expr imaginary = astype(x * Scalar(Scalar::Complex{0, 1}), DType::f64);
+  return maximum(magnitude(astype(x, DType::f64)), magnitude(imaginary));
+}
+
+Expr is_normal(const Expr& x) {
+  using Limits = std::numeric_limits<double>;
+  return (magnitude(x) >= Limits::min()) & (magnitude(x) <= Limits::max());
+}
+
 /// One scatter, and what its two gradients have in common.
 class ScatterBackward {
  public:
@@ -37,7 +60,8 @@ class ScatterBackward {
       case Reduce::mean:
         return shared_among(g, participants());
       case Reduce::mul:
-        return narrow(widen(g) * conjugated(product_of(widen(values_))));
+        return narrow(widen(g) *
+                      conjugated(product_of(widen(everywhere(1, g.dtype())), widen(values_))));
       default:
         return where(is_result(x_, result_), shared_among(g, winners()), 0);
     }
@@ -51,11 +75,8 @@ class ScatterBackward {
         return at_updates(g);
       case Reduce::mean:
         return at_updates(shared_among(g, participants()));
-      case Reduce::mul: {
-        Expr others = other_values();
-        if (options_.include_self) others = others * at_updates(widen(x_));
-        return narrow(at_updates(widen(g)) * conjugated(others));
-      }
+      case Reduce::mul:
+        return narrow(at_updates(widen(g)) * conjugated(other_factors()));
       default:
         return where(is_winning_value(), at_updates(shared_among(g, winners())), 0);
     }
@@ -77,8 +98,8 @@ class ScatterBackward {
     return scattered(start, selection_, astype(flags, DType::i64), {.reduce = Reduce::add});
   }
 
-  Expr product_of(const Expr& factors) const {
-    return scattered(everywhere(1, factors.dtype()), selection_, factors, {.reduce = Reduce::mul});
+  Expr product_of(const Expr& start, const Expr& factors) const {
+    return scattered(start, selection_, factors, {.reduce = Reduce::mul});
   }
 
   Expr shared_among(const Expr& g, const Expr& count) const {
@@ -86,10 +107,13 @@ class ScatterBackward {
     return narrow(astype(g, dtype) / astype(maximum(count, 1), dtype));
   }
 
-  Expr is_last_writer() const {
+  Expr is_last_writer() const { return is_last_among(uniform(DType::boolean, {}, {1})); }
+
+  /// For each update, whether it is the last one at its element that has the flag.
+  Expr is_last_among(const Expr& flags) const {
     const Expr turn = reshaped(arange(element_count(values_.shape())), values_.shape());
-    const Expr last =
-        scattered(everywhere(-1, DType::i64), selection_, turn, {.reduce = Reduce::amax});
+    const Expr last = scattered(everywhere(-1, DType::i64), selection_, where(flags, turn, -1),
+                                {.reduce = Reduce::amax});
     return at_updates(last) == turn;
   }
 
@@ -105,33 +129,55 @@ class ScatterBackward {
     return count_onto(start, is_winning_value());
   }
 
-  /// For each update, whether another one at its element has the flag.
-  Expr another_has(const Expr& flag) const {
-    return at_updates(count_onto(everywhere(0, DType::i64), flag)) > astype(flag, DType::i64);
+  Expr start_factor() const {
+    const Expr x = widen(x_);
+    return options_.include_self ? x : everywhere(1, x.dtype());
   }
 
-  /// For each update, the product of the other values at its element. Only a finite value that is
-  /// not zero can be divided out again, so zeros and infinities are counted instead. NaN is both.
-  Expr other_values() const {
-    const Expr values = widen(values_);
-    if (selection_.unique) return full(values.shape(), 1, values.dtype());
-    const Expr vanishes = is_result(values, full(Dims{}, 0, values.dtype()));
-    const Expr explodes = values * 0 != 0;
-    const Expr sign =
-        is_complex(values.dtype()) ? full(Dims{}, 1, values.dtype()) : where(values < 0, -1.0, 1.0);
-    const Expr regular = where(vanishes | explodes, sign, values);
+  /// For each update, whether another factor at its element is of that kind.
+  Expr another_factor(Expr (*is_kind)(const Expr&)) const {
+    const Expr flag = is_kind(widen(values_));
+    const Expr count = count_onto(astype(is_kind(start_factor()), DType::i64), flag);
+    return at_updates(count) > astype(flag, DType::i64);
+  }
 
-    const Expr quotient = at_updates(product_of(regular)) / regular;
-    const Expr finite = where(another_has(vanishes), 0, quotient);
+  /// For each update, `start` times the other `values` at its element. All are finite and not zero.
+  Expr regular_others(const Expr& start, const Expr& values) const {
+    const Expr whole = at_updates(product_of(start, values));
+    // From outside the range of f64, no one factor leads back into that of a narrower dtype.
+    if (values.dtype() != values_.dtype()) return whole / values;
+
+    // For when it is out of range, take it again without the pivot, which pulls it furthest out.
+    const Expr is_small = magnitude(whole) < 1;
+    const Expr pull = where(is_small, -magnitude(values), magnitude(values));
+    const Expr strongest = scattered(everywhere(0, DType::f64), selection_, pull,
+                                     {.reduce = Reduce::amax, .include_self = false});
+    const Expr is_pivot = is_last_among(pull == at_updates(strongest));
+    const Expr one = everywhere(1, values.dtype());
+    const Expr pivot = at_updates(product_of(one, where(is_pivot, values, 1)));
+    const Expr rest = at_updates(product_of(start, where(is_pivot, 1, values)));
+
+    // Without a value that pulls the other way, it is only further out.
+    const Expr pulls_out = (magnitude(values) < 1) == is_small;
+    return where(pulls_out & ~is_normal(whole), rest * (pivot / values), whole / values);
+  }
+
+  /// For each update, the product of the other factors at its element. Only a finite one that is
+  /// not zero can be divided out again, so zeros and infinities are counted instead.
+  Expr other_factors() const {
+    const Expr values = widen(values_);
+    if (selection_.unique) return at_updates(start_factor());
+    const Expr regular = regular_others(made_regular(start_factor()), made_regular(values));
+    const Expr finite = where(another_factor(vanishes), 0, regular);
     const Expr others =
-        where(another_has(explodes), finite * std::numeric_limits<double>::infinity(), finite);
+        where(another_factor(explodes), finite * std::numeric_limits<double>::infinity(), finite);
     return elementwise(
         "mul", others.dtype(), {others, values},
         [](Graph&, const Terms& terms) { return terms[0]; },
         [](const Expr&, const Expr&, std::size_t) -> std::optional<Expr> {
           fail(ErrorKind::value,
-               "vjp: the gradient of a scatter with reduce='mul' cannot be differentiated again "
-               "for its values, since the result would be wrong at zeros");
+               "vjp: the gradient of the values of a scatter with reduce='mul' cannot be "
+               "differentiated again, since the result would be wrong at zeros");
         });
   }
 

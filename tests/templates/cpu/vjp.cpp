@@ -157,6 +157,25 @@ TEST_CASE("the gradient of mul is right at zeros, infinities and NaN") {
   CHECK(same_numbers(run_on(gradient, {{2}, {3, nan, 5}}), {nan, nan, 30, nan}));
 }
 
+TEST_CASE("the gradient of mul is right where the result overflows or underflows") {
+  constexpr double inf = std::numeric_limits<double>::infinity();
+  constexpr double big = 0x1p700;
+  constexpr double tiny = 0x1p-700;
+  const Function gradient = gradient_runtime().jit(
+      "put_along_axis_grad(full([1], 1, 'f64'), x, [0, 0, 0], v, 0, reduce='mul')");
+  CHECK_EQ(run_on(gradient, {{2}, {big, -big, 4}}), Numbers{-inf, -8 * big, 8 * big, -inf});
+  CHECK_EQ(run_on(gradient, {{2}, {tiny, 4, tiny / 2}}), Numbers{0, 4 * tiny, 0, 8 * tiny});
+  CHECK_EQ(run_on(gradient, {{big}, {big, 0.5, 2}}), Numbers{big, big, inf, inf});
+  CHECK_EQ(run_on(gradient, {{tiny}, {big, big, 4}}), Numbers{inf, 4, 4, big});
+  CHECK_EQ(run_on(gradient, {{0}, {big, big, 4}}), Numbers{inf, 0, 0, 0});
+
+  // Imaginary factors: each gradient is the conjugate of the other one.
+  const std::string imaginary =
+      "astype(1j * put_along_axis_grad(full([1], 1, 'c128'), full([1], 1, 'c128'), [0, 0], "
+      "astype(v, 'c128') * 1j, 0, reduce='mul')[1], 'f64')";
+  CHECK_EQ(run_text(imaginary, {{big, 2 * big}}), Numbers{2 * big, big});
+}
+
 TEST_CASE("a second gradient through the values of mul is refused") {
   const std::string first = "vjp(index_reduce(x, [0, 0], x, 0, reduce='mul'), x, x)[0]";
   CHECK_THROWS_WITH_AS(run_text("vjp(" + first + ", x, x)", {{1, 2}}),
