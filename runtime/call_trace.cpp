@@ -61,12 +61,15 @@ class CallTrace final : public FunctionTrace {
   }
 
   std::shared_ptr<Entry> make_leaf(bool hot) {
+    std::vector<Overlap> overlaps;
+    if (call_.layouts_) {
+      overlaps = std::get<Layouts>(call_.layouts_->content)
+                     .overlaps(call_.input_data_.data(), call_.result_data_.data());
+    }
+    set_in_place(!overlaps.empty());
     Outcome outcome = run_quietly();
     Traced whole = traced_into(std::move(outcome.results), types_of(call_.out_));
-    if (call_.layouts_) {
-      whole.overlaps = std::get<Layouts>(call_.layouts_->content)
-                           .overlaps(call_.input_data_.data(), call_.result_data_.data());
-    }
+    whole.overlaps = std::move(overlaps);
     refuse_host_data(host_inputs(whole));
     auto entry = std::make_shared<Entry>();
     entry->content = Leaf{compile(whole, hot), std::move(outcome.nesting)};

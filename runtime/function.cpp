@@ -122,6 +122,8 @@ Plan make_plan(PlanTrace& trace, std::span<const TensorType> inputs, const PlanO
                std::size_t alignment, std::vector<Overlap> overlaps = {}) {
   const Function::State& function = trace.function();
   for (const TensorType& type : inputs) trace.add_input(type);
+  const auto is_set = [](const auto& input) { return input.has_value(); };
+  trace.set_in_place(!overlaps.empty() || std::ranges::any_of(options.in_place, is_set));
   Traced traced = trace.traced_into(trace.run().results, options.results);
   trace.inputs_read(traced);  // refuses those of other traces
   traced.overlaps = std::move(overlaps);

@@ -5,21 +5,9 @@
 #include "templates/selection.hpp"
 #include "templates/setting.hpp"
 #include "templates/shape.hpp"
-#include "templates/trace.hpp"
 
 namespace ixjit {
 namespace {
-
-/// `i[..., k]`, named so that the message for a bad index leads back to `i`.
-Expr coordinate_column(std::string_view operation, const Expr& i, std::int64_t k) {
-  StridedView view(i.shape());
-  for (std::size_t axis = 0; axis + 1 < i.ndim(); ++axis) view.walk(axis);
-  view.axes.back().range.start = k;
-  Node column = *viewed(operation, i, view).node();
-  if (const auto name = Trace::current().name_of(i))
-    column.name = fmt::format("{}[..., {}]", *name, k);
-  return make(std::move(column));
-}
 
 Selection tuple_selection(std::string_view operation, const Expr& x, const Expr& i,
                           std::int64_t batch_dims, IndexMode mode) {
@@ -54,10 +42,7 @@ Selection tuple_selection(std::string_view operation, const Expr& x, const Expr&
   for (std::size_t axis = rest; axis < x.ndim(); ++axis) view.walk(axis);
 
   Selection selection(operation, view);
-  for (std::int64_t k = 0; k < depth; ++k) {
-    selection.look_up(batch + static_cast<std::size_t>(k), coordinate_column(operation, i, k), 0,
-                      mode);
-  }
+  selection.look_up_tuples(batch, i, mode);
   // Tuples of no coordinates all select the whole; a mask keeps that from passing for a slice.
   if (depth == 0) selection.keep_where(uniform(DType::boolean, {}, {1}), 0);
   return selection;

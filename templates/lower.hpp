@@ -39,7 +39,7 @@ struct IndexCheck {
   std::string name;  ///< of the index tensor; empty if it is computed
   TensorType type;
   std::size_t axis;
-  std::int64_t extent;
+  Dims extents;  ///< of `axis` onward, one for each column of the index
 };
 
 struct Step {

@@ -49,11 +49,13 @@ struct Mapped {
 };
 
 /// Operand 0, an integer tensor, as i64 coordinates on an axis, by `mode='raise'`. It is checked
-/// whole, even if nothing reads it. Not to be read if `extent` is zero.
+/// whole, even if nothing reads it. Not to be read where the extent is zero.
 struct Checked {
   std::string operation;  ///< for the message
   std::size_t axis;
-  std::int64_t extent;
+  /// With more than one, the last axis of the index has a column for each, and they are for `axis`
+  /// onward. It is then read one column at a time.
+  Dims extents;
 };
 
 /// Operand 0 with updates applied, in the row-major order of `extents`.

@@ -21,25 +21,36 @@ std::string list_position(const Dims& shape, std::int64_t number) {
 
 /// `index` as coordinates, by `mode='raise'`. A constant one is checked here and now.
 Expr checked_index(std::string_view operation, const Expr& index, std::size_t axis,
-                   std::int64_t extent) {
+                   const Dims& extents) {
   std::optional<std::vector<std::int64_t>> values = literal_integers(index);
-  if (!values || extent == unknown) {
+  if (!values || !is_known(extents)) {
     return make({operation,
                  DType::i64,
                  index.shape(),
                  {index},
-                 Checked{std::string(operation), axis, extent}});
+                 Checked{std::string(operation), axis, extents}});
   }
   for (std::int64_t& value : *values) {
+    const std::int64_t position = &value - values->data();
+    const std::size_t column = static_cast<std::size_t>(position) % extents.size();
+    const std::int64_t extent = extents[column];
     if (value < -extent || value >= extent) {
       fail(ErrorKind::index,
            "{}: index {}{} is out of range for axis {} of extent {}; mode='clip' or 'skip' would "
            "allow it",
-           operation, value, list_position(index.shape(), &value - values->data()), axis, extent);
+           operation, value, list_position(index.shape(), position), axis + column, extent);
     }
     if (value < 0) value += extent;
   }
   return integer_literal(index.shape(), *values);
+}
+
+/// `tuples[..., column]`
+Expr column_of(std::string_view operation, const Expr& tuples, std::size_t column) {
+  StridedView view(tuples.shape());
+  for (std::size_t axis = 0; axis + 1 < tuples.ndim(); ++axis) view.walk(axis);
+  view.axes.back().range.start = static_cast<std::int64_t>(column);
+  return viewed(operation, tuples, view);
 }
 
 }  // namespace
@@ -88,9 +99,28 @@ void Selection::look_up(std::size_t axis, const Expr& index, std::size_t first, 
          "allow it",
          operation, axis, mode == IndexMode::wrap ? "wrap" : "be clipped");
   }
-  indices.push_back(mode == IndexMode::raise ? checked_index(operation, index, axis, extent)
+  indices.push_back(mode == IndexMode::raise ? checked_index(operation, index, axis, {extent})
                                              : index);
   lookups.push_back({axis, mode, index.shape(), first});
+}
+
+void Selection::look_up_tuples(std::size_t axis, const Expr& tuples, IndexMode mode) {
+  const auto columns = static_cast<std::size_t>(tuples.shape().back());
+  if (columns == 0) return;
+  // They are checked as one tensor, so that the first bad one in it is named.
+  const Expr coordinates = mode == IndexMode::raise
+                               ? checked_index(operation, tuples, axis,
+                                               extents_between(view.source, axis, axis + columns))
+                               : tuples;
+  for (std::size_t column = 0; column < columns; ++column) {
+    const Expr index = column_of(operation, coordinates, column);
+    if (mode == IndexMode::raise) {
+      indices.push_back(index);
+      lookups.push_back({axis + column, mode, index.shape(), 0});
+    } else {
+      look_up(axis + column, index, 0, mode);
+    }
+  }
 }
 
 void Selection::keep_where(const Expr& mask, std::size_t first) {

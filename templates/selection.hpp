@@ -50,6 +50,9 @@ struct Selection : SelectionLayout {
   /// Takes the coordinate on `axis` of the source from `index`.
   void look_up(std::size_t axis, const Expr& index, std::size_t first, IndexMode mode);
 
+  /// Takes the coordinates on `axis` onward from the last axis of `tuples`.
+  void look_up_tuples(std::size_t axis, const Expr& tuples, IndexMode mode);
+
   /// Leaves out the elements where `mask` is false.
   void keep_where(const Expr& mask, std::size_t first);
 

@@ -5,8 +5,25 @@
 #include "templates/mask.hpp"
 #include "templates/setting.hpp"
 #include "templates/shape.hpp"
+#include "templates/trace.hpp"
 
 namespace ixjit {
+namespace {
+
+/// In place, skipping the rows that a mask leaves beats rewriting them once they fill a cache line.
+constexpr std::int64_t least_skipped_row_bytes = 64;
+
+/// Whether assigning through `mask`, which is lined up with `x`, should be a `where`, which fuses.
+bool is_better_selected(const Expr& x, const Expr& mask) {
+  if (!Trace::current().is_in_place() || is_empty(x.shape())) return true;
+  std::int64_t row_bytes = size_of(x.dtype());
+  for (std::size_t back = 1; back <= mask.ndim() && mask.shape()[mask.ndim() - back] == 1; ++back) {
+    row_bytes *= x.shape()[x.ndim() - back];
+  }
+  return row_bytes < least_skipped_row_bytes;
+}
+
+}  // namespace
 
 Expr Expr::operator[](const Argument& key) const { return getitem(*this, key); }
 
@@ -23,7 +40,7 @@ Expr update(const Expr& x, const Key& key, const Operand& values, const ScatterO
   if (!masked) return scattered(x, subscript.selection(), updates, options);
 
   if (options.reduce == Reduce::assign && masked->selection.view.is_identity() &&
-      is_known(x.shape())) {
+      is_known(x.shape()) && is_better_selected(x, masked->mask)) {
     return where(masked->mask, masked->values, x);
   }
   return scattered(x, masked->selection, masked->values, options);

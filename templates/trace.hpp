@@ -36,6 +36,10 @@ class Trace {
   /// Whether some extent or setting could not be told so far, which happens only under `infer`.
   bool has_unknowns() const { return has_unknowns_; }
 
+  /// Whether some result overlaps an input, which a template may then prefer to leave as it is.
+  bool is_in_place() const { return is_in_place_; }
+  void set_in_place(bool in_place) { is_in_place_ = in_place; }
+
   /// Every Checked node made so far, in order.
   const std::vector<Expr>& checks() const { return checks_; }
 
@@ -61,6 +65,7 @@ class Trace {
   Trace* outer_;
   std::uint64_t serial_;
   bool has_unknowns_ = false;
+  bool is_in_place_ = false;
   std::unordered_map<const Node*, Expr> counted_;
   std::unordered_map<const Node*, std::optional<Tally>> tallies_;
   std::vector<Expr> checks_;

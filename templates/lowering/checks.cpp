@@ -11,6 +11,15 @@
 #include "templates/trace.hpp"
 
 namespace ixjit {
+namespace {
+
+const IndexCheck& check_at(std::span<const IndexCheck> checks, std::int64_t position) {
+  const auto after = std::ranges::upper_bound(checks, position, {}, &IndexCheck::first_position);
+  ensure(after != checks.begin(), "a position that no check has");
+  return *std::prev(after);
+}
+
+}  // namespace
 
 CheckList::CheckList(std::span<const Node* const> nodes, Program& program) {
   std::int64_t next = 0;
@@ -25,14 +34,14 @@ CheckList::CheckList(std::span<const Node* const> nodes, Program& program) {
                               Trace::current().name_of(index).value_or(""),
                               {index.dtype(), index.shape()},
                               checked->axis,
-                              checked->extent});
+                              checked->extents});
     const std::optional<std::int64_t> end = checked_add(next, element_count(node->shape));
     if (!end) fail(ErrorKind::value, "{}: the indices number 2^63 or more", checked->operation);
     next = *end;
   }
 }
 
-Coverage::Coverage(const Transfer& transfer) {
+Coverage::Coverage(const Transfer& transfer, std::span<const IndexCheck> checks) : checks_(checks) {
   std::vector<Number> extents;
   std::visit(Overloaded{
                  [&](const Move& move) {
@@ -75,12 +84,17 @@ void Coverage::add(const Code& code, const std::vector<Number>& extents) {
     const Instruction& position = code[check.operands[1]];
     if (position.op != Op::sum || !position.addends.empty()) continue;
 
-    std::int64_t first = position.offset;
+    const IndexCheck& whole = check_at(checks_, position.offset);
+    const std::int64_t columns = std::ssize(whole.extents);
+    const std::int64_t rows = element_count(whole.type.shape) / columns;
+    const std::int64_t flat = position.offset - whole.first_position;
+    std::int64_t first = whole.first_position + flat % columns * rows + flat / columns;
     std::vector<std::pair<std::int64_t, std::int64_t>> strides_and_reaches;
     for (std::size_t depth = 0; depth < extents.size(); ++depth) {
-      const std::int64_t reach = position.strides[depth] * (extents[depth] - 1);
+      const std::int64_t stride = position.strides[depth] / columns;
+      const std::int64_t reach = stride * (extents[depth] - 1);
       first += std::min<std::int64_t>(reach, 0);
-      strides_and_reaches.emplace_back(std::abs(position.strides[depth]), std::abs(reach));
+      strides_and_reaches.emplace_back(std::abs(stride), std::abs(reach));
     }
     std::sort(strides_and_reaches.begin(), strides_and_reaches.end());
     std::int64_t length = 1;
@@ -101,12 +115,12 @@ bool Coverage::includes(std::int64_t first, std::int64_t count) const {
 
 std::string describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t position,
                                std::uint64_t value) {
-  const auto after = std::ranges::upper_bound(checks, position, {}, &IndexCheck::first_position);
-  ensure(after != checks.begin(), "a bad index that no check names");
-  const IndexCheck& check = *std::prev(after);
+  const IndexCheck& check = check_at(checks, position);
+  std::int64_t flat = position - check.first_position;
+  const std::size_t column = static_cast<std::size_t>(flat) % check.extents.size();
+  const std::int64_t extent = check.extents[column];
 
   std::string place;
-  std::int64_t flat = position - check.first_position;
   for (const std::int64_t stride : row_major_strides(check.type.shape)) {
     place += fmt::format("{}{}", place.empty() ? "" : ", ", flat / stride);
     flat %= stride;
@@ -120,8 +134,8 @@ std::string describe_bad_index(const std::vector<IndexCheck>& checks, std::int64
                      check.operation,
                      is_signed(check.type.dtype) ? std::to_string(static_cast<std::int64_t>(value))
                                                  : std::to_string(value),
-                     place, check.axis, check.extent,
-                     check.extent == 0 ? "only mode='skip'" : "mode='clip' or 'skip'");
+                     place, check.axis + column, extent,
+                     extent == 0 ? "only mode='skip'" : "mode='clip' or 'skip'");
 }
 
 }  // namespace ixjit

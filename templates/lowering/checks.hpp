@@ -3,6 +3,7 @@
 // Which index checks a Transfer makes in full, on its way. The others need a step of their own.
 
 #include <cstdint>
+#include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -29,15 +30,18 @@ class CheckList {
 /// that fusion or folding has dropped can be counted.
 class Coverage {
  public:
-  explicit Coverage(const Transfer& transfer);
+  Coverage(const Transfer& transfer, std::span<const IndexCheck> checks);
 
+  /// Whether it covers the whole of the check that has these positions.
   bool includes(std::int64_t first, std::int64_t count) const;
 
  private:
   void add(const Nest& nest, std::vector<Number>& extents);
   void add(const Code& code, const std::vector<Number>& extents);
 
-  std::vector<std::pair<std::int64_t, std::int64_t>> intervals_;  ///< half open, sorted, apart
+  std::span<const IndexCheck> checks_;
+  /// Half open, sorted and apart. Here an index is numbered column after column, as it is read.
+  std::vector<std::pair<std::int64_t, std::int64_t>> intervals_;
 };
 
 }  // namespace ixjit

@@ -86,7 +86,10 @@ Term Fuser::compute(const Node& node, const Coordinates& at) {
   ensure(is<Checked>(node), "a node that should have been stored");
   checks_read_.push_back(&node);
   const Term position = offset(row_major_strides(node.shape), at) + checks_.first_position(node);
-  return graph_.check(operands.read(0, at), std::get<Checked>(node.rule).extent, position);
+  const Dims& extents = std::get<Checked>(node.rule).extents;
+  const std::int64_t column = extents.size() == 1 ? 0 : graph_.known(at.back()).value_or(-1);
+  ensure(column >= 0, "a check of several columns at once");
+  return graph_.check(operands.read(0, at), extents[static_cast<std::size_t>(column)], position);
 }
 
 Assignment Fuser::assign(const Node& node, const Storage& destination) {
@@ -94,9 +97,16 @@ Assignment Fuser::assign(const Node& node, const Storage& destination) {
   return {loops, element(node, loops), offset(destination.strides, loops), destination.pointer};
 }
 
-Assignment Fuser::evaluate(const Node& check) {
-  const Coordinates loops = loops_over(check.shape);
-  return {loops, element(check, loops)};
+std::vector<Assignment> Fuser::evaluate(const Node& check) {
+  const std::int64_t columns = std::ssize(std::get<Checked>(check.rule).extents);
+  Coordinates at = loops_over(check.shape);
+  std::vector<Assignment> evaluations;
+  for (std::int64_t column = 0; column < columns; ++column) {
+    if (columns > 1) at.back() = graph_.literal(column);
+    const Term value = element(check, at);
+    if (graph_[value].op == Op::check) evaluations.push_back({at, value});
+  }
+  return evaluations;
 }
 
 Transfer Fuser::scatter(const Node& node, const Storage& destination, bool deterministic) {

@@ -24,8 +24,8 @@ class Fuser {
 
   /// `destination[...] = node[...]`
   Assignment assign(const Node& node, const Storage& destination);
-  /// Every element of a Checked node, written nowhere.
-  Assignment evaluate(const Node& check);
+  /// Every element of a Checked node that may be bad, written nowhere.
+  std::vector<Assignment> evaluate(const Node& check);
 
   /// The updates of a Scattered node. Those that cannot meet or be masked are a plain Move.
   Transfer scatter(const Node& node, const Storage& destination, bool deterministic);

@@ -28,8 +28,9 @@ class Memory {
   Storage result(std::size_t index) const;
   Storage fresh_workspace(const Node& node);
 
-  /// Whether writing that result may change an input.
+  /// Whether writing that result may change an input, or a value that it held on the way.
   bool is_overlapped(std::size_t result) const { return overlapped_[result]; }
+  void reuse(std::size_t result) { overlapped_[result] = true; }
 
   /// The results whose writing may change what is read through `pointer`.
   std::vector<std::size_t> writers_of(const Pointer& pointer) const;

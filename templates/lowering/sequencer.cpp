@@ -10,11 +10,24 @@ namespace ixjit {
 namespace {
 
 constexpr std::string_view overwritten = "a result overwrites what it reads";
+constexpr std::string_view written_first = "only writing all of it tells what each element is";
+
+std::string storing(const Node& node, std::string_view why) {
+  return fmt::format("stores {}: {}", describe(node), why);
+}
 
 bool loads_own_element(const Assignment& assignment, Term term) {
   const TermData& load = (*term.graph)[term];
   return load.op == Op::load && load.pointer == assignment.destination &&
          load.operands[0] == assignment.at;
+}
+
+/// Whether it leaves some elements as they are, as a masked update does in place.
+bool is_masked_update(const Assignment& assignment) {
+  const Graph& graph = *assignment.value.graph;
+  Term kept = assignment.value;
+  while (graph[kept].op == Op::select) kept = graph[kept].operands[2];
+  return loads_own_element(assignment, kept);
 }
 
 }  // namespace
@@ -40,6 +53,22 @@ Sequencer::Sequencer(const Traced& traced, std::span<const Node* const> nodes, F
   for (const Node* node : nodes) {
     const Node* base = is<Scattered>(*node) ? &operand_of(*node, 0) : nullptr;
     if (base != nullptr && is<Scattered>(*base) && uses[base] == 1) chained_.insert(base);
+  }
+  share_homes_with_bases();
+}
+
+/// A scatter that the next one updates needs no memory of its own, even if others read it between
+/// them. Not if an index comes from it, which could be checked only after the result had changed.
+void Sequencer::share_homes_with_bases() {
+  const std::vector<const Node*> index_sources = nodes_under(checks_.nodes());
+  const NodeSet gives_an_index(index_sources.begin(), index_sources.end());
+  for (std::size_t result = 0; result < written_.size(); ++result) {
+    const Node* node = traced_.results[result].node().get();
+    if (!is<Scattered>(*node) || homes_[node] != result) continue;
+    for (node = &operand_of(*node, 0); is<Scattered>(*node); node = &operand_of(*node, 0)) {
+      if (gives_an_index.contains(node) || !homes_.try_emplace(node, result).second) break;
+      if (!chained_.contains(node)) memory_.reuse(result);
+    }
   }
 }
 
@@ -82,8 +111,14 @@ std::optional<std::size_t> Sequencer::home_of(const Node& node) const {
 Storage Sequencer::place(const Node& node) {
   const std::optional<std::size_t> home = home_of(node);
   if (!home) return memory_.fresh_workspace(node);
-  written_[*home] = true;
+  written_[*home] = traced_.results[*home].node().get() == &node;
   return memory_.result(*home);
+}
+
+/// Whether the node is stored where writing that result may change it.
+bool Sequencer::lies_in(const Node& node, std::size_t result) const {
+  const Storage* storage = memory_.find(node);
+  return storage != nullptr && std::ranges::count(memory_.writers_of(storage->pointer), result) > 0;
 }
 
 void Sequencer::settle(std::span<const Node* const> roots) {
@@ -101,11 +136,11 @@ void Sequencer::store(const Node& node, std::string_view why) {
   Fuser fuser = new_fuser();
   const Storage storage = place(node);
   if (!is_moving && is<Counted>(node)) {
-    emit({fuser.count(node, storage)}, fuser, Caution::own);
+    emit({fuser.count(node, storage), false, "counts a mask, to know where each element goes"},
+         fuser, Caution::own);
   } else {
     const Assignment assignment = fuser.assign(node, storage);
-    emit({simplify({&assignment, 1}), false, fmt::format("stores {}: {}", describe(node), why)},
-         fuser, Caution::own);
+    emit({simplify({&assignment, 1}), false, storing(node, why)}, fuser, Caution::own);
   }
   memory_.record(node, storage);
 }
@@ -125,7 +160,10 @@ void Sequencer::store_compacted(const Node& node) {
     if (shares_pass(*other)) outputs.emplace_back(other, place(*other));
   }
   Fuser fuser = new_fuser();
-  emit({fuser.compact(outputs)}, fuser, Caution::own);
+  const bool is_read = outputs.front().second.pointer.space == Space::workspace;
+  emit({fuser.compact(outputs), false,
+        is_read ? storing(*outputs.front().first, written_first) : ""},
+       fuser, Caution::own);
   for (const auto& [output, storage] : outputs) memory_.record(*output, storage);
 }
 
@@ -148,7 +186,10 @@ void Sequencer::store_scattered(const Node& node) {
   } else {
     Fuser fuser = new_fuser();
     const Assignment start = fuser.assign(base, storage);
-    emit({simplify({&start, 1})}, fuser, Caution::own);
+    emit({simplify({&start, 1}), false,
+          home ? fmt::format("starts {} from its first operand", describe(node))
+               : storing(node, written_first)},
+         fuser, Caution::own);
   }
 
   for (const Node* link : chain) {
@@ -164,7 +205,7 @@ void Sequencer::store_scattered(const Node& node) {
   memory_.record(node, storage);
 }
 
-/// Stores the values that are yet to be read from the inputs that `chain` is about to overwrite.
+/// Stores the values that are yet to be read from the memory that `chain` is about to overwrite.
 /// It stores each as late in its expression as it can, so `x[i]` costs its rows, not all of `x`.
 void Sequencer::protect_readers(std::size_t result, std::span<const Node* const> chain) {
   waiting_.insert(chain.begin(), chain.end());
@@ -172,11 +213,8 @@ void Sequencer::protect_readers(std::size_t result, std::span<const Node* const>
   NodeSet at_risk;
   for (const Node* node : nodes_) {
     if (links.contains(node) || is_empty(node->shape)) continue;
-    if (const Storage* storage = memory_.find(*node)) {
-      if (std::ranges::count(memory_.writers_of(storage->pointer), result) > 0)
-        at_risk.insert(node);
-      continue;
-    }
+    if (lies_in(*node, result)) at_risk.insert(node);
+    if (memory_.find(*node) != nullptr) continue;
     for (const Node* operand : operands_of(*node)) {
       if (at_risk.contains(operand)) at_risk.insert(node);
       if (waiting_.contains(operand)) waiting_.insert(node);
@@ -199,14 +237,14 @@ void Sequencer::protect_readers(std::size_t result, std::span<const Node* const>
     const Node* node = readers.back();
     readers.pop_back();
     if (at_risk.erase(node) == 0) continue;
-    const bool is_stored = memory_.find(*node) != nullptr;
-    if (is_stored && !is<Input>(*node)) continue;
+    if (lies_in(*node, result)) store(*node, overwritten);
+    if (memory_.find(*node) != nullptr) continue;
     const std::vector<const Node*> operands = operands_of(*node);
     if (waiting_.contains(node) || is<Checked>(*node) || is<Scattered>(*node)) {
       readers.insert(readers.end(), operands.begin(), operands.end());
     } else {
       settle(operands);
-      if (is<Input>(*node) || memory_.find(*node) == nullptr) store(*node, overwritten);
+      if (memory_.find(*node) == nullptr) store(*node, overwritten);
     }
   }
 }
@@ -223,7 +261,7 @@ void Sequencer::write_results(const Writes& writes, Caution caution) {
                                  [&](std::size_t writer) { return is_target[writer]; });
     });
   };
-  if (!traced_.overlaps.empty()) {
+  if (std::ranges::count(is_target, true) > 0) {
     for (const auto& [result, node] : writes) {
       Fuser trial = new_fuser();
       if (is_hazard(trial.assign(*node, memory_.result(result)))) store(*node, overwritten);
@@ -234,7 +272,9 @@ void Sequencer::write_results(const Writes& writes, Caution caution) {
   std::vector<Assignment> assignments;
   for (const auto& [result, node] : writes) {
     const Assignment assignment = fuser.assign(*node, memory_.result(result));
-    if (!loads_own_element(assignment, assignment.value)) assignments.push_back(assignment);
+    if (loads_own_element(assignment, assignment.value)) continue;
+    if (is_masked_update(assignment)) caution = Caution::all;
+    assignments.push_back(assignment);
   }
   emit({simplify(assignments)}, fuser, caution);
 }
@@ -244,15 +284,15 @@ void Sequencer::verify(const Node& check) {
   settle(operands_of(check));
   if (!verified_.insert(&check).second) return;
   Fuser fuser = new_fuser();
-  const Assignment evaluation = fuser.evaluate(check);
-  if ((*evaluation.value.graph)[evaluation.value].op != Op::check) return;
+  const std::vector<Assignment> evaluations = fuser.evaluate(check);
+  if (evaluations.empty()) return;
   const auto& operation = std::get<Checked>(check.rule).operation;
-  emit({simplify({&evaluation, 1}), true, fmt::format("checks the index of {}", operation)}, fuser,
+  emit({simplify(evaluations), true, fmt::format("checks the index of {}", operation)}, fuser,
        Caution::own);
 }
 
 void Sequencer::emit(Step step, const Fuser& fuser, Caution caution) {
-  const Coverage coverage(step.transfer);
+  const Coverage coverage(step.transfer, program_.checks);
   std::vector<const Node*> finished;
   for (const Node* check : caution == Caution::own ? fuser.checks_read() : checks_.nodes()) {
     if (caution != Caution::all &&

@@ -31,11 +31,14 @@ class Sequencer {
   };
   using Writes = std::vector<std::pair<std::size_t, const Node*>>;
 
+  void share_homes_with_bases();
+
   Fuser new_fuser() const { return {memory_, checks_, most_rules_}; }
   bool needs_storage(const Node& node) const;
   std::vector<const Node*> unstored_under(std::span<const Node* const> roots) const;
   std::optional<std::size_t> home_of(const Node& node) const;
   Storage place(const Node& node);
+  bool lies_in(const Node& node, std::size_t result) const;
 
   /// Stores whatever `roots` need that cannot be fused, themselves included.
   void settle(std::span<const Node* const> roots);
@@ -56,7 +59,7 @@ class Sequencer {
   Memory memory_;
   CheckList checks_;
 
-  std::unordered_map<const Node*, std::size_t> homes_;  ///< the first result that a node is
+  std::unordered_map<const Node*, std::size_t> homes_;  ///< the result that a node is, or becomes
   std::vector<bool> written_;                           ///< by result
   NodeSet chained_;  ///< scatters that only the next scatter reads, and so share its destination
   NodeSet verified_;

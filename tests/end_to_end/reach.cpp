@@ -54,6 +54,15 @@ TEST_CASE("an operand of more than 2^32 elements") {
   CHECK(Bytes{data[5], data[edge + 5], data[past_32_bits - 1]} == Bytes{11, 13, 14});
 }
 
+TEST_CASE("a roll of more than 2^62 elements") {
+  if (!testing_cpu()) return;
+  const Bytes row{0, 1, 2, 3, 4, 5, 6};
+  const Tensor x(row.data(), {DType::u8, {Int{1} << 60, 7}, {0, 1}});
+  const std::array<Int, 3> positions{-1, 0, 3};
+  const Tensor i(positions.data(), {DType::i64, {3}});
+  CHECK(bytes_from("take(roll(x, 1), i)", {x, i}) == Bytes{5, 6, 2});
+}
+
 TEST_CASE("an in-place scatter touches only what it updates") {
   if (!testing_cpu()) return;
   // Row 1 of a table is one page, and the only one that can be read or written.
@@ -82,6 +91,7 @@ TEST_CASE("an in-place scatter touches only what it updates") {
       {"put_along_axis(x, i[:, None], 7, axis=0)", 7},
       {"scatter_nd(x, i[:, None], 7)", 7},
       {"update(x, s_[1], x[1, ::-1] + other[1])", 4},
+      {"update(x, arange(x.shape[0]) == 1, x[1] * 3)", 6},
   };
   for (const auto& scatter : scatters) {
     INFO(scatter.first);

@@ -112,3 +112,18 @@ def test_getitem_grad(x, data):
     want = np.zeros_like(x)
     np.add.at(want, key, g)
     assert_same(ixjit.getitem_grad(g, x.shape, key), want)
+
+
+@pytest.mark.parametrize(
+    "text", ["gather_nd(x, i)", "gather_nd(x, i)[2:]", "scatter_nd(x, i, 1)", "gather_nd(x, L)"]
+)
+def test_the_first_bad_coordinate_is_named(text):
+    tuples = [[1, -3], [0, 3], [2, 0]]
+    function = ixjit.jit("lambda x, i: " + text.replace("L", str(tuples)))
+    with pytest.raises(IndexError, match=r"index 3 at i?\[1, 1\].* axis 1 of extent 3"):
+        function(np.zeros((2, 3)), np.array(tuples))
+
+
+def test_coordinates_are_checked_as_they_are_read():
+    text = ixjit.jit("gather_nd(x, i)").explain("f32[8,9,4]", "i64[5,6,2]", stage="transfer")
+    assert "# checks" not in text

@@ -115,3 +115,41 @@ def test_scatter_nd(x, reduce, data):
         lambda x: x[tuple(columns)],
         lambda x, v, **options: ixjit.scatter_nd(x, np.stack(columns, -1), v, **options),
     )
+
+
+@pytest.mark.parametrize("columns", [4, 64])
+def test_a_bad_index_in_its_values_leaves_a_masked_destination_unchanged(columns):
+    x = np.zeros((2, columns))
+    i = np.arange(columns)
+    with pytest.raises(IndexError):
+        ixjit.jit("update(x, m, t[i])")(x, np.ones(2, bool), np.ones(columns - 1), i, out=x)
+    assert not x.any()
+
+
+def test_a_scatter_that_the_next_one_reads_is_not_copied():
+    @ixjit.jit
+    def add_then_cap(x, i, steps):
+        stepped = ixjit.index_reduce(x, i, steps, 0, reduce="add")
+        return ixjit.update(stepped, i, ixjit.minimum(stepped[i], 10))
+
+    x, i, steps = np.arange(100_000), np.array([1, 7, 1, 4]), np.array([2, 5, 3, 1])
+    for out in (None, x):
+        assert add_then_cap.plan(x, i, steps, out=out).workspace_bytes < x.nbytes // 100
+        assert add_then_cap(x, i, steps, out=out)[:9].tolist() == [0, 6, 2, 3, 5, 5, 6, 10, 8]
+
+
+def test_an_index_that_comes_from_an_earlier_scatter_is_checked_before_any_change():
+    @ixjit.jit
+    def twice(x, i):
+        first = ixjit.update(x, i, 99)
+        return ixjit.update(first, first[:2], 1)
+
+    x = np.arange(4)
+    with pytest.raises(IndexError, match="index 99"):
+        twice(x, np.array([1]), out=x)
+    assert x.tolist() == [0, 1, 2, 3]
+
+
+def test_explain_says_why_a_scatter_is_stored():
+    text = ixjit.jit("update(x, i, 1).T").explain("f32[8,4]", "i64[2]", stage="transfer")
+    assert "# stores update f32[8,4]: only writing all of it" in text

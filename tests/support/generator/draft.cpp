@@ -89,7 +89,7 @@ Term Draft::index(const Shape& shape, Int extent, Mode mode) {
   }
   Term i = operand(draw_indices(random, shape, extent, mode));
   ledger.operands.back().extents_may_be_unknown = true;
-  if (mode == Mode::raise) ledger.lookups.push_back({*i.operand, extent});
+  if (mode == Mode::raise) ledger.lookups.push_back({*i.operand, {extent}});
   return i;
 }
 

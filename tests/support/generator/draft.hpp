@@ -44,8 +44,7 @@ struct Term {
 /// An operand that is used as an index with `mode='raise'`.
 struct Lookup {
   std::size_t operand;
-  Int extent;
-  bool holds_tuples = false;  ///< an error then gives the position of the tuple
+  Shape extents;  ///< one, or one for each column of tuples
 };
 
 /// What an expression has used so far.

@@ -236,16 +236,15 @@ Pick pick_tuples(Draft& draft, const Shape& x, Int batch_dims) {
   // Each column is drawn for its own axis, and then all are given one dtype.
   const DType dtype = draft.random.pick({DType::i64, DType::i32});
   std::vector<Array> columns;
-  Int longest = 0;
+  Shape extents;
   for (const Int axis : axes) {
     const Array drawn = draw_indices(draft.random, shape, x[axis], mode);
     Array& column = columns.emplace_back(dtype, shape);
     for (Int k = 0; k < column.size(); ++k) column.set_integer(k, drawn.integer_at(k));
-    longest = std::max(longest, x[axis]);
+    extents.push_back(x[axis]);
   }
   const Term i = draft.operand(concat(columns, std::ssize(shape) - 1));
-  if (mode == Mode::raise && depth == 1)
-    draft.ledger.lookups.push_back({*i.operand, longest, true});
+  if (mode == Mode::raise) draft.ledger.lookups.push_back({*i.operand, extents});
   return {i.text, gather_nd(x, i.value, batch_dims, mode),
           (batch_dims > 0 ? fmt::format(", batch_dims={}", batch_dims) : "") + mode_keyword(mode),
           mode};

@@ -43,23 +43,24 @@ Term extend(Draft& draft, const Recipe& recipe, Term term, Int operations) {
 Refusal spoil_an_index(Draft& draft) {
   Random& random = draft.random;
   require(!draft.ledger.lookups.empty());
-  const auto [operand, extent, holds_tuples] = random.pick(draft.ledger.lookups);
+  const auto [operand, extents] = random.pick(draft.ledger.lookups);
   Array& index = draft.ledger.operands[operand].value;
   require(index.size() > 0);
+  const auto extent_at = [all = extents](Int position) { return all[position % all.size()]; };
   Int first = index.size();
   for (Int count = random.between(1, 3); count > 0; --count) {
+    const Int position = random.one_in(3) ? index.size() - 1 : random.below(index.size());
+    const Int extent = extent_at(position);
     const Wide bad =
         random.pick<Wide>({extent, -extent - 1, extent + 1000, Wide{1} << 32,
                            reference::lowest(index.dtype), reference::highest(index.dtype)});
     require(bad >= extent || bad < -extent);
     require(bad >= reference::lowest(index.dtype) && bad <= reference::highest(index.dtype));
-    const Int position = random.one_in(3) ? index.size() - 1 : random.below(index.size());
     index.set_integer(position, bad);
     first = std::min(first, position);
   }
-  Refusal refusal{ixjit::ErrorKind::index, {spell(index, first), std::to_string(extent)}};
-  Shape at = reference::coordinates_of(index.shape, first);
-  if (holds_tuples) at.pop_back();
+  Refusal refusal{ixjit::ErrorKind::index, {spell(index, first), std::to_string(extent_at(first))}};
+  const Shape at = reference::coordinates_of(index.shape, first);
   if (!at.empty()) refusal.cpu_mentions.push_back(spell(at));
   return refusal;
 }
