@@ -16,6 +16,11 @@ std::string storing(const Node& node, std::string_view why) {
   return fmt::format("stores {}: {}", describe(node), why);
 }
 
+/// As a double, so that sums of them cannot overflow.
+double bytes_in(const Node& node) {
+  return static_cast<double>(element_count(node.shape) * size_of(node.dtype));
+}
+
 bool loads_own_element(const Assignment& assignment, Term term) {
   const TermData& load = (*term.graph)[term];
   return load.op == Op::load && load.pointer == assignment.destination &&
@@ -206,17 +211,19 @@ void Sequencer::store_scattered(const Node& node) {
 }
 
 /// Stores the values that are yet to be read from the memory that `chain` is about to overwrite.
-/// It stores each as late in its expression as it can, so `x[i]` costs its rows, not all of `x`.
+/// Each is stored where its expression is narrowest: `x[i]` costs its rows, or `x` if that is less.
 void Sequencer::protect_readers(std::size_t result, std::span<const Node* const> chain) {
   waiting_.insert(chain.begin(), chain.end());
   const NodeSet links = waiting_;
-  NodeSet at_risk;
+  std::unordered_map<const Node*, double> at_risk;  // with the fewest bytes that would save it
   for (const Node* node : nodes_) {
     if (links.contains(node) || is_empty(node->shape)) continue;
-    if (lies_in(*node, result)) at_risk.insert(node);
+    if (lies_in(*node, result)) at_risk[node] = bytes_in(*node);
     if (memory_.find(*node) != nullptr) continue;
     for (const Node* operand : operands_of(*node)) {
-      if (at_risk.contains(operand)) at_risk.insert(node);
+      if (at_risk.contains(operand)) {
+        at_risk[node] = std::min(at_risk[node] + at_risk[operand], bytes_in(*node));
+      }
       if (waiting_.contains(operand)) waiting_.insert(node);
     }
   }
@@ -236,11 +243,13 @@ void Sequencer::protect_readers(std::size_t result, std::span<const Node* const>
   while (!readers.empty()) {
     const Node* node = readers.back();
     readers.pop_back();
-    if (at_risk.erase(node) == 0) continue;
+    const auto risk = at_risk.extract(node);
+    if (!risk) continue;
     if (lies_in(*node, result)) store(*node, overwritten);
     if (memory_.find(*node) != nullptr) continue;
     const std::vector<const Node*> operands = operands_of(*node);
-    if (waiting_.contains(node) || is<Checked>(*node) || is<Scattered>(*node)) {
+    const bool widens = is<Mapped>(*node) && risk.mapped() < bytes_in(*node);
+    if (widens || waiting_.contains(node) || is<Checked>(*node) || is<Scattered>(*node)) {
       readers.insert(readers.end(), operands.begin(), operands.end());
     } else {
       settle(operands);

@@ -153,3 +153,15 @@ def test_an_index_that_comes_from_an_earlier_scatter_is_checked_before_any_chang
 def test_explain_says_why_a_scatter_is_stored():
     text = ixjit.jit("update(x, i, 1).T").explain("f32[8,4]", "i64[2]", stage="transfer")
     assert "# stores update f32[8,4]: only writing all of it" in text
+
+
+@pytest.mark.parametrize(("values", "kept_rows"), [("x[i[::-1]]", 100), ("x[0]", 1)])
+def test_values_from_the_destination_are_kept_where_they_are_fewest(values, kept_rows):
+    x, i = np.arange(100 * 64).reshape(100, 64), np.arange(5000) % 100
+    want = x.copy()
+    np.add.at(want, i, eval(values))
+
+    function = ixjit.jit(f"index_reduce(x, i, {values}, 0, reduce='add')")
+    kept = function.plan(x, i, out=x).workspace_bytes - function.plan(x, i).workspace_bytes
+    assert kept < (kept_rows + 1) * x[0].nbytes
+    np.testing.assert_array_equal(function(x, i, out=x), want)
