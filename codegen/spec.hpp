@@ -38,6 +38,10 @@ class Baking {
   /// Whether a loop of this extent is likely to come again with another, so that its code should
   /// not depend on how long it is.
   virtual bool varies(std::int64_t /*extent*/) { return false; }
+
+  /// Whether even the pieces keep changing, so that one stock kernel is better than another
+  /// compile.
+  virtual bool wants_stock() { return false; }
 };
 
 /// Passes every number that can be passed.

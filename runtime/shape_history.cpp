@@ -18,6 +18,9 @@ namespace {
 /// for the schedules that a sequence passes through as it grows.
 constexpr std::size_t most_baked_variants = 3;
 
+/// After this many shared kernels too, a back end is asked for its stock one, if it has one.
+constexpr std::size_t most_shared_variants = 3;
+
 /// Rows of one length need a tied schedule or two; more mean that the length itself is changing.
 constexpr std::size_t most_tied_outlines = 3;
 
@@ -52,6 +55,7 @@ struct ShapeHistory::Lineage {
 
   Mutex mutex;
   std::set<Digest> variants;
+  std::set<Digest> shared_variants;
   std::set<std::int64_t> steady;  ///< the values that every variant so far has had
   std::set<Digest> tied_outlines;
   std::map<RoutineId, Routine> routines;
@@ -106,7 +110,7 @@ class Witness final : public Baking {
 /// Passes what the lineage has seen change, or has no reason to think steady.
 class Sharing final : public Baking {
  public:
-  explicit Sharing(Lineage& lineage) : lineage_(lineage) {}
+  Sharing(Lineage& lineage, bool wants_stock) : lineage_(lineage), wants_stock_(wants_stock) {}
 
   std::vector<bool> passed(const Digest& outline, std::span<const Bakeable> numbers) override {
     const RoutineId id{outline, repeats_[outline]++};
@@ -125,6 +129,7 @@ class Sharing final : public Baking {
     }
     widen(routine, values);
     shared_ = shared_ || std::ranges::count(routine.passed, true) > 0;
+    variant_ += fmt::format("{} {} ", to_string(outline), std::ranges::count(routine.passed, true));
     return routine.passed;
   }
 
@@ -143,7 +148,17 @@ class Sharing final : public Baking {
     return !is_steady;
   }
 
-  bool shared() const { return shared_; }
+  bool wants_stock() override { return wants_stock_; }
+
+  bool shared() const { return shared_ || wants_stock_; }
+
+  /// Counts kernels and not compiles, so that a later process makes the same choices.
+  void count_variant() const {
+    const std::lock_guard lock(lineage_.mutex);
+    if (lineage_.shared_variants.size() < most_shared_variants) {
+      lineage_.shared_variants.insert(digest_of(variant_));
+    }
+  }
 
  private:
   /// Numbers that start to change one by one must not cost a compile each.
@@ -159,12 +174,35 @@ class Sharing final : public Baking {
 
   Lineage& lineage_;
   std::map<Digest, int> repeats_;
+  std::string variant_;
+  bool wants_stock_;
   bool shared_ = false;
 };
 
 bool is_changing(Lineage& lineage) {
   const std::lock_guard lock(lineage.mutex);
   return lineage.variants.size() >= most_baked_variants;
+}
+
+bool has_shared_enough(Lineage& lineage) {
+  const std::lock_guard lock(lineage.mutex);
+  return lineage.shared_variants.size() >= most_shared_variants;
+}
+
+ShapeHistory::Compiled compile_shared(BackEnd& back_end, Request request, Lineage& lineage) {
+  const auto attempt = [&](bool cached_only, bool wants_stock) {
+    Sharing sharing(lineage, wants_stock);
+    request.baking = &sharing;
+    request.cached_only = cached_only;
+    ShapeHistory::Compiled compiled{back_end.compile(request), sharing.shared()};
+    sharing.count_variant();
+    return compiled;
+  };
+  try {
+    return attempt(has_shared_enough(lineage), false);
+  } catch (const NotCached&) {
+    return attempt(false, true);
+  }
 }
 
 }  // namespace
@@ -214,10 +252,7 @@ ShapeHistory::Compiled ShapeHistory::compile(BackEnd& back_end, Request request,
     if (!request.cached_only) witness.testify(*past);
     return baked;
   } catch (const NotCached&) {
-    Sharing sharing(*past);
-    request.baking = &sharing;
-    request.cached_only = false;
-    return {back_end.compile(request), sharing.shared()};
+    return compile_shared(back_end, std::move(request), *past);
   }
 }
 

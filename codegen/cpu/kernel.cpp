@@ -51,10 +51,18 @@ std::int64_t Job::tasks() const {
 bool Kernel::is_crowded() const { return routines_.size() >= most_baked_routines; }
 
 Call Kernel::add(std::unique_ptr<Routine> routine) {
+  return is_crowded() ? add_general(std::move(routine)) : bind(std::move(routine), *baking_);
+}
+
+Call Kernel::add_general(std::unique_ptr<Routine> routine) {
+  NothingBaked nothing;
+  return bind(std::move(routine), nothing);
+}
+
+Call Kernel::bind(std::unique_ptr<Routine> routine, Baking& baking) {
   Spec spec;
   routine->describe(spec);
-  NothingBaked nothing;
-  const Spec::Bound bound = spec.bind(is_crowded() ? nothing : *baking_);
+  const Spec::Bound bound = spec.bind(baking);
   const auto [found, is_new] = by_key_.try_emplace(bound.key, routines_.size());
   if (is_new) {
     routines_.push_back(std::move(routine));

@@ -61,6 +61,8 @@ class Kernel {
 
   /// Binds a routine. Those that then have one key share their code.
   Call add(std::unique_ptr<Routine> routine);
+  /// The same, with nothing baked.
+  Call add_general(std::unique_ptr<Routine> routine);
 
   /// Whether a routine whose code is tied to the length of its rows is worth its compile.
   bool welcomes(Routine& tied);
@@ -87,6 +89,7 @@ class Kernel {
 
  private:
   bool is_crowded() const;
+  Call bind(std::unique_ptr<Routine> routine, Baking& baking);
 
   CpuTarget target_;
   Baking* baking_;  ///< used only while routines are added

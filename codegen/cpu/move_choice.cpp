@@ -9,6 +9,7 @@
 #include "codegen/cpu/pieces.hpp"
 #include "codegen/cpu/prefetch.hpp"
 #include "codegen/cpu/regroup.hpp"
+#include "codegen/cpu/stock.hpp"
 #include "codegen/cpu/streaming.hpp"
 #include "codegen/cpu/tasks.hpp"
 #include "codegen/cpu/transpose.hpp"
@@ -159,6 +160,9 @@ void schedule_move(const Move& move, Kernel& kernel) {
   Phase phase;
   for (const Nest& nest : move.nests)
     phase.bytes = std::min(phase.bytes + bytes_of(nest), std::int64_t{1} << 60);
+  if (kernel.baking().wants_stock()) phase.jobs = stock_jobs(move, kernel);
+  if (!phase.jobs.empty()) return kernel.phases.push_back(std::move(phase));
+
   const CpuTarget& target = kernel.target();
   phase.streams = is_worth_streaming(phase.bytes, target);
   const Circumstances circumstances{target, phase.streams, phase.bytes > target.l2_bytes};

@@ -1,5 +1,8 @@
+#include <algorithm>
+#include <cstring>
 #include <fmt/core.h>
 #include <ixjit/cache.hpp>
+#include <numeric>
 #include <random>
 
 #include "tests/jit/sandbox.hpp"
@@ -50,6 +53,31 @@ TEST_CASE("batch sizes 1 to 1,000 stay within the budget") {
     }
     CHECK_MESSAGE(caller.compiles() <= compile_budget, std::string(text));
   }
+}
+
+TEST_CASE("images that are padded to a multiple of 32 stay within the budget, and are right") {
+  const Runtime runtime;
+  std::mt19937 random(1);
+  for (int image = 0; image < 300; ++image) {
+    const auto height = static_cast<std::int64_t>(20 + random() % 150);
+    const auto width = static_cast<std::int64_t>(20 + random() % 150);
+    const std::int64_t top = (-height & 31) / 2;
+    const std::int64_t left = (-width & 31) / 2;
+    std::vector<std::int32_t> pixels(2 * height * width);
+    std::iota(pixels.begin(), pixels.end(), 0);
+    const std::string text = fmt::format("pad(x, [[0, 0], [{}, {}], [{}, {}]], value=-7)", top,
+                                         (-height & 31) - top, left, (-width & 31) - left);
+    const Tensor padded = runtime.jit(text)({{pixels.data(), {DType::i32, {2, height, width}}}})[0];
+
+    const Dims& shape = padded.shape();
+    std::vector<std::int32_t> expected(element_count(shape), -7);
+    for (std::int64_t row = 0; row < 2 * height; ++row) {
+      const std::int64_t start = (row / height * shape[1] + top + row % height) * shape[2] + left;
+      std::copy_n(pixels.begin() + row * width, width, expected.begin() + start);
+    }
+    REQUIRE(std::memcmp(padded.data(), expected.data(), expected.size() * 4) == 0);
+  }
+  CHECK(runtime.stats().compiles <= compile_budget);
 }
 
 TEST_CASE("a KV cache that grows to 2,000 tokens on an inner axis stays within the budget") {
