@@ -1,7 +1,6 @@
 #define DOCTEST_CONFIG_IMPLEMENT
-#include <doctest/doctest.h>
-
 #include <cstdlib>
+#include <doctest/doctest.h>
 
 int main(int argc, char** argv) {
   // No test may touch the user's cache folder. One that wants a cache names a folder and a size.

@@ -102,7 +102,8 @@ std::vector<Blocking> divide_in_place(const Bands& bands) {
     if (!ordered || bands.scatter.reduction.unique) {
       const bool is_batch = blocks.size() < bands.first_update;
       const std::int64_t least_bytes = is_batch ? cache_line_bytes : least_column_bytes;
-      const std::int64_t least = ordered ? 1 : ceil_div(least_bytes, std::max<std::int64_t>(std::abs(stride), 1));
+      const std::int64_t least =
+          ordered ? 1 : ceil_div(least_bytes, std::max<std::int64_t>(std::abs(stride), 1));
       block = std::min(round_up(ceil_div(extent, wanted / tasks), least), extent.value);
     }
     tasks *= blocks.emplace_back(Blocking{extent, block}).count();

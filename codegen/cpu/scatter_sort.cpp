@@ -132,7 +132,8 @@ class Sorter {
       size += starts[1] - starts[0];
       // The parts are too short for the processor to follow them by itself.
       const Update* part = memory<Update>(dealt_slot) + chunk * listing_.chunk + starts[0];
-      const std::int64_t asked = std::min<std::int64_t>(starts[1] - starts[0], least_entries_per_bucket);
+      const std::int64_t asked =
+          std::min<std::int64_t>(starts[1] - starts[0], least_entries_per_bucket);
       for (std::int64_t k = 0; k < asked; k += entries_at_once) __builtin_prefetch(part + k);
     }
     Update* const all = memory<Update>(grouped_slot);
@@ -145,7 +146,8 @@ class Sorter {
     const std::int64_t open_bits = bits_for(listing_.keys) - listing_.bucket_bits;
     const std::int64_t digit_bits = std::min({open_bits, bits_for(size + 1) + 1, most_digit_bits});
     const auto digit_of = [in_run = static_cast<Word>((Word{1} << listing_.run_bits) - 1),
-                           bits = listing_.bucket_bits, dropped = open_bits - digit_bits](Word key) {
+                           bits = listing_.bucket_bits,
+                           dropped = open_bits - digit_bits](Word key) {
       return (((key >> bits) & ~in_run) | (key & in_run)) >> dropped;
     };
     std::array<Word, 1U << most_digit_bits> next;  // NOLINT(*-member-init): as above

@@ -32,7 +32,8 @@ Listing choose_listing(std::int64_t updates, std::int64_t keys, std::int64_t buc
 /// Each chunk's entries, in its own place in the listing, bucket by bucket.
 struct Dealt {
   Pointer entries;
-  Pointer starts;  ///< for each chunk, a u32 for where each bucket starts in it, and one for the end
+  Pointer
+      starts;  ///< for each chunk, a u32 for where each bucket starts in it, and one for the end
 };
 
 /// Adds a phase that deals out `keys`, a word for each update.

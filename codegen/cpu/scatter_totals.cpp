@@ -49,8 +49,8 @@ class Merged {
   void write(const TileCursor& destination) const {
     const Value total = total_.get();
     const DType bits = opaque_dtype(size_of(total.dtype));
-    const Value is_hit = is_counted() ? count_.get() != 0
-                                      : reinterpret(total, bits) != reinterpret(identity_, bits);
+    const Value is_hit =
+        is_counted() ? count_.get() != 0 : reinterpret(total, bits) != reinterpret(identity_, bits);
     const Value place = destination.pointer(merge_.place, span_);
     const Value old = b_.load(place, merge_.reducer.dtype, span_.lanes);
     b_.store(place, select(is_hit, merge_.reducer.finish(old, total, max(count_.get(), 1)), old));

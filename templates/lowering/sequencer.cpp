@@ -48,6 +48,8 @@ Sequencer::Sequencer(const Traced& traced, std::span<const Node* const> nodes, F
   std::unordered_map<const Node*, int> uses;
   for (std::size_t result = 0; result < traced.results.size(); ++result) {
     const Node* node = traced.results[result].node().get();
+    // A scatter that is returned twice is made where it is in place.
+    if (is<Scattered>(*node) && memory_.is_overlapped(result)) homes_[node] = result;
     homes_.try_emplace(node, result);
     written_[result] = is_empty(node->shape);
     ++uses[node];
