@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t most_baked_variants = 3;
 
 /// After this many shared kernels too, a back end is asked for its stock one, if it has one.
-constexpr std::size_t most_shared_variants = 3;
+constexpr std::size_t most_shared_variants = 4;
 
 /// Rows of one length need a tied schedule or two; more mean that the length itself is changing.
 constexpr std::size_t most_tied_outlines = 3;
