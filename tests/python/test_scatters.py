@@ -165,3 +165,15 @@ def test_values_from_the_destination_are_kept_where_they_are_fewest(values, kept
     kept = function.plan(x, i, out=x).workspace_bytes - function.plan(x, i).workspace_bytes
     assert kept < (kept_rows + 1) * x[0].nbytes
     np.testing.assert_array_equal(function(x, i, out=x), want)
+
+
+def test_a_scatter_that_is_returned_twice_leaves_its_destination_on_a_bad_index():
+    twice = ixjit.jit("lambda x, i, t, j: [update(x, s_[i], 1)] * 2 + [t[j]]")
+    x, t = np.zeros(4), np.arange(3.0)
+    out = [np.empty(4), x, np.empty(1)]
+    with pytest.raises(IndexError):
+        twice(x, np.array([2]), t, np.array([3]), out=out)
+    assert x.tolist() == [0, 0, 0, 0]
+
+    twice(x, np.array([2]), t, np.array([1]), out=out)
+    assert [each.tolist() for each in out] == [[0, 0, 1, 0], [0, 0, 1, 0], [1]]
