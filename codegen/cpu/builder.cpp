@@ -172,12 +172,13 @@ void Builder::stream(Value pointer, Value value) {
           llvm::MDNode::get(ir.getContext(), llvm::ConstantAsMetadata::get(ir.getInt32(1))));
 }
 
-void Builder::prefetch(Value pointer, bool for_writing) {
+void Builder::prefetch(Value pointer) {
   llvm::IRBuilder<>& ir = state_->ir;
+  llvm::Value* for_reading = ir.getInt32(0);
   llvm::Value* to_every_cache = ir.getInt32(3);
   llvm::Value* is_data = ir.getInt32(1);
   ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
-                     {pointer.raw, ir.getInt32(for_writing ? 1 : 0), to_every_cache, is_data});
+                     {pointer.raw, for_reading, to_every_cache, is_data});
 }
 
 void Builder::copy_bytes(Value destination, Value source, Value bytes) {
@@ -241,15 +242,6 @@ void Builder::call(std::string_view name, std::span<const Value> arguments,
     callee.state_->function->setLinkage(llvm::Function::InternalLinkage);
   }
   state_->ir.CreateCall(state_->module.getFunction(name), raw_values(arguments));
-}
-
-Value Builder::intrinsic(std::string_view name, std::span<const Value> arguments, Value result) {
-  std::vector<llvm::Type*> types;
-  for (const Value& argument : arguments) types.push_back(argument.raw->getType());
-  const llvm::FunctionCallee callee = state_->module.getOrInsertFunction(
-      name, llvm::FunctionType::get(result.raw->getType(), types, false));
-  result.raw = state_->ir.CreateCall(callee, raw_values(arguments));
-  return result;
 }
 
 }  // namespace ixjit::cpu

@@ -62,7 +62,7 @@ class Builder {
   /// Past the caches. The pointer must be a multiple of the value's size.
   void stream(Value pointer, Value value);
   /// Any address will do: it never faults.
-  void prefetch(Value pointer, bool for_writing = false);
+  void prefetch(Value pointer);
   void copy_bytes(Value destination, Value source, Value bytes);
 
   /// `for (i = begin; i < end; i += step) body(i)`
@@ -81,8 +81,6 @@ class Builder {
   /// Calls a function that the module's routines share. `define` runs if it has none of that name.
   void call(std::string_view name, std::span<const Value> arguments,
             const std::function<void(Builder&)>& define);
-  /// A target's intrinsic by its full name. It gives a value like `result`.
-  Value intrinsic(std::string_view name, std::span<const Value> arguments, Value result);
 
   struct State;
   State& state() { return *state_; }

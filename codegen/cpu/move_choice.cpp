@@ -121,23 +121,10 @@ void add_call(const Nest& nest, Circumstances circumstances, Job& job, Kernel& k
   job.calls.push_back(kernel.add(std::move(choice->routine)));
 }
 
-/// Blocks for the loops that many pieces share, from the innermost outward.
-std::vector<Blocking> block_shared_loops(Nest& root) {
-  const std::vector<Nest*> nests = perfect_loops(root);
-  std::vector<Blocking> loops(nests.size());
-  std::int64_t steps = std::max(task_bytes / bytes_per_step(*nests.back()), least_steps_per_call);
-  for (std::size_t depth = nests.size(); depth-- > 0;) {
-    const std::int64_t extent = nests[depth]->extent;
-    loops[depth] = {extent, std::clamp<std::int64_t>(steps, 1, extent)};
-    steps /= extent;
-  }
-  return loops;
-}
-
 Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
   Job job;
   if (count_statements(nest) > most_statements) {
-    job.loops = block_shared_loops(nest);
+    job.loops = block_perfect_loops(nest, least_steps_per_call);
     for (const Nest& piece : separate_pieces(nest)) add_call(piece, circumstances, job, kernel);
     return job;
   }

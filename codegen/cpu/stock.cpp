@@ -8,6 +8,7 @@
 #include "codegen/cpu/move_schedule.hpp"
 #include "codegen/cpu/pieces.hpp"
 #include "codegen/cpu/regroup.hpp"
+#include "codegen/cpu/tasks.hpp"
 #include "codegen/cpu/vectors.hpp"
 #include "codegen/loops.hpp"
 
@@ -88,14 +89,11 @@ Job stock_job(const StockPiece& piece, Kernel& kernel) {
     schedule.vectors->any_length = true;
   }
 
-  Job job{.loops = std::vector<Blocking>(stock_loops)};
-  std::int64_t steps = task_bytes / bytes_per_step(*nests.back());
-  for (std::size_t depth = stock_loops; depth-- > 0;) {
-    const std::int64_t extent = piece.extents[depth];
-    job.loops[depth] = {extent, std::clamp<std::int64_t>(steps, 1, extent)};
-    steps /= extent;
-    if (depth > 0) schedule = {.share = LoopSchedule::Share::block, .inner = {std::move(schedule)}};
+  for (std::size_t outer = 1; outer < stock_loops; ++outer) {
+    schedule = {.share = LoopSchedule::Share::block, .inner = {std::move(schedule)}};
   }
+
+  Job job{.loops = block_perfect_loops(routine->nest, 1)};
   job.calls.push_back(kernel.add_general(std::move(routine)));
   return job;
 }

@@ -12,6 +12,10 @@ namespace ixjit::cpu {
 std::vector<Blocking> divide_into_tasks(MoveRoutine& routine, bool streams,
                                         const CpuTarget& target);
 
+/// Blocks for the perfect loops of `root`, filled from the innermost outward to `task_bytes`, or to
+/// `least_steps` steps if that is more.
+std::vector<Blocking> block_perfect_loops(Nest& root, std::int64_t least_steps);
+
 /// Sets the shares of the outer loops from a division that is given.
 void share_out(LoopSchedule& schedule, const std::vector<Blocking>& loops);
 
