@@ -1,5 +1,6 @@
 """Times ixjit beside NumPy, PyTorch, torch.compile, JAX and Paddle on bench/workloads.jsonl.
 
+With --generate, on seeded workloads of every family and size instead.
 Each result is checked before it is timed. The exit status is 1 if one of ixjit's is wrong.
 """
 
@@ -16,7 +17,8 @@ from pathlib import Path
 import numpy as np
 from comparison import report
 from comparison.contenders import CONTENDERS
-from comparison.measure import measure
+from comparison.generator import generate
+from comparison.measure import Effort, measure
 from comparison.workloads import Workload, read_workloads
 
 # Keeps freed memory mapped, so that nobody's time is that of the page faults on a fresh result.
@@ -27,36 +29,82 @@ MALLOC_TUNABLES = (
 # Aligned blocks fragment the heap, which then grows for several calls. This much is mapped first.
 HEAP_BYTES = 2 << 30
 COLUMNS = [*CONTENDERS, "copy"]
+QUICK_COLUMNS = ["ixjit", "numpy", "torch", "copy"]
+UNITS = {"K": 10, "M": 20, "G": 30}
+# From within a first-level cache to far past a last one.
+SIZES = "16K:256M"
+# What the large workloads of workloads.jsonl move.
+USUAL_SIZES = "32M:64M"
+GROWTH = 10
+
+
+def parse_sizes(text: str) -> tuple[int, int]:
+    least, most = (int(part[:-1]) << UNITS[part[-1]] for part in text.split(":"))
+    return least, most
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="run the workloads whose name holds one of these")
     parser.add_argument(
-        "--contenders",
-        type=lambda text: text.split(","),
-        default=COLUMNS,
-        help=f"some of {','.join(COLUMNS)}",
+        "--generate", type=int, metavar="COUNT", help="run that many generated workloads instead"
     )
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=0, help="of the generated workloads")
+    parser.add_argument(
+        "--sizes",
+        type=parse_sizes,
+        metavar="LEAST:MOST",
+        help=f"the bytes that they move; by default {SIZES}, or {USUAL_SIZES} with --growth",
+    )
+    parser.add_argument(
+        "--growth",
+        action="store_true",
+        help=f"show their time per byte, and the same with {GROWTH} times the bytes",
+    )
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help=f"for tuning: two short rounds of {','.join(QUICK_COLUMNS)}, with tuned malloc",
+    )
+    parser.add_argument(
+        "--contenders", type=lambda text: text.split(","), help=f"some of {','.join(COLUMNS)}"
+    )
+    parser.add_argument("--rounds", type=int)
     parser.add_argument(
         "--malloc",
         choices=["tuned", "default", "both"],
-        default="both",
         help="whether glibc keeps freed memory mapped (tuned), or runs as users have it",
     )
     parser.add_argument(
         "--output", type=Path, help="a folder for the table, the JSON and the chart"
     )
+    given = parser.parse_args()
+    parser.set_defaults(
+        sizes=USUAL_SIZES if given.growth else SIZES,
+        contenders=QUICK_COLUMNS if given.quick else COLUMNS,
+        rounds=2 if given.quick else 5,
+        turn_seconds=0.006 if given.quick else 0.025,
+        malloc="tuned" if given.quick else "both",
+    )
     arguments = parser.parse_args()
 
-    workloads = read_workloads(Path(__file__).with_name("workloads.jsonl"))
+    if arguments.generate:
+        workloads = generated(arguments)
+    elif arguments.growth:
+        parser.error("only generated workloads can grow; add --generate COUNT")
+    else:
+        workloads = read_workloads(Path(__file__).with_name("workloads.jsonl"))
     chosen = [w for w in workloads if any(part in w.name for part in arguments.names or [""])]
     if not chosen:
         parser.error(f"no workload's name holds any of {arguments.names}")
     if unknown := set(arguments.contenders) - set(COLUMNS):
         parser.error(f"unknown contenders {sorted(unknown)}; choose from {COLUMNS}")
     return arguments, chosen
+
+
+def generated(arguments: argparse.Namespace, growth: int = 1) -> list[Workload]:
+    numbers = range(arguments.generate)
+    return [generate(arguments.seed, number, arguments.sizes, growth) for number in numbers]
 
 
 def tunables(malloc: str) -> str:
@@ -70,13 +118,36 @@ def run_in_new_process(malloc: str) -> int:
     return subprocess.run(command, env=environment, check=False).returncode
 
 
+def run_growth(arguments: argparse.Namespace, workloads: list[Workload]) -> int:
+    effort = Effort(arguments.rounds, arguments.turn_seconds)
+    grown = {number(workload): workload for workload in generated(arguments, GROWTH)}
+    print(report.growth_heading(GROWTH), flush=True)
+    pairs = []
+    for workload in workloads:
+        usual = measure(workload, ["ixjit", "copy"], effort)
+        pairs.append((usual, measure(grown[number(workload)], ["ixjit", "copy"], effort)))
+        print(report.growth_row(*pairs[-1]), flush=True)
+    print(report.growth_summary(pairs))
+    return int(any(each.failures for pair in pairs for each in pair))
+
+
+def number(workload: Workload) -> str:
+    return workload.name.rpartition(".")[2]
+
+
 def run(arguments: argparse.Namespace, workloads: list[Workload]) -> int:
     title = f"{len(os.sched_getaffinity(0))} cores, {arguments.malloc} malloc"
-    lines = [f"## {title}", "", report.table_heading(arguments.contenders)]
+    title += f", seed {arguments.seed}" if arguments.generate else ""
+    effort = Effort(arguments.rounds, arguments.turn_seconds)
+    lines = [
+        f"## {title}",
+        "",
+        report.table_heading(arguments.contenders, bool(arguments.generate)),
+    ]
     print(*lines, sep="\n", flush=True)
     measurements = []
     for workload in workloads:
-        measurements.append(measure(workload, arguments.contenders, arguments.rounds))
+        measurements.append(measure(workload, arguments.contenders, effort))
         lines.append(report.table_row(measurements[-1], arguments.contenders))
         print(lines[-1], flush=True)
     lines.append(f"\n{report.summary(measurements)}\n")
@@ -84,7 +155,10 @@ def run(arguments: argparse.Namespace, workloads: list[Workload]) -> int:
 
     if arguments.output:
         arguments.output.mkdir(parents=True, exist_ok=True)
-        stem = arguments.output / f"peers-{arguments.malloc}"
+        stem = (
+            arguments.output
+            / f"{'generated' if arguments.generate else 'peers'}-{arguments.malloc}"
+        )
         stem.with_suffix(".md").write_text("\n".join(lines))
         records = [dataclasses.asdict(measurement) for measurement in measurements]
         stem.with_suffix(".json").write_text(json.dumps(records, indent=1))
@@ -105,7 +179,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as empty_cache:  # so that a first call compiles
         os.environ.update(IXJIT_CACHE_DIR=empty_cache, JAX_PLATFORMS="cpu", JAX_ENABLE_X64="1")
         os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # its idle workers would take our cores
-        return run(arguments, workloads)
+        return (run_growth if arguments.growth else run)(arguments, workloads)
 
 
 if __name__ == "__main__":

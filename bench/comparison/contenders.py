@@ -1,14 +1,16 @@
 """Each contender turns a workload into calls, one an idiom. It imports its library when asked."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from . import numpy_idioms
-from .workloads import Array, Workload, aligned_copy
+from . import numpy_idioms, numpy_steps
+from .steps import spell
+from .workloads import Array, Idioms, Workload
 
 Call = Callable[[], Any]
 Contender = Callable[[Workload, list[Array]], Iterator[Call]]
@@ -16,7 +18,37 @@ Contender = Callable[[Workload, list[Array]], Iterator[Call]]
 
 def unshared(workload: Workload, operands: list[Array]) -> list[Array]:
     """Everyone reads the same memory, but each idiom updates a destination of its own."""
-    return [aligned_copy(each) if at == workload.out else each for at, each in enumerate(operands)]
+    return [
+        workload.operands[at].holding(each) if at == workload.out else each
+        for at, each in enumerate(operands)
+    ]
+
+
+def idioms_of(workload: Workload, by_name: Idioms, library: ModuleType) -> list[Callable[..., Any]]:
+    """Those written for the workload, or else those that the library's spellings give."""
+    if not workload.steps:
+        return by_name[workload.name]
+    kinds = [step.kind for step in workload.steps]
+    if workload.out is not None or kinds[-1] in ("split", "nonzero"):
+        finished = "{}"
+    else:
+        finished = library.COPY if library.VIEWS.issuperset(kinds) else library.CONTIGUOUS
+    destination = library.COPY.format("y") if workload.out is None else "y"
+    names = ", ".join(operand.name for operand in workload.operands)
+    return [
+        eval(f"lambda {names}: {finished.format(text)}", vars(library))
+        for text in spell(workload.steps, library.SPELLINGS, destination)
+    ]
+
+
+def viewed(workload: Workload, parents: Sequence[Any]) -> list[Any]:
+    pairs = zip(workload.operands, parents, strict=True)
+    return [operand.view.of(parent) if operand.view else parent for operand, parent in pairs]
+
+
+def parents_of(workload: Workload, operands: list[Array]) -> list[Array]:
+    """For the libraries that would make a strided array contiguous as they took it."""
+    return [each.parent_of(array) for each, array in zip(workload.operands, operands, strict=True)]
 
 
 def ixjit_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
@@ -34,35 +66,40 @@ def ixjit_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
 
 
 def numpy_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
-    for idiom in numpy_idioms.IDIOMS[workload.name]:
+    for idiom in idioms_of(workload, numpy_idioms.IDIOMS, numpy_steps):
         yield partial(idiom, *unshared(workload, operands))
 
 
 def torch_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
     import torch
 
-    from .torch_idioms import IDIOMS
+    from . import torch_idioms, torch_steps
 
     torch.set_num_threads(len(os.sched_getaffinity(0)))
-    for idiom in IDIOMS[workload.name]:
+    for idiom in idioms_of(workload, torch_idioms.IDIOMS, torch_steps):
         yield partial(idiom, *map(torch.from_numpy, unshared(workload, operands)))
 
 
 def torch_compile_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
     import torch
 
-    from .torch_idioms import IDIOMS
+    from . import torch_idioms, torch_steps
 
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     torch.compiler.reset()  # workloads share idioms, and one function is compiled only so often
-    compiled = torch.compile(IDIOMS[workload.name][0], dynamic=False)
+    compiled = torch.compile(
+        idioms_of(workload, torch_idioms.IDIOMS, torch_steps)[0], dynamic=False
+    )
     yield partial(compiled, *map(torch.from_numpy, unshared(workload, operands)))
 
 
 def jax_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
     import jax
 
-    from .jax_idioms import IDIOMS, NOT_JITTABLE
+    from . import jax_idioms, jax_steps
+
+    def on_parents(idiom: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *parents: idiom(*viewed(workload, parents))
 
     def run(function: Callable[..., Any], arrays: list[Any]) -> Any:
         result = function(*arrays)
@@ -75,14 +112,15 @@ def jax_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
         )
 
     jax.clear_caches()  # so that each first call is one
-    for idiom in IDIOMS[workload.name]:
-        donated = () if workload.out is None else (workload.out,)
-        function = (
-            idiom if workload.name in NOT_JITTABLE else jax.jit(idiom, donate_argnums=donated)
-        )
+    is_eager = workload.name in jax_idioms.NOT_JITTABLE or any(
+        step.kind in jax_steps.NOT_JITTABLE for step in workload.steps
+    )
+    donated = () if workload.out is None else (workload.out,)
+    for idiom in map(on_parents, idioms_of(workload, jax_idioms.IDIOMS, jax_steps)):
+        function = idiom if is_eager else jax.jit(idiom, donate_argnums=donated)
         arrays = [
             jax.device_put(each, may_alias=at != workload.out)
-            for at, each in enumerate(unshared(workload, operands))
+            for at, each in enumerate(parents_of(workload, unshared(workload, operands)))
         ]
         yield partial(run, function, jax.block_until_ready(arrays))
 
@@ -90,11 +128,12 @@ def jax_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
 def paddle_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
     import paddle
 
-    from .paddle_idioms import IDIOMS
+    from . import paddle_idioms, paddle_steps
 
     paddle.set_device("cpu")
-    for idiom in IDIOMS[workload.name]:
-        yield partial(idiom, *map(paddle.to_tensor, operands))
+    for idiom in idioms_of(workload, paddle_idioms.IDIOMS, paddle_steps):
+        parents = [paddle.to_tensor(each) for each in parents_of(workload, operands)]
+        yield partial(idiom, *viewed(workload, parents))
 
 
 def copy_call(bytes_moved: int) -> Call:

@@ -3,6 +3,7 @@
 import statistics
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,6 @@ from .workloads import Array, Workload
 
 # Long enough for the last contender's threads to stop spinning.
 PAUSE_SECONDS = 0.015
-# A contender's share of one round.
-TURN_SECONDS = 0.025
 # A call this slow gains nothing from a warm-up.
 SLOW_CALL_SECONDS = 0.1
 # Calls shorter than this are timed in batches, so that reading the clock does not count.
@@ -24,9 +23,17 @@ HOPELESS_RATIO = 4
 TOLERANCE = 1e-6
 
 
+@dataclass(frozen=True)
+class Effort:
+    rounds: int
+    turn_seconds: float  # a contender's share of one round
+
+
 @dataclass
 class Measurement:
     name: str
+    description: str = ""  # of a generated workload
+    bytes_moved: int = 0
     seconds: dict[str, float] = field(default_factory=dict)  # by contender, and for "copy"
     first_call: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
@@ -54,7 +61,7 @@ def check(results: Any, expected: list[Array]) -> None:
             raise ValueError(f"gave {got.dtype}{got.shape} for {want.dtype}{want.shape}")
         if not got.flags.c_contiguous:
             raise ValueError("gave a result that is not contiguous")
-        bits = f"u{got.itemsize}"
+        bits = f"u{min(got.itemsize, 8)}"
         same = np.array_equal(got.view(bits), want.view(bits))
         if not same and not np.allclose(got, want, rtol=TOLERANCE, atol=0):
             raise ValueError("gave wrong values")
@@ -67,23 +74,23 @@ def time_batch(call: Call, count: int) -> float:
     return (time.perf_counter() - start) / count
 
 
-def time_turn(call: Call) -> float:
+def time_turn(call: Call, seconds: float) -> float:
     """The median time of a call over one turn. The first one only warms up."""
     time.sleep(PAUSE_SECONDS)
     first = time_batch(call, 1)
     if first > SLOW_CALL_SECONDS:
         return first
-    end = time.perf_counter() + TURN_SECONDS
+    end = time.perf_counter() + seconds
     samples = [time_batch(call, 1)]
     while time.perf_counter() < end:
         samples.append(time_batch(call, max(1, int(BATCH_SECONDS / samples[-1]))))
     return statistics.median(samples)
 
 
-def best_call(
+def right_calls(
     name: str, workload: Workload, operands: list[Array], expected: list[Array], into: Measurement
-) -> Call | None:
-    """The fastest of a contender's idioms that give the right result."""
+) -> list[Call]:
+    """Those of a contender's idioms that give the right result."""
     right = []
     for call in CONTENDERS[name](workload, operands):
         try:
@@ -94,24 +101,26 @@ def best_call(
             right.append(call)
         except Exception as error:  # a library may lack a kernel, and each has its own errors
             into.failures[name] = f"{type(error).__name__}: {error}".strip().splitlines()[0]
-    return min(right, key=time_turn) if len(right) > 1 else next(iter(right), None)
+    return right
 
 
-def measure(workload: Workload, contenders: list[str], rounds: int) -> Measurement:
-    measurement = Measurement(workload.name)
+def measure(workload: Workload, contenders: list[str], effort: Effort) -> Measurement:
+    turn = partial(time_turn, seconds=effort.turn_seconds)
     operands = workload.make_operands()
     expected = as_arrays(next(numpy_calls(workload, operands))())
+    description = workload.description if workload.steps else ""
+    measurement = Measurement(workload.name, description, workload.bytes_moved(expected))
     calls = {}
     for name in contenders:
         if name == "copy":
-            calls[name] = copy_call(workload.bytes_moved(expected))
-        elif call := best_call(name, workload, operands, expected, measurement):
-            calls[name] = call
+            calls[name] = copy_call(measurement.bytes_moved)
+        elif right := right_calls(name, workload, operands, expected, measurement):
+            calls[name] = min(right, key=turn) if len(right) > 1 else right[0]
 
     samples: dict[str, list[float]] = {name: [] for name in calls}
-    for finished in range(rounds):
+    for finished in range(effort.rounds):
         for name, call in calls.items():
-            samples[name].append(time_turn(call))
+            samples[name].append(turn(call))
             measurement.seconds[name] = statistics.median(samples[name])
         if finished and (best := measurement.best_peer):
             bound = HOPELESS_RATIO * measurement.seconds[best]

@@ -1,13 +1,16 @@
 """Measurements as a Markdown table, a summary by family, and a chart."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from .measure import Measurement
 
 NAME_WIDTH = 26
 CELL_WIDTH = 9
+# Slower than this beside the best peer, a case is a cliff.
+CLIFF_RATIO = 0.9
+WORST_CASES = 12
 
 
 def row(name: str, cells: Iterable[str]) -> str:
@@ -37,9 +40,14 @@ def first_call_share(measurement: Measurement) -> float | None:
     return first["ixjit"] / first["jax"] if "ixjit" in first and "jax" in first else None
 
 
-def table_heading(contenders: Sequence[str]) -> str:
+def described(text: str, measurement: Measurement) -> str:
+    return f"{text} `{measurement.description}`" if measurement.description else text
+
+
+def table_heading(contenders: Sequence[str], is_generated: bool) -> str:
     names = [name.removeprefix("torch.") for name in contenders]
-    return heading("microseconds a call", [*names, "vs best", "vs copy", "first ms", "jax first"])
+    cells = [*names, "vs best", "vs copy", "first ms", "jax first"]
+    return heading("microseconds a call", [*cells, "case"] if is_generated else cells)
 
 
 def table_row(measurement: Measurement, contenders: Sequence[str]) -> str:
@@ -47,7 +55,16 @@ def table_row(measurement: Measurement, contenders: Sequence[str]) -> str:
     ratios = [ratio(measurement.speedup_over(other)) for other in (measurement.best_peer, "copy")]
     first = measurement.first_call
     firsts = [f"{first[name] * 1e3:.1f}" if name in first else "" for name in ("ixjit", "jax")]
-    return row(measurement.name, [*times, *ratios, *firsts])
+    return described(row(measurement.name, [*times, *ratios, *firsts]), measurement)
+
+
+def worst(
+    title: str, measurements: Sequence[Measurement], score: Callable[[Measurement], float | None]
+) -> list[str]:
+    scored = [(value, m) for m in measurements if (value := score(m))]
+    scored.sort(key=lambda pair: pair[0])
+    cases = [described(f"- {ratio(value)} {m.name}", m) for value, m in scored[:WORST_CASES]]
+    return ["", title, "", *cases] if cases else []
 
 
 def summary(measurements: Sequence[Measurement]) -> str:
@@ -57,7 +74,8 @@ def summary(measurements: Sequence[Measurement]) -> str:
         families.setdefault(measurement.name.split("/")[0], []).append(measurement)
     families["all but small"] = [m for m in measurements if not m.name.startswith("small/")]
 
-    lines = [heading("geometric means", ["timed", "vs best", "least", "vs copy", "first/jax"])]
+    columns = ["timed", f"from {CLIFF_RATIO}x", "vs best", "least", "vs copy", "first/jax"]
+    lines = [heading("geometric means", columns)]
     for family, members in families.items():
         gains = [gain for m in members if (gain := m.speedup_over(m.best_peer))]
         ratios = [
@@ -66,14 +84,47 @@ def summary(measurements: Sequence[Measurement]) -> str:
             geometric_mean(m.speedup_over("copy") for m in members),
             geometric_mean(first_call_share(m) for m in members),
         ]
+        level = f"{statistics.mean(gain >= CLIFF_RATIO for gain in gains):.0%}" if gains else ""
         if members:
-            lines.append(row(family, [f"{len(gains)} of {len(members)}", *map(ratio, ratios)]))
+            timed = f"{len(gains)} of {len(members)}"
+            lines.append(row(family, [timed, level, *map(ratio, ratios)]))
+    if len(measurements) > WORST_CASES and measurements[0].description:
+        lines += worst("Worst beside a peer:", measurements, lambda m: m.speedup_over(m.best_peer))
+        lines += worst("Worst beside the copy:", measurements, lambda m: m.speedup_over("copy"))
     failures = [
         f"- {m.name}, {name}: {why}" for m in measurements for name, why in m.failures.items()
     ]
     if failures:
         lines += ["", "Idioms that failed, and were not timed:", "", *failures]
     return "\n".join(lines)
+
+
+def growth_heading(growth: int) -> str:
+    cells = ["ixjit", f"at {growth}x", "copy", f"at {growth}x", "slowdown", "copy's", "case"]
+    return heading("picoseconds a byte", cells)
+
+
+def time_per_byte(measurement: Measurement, name: str) -> float | None:
+    seconds = measurement.seconds.get(name)
+    return seconds and seconds / measurement.bytes_moved
+
+
+def slowdown(usual: Measurement, grown: Measurement, name: str) -> float | None:
+    before, after = time_per_byte(usual, name), time_per_byte(grown, name)
+    return before and after and after / before
+
+
+def growth_row(usual: Measurement, grown: Measurement) -> str:
+    names = ("ixjit", "copy")
+    times = [time_per_byte(each, name) for name in names for each in (usual, grown)]
+    cells = [f"{time * 1e12:.1f}" if time else "" for time in times]
+    cells += [ratio(slowdown(usual, grown, name)) for name in names]
+    return described(row(usual.name, cells), grown)
+
+
+def growth_summary(pairs: Sequence[tuple[Measurement, Measurement]]) -> str:
+    means = [geometric_mean(slowdown(*pair, name) for pair in pairs) for name in ("ixjit", "copy")]
+    return row("geometric mean", ["", "", "", "", *map(ratio, means)])
 
 
 def draw_chart(measurements: Sequence[Measurement], title: str, path: Path) -> None:

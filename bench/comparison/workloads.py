@@ -1,4 +1,4 @@
-"""Reads workloads.jsonl and makes each workload's operands."""
+"""A workload and its operands, and the reader of workloads.jsonl."""
 
 import json
 import math
@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .steps import Step
+
 Array = NDArray[Any]
 
 # For each workload's name, the ways to write it. Each takes the operands in the file's order.
@@ -20,12 +22,30 @@ ALIGNMENT = 64
 DTYPES = {
     "bool": "bool",
     "u8": "uint8",
+    "i16": "int16",
     "i32": "int32",
     "i64": "int64",
     "f16": "float16",
     "f32": "float32",
     "f64": "float64",
+    "c128": "complex128",
 }
+
+
+@dataclass(frozen=True)
+class View:
+    """An operand that is not contiguous: `parent[key].transpose(axes)`. Its slices start at 0."""
+
+    parent: tuple[int, ...]
+    key: tuple[slice, ...]
+    axes: tuple[int, ...]
+
+    def of(self, parent: Any) -> Any:
+        return parent[self.key].transpose(self.axes)
+
+    @property
+    def strides(self) -> list[int]:
+        return [self.key[axis].step * math.prod(self.parent[axis + 1 :]) for axis in self.axes]
 
 
 @dataclass(frozen=True)
@@ -34,10 +54,41 @@ class Operand:
     dtype: str
     shape: tuple[int, ...]
     fill: str | None  # how an index or mask is drawn; None for data
+    view: View | None = None
+    offset: int = 0  # of its first element from a cache line, in elements
 
     @property
     def bytes(self) -> int:
         return math.prod(self.shape) * np.dtype(self.dtype).itemsize
+
+    @property
+    def type(self) -> str:
+        """As ixjit spells it."""
+        dtype = next(short for short, long in DTYPES.items() if long == self.dtype)
+        strides = f"{{{','.join(map(str, self.view.strides))}}}" if self.view else ""
+        return f"{dtype}[{','.join(map(str, self.shape))}]{strides}"
+
+    def holding(self, values: Array) -> Array:
+        """New memory with this layout. Every peer but NumPy would start it on a cache line."""
+        shape = self.view.parent if self.view else self.shape
+        width = np.dtype(self.dtype).itemsize
+        size = math.prod(shape) * width
+        block = np.empty(size + ALIGNMENT, np.uint8)
+        start = (self.offset * width - block.ctypes.data) % ALIGNMENT
+        parent = block[start : start + size].view(self.dtype).reshape(shape)
+        if self.view:
+            parent[...] = 0
+        array: Array = self.view.of(parent) if self.view else parent
+        array[...] = values
+        return array
+
+    def parent_of(self, array: Array) -> Array:
+        if not self.view:
+            return array
+        whole = np.lib.stride_tricks.as_strided(
+            array, [math.prod(self.view.parent)], [array.itemsize]
+        )
+        return whole.reshape(self.view.parent)
 
 
 @dataclass(frozen=True)
@@ -46,10 +97,24 @@ class Workload:
     expr: str
     operands: tuple[Operand, ...]
     out: int | None  # the operand that is updated in place
+    steps: tuple[Step, ...] = ()  # what a generated workload's idioms are spelled from
+
+    @property
+    def family(self) -> str:
+        return self.name.split("/")[0]
+
+    @property
+    def description(self) -> str:
+        """The arguments of `ixjit explain`, then what they leave out."""
+        types = [f"'{each.name}={each.type}'" for each in self.operands]
+        notes = [f"{each.name} {each.fill}" for each in self.operands if each.fill]
+        notes += [f"{each.name} misaligned" for each in self.operands if each.offset]
+        notes += [] if self.out is None else ["in place"]
+        return " ".join([f'"{self.expr}"', *types]) + (f" # {', '.join(notes)}" if notes else "")
 
     def make_operands(self) -> list[Array]:
         random = np.random.default_rng(zlib.crc32(self.name.encode()))
-        return [aligned_copy(draw(random, each), each.dtype) for each in self.operands]
+        return [each.holding(draw(random, each)) for each in self.operands]
 
     def bytes_moved(self, results: Sequence[Array]) -> int:
         """An estimate of the least that must be read and written."""
@@ -59,19 +124,9 @@ class Workload:
         ]
         written = sum(result.nbytes for result in results)
         if self.out is None:
-            return selectors + min(sum(data), written) + written
+            read = sum(data) if self.family == "scatter" else min(sum(data), written)
+            return selectors + read + written
         return selectors + sum(data) + 2 * min(written, sum(data) or selectors)
-
-
-def aligned_copy(source: Array, dtype: str | None = None) -> Array:
-    """A copy on a cache line, as every peer but NumPy would allocate it."""
-    element = np.dtype(dtype or source.dtype)
-    size = source.size * element.itemsize
-    block = np.empty(size + ALIGNMENT, np.uint8)
-    start = -block.ctypes.data % ALIGNMENT
-    copy = block[start : start + size].view(element).reshape(source.shape)
-    copy[...] = source
-    return copy
 
 
 def draw(random: np.random.Generator, operand: Operand) -> Array:
