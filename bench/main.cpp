@@ -8,6 +8,7 @@
 #include <cstring>
 #include <exception>
 #include <fmt/core.h>
+#include <ixjit/internal/calls.hpp>
 #include <utility>
 
 #include "bench/ladders.hpp"
@@ -39,7 +40,7 @@ double cold_compile_seconds(const Workload& workload, const Call& call) {
   const Runtime runtime({.cache_size = 0});
   runtime.jit("x.T").plan({{DType::c128, {3, 5}}});  // Starting LLVM is paid once, not by a kernel.
   try {
-    return tools::seconds_of([&] { runtime.jit(workload.expr).plan_like(call.inputs, call.out); });
+    return tools::seconds_of([&] { plan_like(runtime.jit(workload.expr), call.inputs, call.out); });
   } catch (const Error&) {
     // A shape that depends on data has no Plan, so take what a first call costs beyond a second.
     const Function function = runtime.jit(workload.expr);
@@ -107,7 +108,7 @@ void time_kernel(Bench& bench, const Workload& workload, benchmark::State& state
 void time_warm_call(Bench& bench, const Workload& workload, benchmark::State& state) {
   const Call allocating = tools::make_call(bench.runtime, workload);
   const Call into_out{allocating.function, allocating.inputs, allocating()};
-  const Plan plan = into_out.function.plan_like(into_out.inputs, into_out.out);
+  const Plan plan = plan_like(into_out.function, into_out.inputs, into_out.out);
   std::vector<const void*> inputs;
   std::vector<void*> results;
   for (const Tensor& input : into_out.inputs) inputs.push_back(input.data());

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <fmt/core.h>
 #include <functional>
+#include <ixjit/internal/calls.hpp>
 #include <ixjit/ixjit.hpp>
 #include <stdexcept>
 #include <vector>
@@ -87,7 +88,7 @@ std::vector<std::string> show(const ix::Runtime& runtime, ix::tools::ThreadTeam&
                               const Example& example) {
   const ix::tools::Workload workload{.expr = example.expression, .operands = example.operands};
   ix::tools::Call call = ix::tools::make_call(runtime, workload);
-  const double compile = ix::tools::seconds_of([&] { call.function.plan_like(call.inputs); });
+  const double compile = ix::tools::seconds_of([&] { ix::plan_like(call.function, call.inputs); });
   call.out = call();
   if (!is_right(example, {call.inputs}, call.out[0])) {
     throw std::runtime_error(fmt::format("{} gave a wrong result", example.expression));

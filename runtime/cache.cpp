@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <cerrno>
-#include <ixjit/cache.hpp>
+#include <ixjit/internal/cache.hpp>
 #include <system_error>
 #include <unistd.h>
 #include <utility>

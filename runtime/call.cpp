@@ -11,11 +11,19 @@
 
 namespace ixjit {
 
-Results Function::call(List<Tensor> inputs, List<Tensor> out, const Context& context) const {
-  return Call(*state_, inputs, out, context).run();
+std::vector<Tensor> Function::operator()(List<Tensor> inputs, List<Tensor> out,
+                                         const Context& context) const {
+  return Call(*state_, inputs, out, context).run().tensors;
 }
 
-Rerun Function::rerun(List<Tensor> inputs) const { return Call(*state_, inputs, {}, {}).rerun(); }
+Results internal::call_nested(const Function& function, List<Tensor> inputs, List<Tensor> out,
+                              const Context& context) {
+  return Call(Function::State::of(function), inputs, out, context).run();
+}
+
+Rerun internal::rerun_of(const Function& function, List<Tensor> inputs) {
+  return Call(Function::State::of(function), inputs, {}, {}).rerun();
+}
 
 Rerun Call::rerun() {
   if (on_gpu_) return {};

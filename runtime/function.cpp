@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <ixjit/cache.hpp>
 #include <ixjit/function.hpp>
+#include <ixjit/internal/calls.hpp>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -213,8 +213,8 @@ Plan Function::plan(List<TensorType> inputs, const PlanOptions& options) const {
   return make_plan(trace, inputs, options, check_terms(*state_, inputs, options));
 }
 
-void precompile(const Function& function, List<TensorType> inputs, const PlanOptions& options,
-                double true_share) {
+void internal::precompile(const Function& function, List<TensorType> inputs,
+                          const PlanOptions& options, double true_share) {
   if (!(true_share >= 0 && true_share <= 1)) {
     fail(ErrorKind::value, "precompile: true_share is {}; it must be from 0 to 1", true_share);
   }
@@ -224,16 +224,17 @@ void precompile(const Function& function, List<TensorType> inputs, const PlanOpt
   make_plan(trace, inputs, options, alignment);
 }
 
-Plan Function::plan_like(List<Tensor> inputs, List<Tensor> out) const {
+Plan internal::plan_like(const Function& function, List<Tensor> inputs, List<Tensor> out) {
+  const Function::State& state = Function::State::of(function);
   const std::vector<TensorType> types = types_of(inputs);
   const PlanOptions options{.results = types_of(out)};
-  const std::size_t useful = check_terms(*state_, types, options);
+  const std::size_t useful = check_terms(state, types, options);
 
   std::vector<const void*> input_data;
   std::vector<void*> out_data;
   for (const Tensor& input : inputs) input_data.push_back(input.data());
   for (const Tensor& tensor : out) out_data.push_back(tensor.data());
-  PlanTrace trace(*state_);
+  PlanTrace trace(state);
   return make_plan(trace, types, options, common_alignment(out, common_alignment(inputs, useful)),
                    Layouts(types, options.results).overlaps(input_data.data(), out_data.data()));
 }

@@ -11,6 +11,7 @@
 
 #include "base/digest.hpp"
 #include "runtime/plan_table.hpp"
+#include "runtime/text/text.hpp"
 
 namespace ixjit {
 
@@ -25,7 +26,7 @@ struct Function::State {
   Digest family;  ///< shared by Functions that differ only in their constants
   PlanTable table;
 
-  static const State& of(const Function& function) { return *function.state_; }
+  static State& of(const Function& function) { return *function.state_; }
 
   /// What messages call an operand.
   std::string name_of(std::size_t input) const;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <ixjit/function.hpp>
+#include <ixjit/internal/calls.hpp>
 #include <memory>
 #include <optional>
 #include <span>

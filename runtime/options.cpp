@@ -5,6 +5,7 @@
 #include <charconv>
 #include <climits>
 #include <cstdlib>
+#include <ixjit/internal/settings.hpp>
 #include <unistd.h>
 
 #include "base/fail.hpp"
@@ -88,7 +89,7 @@ std::optional<int> shift_of_unit(const std::string& unit) {
 
 }  // namespace
 
-std::uint64_t parse_size(std::string_view text) {
+std::uint64_t internal::parse_size(std::string_view text) {
   const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
   std::string_view unit = text.substr(digits.size());
   if (unit.starts_with(' ')) unit.remove_prefix(1);

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 #include <ixjit/function.hpp>
+#include <ixjit/internal/calls.hpp>
 #include <memory>
 #include <optional>
 #include <variant>

@@ -1,4 +1,5 @@
-#include <ixjit/cache.hpp>
+#include <ixjit/internal/cache.hpp>
+#include <ixjit/internal/settings.hpp>
 #include <ixjit/runtime.hpp>
 
 #include "base/fail.hpp"
@@ -79,8 +80,8 @@ Stats Runtime::stats() const {
 
 const RuntimeOptions& Runtime::options() const { return state_->options; }
 
-std::vector<std::pair<std::string, std::string>> Runtime::info() const {
-  const RuntimeOptions& options = state_->options;
+std::vector<std::pair<std::string, std::string>> internal::info_of(const Runtime& runtime) {
+  const RuntimeOptions& options = runtime.options();
   std::vector<std::pair<std::string, std::string>> lines = {{"ixjit", IXJIT_VERSION}};
 #if IXJIT_WITH_CPU
   for (auto& line : cpu_info(options)) lines.push_back(std::move(line));

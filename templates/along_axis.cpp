@@ -87,21 +87,23 @@ Expr put_along(std::string_view operation, const Expr& x, const Expr& i, const E
 
 }  // namespace
 
-Expr take_along_axis(const Expr& x, const Expr& i, const Setting& axis,
+Expr take_along_axis(const Expr& x, const Index& i, const Setting& axis,
                      const GatherOptions& options) {
   if (is_none(axis)) return take_along_axis(flattened(x), i, 0, options);
   const Fit fit = options.broadcast ? Fit::both_broadcast : Fit::index_is_smaller;
-  return gathered(x, line_selection("take_along_axis", x, i, axis, fit, options.mode),
+  constexpr std::string_view name = "take_along_axis";
+  return gathered(x, line_selection(name, x, to_index(name, i), axis, fit, options.mode),
                   options.fill);
 }
 
-Expr put_along_axis(const Expr& x, const Expr& i, const Operand& values, const Setting& axis,
+Expr put_along_axis(const Expr& x, const Index& i, const Operand& values, const Setting& axis,
                     const ScatterOptions& options) {
   constexpr std::string_view name = "put_along_axis";
-  return put_along(name, x, i, tensor_like(name, "values", values, x.dtype()), axis, options);
+  return put_along(name, x, to_index(name, i), tensor_like(name, "values", values, x.dtype()), axis,
+                   options);
 }
 
-std::pair<Expr, Expr> put_along_axis_grad(const Expr& g, const Expr& x, const Expr& i,
+std::pair<Expr, Expr> put_along_axis_grad(const Expr& g, const Expr& x, const Index& i,
                                           const Operand& values, const Setting& axis,
                                           const ScatterOptions& options) {
   constexpr std::string_view name = "put_along_axis_grad";
@@ -111,7 +113,7 @@ std::pair<Expr, Expr> put_along_axis_grad(const Expr& g, const Expr& x, const Ex
   const Expr start = alias(x);
   const Expr updates = alias(tensor_like(name, "values", values, x.dtype()));
   const std::vector<Expr> gradients =
-      vjp(put_along(name, start, i, updates, axis, options), {start, updates}, g);
+      vjp(put_along(name, start, to_index(name, i), updates, axis, options), {start, updates}, g);
   return {gradients[0], gradients[1]};
 }
 

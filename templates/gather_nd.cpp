@@ -9,8 +9,9 @@
 namespace ixjit {
 namespace {
 
-Selection tuple_selection(std::string_view operation, const Expr& x, const Expr& i,
+Selection tuple_selection(std::string_view operation, const Expr& x, const Index& index,
                           std::int64_t batch_dims, IndexMode mode) {
+  const Expr i = to_index(operation, index);
   require_index(operation, i);
   if (batch_dims < 0 || batch_dims >= std::ssize(i.shape()) || batch_dims > std::ssize(x.shape())) {
     fail(ErrorKind::value,
@@ -50,7 +51,7 @@ Selection tuple_selection(std::string_view operation, const Expr& x, const Expr&
 
 }  // namespace
 
-Expr gather_nd(const Expr& x, const Expr& i, const Setting& batch_dims,
+Expr gather_nd(const Expr& x, const Index& i, const Setting& batch_dims,
                const GatherOptions& options) {
   const MaybeInteger batch = SettingReader("gather_nd", "batch_dims", batch_dims).integer();
   if (!batch) {
@@ -59,7 +60,7 @@ Expr gather_nd(const Expr& x, const Expr& i, const Setting& batch_dims,
   return gathered(x, tuple_selection("gather_nd", x, i, *batch, options.mode), options.fill);
 }
 
-Expr scatter_nd(const Expr& x, const Expr& i, const Operand& values,
+Expr scatter_nd(const Expr& x, const Index& i, const Operand& values,
                 const ScatterOptions& options) {
   return scattered(x, tuple_selection("scatter_nd", x, i, 0, options.mode), values, options);
 }

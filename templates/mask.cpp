@@ -121,12 +121,12 @@ std::vector<Expr> nonzero(const Expr& m) {
 }
 
 std::pair<Expr, Expr> compact(const Expr& x, const Expr& m, const Setting& size,
-                              const Operand& fill) {
+                              const CompactOptions& options) {
   require_mask("compact", m);
   require_mask_fits("compact", m, x.shape(), 0);
-  if (m.ndim() == 0) return compact(getitem(x, none), getitem(m, none), size, fill);
+  if (m.ndim() == 0) return compact(getitem(x, none), getitem(m, none), size, options);
   const std::int64_t wanted = SettingReader("compact", "size", size).extent();
-  const Expr padding = fill_like("compact", "fill", fill, x.dtype());
+  const Expr padding = fill_like("compact", "fill", options.fill, x.dtype());
   const Dims shape = spliced(x.shape(), 0, m.ndim(), {wanted});
   if (!is_known(shape) || !is_known(x.shape()) || !is_known(m.shape())) {
     return {placeholder("compact", x.dtype(), shape), placeholder("compact", DType::i64, {})};

@@ -55,6 +55,21 @@ DType Expr::dtype() const { return node_of_expr(*this).dtype; }
 
 const Dims& Expr::shape() const { return node_of_expr(*this).shape; }
 
+std::int64_t Expr::extent(std::int64_t axis) const {
+  const std::int64_t rank = std::ssize(shape());
+  if (axis < -rank || axis >= rank) {
+    fail(ErrorKind::value, "extent: axis {} is out of range for rank {}", axis, rank);
+  }
+  const std::int64_t found = shape()[static_cast<std::size_t>(axis < 0 ? axis + rank : axis)];
+  if (found == unknown) {
+    fail(ErrorKind::value,
+         "infer: axis {} of {} has no extent to compute with; give its entry of shape() as it is "
+         "to an operation, or infer with that extent known",
+         axis, to_string(TensorType{dtype(), shape()}));
+  }
+  return found;
+}
+
 Expr make(Node node) {
   Trace& trace = Trace::current();
   try {

@@ -20,8 +20,9 @@ std::vector<Slice> read_slices(std::string_view operation, const SliceOptions& o
   };
   const std::vector<Argument> starts = read("starts", options.starts);
   const std::vector<Argument> ends = read("ends", options.ends);
-  const std::vector<Argument> steps =
-      is_none(options.steps) ? std::vector<Argument>(starts.size()) : read("steps", options.steps);
+  const std::vector<Argument> steps = is_none(options.steps)
+                                          ? std::vector<Argument>(starts.size(), none)
+                                          : read("steps", options.steps);
   if (ends.size() != starts.size() || steps.size() != starts.size()) {
     const bool ends_differ = ends.size() != starts.size();
     fail(ErrorKind::value, "{}: there are {} starts but {} {}; give one of each an axis", operation,

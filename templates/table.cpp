@@ -1,8 +1,8 @@
 // The operations by name, as Python and the text form call them.
 
 #include <algorithm>
+#include <ixjit/internal/table.hpp>
 #include <ixjit/operations.hpp>
-#include <ixjit/table.hpp>
 
 #include "templates/table_arguments.hpp"
 
@@ -176,16 +176,16 @@ void TableBuilder::add_gathers() {
       "'clip' "
       "or 'skip', which reads fill.",
       "take(x, [2, 0], axis=1)",
-      [](Given in) { return take(in.tensor("x"), in.index(), in["axis"], in.gather_options()); });
+      [](Given in) { return take(in.tensor("x"), in["i"], in["axis"], in.gather_options()); });
   add("take_along_axis", {x, i, setting("axis"), broadcast, mode, fill},
       "Looks up each element of i, which has the rank of x, in its own line along axis.",
       "take_along_axis(x, [[2], [0]], axis=1)", [](Given in) {
-        return take_along_axis(in.tensor("x"), in.index(), in["axis"], in.gather_options());
+        return take_along_axis(in.tensor("x"), in["i"], in["axis"], in.gather_options());
       });
   add("gather_nd", {x, i, setting("batch_dims", 0), mode, fill},
       "ONNX's GatherND: the last axis of i holds coordinates in x.",
       "gather_nd(x, [[0, 2], [1, 0]])", [](Given in) {
-        return gather_nd(in.tensor("x"), in.index(), in["batch_dims"], in.gather_options());
+        return gather_nd(in.tensor("x"), in["i"], in["batch_dims"], in.gather_options());
       });
 }
 
@@ -200,20 +200,19 @@ void TableBuilder::add_scatters() {
   add("index_reduce", {x, i, values, setting("axis"), reduce, include_self, mode, unique},
       "The inverse of take: x with values assigned to, or reduced into, the places i of one axis.",
       "index_reduce(x, [0, 0], x, axis=0, reduce='add')", [](Given in) {
-        return index_reduce(in.tensor("x"), in.index(), in.values(), in["axis"],
-                            in.scatter_options());
+        return index_reduce(in.tensor("x"), in["i"], in.values(), in["axis"], in.scatter_options());
       });
   add("put_along_axis",
       {x, i, values, setting("axis"), reduce, include_self, broadcast, mode, unique},
       "The inverse of take_along_axis: each value goes to the place i in its own line along axis.",
       "put_along_axis(x, [[2], [0]], -1, axis=1)", [](Given in) {
-        return put_along_axis(in.tensor("x"), in.index(), in.values(), in["axis"],
+        return put_along_axis(in.tensor("x"), in["i"], in.values(), in["axis"],
                               in.scatter_options());
       });
   add("scatter_nd", {x, i, values, reduce, include_self, mode, unique},
       "ONNX's ScatterND: the last axis of i holds the coordinates in x that values go to.",
       "scatter_nd(x, [[0, 2], [1, 0]], -1)", [](Given in) {
-        return scatter_nd(in.tensor("x"), in.index(), in.values(), in.scatter_options());
+        return scatter_nd(in.tensor("x"), in["i"], in.values(), in.scatter_options());
       });
 }
 
@@ -228,7 +227,7 @@ void TableBuilder::add_masks_and_values() {
   add("compact", {x, m, setting("size"), fill},
       "The first size rows of x[m], padded with fill, and the full count. Its shape is fixed.",
       "compact(x, x > 3, 4, fill=-1)", [](Given in) {
-        return compact(in.tensor("x"), in.tensor("m"), in["size"], in.operand("fill"));
+        return compact(in.tensor("x"), in.tensor("m"), in["size"], {in.operand("fill")});
       });
   add("astype", {x, required("dtype", Role::dtype)},
       "Converts x. Floats round to nearest even; float to integer truncates and saturates.",
@@ -259,8 +258,8 @@ void TableBuilder::add_gradients() {
       {g, x, i, values, setting("axis"), reduce, include_self, broadcast, mode, unique},
       "The gradients of put_along_axis for x and for values.",
       "put_along_axis_grad(x, x, [[2], [0]], x[:, :1], axis=1, reduce='mul')", [](Given in) {
-        return put_along_axis_grad(in.tensor("g"), in.tensor("x"), in.index(), in.values(),
-                                   in["axis"], in.scatter_options());
+        return put_along_axis_grad(in.tensor("g"), in.tensor("x"), in["i"], in.values(), in["axis"],
+                                   in.scatter_options());
       });
   add("vjp",
       {required("y", Role::tensors), required("wrt", Role::tensors), required("g", Role::tensors)},
@@ -270,7 +269,7 @@ void TableBuilder::add_gradients() {
 
 }  // namespace
 
-std::span<const Operation> operations() {
+std::span<const Operation> internal::operations() {
   static const std::vector<Operation> table = [] {
     TableBuilder builder;
     builder.add_moves();
@@ -284,7 +283,7 @@ std::span<const Operation> operations() {
   return table;
 }
 
-const Operation* find_operation(std::string_view name) {
+const Operation* internal::find_operation(std::string_view name) {
   const std::span<const Operation> table = operations();
   const auto found = std::ranges::find(table, name, &Operation::name);
   return found == table.end() ? nullptr : &*found;

@@ -55,8 +55,6 @@ std::vector<Expr> NamedArguments::tensors(std::string_view name) const {
   return all;
 }
 
-Expr NamedArguments::index() const { return to_index(operation_.name, (*this)["i"]); }
-
 Operand NamedArguments::operand(std::string_view name, std::string_view beside) const {
   const Argument& argument = (*this)[name];
   return to_operand(operation_.name, name, argument, beside.empty() ? argument : (*this)[beside]);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <ixjit/internal/table.hpp>
 #include <ixjit/operations.hpp>
-#include <ixjit/table.hpp>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -18,7 +18,6 @@ class NamedArguments {
 
   Expr tensor(std::string_view name) const;
   std::vector<Expr> tensors(std::string_view name) const;
-  Expr index() const;
 
   /// A list of numbers takes the dtype of the parameter `beside`, if that is a tensor.
   Operand operand(std::string_view name, std::string_view beside = {}) const;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <ixjit/table.hpp>
+#include <ixjit/internal/table.hpp>
 
 #include "base/fail.hpp"
 #include "templates/constant.hpp"
@@ -53,7 +53,8 @@ constexpr std::array<BinaryOperator, 14> binary_operators{
 
 }  // namespace
 
-Argument call(const Operation& operation, List<Argument> positional, List<Keyword> keywords) {
+Argument internal::call(const Operation& operation, List<Argument> positional,
+                        List<Keyword> keywords) {
   const std::vector<Parameter>& parameters = operation.parameters;
   const auto places =
       static_cast<std::size_t>(std::ranges::count(parameters, false, &Parameter::keyword_only));
@@ -87,7 +88,7 @@ Argument call(const Operation& operation, List<Argument> positional, List<Keywor
   return operation.apply(arguments);
 }
 
-Argument call_operator(std::string_view symbol, List<Argument> operands) {
+Argument internal::call_operator(std::string_view symbol, List<Argument> operands) {
   if (operands.size() == 1 && (symbol == "-" || symbol == "~" || symbol == "+")) {
     const Expr x = to_tensor(symbol, "the operand", operands[0]);
     if (symbol == "+") return copy(x);

@@ -1,5 +1,6 @@
 // One index for one axis: `take` and its inverse.
 
+#include "templates/constant.hpp"
 #include "templates/remap.hpp"
 #include "templates/selection.hpp"
 #include "templates/setting.hpp"
@@ -8,8 +9,9 @@
 namespace ixjit {
 namespace {
 
-Selection take_selection(std::string_view operation, const Expr& x, const Expr& i,
+Selection take_selection(std::string_view operation, const Expr& x, const Index& index,
                          const Setting& axis, IndexMode mode) {
+  const Expr i = to_index(operation, index);
   const std::optional<std::size_t> told = SettingReader(operation, "axis", axis).axis(x.ndim());
   const std::size_t along = told.value_or(0);
   StridedView view(told ? x.shape() : unknown_shape(x.ndim()));
@@ -25,12 +27,12 @@ Selection take_selection(std::string_view operation, const Expr& x, const Expr& 
 
 }  // namespace
 
-Expr take(const Expr& x, const Expr& i, const Setting& axis, const GatherOptions& options) {
+Expr take(const Expr& x, const Index& i, const Setting& axis, const GatherOptions& options) {
   if (is_none(axis)) return take(flattened(x), i, 0, options);
   return gathered(x, take_selection("take", x, i, axis, options.mode), options.fill);
 }
 
-Expr index_reduce(const Expr& x, const Expr& i, const Operand& values, const Setting& axis,
+Expr index_reduce(const Expr& x, const Index& i, const Operand& values, const Setting& axis,
                   const ScatterOptions& options) {
   if (is_none(axis)) return reshaped(index_reduce(flattened(x), i, values, 0, options), x.shape());
   return scattered(x, take_selection("index_reduce", x, i, axis, options.mode), values, options);

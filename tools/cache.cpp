@@ -4,7 +4,8 @@
 #include <cstdio>
 #include <fmt/core.h>
 #include <functional>
-#include <ixjit/cache.hpp>
+#include <ixjit/internal/cache.hpp>
+#include <ixjit/internal/settings.hpp>
 #include <map>
 
 #include "tools/bindings.hpp"

@@ -1,6 +1,6 @@
 #include <cstdio>
 #include <fmt/core.h>
-#include <ixjit/cache.hpp>
+#include <ixjit/internal/cache.hpp>
 
 #include "tools/cache_output.hpp"
 #include "tools/commands.hpp"

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <ixjit/internal/settings.hpp>
 
 #include "tools/commands.hpp"
 #include "tools/workload/table.hpp"
@@ -7,7 +8,7 @@ namespace ixjit::tools {
 
 void info_command(const RuntimeOptions& options) {
   Table table;
-  for (const auto& [label, value] : Runtime(options).info()) table.push_back({label, value});
+  for (const auto& [label, value] : info_of(Runtime(options))) table.push_back({label, value});
   fmt::print("{}", aligned(table, 2));
 }
 

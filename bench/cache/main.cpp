@@ -11,7 +11,7 @@
 #include <fstream>
 #include <functional>
 #include <iterator>
-#include <ixjit/cache.hpp>
+#include <ixjit/internal/cache.hpp>
 #include <random>
 #include <unistd.h>
 

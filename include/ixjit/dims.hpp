@@ -18,6 +18,7 @@ class Dims {
  public:
   using value_type = std::int64_t;
 
+  /// Of rank 0, or a copy of `values`.
   Dims() = default;
   Dims(std::initializer_list<std::int64_t> values) : Dims(std::span(values)) {}
   Dims(const std::vector<std::int64_t>& values) : Dims(std::span(values)) {}
@@ -33,6 +34,7 @@ class Dims {
     return dims;
   }
 
+  /// As in `std::vector`.
   std::size_t size() const { return spilled_.empty() ? held_ : spilled_.size(); }
   bool empty() const { return size() == 0; }
   std::int64_t* data() { return spilled_.empty() ? inline_.data() : spilled_.data(); }
@@ -56,8 +58,11 @@ class Dims {
     spilled_.resize(count, value);
     held_ = 0;
   }
+
+  /// Adds a last axis.
   void push_back(std::int64_t value) { resize(size() + 1, value); }
 
+  /// Axis by axis.
   friend bool operator==(const Dims& a, const Dims& b) {
     return std::equal(a.begin(), a.end(), b.begin(), b.end());
   }

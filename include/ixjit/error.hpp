@@ -19,8 +19,10 @@ enum class ErrorKind : std::uint8_t {
 /// The one exception that ixjit throws. Its message names the operation and the offending values.
 class IXJIT_API Error : public std::runtime_error {
  public:
+  /// A callback may throw one too.
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
 
+  /// What it is about.
   ErrorKind kind() const noexcept { return kind_; }
 
  private:

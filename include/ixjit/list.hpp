@@ -9,6 +9,7 @@ namespace ixjit {
 template <class T>
 class List : public std::span<const T> {
  public:
+  /// From anything that makes a span, or from braces.
   using std::span<const T>::span;
   List() = default;
   List(std::span<const T> items) : std::span<const T>(items) {}

@@ -25,11 +25,11 @@ enum class Reduce : std::uint8_t { assign, add, mul, mean, amin, amax };
 
 /// Python's bounds for each of `axes`, by default the first ones.
 struct SliceOptions {
-  Setting starts = {};
-  Setting ends = {};
-  Setting axes = {};
-  Setting steps = {};
-  Setting decrease_axes = {};  ///< those of `axes` that come out with length 1 and are dropped
+  Setting starts = none;
+  Setting ends = none;
+  Setting axes = none;
+  Setting steps = none;
+  Setting decrease_axes = none;  ///< those of `axes` that come out with length 1 and are dropped
 };
 
 /// The keywords of the gathers. Each reads those that it has in Python.
@@ -48,6 +48,11 @@ struct ScatterOptions {
   IndexMode mode = IndexMode::raise;
   bool unique = false;          ///< a promise that no element is hit twice
   bool integers_first = false;  ///< `update`: apply integers before arrays, as PyTorch does
+};
+
+/// The keyword of `compact`.
+struct CompactOptions {
+  Operand fill = 0;  ///< what pads the rows: a number or a rank-0 tensor
 };
 
 // Moves
@@ -99,13 +104,13 @@ IXJIT_API Expr pad(const Expr& x, const Setting& widths, PadMode mode = PadMode:
 /// `x[key]`: all of NumPy's indexing.
 IXJIT_API Expr getitem(const Expr& x, const Key& key, const GatherOptions& options = {});
 /// Looks `i` up along one axis; by default as if `x` were flat.
-IXJIT_API Expr take(const Expr& x, const Expr& i, const Setting& axis = none,
+IXJIT_API Expr take(const Expr& x, const Index& i, const Setting& axis = none,
                     const GatherOptions& options = {});
 /// Looks up each element of `i`, which has the rank of `x`, in its own line along `axis`.
-IXJIT_API Expr take_along_axis(const Expr& x, const Expr& i, const Setting& axis,
+IXJIT_API Expr take_along_axis(const Expr& x, const Index& i, const Setting& axis,
                                const GatherOptions& options = {});
 /// ONNX's GatherND: the last axis of `i` holds coordinates.
-IXJIT_API Expr gather_nd(const Expr& x, const Expr& i, const Setting& batch_dims = 0,
+IXJIT_API Expr gather_nd(const Expr& x, const Index& i, const Setting& batch_dims = 0,
                          const GatherOptions& options = {});
 
 // Scatters
@@ -114,13 +119,13 @@ IXJIT_API Expr gather_nd(const Expr& x, const Expr& i, const Setting& batch_dims
 IXJIT_API Expr update(const Expr& x, const Key& key, const Operand& values,
                       const ScatterOptions& options = {});
 /// The inverse of `take`.
-IXJIT_API Expr index_reduce(const Expr& x, const Expr& i, const Operand& values,
+IXJIT_API Expr index_reduce(const Expr& x, const Index& i, const Operand& values,
                             const Setting& axis, const ScatterOptions& options = {});
 /// The inverse of `take_along_axis`.
-IXJIT_API Expr put_along_axis(const Expr& x, const Expr& i, const Operand& values,
+IXJIT_API Expr put_along_axis(const Expr& x, const Index& i, const Operand& values,
                               const Setting& axis, const ScatterOptions& options = {});
 /// ONNX's ScatterND.
-IXJIT_API Expr scatter_nd(const Expr& x, const Expr& i, const Operand& values,
+IXJIT_API Expr scatter_nd(const Expr& x, const Index& i, const Operand& values,
                           const ScatterOptions& options = {});
 
 // Masks
@@ -131,7 +136,7 @@ IXJIT_API std::vector<Expr> nonzero(const Expr& m);
 IXJIT_API Expr where(const Expr& m, const Operand& a, const Operand& b);
 /// The first `size` rows of `x[m]`, padded with `fill`, and the full count as a rank-0 `i64`.
 IXJIT_API std::pair<Expr, Expr> compact(const Expr& x, const Expr& m, const Setting& size,
-                                        const Operand& fill = 0);
+                                        const CompactOptions& options = {});
 
 // Values. Operands broadcast, and results are NumPy's.
 
@@ -179,11 +184,10 @@ IXJIT_API std::vector<Expr> concat_grad(const Expr& g, const Setting& sizes,
                                         const Setting& axis = 0,
                                         const std::vector<bool>& wanted = {});
 /// The gradients of `put_along_axis` for `x` and for `values`.
-IXJIT_API std::pair<Expr, Expr> put_along_axis_grad(const Expr& g, const Expr& x, const Expr& i,
+IXJIT_API std::pair<Expr, Expr> put_along_axis_grad(const Expr& g, const Expr& x, const Index& i,
                                                     const Operand& values, const Setting& axis,
                                                     const ScatterOptions& options = {});
-/// The gradient of `y` for each of `wrt`, given the gradient `g` of `y`. Each is a tensor or a
-/// list.
+/// The gradient of `y` for each of `wrt`, given the gradient `g` of `y`. Each may be a list.
 IXJIT_API std::vector<Expr> vjp(const Argument& y, const Argument& wrt, const Argument& g);
 
 }  // namespace ixjit

@@ -26,10 +26,10 @@ struct PlanOptions {
   std::size_t alignment = 0;
 };
 
-/// A Function fixed to concrete operand types. It is immutable, and may run on many threads at
-/// once.
+/// A Function fixed to concrete operand types. It is immutable; many threads may run it at once.
 class IXJIT_API Plan {
  public:
+  /// Opaque. A Plan comes from `Function::plan`.
   struct State;
   explicit Plan(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
@@ -37,6 +37,7 @@ class IXJIT_API Plan {
   /// Given its workspace, it takes no lock and allocates nothing.
   void run(List<const void*> inputs, List<void*> results, const Context& context = {}) const;
 
+  /// The types that it was made for.
   const std::vector<TensorType>& inputs() const;
   const std::vector<TensorType>& results() const;
 
@@ -47,7 +48,7 @@ class IXJIT_API Plan {
   std::size_t workspace_bytes() const;
 
   /// One stage of the compiler as text: "transfer", "schedule", then "llvm" or "asm" on the CPU,
-  /// and "cuda" or "ptx" on a GPU. By default the first two, under headings.
+  /// and "cuda" or "ptx" on a GPU. By default the first two. It is for people to read.
   std::string explain(std::string_view stage = {}) const;
 
  private:

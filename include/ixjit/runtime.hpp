@@ -20,7 +20,7 @@ namespace ixjit {
 
 /// What is left unsaid comes from the environment variable named beside it, or else its default.
 struct RuntimeOptions {
-  Device device = {};
+  Device device = {};                            ///< by default the CPU
   std::optional<std::string> cache_dir = {};     ///< IXJIT_CACHE_DIR
   std::optional<std::uint64_t> cache_size = {};  ///< IXJIT_CACHE_SIZE, in bytes; 0 turns it off
   std::optional<int> threads = {};               ///< IXJIT_THREADS
@@ -54,15 +54,14 @@ struct Stats {
   std::uint64_t disk_hits = 0;    ///< kernels that a new plan found in the cache folder
 };
 
-/// A function to trace, over any number of operands. It runs once for each new signature.
-using Tracer = std::function<Argument(std::span<const Expr> operands)>;
-
 /// One device, its threads and its kernel cache. Copies share them, and so do its Functions and
 /// Plans, which may outlive it. Any number of threads may use it.
 class IXJIT_API Runtime {
  public:
+  /// Opaque.
   struct State;
 
+  /// By default for the CPU. An invalid option or variable is a value error that names it.
   Runtime() : Runtime(RuntimeOptions{}) {}
   explicit Runtime(const RuntimeOptions& options);
 
@@ -70,7 +69,7 @@ class IXJIT_API Runtime {
   Function jit(std::string_view text, const JitOptions& options = {}) const;
 
   /// A Function from a callable that takes one Expr an operand, or a span or vector of them all.
-  /// It returns an Expr, a vector or pair of them, or any Argument that nests them.
+  /// It returns an Expr, or vectors, arrays, pairs and tuples that nest them.
   template <class Callable>
     requires(!std::convertible_to<Callable, std::string_view>)
   Function jit(Callable callable, const JitOptions& options = {}) const {
@@ -90,16 +89,18 @@ class IXJIT_API Runtime {
   /// Waits for a GPU's stream, and throws the error of a bad index that a kernel on it met.
   void synchronize(void* stream = nullptr) const;
 
+  /// Where its kernels run.
   Device device() const;
+
+  /// What it has compiled and planned. A warm call changes nothing here.
   Stats stats() const;
 
   /// The options in force, with those that were left unsaid filled in.
   const RuntimeOptions& options() const;
 
-  /// Versions, CPU, threads, GPUs and cache folder, as a label and a value each.
-  std::vector<std::pair<std::string, std::string>> info() const;
-
  private:
+  using Tracer = std::function<Argument(std::span<const Expr> operands)>;
+
   static constexpr std::size_t most_named_operands = 64;
 
   Function trace(Tracer tracer, std::optional<std::size_t> arity, const JitOptions& options) const;
@@ -130,8 +131,5 @@ class IXJIT_API Runtime {
 
 /// The library's version, such as "0.1.0".
 IXJIT_API std::string_view version();
-
-/// Reads a size such as `500M` or `1G`, in powers of 1,024.
-IXJIT_API std::uint64_t parse_size(std::string_view text);
 
 }  // namespace ixjit

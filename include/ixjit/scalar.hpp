@@ -13,6 +13,8 @@ struct Scalar {
   struct Huge {
     double nearest;
   };
+
+  /// A complex number.
   struct Complex {
     double real;
     double imaginary;
@@ -21,6 +23,7 @@ struct Scalar {
   /// `uint64_t` holds only what `int64_t` cannot.
   std::variant<bool, std::int64_t, std::uint64_t, Huge, double, Complex> value = std::int64_t{0};
 
+  /// From any number. By default 0.
   Scalar() = default;
   Scalar(Huge huge) : value(huge) {}
   Scalar(Complex complex) : value(complex) {}

@@ -13,14 +13,17 @@ namespace ixjit {
 
 /// Where memory lives and kernels run.
 struct Device {
+  /// The back end.
   enum class Kind : std::uint8_t { cpu, cuda };
 
   Kind kind = Kind::cpu;
-  int index = 0;
+  int index = 0;  ///< which GPU, as the driver counts them
 
+  /// The host, and one GPU.
   static constexpr Device cpu() { return {}; }
   static constexpr Device cuda(int index = 0) { return {Kind::cuda, index}; }
 
+  /// The same kind and index.
   friend bool operator==(const Device&, const Device&) = default;
 };
 
@@ -55,6 +58,7 @@ IXJIT_API Device parse_device(std::string_view text);
 /// Typed memory. Copies share it. A tensor is checked when it is passed to a call, not before.
 class Tensor {
  public:
+  /// No memory, to be assigned to later.
   Tensor() = default;
 
   /// Borrows `data`, the address of element zero, or keeps it alive through `owner`.
@@ -75,13 +79,16 @@ class Tensor {
   Tensor(T* data, TensorType type, Device device = {}, std::shared_ptr<void> owner = {})
       : Tensor(static_cast<void*>(data), std::move(type), device, std::move(owner)) {}
 
+  /// What it was made with.
   void* data() const { return data_; }
   const TensorType& type() const { return type_; }
   DType dtype() const { return type_.dtype; }
   const Dims& shape() const { return type_.shape; }
-  Dims strides() const { return strides_of(type_); }
   Device device() const { return device_; }
   bool writable() const { return writable_; }
+
+  /// In elements, worked out if the type leaves them unsaid.
+  Dims strides() const { return strides_of(type_); }
 
   /// What keeps the memory alive; null if it is borrowed.
   const std::shared_ptr<void>& owner() const { return owner_; }

@@ -4,6 +4,7 @@
 
 #include <ixjit/context.hpp>
 #include <ixjit/function.hpp>
+#include <ixjit/internal/calls.hpp>
 #include <memory_resource>
 #include <span>
 #include <vector>

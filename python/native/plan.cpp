@@ -1,6 +1,7 @@
 // `ixjit.Plan`, and what `Function.plan` and `Function.infer` do.
 
 #include <algorithm>
+#include <ixjit/internal/calls.hpp>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -45,7 +46,7 @@ class Rehearsal {
                               alignment.value_or(0)};
     ActiveCall active(&callable_.head, arguments_, *variant_);
     active.gil().drop();
-    if (by_example) return function_.plan_like(exchange_.inputs(), exchange_.outputs());
+    if (by_example) return plan_like(function_, exchange_.inputs(), exchange_.outputs());
     return function_.plan(types_of(exchange_.inputs()), options);
   }
 

@@ -1,5 +1,6 @@
 // One call, from Python's arguments to Python's results.
 
+#include <ixjit/internal/calls.hpp>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -85,7 +86,7 @@ nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* 
     ActiveCall active(&callable.head, arguments, *variant);
     Context context{.before_long_work = [&active] { active.gil().drop(); }};
     exchange.lend(context, active.gil());
-    return function.call(exchange.inputs(), exchange.outputs(), context);
+    return call_nested(function, exchange.inputs(), exchange.outputs(), context);
   }();
   nb::object answer = exchange.answer(results);
   if (++variants.calls_without_shortcut % calls_per_shortcut == 0 && !is_method &&

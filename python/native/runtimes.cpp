@@ -1,6 +1,7 @@
 #include "runtimes.hpp"
 
 #include <bit>
+#include <ixjit/internal/settings.hpp>
 #include <map>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>

@@ -39,7 +39,7 @@ std::shared_ptr<const Shortcut> Shortcut::make(const Function& function,
     shortcut->arguments_.emplace_back(std::in_place_type<ArrayLayout>, value);
   }
   shortcut->names_ = nb::borrow(names);
-  shortcut->rerun_ = function.rerun(inputs);
+  shortcut->rerun_ = rerun_of(function, inputs);
   return shortcut->rerun_ ? shortcut : nullptr;
 }
 

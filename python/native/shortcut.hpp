@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ixjit/function.hpp>
+#include <ixjit/internal/calls.hpp>
 #include <memory>
 #include <span>
 #include <variant>

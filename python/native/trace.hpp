@@ -5,7 +5,7 @@
 
 #include <cstdint>
 #include <ixjit/expr.hpp>
-#include <ixjit/table.hpp>
+#include <ixjit/internal/table.hpp>
 #include <span>
 
 #include "arguments.hpp"

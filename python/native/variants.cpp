@@ -60,8 +60,7 @@ const Function& Variant::on(Device device) {
     if (known == device) return function;
   }
   const JitOptions options{.deterministic = deterministic, .name = name, .operands = operands};
-  return functions_
-      .emplace_front(device, runtime_on(device).jit(Tracer(trace_active_call), options))
+  return functions_.emplace_front(device, runtime_on(device).jit(trace_active_call, options))
       .second;
 }
 

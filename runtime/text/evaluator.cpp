@@ -110,7 +110,7 @@ class Evaluator {
 
  private:
   struct Value {
-    Argument argument;
+    Argument argument = none;
     std::optional<PythonNumber> number;  ///< if it is one; exact where a Scalar is not
   };
 

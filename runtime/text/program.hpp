@@ -4,7 +4,7 @@
 // recursion, however long a chain of operators or subscripts is.
 
 #include <cstddef>
-#include <ixjit/table.hpp>
+#include <ixjit/internal/table.hpp>
 #include <span>
 #include <string>
 #include <string_view>

@@ -1,7 +1,7 @@
 #include "runtime/text/text.hpp"
 
 #include <algorithm>
-#include <ixjit/table.hpp>
+#include <ixjit/internal/table.hpp>
 
 namespace ixjit {
 namespace {

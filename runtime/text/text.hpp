@@ -2,12 +2,17 @@
 
 // The text form: a Python expression over named operands.
 
+#include <functional>
 #include <ixjit/runtime.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace ixjit {
+
+/// A function to trace, over any number of operands. It runs once for each new signature.
+using Tracer = std::function<Argument(std::span<const Expr> operands)>;
 
 struct TextFunction {
   /// In order of first appearance, or as an opening `lambda` lists them.

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
-#include <ixjit/cache.hpp>
 #include <ixjit/error.hpp>
+#include <ixjit/internal/cache.hpp>
 
 #include "tests/jit/mock_kernels.hpp"
 #include "tests/jit/sandbox.hpp"

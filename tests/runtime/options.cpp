@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 #include <ixjit/error.hpp>
+#include <ixjit/internal/settings.hpp>
 
 #include "runtime/available_threads.hpp"
 #include "tests/jit/sandbox.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fmt/core.h>
+#include <ixjit/internal/calls.hpp>
 
 #include "tests/support/target.hpp"
 
@@ -75,7 +76,7 @@ std::vector<ixjit::Tensor> run(const ixjit::Runtime& runtime, const Trial& trial
                                const std::vector<ixjit::Tensor>& out, Route route) {
   const ixjit::Function function = runtime.jit(trial.text());
   if (route == Route::plan) {
-    run_plan(runtime, function.plan_like(inputs, out), inputs, out);
+    run_plan(runtime, plan_like(function, inputs, out), inputs, out);
     return out;
   }
   ixjit::Context context;

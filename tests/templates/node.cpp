@@ -27,6 +27,30 @@ TEST_CASE("an operation that changes nothing shares its operand's node") {
   }
 }
 
+TEST_CASE("an extent is refused where it is unknown") {
+  TypesOnly trace;
+  const Expr x = trace.add("f32[?,6]");
+  CHECK_EQ(x.extent(1), 6);
+  CHECK_EQ(x.extent(-1), 6);
+  CHECK_THROWS_WITH_AS(x.extent(0), doctest::Contains("axis 0 of f32[?,6] has no extent"), Error);
+  CHECK_THROWS_WITH_AS(x.extent(2), doctest::Contains("out of range for rank 2"), Error);
+  CHECK_THROWS_WITH_AS(x.extent(-3), doctest::Contains("out of range for rank 2"), Error);
+}
+
+TEST_CASE("in C++ numbers stand for an index, and empty braces are an empty tuple") {
+  TypesOnly trace;
+  const Expr x = trace.add("f32[2,3]");
+  CHECK_EQ(type_name(take(x, 1, 0)), "f32[3]");
+  CHECK_EQ(type_name(take(x, {1}, 0)), "f32[1,3]");
+  CHECK_EQ(type_name(take_along_axis(x, {{2}, {0}}, 1)), "f32[2,1]");
+  CHECK_EQ(type_name(gather_nd(x, {{0, 2}, {1, 0}})), "f32[2]");
+  CHECK_EQ(type_name(index_reduce(x, std::vector{0, 0}, 1, 0)), "f32[2,3]");
+  CHECK_EQ(type_name(full({}, 1, DType::i8)), "i8[]");
+  CHECK_EQ(type_name(x[{}]), "f32[2,3]");
+  CHECK_EQ(type_name(x[Slice{.stop = 1}]), "f32[1,3]");
+  CHECK_EQ(type_name(compact(x, x > 0, 4, {.fill = -1}).first), "f32[4]");
+}
+
 TEST_CASE("a traced value is good only in its own trace") {
   const Expr stale = TypesOnly().add("i64[1]");
   CHECK_THROWS_WITH_AS(-stale, doctest::Contains("outside the function"), Error);

@@ -4,7 +4,7 @@
 
 #include <array>
 #include <ixjit/error.hpp>
-#include <ixjit/table.hpp>
+#include <ixjit/internal/table.hpp>
 #include <sstream>
 #include <string>
 #include <vector>

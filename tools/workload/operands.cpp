@@ -1,7 +1,7 @@
 #include "tools/workload/operands.hpp"
 
 #include <algorithm>
-#include <ixjit/cache.hpp>
+#include <ixjit/internal/calls.hpp>
 #include <unordered_map>
 #include <utility>
 

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <ixjit/internal/calls.hpp>
 #include <thread>
 
 #include "tests/jit/sandbox.hpp"
@@ -78,10 +79,9 @@ TEST_CASE("settings are read one after another, through any strides") {
 
 TEST_CASE("results keep their nesting") {
   Ints x = counting(2);
-  const Results results =
-      Runtime()
-          .jit([](const Expr& a) { return Argument{a, none, std::vector{flip(a), a}}; })
-          .call({view(x)});
+  const Results results = call_nested(
+      Runtime().jit([](const Expr& a) { return std::tuple{a, none, std::array{flip(a), a}}; }),
+      {view(x)});
   REQUIRE(results.tensors.size() == 3);
   CHECK(ints_of(results.tensors[1]) == Ints{1, 0});
   CHECK(results.tensors[0].data() != x.data());

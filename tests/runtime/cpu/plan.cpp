@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <ixjit/internal/calls.hpp>
 #include <new>
 
 #include "tests/runtime/host_tensors.hpp"
@@ -85,7 +86,7 @@ TEST_CASE("plan refuses terms that make no sense") {
 
 TEST_CASE("plan_like takes the overlap that it was shown") {
   Ints x = counting(6);
-  const Plan shifted = Runtime().jit("copy(x)").plan_like({view(x, {4})}, {view(x, {4}, {}, 1)});
+  const Plan shifted = plan_like(Runtime().jit("copy(x)"), {view(x, {4})}, {view(x, {4}, {}, 1)});
   shifted.run({x.data()}, {x.data() + 2});
   CHECK(x == Ints{0, 1, 0, 1, 2, 3});
 }

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <cstring>
 #include <fmt/core.h>
-#include <ixjit/cache.hpp>
+#include <ixjit/internal/cache.hpp>
+#include <ixjit/internal/calls.hpp>
 #include <numeric>
 #include <random>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The operations by name. The text form and the language bindings all read this one table.
+// The operations by name. The text form and Python both read this one table. Not installed.
 
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +16,7 @@
 #include <vector>
 
 namespace ixjit {
+inline namespace internal {
 
 /// One parameter of an Operation.
 struct Parameter {
@@ -89,4 +90,5 @@ class IXJIT_API Formula {
   std::shared_ptr<const Program> program_;
 };
 
+}  // namespace internal
 }  // namespace ixjit

@@ -1,6 +1,6 @@
 #pragma once
 
-// A look into the folder of compiled kernels. Running kernels needs none of this.
+// A look into the folder of compiled kernels, for `ixjit cache`. Not installed.
 
 #include <chrono>
 #include <cstdint>
@@ -12,6 +12,7 @@
 #include <vector>
 
 namespace ixjit {
+inline namespace internal {
 
 /// One kernel in the cache. Of a damaged one, only the first four fields are known.
 struct CacheEntry {
@@ -67,9 +68,5 @@ class IXJIT_API Cache {
   std::uint64_t bound_;
 };
 
-/// Compiles what a call on these types would, without data or a device, as `Function::plan` does.
-/// It also takes shapes that depend on masks, and supposes that `true_share` of each is true.
-IXJIT_API void precompile(const Function& function, List<TensorType> inputs,
-                          const PlanOptions& options = {}, double true_share = 0.5);
-
+}  // namespace internal
 }  // namespace ixjit

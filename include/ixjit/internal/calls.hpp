@@ -1,0 +1,48 @@
+#pragma once
+
+// Other ways into a Function, for the Python package, the command and the benchmarks.
+//
+// Like all of this folder, it is not installed and may change in any release. The inline namespace
+// marks its symbols so.
+
+#include <functional>
+#include <ixjit/function.hpp>
+#include <memory>
+#include <vector>
+
+namespace ixjit {
+inline namespace internal {
+
+/// How a traced function nested what it returned.
+struct Nesting {
+  Argument::Kind kind = Argument::Kind::tensor;  ///< tensor, none, list or tuple
+  std::vector<Nesting> items = {};
+};
+
+/// A call's tensors, depth first, with their nesting.
+struct Results {
+  std::vector<Tensor> tensors;
+  std::shared_ptr<const Nesting> nesting;
+};
+
+/// Calls `function`, and tells how the results were nested.
+IXJIT_API Results call_nested(const Function& function, List<Tensor> inputs, List<Tensor> out = {},
+                              const Context& context = {});
+
+/// Runs a call again on bare pointers, which it does not check.
+using Rerun = std::function<void(const void* const* inputs, void* const* results, const Context&)>;
+
+/// What a CPU call on inputs of these types ran, with fresh results, for a binding that matches
+/// types by itself. Empty if there was no such call, or a shape depends on data. It never compiles.
+IXJIT_API Rerun rerun_of(const Function& function, List<Tensor> inputs);
+
+/// The plan for operands with the types, overlaps and alignment of these. It reads no data.
+IXJIT_API Plan plan_like(const Function& function, List<Tensor> inputs, List<Tensor> out = {});
+
+/// Compiles what a call on these types would, without data or a device, as `Function::plan` does.
+/// It also takes shapes that depend on masks, and supposes that `true_share` of each is true.
+IXJIT_API void precompile(const Function& function, List<TensorType> inputs,
+                          const PlanOptions& options = {}, double true_share = 0.5);
+
+}  // namespace internal
+}  // namespace ixjit
