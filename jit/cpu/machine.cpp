@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Config/llvm-config.h>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
+#include "jit/cpu/cache_sizes.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -66,17 +66,22 @@ Machine describe_machine(Family family, const std::string& name, const Features&
   return machine;
 }
 
-/// The kernel's view comes first: on chiplet CPUs, libc adds up caches that no one core can use.
-std::int64_t cache_bytes(int index, int libc_name, std::int64_t fallback) {
-  std::ifstream file(fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}/size", index));
-  std::int64_t kibibytes = 0;
-  if (file >> kibibytes && kibibytes > 0) return kibibytes << 10;
-  const std::int64_t bytes = sysconf(libc_name);
-  return bytes > 0 ? bytes : fallback;
+/// Linux has the last word: on chiplet CPUs, libc adds up caches that no one core can use, and on
+/// AArch64 it knows none. Always the first core's, so that every run groups floats alike.
+void measure_caches(CpuTarget& target) {
+  const auto ask_libc = [](int name, std::int64_t& bytes) {
+    if (const std::int64_t answer = sysconf(name); answer > 0) bytes = answer;
+  };
+  ask_libc(_SC_LEVEL1_DCACHE_SIZE, target.l1_bytes);
+  ask_libc(_SC_LEVEL2_CACHE_SIZE, target.l2_bytes);
+  ask_libc(_SC_LEVEL3_CACHE_SIZE, target.last_cache_bytes);
+  read_cache_sizes("/sys/devices/system/cpu/cpu0", target);
 }
 
 Machine host_machine() {
-  const Features features = host_features();
+  Features features = host_features();
+  // A core's name may imply SVE where the system has it off, and LLVM lists only what is on.
+  if (host_family == Family::aarch64) features.try_emplace("sve", false);
   std::string name = llvm::sys::getHostCPUName().str();
   if (host_family == Family::x86_64 && !is_x86_64(name)) name = "x86-64";
   Machine machine = describe_machine(host_family, name, features);
@@ -87,11 +92,7 @@ Machine host_machine() {
   }
   std::ranges::sort(flags);
   machine.features = llvm::join(flags, ",");
-
-  CpuTarget& target = machine.target;
-  target.l1_bytes = cache_bytes(0, _SC_LEVEL1_DCACHE_SIZE, target.l1_bytes);
-  target.l2_bytes = cache_bytes(2, _SC_LEVEL2_CACHE_SIZE, target.l2_bytes);
-  target.last_cache_bytes = cache_bytes(3, _SC_LEVEL3_CACHE_SIZE, target.last_cache_bytes);
+  measure_caches(machine.target);
   return machine;
 }
 

@@ -27,6 +27,10 @@ struct FloatMode {
 #if defined(__x86_64__)
   unsigned bits = __builtin_ia32_stmxcsr();
   void adopt() const { __builtin_ia32_ldmxcsr(bits); }
+#elif defined(__aarch64__)
+  std::uint64_t bits;
+  FloatMode() { asm volatile("mrs %0, fpcr" : "=r"(bits)); }
+  void adopt() const { asm volatile("msr fpcr, %0" : : "r"(bits)); }
 #else
   void adopt() const {}
 #endif
