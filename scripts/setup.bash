@@ -9,6 +9,9 @@ build_packages=(
   libxxhash-dev libzstd-dev llvm-19-dev ninja-build nlohmann-json3-dev zlib1g-dev
 )
 python_packages=(python3-dev python3-venv)
+# On x86-64, the tests run AArch64 kernels under an emulator.
+emulator_packages=()
+[[ $(uname -m) != x86_64 ]] || emulator_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 
 # need_packages PACKAGE...: Debian's.
 need_packages() {

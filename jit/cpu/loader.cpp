@@ -55,17 +55,10 @@ class Linker {
     session_.setErrorReporter(
         [this](llvm::Error error) { reported_ += llvm::toString(std::move(error)) + "; "; });
     orc::SymbolMap symbols;
-    const auto offer = [&](const char* name, auto* function) {
-      symbols[session_.intern(name)] = {orc::ExecutorAddr::fromPtr(function),
+    for (const auto& [name, address] : imports()) {
+      symbols[session_.intern(name)] = {orc::ExecutorAddr::fromPtr(address),
                                         llvm::JITSymbolFlags::Exported};
-    };
-    offer("memcpy", &::memcpy);
-    offer("memmove", &::memmove);
-    offer("memset", &::memset);
-    offer("fmod", static_cast<double (*)(double, double)>(&::fmod));
-    offer("fmodf", &::fmodf);
-    offer("floor", static_cast<double (*)(double)>(&::floor));
-    offer("floorf", &::floorf);
+    }
     llvm::cantFail(imports_.define(orc::absoluteSymbols(std::move(symbols))));
   }
 
@@ -128,6 +121,17 @@ class LinkedObject final : public LoadedObject {
 };
 
 }  // namespace
+
+std::vector<Import> imports() {
+  const auto address = [](auto* function) { return reinterpret_cast<void*>(function); };
+  return {{"memcpy", address(&::memcpy)},
+          {"memmove", address(&::memmove)},
+          {"memset", address(&::memset)},
+          {"fmod", address(static_cast<double (*)(double, double)>(&::fmod))},
+          {"fmodf", address(&::fmodf)},
+          {"floor", address(static_cast<double (*)(double)>(&::floor))},
+          {"floorf", address(&::floorf)}};
+}
 
 std::shared_ptr<const LoadedObject> load_object(const std::string& object) {
   return std::make_shared<LinkedObject>(object);

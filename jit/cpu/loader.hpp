@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "jit/kernel_cache.hpp"
 
@@ -15,7 +16,14 @@ class LoadedObject : public LoadedCode {
   virtual void* find(std::string_view function) const = 0;
 };
 
-/// The object may call `memcpy`, `memmove`, `memset`, `fmod`, `fmodf`, `floor` and `floorf`.
+struct Import {
+  const char* name;
+  void* address;
+};
+
+/// The C functions that an object may call.
+std::vector<Import> imports();
+
 std::shared_ptr<const LoadedObject> load_object(const std::string& object);
 
 }  // namespace ixjit::cpu

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "jit/cpu/cache_sizes.hpp"
 #include "jit/cpu/compiler.hpp"
-#include "jit/cpu/loader.hpp"
 #include "runtime/cpu/launch.hpp"
 #include "runtime/cpu/memory_pool.hpp"
 
@@ -14,10 +14,14 @@ namespace {
 
 /// What a back end's Executables share with it, and may keep after it is gone.
 struct Host {
-  explicit Host(const RuntimeOptions& options)
-      : compiler(options.cpu), threads(options.threads.value_or(1)), pool(threads) {}
+  Host(const RuntimeOptions& options, Loader given)
+      : compiler(options.cpu),
+        loader(!given && compiler.runs_here() ? load_object : given),
+        threads(options.threads.value_or(1)),
+        pool(threads) {}
 
   Compiler compiler;
+  Loader loader;  ///< null if the code cannot run here
   int threads;
   ThreadPool pool;
 };
@@ -41,7 +45,7 @@ class CpuExecutable final : public Executable {
   }
 
   void run(const Frame& frame, const Context& context) const override {
-    if (!runs_here_) {
+    if (!host_->loader) {
       fail(ErrorKind::runtime, "this machine cannot run code for {}; unset IXJIT_CPU",
            host_->compiler.target().name);
     }
@@ -86,13 +90,13 @@ class CpuExecutable final : public Executable {
           {request.origin, kernel.techniques(), kernel.spec_text(), std::move(source)}};
     };
     const auto link = [&](const std::string& object) -> std::shared_ptr<const LoadedCode> {
-      if (!runs_here_) return std::make_shared<LoadedCode>();
-      return load_object(object);
+      if (!host_->loader) return std::make_shared<LoadedCode>();
+      return host_->loader(object);
     };
     const std::shared_ptr<const LoadedCode>& code =
         code_.emplace_back(cache.get({kernel.key(), compiler.target().name, compiler.identity(),
                                       compile, link, request.cached_only}));
-    if (!runs_here_) return;
+    if (!host_->loader) return;
 
     std::vector<Entry> entries;
     for (std::size_t routine = 0; routine < kernel.routine_count(); ++routine) {
@@ -103,7 +107,6 @@ class CpuExecutable final : public Executable {
   }
 
   std::shared_ptr<Host> host_;
-  bool runs_here_ = host_->compiler.runs_here();
   std::vector<std::byte> constants_;
   std::int64_t workspace_bytes_;
   std::function<std::string(std::int64_t, std::uint64_t)> describe_bad_index_;
@@ -115,11 +118,12 @@ class CpuExecutable final : public Executable {
 class CpuBackEnd final : public BackEnd {
  public:
   CpuBackEnd(const RuntimeOptions& options, std::shared_ptr<KernelCache> cache,
-             const std::function<void(CpuTarget&)>& adjust)
-      : host_(std::make_shared<Host>(options)),
+             const std::function<void(CpuTarget&)>& adjust, Loader loader)
+      : host_(std::make_shared<Host>(options, loader)),
         target_(host_->compiler.target()),
         cache_(std::move(cache)) {
     target_.threads = host_->threads;
+    target_.last_cache_bytes = share_of_last_cache(target_.last_cache_bytes, target_.threads);
     adjust(target_);
   }
 
@@ -154,8 +158,9 @@ class CpuBackEnd final : public BackEnd {
 
 std::shared_ptr<BackEnd> make_back_end(const RuntimeOptions& options,
                                        std::shared_ptr<KernelCache> cache,
-                                       const std::function<void(CpuTarget&)>& adjust) {
-  return std::make_shared<CpuBackEnd>(options, std::move(cache), adjust);
+                                       const std::function<void(CpuTarget&)>& adjust,
+                                       Loader loader) {
+  return std::make_shared<CpuBackEnd>(options, std::move(cache), adjust, loader);
 }
 
 }  // namespace ixjit::cpu

@@ -6,8 +6,6 @@
 #include <doctest/doctest.h>
 #include <unistd.h>
 
-#include "tests/support/target.hpp"
-
 namespace support {
 namespace {
 
@@ -65,10 +63,10 @@ void for_each_draw(const Recipe& recipe, Int count, const std::function<Verdict(
   }
 }
 
-void check_draws(const Recipe& recipe, Int count) {
-  for_each_draw(recipe, count, [](Draw& draw) -> Verdict {
+void check_draws(const Recipe& recipe, Int count, const std::vector<Target>& on) {
+  for_each_draw(recipe, count, [&](Draw& draw) -> Verdict {
     auto& [random, trial, arrangement] = draw;
-    const Target& target = targets()[random.below(std::ssize(targets()))];
+    const Target& target = on[random.below(std::ssize(on))];
     Route route = random.pick({Route::call, Route::backwards, Route::plan});
     if (route == Route::plan && trial.reads_data) route = Route::call;
     if (const Verdict verdict = judge(target.runtime, trial, arrangement, route)) {

@@ -4,6 +4,7 @@
 
 #include "tests/support/generator/recipe.hpp"
 #include "tests/support/judge.hpp"
+#include "tests/support/target.hpp"
 
 namespace support {
 
@@ -19,6 +20,6 @@ struct Draw {
 void for_each_draw(const Recipe& recipe, Int count, const std::function<Verdict(Draw&)>& check);
 
 /// Judges each draw on one of the targets, by one of the routes, and through `infer`.
-void check_draws(const Recipe& recipe, Int count);
+void check_draws(const Recipe& recipe, Int count, const std::vector<Target>& on = targets());
 
 }  // namespace support

@@ -24,15 +24,10 @@ ixjit::Runtime with_nothing_baked(bool shuns_row_lengths) {
 }
 
 #if IXJIT_WITH_CPU
-/// Small tensors then take the paths of large ones: streaming stores, blocking and prefetch.
 ixjit::Runtime with_tiny_caches() {
   ixjit::Runtime runtime = fresh_runtime();
   State& state = State::of(runtime);
-  state.back_end = ixjit::cpu::make_back_end(state.options, state.cache, [](ixjit::CpuTarget& cpu) {
-    cpu.l1_bytes = 256;
-    cpu.l2_bytes = 512;
-    cpu.last_cache_bytes = 1024;
-  });
+  state.back_end = ixjit::cpu::make_back_end(state.options, state.cache, shrink_caches);
   return runtime;
 }
 
@@ -73,6 +68,12 @@ const std::vector<Target>& targets() {
 
 ixjit::Runtime fresh_runtime(int threads) {
   return ixjit::Runtime({.device = tested_device(), .threads = threads});
+}
+
+void shrink_caches(ixjit::CpuTarget& cpu) {
+  cpu.l1_bytes = 256;
+  cpu.l2_bytes = 512;
+  cpu.last_cache_bytes = 1024;
 }
 
 std::int64_t whole_pages(std::int64_t bytes) {

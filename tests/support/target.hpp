@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/cpu_target.hpp"
+
 namespace support {
 
 struct Target {
@@ -25,6 +27,9 @@ const std::vector<Target>& targets();
 
 /// A runtime of its own, for a test that reads its counters or sets its threads.
 ixjit::Runtime fresh_runtime(int threads = 3);
+
+/// Small tensors then take the paths of large ones: streaming stores, blocking and prefetch.
+void shrink_caches(ixjit::CpuTarget& cpu);
 
 /// Rounds up, to one page at least.
 std::int64_t whole_pages(std::int64_t bytes);

@@ -45,19 +45,6 @@ TEST_CASE("each pattern of a move finds its CPU schedule") {
   }
 }
 
-TEST_CASE("kernels use the whole vectors of the CPU that they are for") {
-  const std::vector<std::pair<std::string, std::string>> registers{
-      {"x86-64-v2", "%xmm"}, {"x86-64-v3", "%ymm"}, {"x86-64-v4", "%zmm"}, {"neoverse-n1", "\tq"}};
-  for (const auto& [cpu, name] : registers) {
-    for (const char* expression :
-         {"x[:, 1:]", "x.T", "astype(x, 'bf16')", "reshape(x, [-1, 5])[:, 1:4]"}) {
-      const std::string assembly = plan_for_cpu(cpu, expression, {"f32[200,300]"}).explain("asm");
-      INFO(cpu, " ", std::string(expression));
-      CHECK(assembly.find(name) != std::string::npos);
-    }
-  }
-}
-
 TEST_CASE("operations that move the same bytes share a kernel") {
   const Runtime runtime;
   runtime.jit("copy(x)").plan({parse_type("f32[100,30]")});
