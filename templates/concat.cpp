@@ -1,7 +1,10 @@
 // Joining tensors along an axis, and cutting one apart again.
 
+#include "templates/concat.hpp"
+
 #include <algorithm>
 #include <memory>
+#include <span>
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
@@ -105,6 +108,19 @@ Expr concatenated(std::string_view operation, const std::vector<Expr>& xs, std::
                Mapped{ConcatRule{axis, std::move(starts)}}, std::move(gradient)});
 }
 
+void require_rows(std::string_view operation, const Expr& xs) {
+  if (xs.ndim() > 0 && xs.shape()[0] != 0) return;
+  fail(xs.ndim() == 0 ? ErrorKind::type : ErrorKind::value,
+       "{}: xs is {}, but must be a list of tensors, or a tensor with at least one row", operation,
+       type_name(xs));
+}
+
+Expr with_first_axis_at(const Expr& x, std::size_t axis) {
+  std::vector<std::size_t> order = first_axes(x.ndim());
+  std::ranges::rotate(std::span(order).first(axis + 1), std::span(order).begin() + 1);
+  return transpose(x, order);
+}
+
 Dims equal_lengths(std::string_view operation, MaybeInteger count, std::int64_t extent) {
   if (!count) {
     fail(ErrorKind::value, "{}: infer cannot tell how many pieces a count in a tensor makes",
@@ -194,6 +210,23 @@ Expr stack(const std::vector<Expr>& xs, const Setting& axis) {
   std::vector<Expr> layers;
   for (const Expr& x : xs) layers.push_back(reshaped(x, spliced(shape, *along, *along, {1})));
   return concatenated("stack", layers, *along);
+}
+
+Expr concat_rows(const Expr& xs, const Setting& axis) {
+  require_rows("concat", xs);
+  if (is_none(axis)) return flattened(xs);
+  const auto along = SettingReader("concat", "axis", axis).axis(xs.ndim() - 1);
+  if (!along) return placeholder("concat", xs.dtype(), unknown_shape(xs.ndim() - 1));
+  const Expr stacked = with_first_axis_at(xs, *along);
+  const std::int64_t joined = extent_product("concat", xs.shape()[0], xs.shape()[*along + 1]);
+  return reshaped(stacked, spliced(stacked.shape(), *along, *along + 2, {joined}));
+}
+
+Expr stack_rows(const Expr& xs, const Setting& axis) {
+  require_rows("stack", xs);
+  const auto along = SettingReader("stack", "axis", axis).axis(xs.ndim());
+  if (!along) return placeholder("stack", xs.dtype(), unknown_shape(xs.ndim()));
+  return with_first_axis_at(xs, *along);
 }
 
 std::vector<Expr> split(const Expr& x, const Setting& sizes, const Setting& axis) {

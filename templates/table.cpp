@@ -4,6 +4,7 @@
 #include <ixjit/internal/table.hpp>
 #include <ixjit/operations.hpp>
 
+#include "templates/concat.hpp"
 #include "templates/table_arguments.hpp"
 
 namespace ixjit {
@@ -139,9 +140,17 @@ void TableBuilder::add_moves() {
 
 void TableBuilder::add_assembling() {
   add("concat", {xs, setting("axis", 0)}, "Joins tensors along an axis that they have.",
-      "concat([x, x], axis=1)", [](Given in) { return concat(in.tensors("xs"), in["axis"]); });
+      "concat([x, x], axis=1)", [](Given in) {
+        if (in["xs"].kind() == Argument::Kind::tensor)
+          return concat_rows(in.tensor("xs"), in["axis"]);
+        return concat(in.tensors("xs"), in["axis"]);
+      });
   add("stack", {xs, setting("axis", 0)}, "Joins tensors along a new axis.", "stack([x, x], axis=0)",
-      [](Given in) { return stack(in.tensors("xs"), in["axis"]); });
+      [](Given in) {
+        if (in["xs"].kind() == Argument::Kind::tensor)
+          return stack_rows(in.tensor("xs"), in["axis"]);
+        return stack(in.tensors("xs"), in["axis"]);
+      });
   add("full", {setting("shape"), required("value", Role::operand), required("dtype", Role::dtype)},
       "A tensor that holds value, a number or a rank-0 tensor, everywhere.",
       "full([2, 2], 7, 'i32')",

@@ -65,6 +65,26 @@ Value highest_of(Builder& b, DType dtype) {
   return b.number(static_cast<std::int64_t>(~std::uint64_t{0} >> unused_bits), dtype);
 }
 
+// 1 is no identity of complex products: times an infinity, its zero part gives NaN. So a product of
+// no factors has a mark for its real part: a signalling NaN, which no multiplication gives.
+
+bool is_complex_product(const Reducer& reducer) {
+  return reducer.reduce == Reduce::mul && is_complex(reducer.dtype);
+}
+
+/// With another `payload` it is an ordinary NaN.
+Value empty_product(Builder& b, DType dtype, std::int64_t payload = 1) {
+  const DType part = part_of(dtype);
+  const Value infinity = reinterpret(highest_of(b, part), opaque_dtype(size_of(part)));
+  return complex_of(reinterpret(infinity + payload, part), b.real(0, part));
+}
+
+Value is_empty_product(Value product) {
+  const DType bits = opaque_dtype(size_of(part_of(product.dtype)));
+  const auto real_bits = [&](Value number) { return reinterpret(parts_of(number).real, bits); };
+  return real_bits(product) == real_bits(empty_product(*product.builder, product.dtype));
+}
+
 }  // namespace
 
 DType Reducer::total_dtype() const {
@@ -88,12 +108,10 @@ Value Reducer::identity(Builder& b) const {
   if (reduce == Reduce::mean && is_integer(dtype)) {
     return WideInteger{b.number(0, DType::u64), b.number(0)}.packed();
   }
+  if (is_complex_product(*this)) return empty_product(b, total);
   // Adding +0 would turn a -0 into +0.
-  if (is_complex(total)) {
-    const bool is_product = reduce == Reduce::mul;
-    return complex_of(b.real(is_product ? 1 : -0.0, part_of(total)),
-                      b.real(is_product ? 0 : -0.0, part_of(total)));
-  }
+  if (is_complex(total))
+    return complex_of(b.real(-0.0, part_of(total)), b.real(-0.0, part_of(total)));
   switch (reduce) {
     case Reduce::assign:
       return b.number(0, total);
@@ -110,6 +128,10 @@ Value Reducer::identity(Builder& b) const {
 
 Value Reducer::lift(Value element) const {
   if (reduce == Reduce::assign) return as_stored(element);
+  if (is_complex_product(*this)) {
+    const Value other_nan = splat(empty_product(*element.builder, dtype, 2), element.lanes);
+    return select(is_empty_product(element), other_nan, element);
+  }
   if (reduce != Reduce::mean || !is_integer(dtype)) return cast(element, dtype, total_dtype());
   const Value word = convert(element, DType::i64);
   const Value high = is_signed(dtype) ? word >> 63 : word.builder->number(0);
@@ -123,6 +145,11 @@ Value Reducer::combine(Value earlier, Value later) const {
   }
   if (reduce == Reduce::mean && is_integer(dtype)) {
     return add_wide(WideInteger::of(earlier), WideInteger::of(later)).packed();
+  }
+  if (is_complex_product(*this)) {
+    const Value product = apply(Op::multiply, dtype, earlier, later);
+    return select(is_empty_product(earlier), later,
+                  select(is_empty_product(later), earlier, product));
   }
   Op op = reduce == Reduce::mul ? Op::multiply : Op::add;
   if (reduce == Reduce::amin) op = Op::minimum;

@@ -105,6 +105,7 @@ TEST_CASE("a call that does not fit shows the signature") {
       {"take(x)", "f32[2]", "TypeError: take: 'i' is missing"},
       {"flip(x, dim=0)", "f32[2]", "TypeError: flip: has no parameter 'dim'"},
       {"flip(x, 0, axis=0)", "f32[2]", "TypeError: flip: 'axis' is given twice"},
-      {"concat(x)", "f32[2]", "TypeError: concat: xs must be a list of tensors"},
+      {"concat(x.shape[0])", "f32[2]", "TypeError: concat: xs must be a list of tensors"},
+      {"stack(x)", "f32[0,2]", "ValueError: stack: xs is f32[0,2], but must be a list of tensors"},
   })
 }

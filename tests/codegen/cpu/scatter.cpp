@@ -296,6 +296,20 @@ TEST_CASE("cpu scatters: a NaN reaches its element from any chunk or piece") {
   }
 }
 
+TEST_CASE("cpu scatters: a complex product starts from its first factor, not from 1") {
+  for (const DType dtype : {DType::c64, DType::c128}) {
+    for (const auto& [rows, technique] : {std::pair(9, copies), std::pair(700, groups)}) {
+      const Problem problem{1, rows, 3000, 4, Reduce::mul, dtype, false};
+      const Trial plain = trial_of(problem);
+      Array i = plain.operands[1].value;
+      Array v = plain.operands[2].value;
+      i.set_integer(5, rows - 1);
+      v.set(5 * problem.columns, {std::numeric_limits<float>::infinity(), 2});
+      check(trial_of(problem, plain.operands[0].value, i, v), technique);
+    }
+  }
+}
+
 TEST_CASE("cpu scatters: scratch grows with the updates, not with the destination") {
   const ixjit::Runtime runtime({.threads = 64});
   for (const char* reduce : {"assign", "add", "mean", "amax"}) {
