@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codegen/cpu/any_length.hpp"
+#include "codegen/cpu/footprint.hpp"
 #include "codegen/cpu/lookups.hpp"
 #include "codegen/cpu/pieces.hpp"
 #include "codegen/cpu/prefetch.hpp"
@@ -70,11 +71,19 @@ class RoutineChooser {
     if (is_resolved && nest.inner.empty()) {
       return {.vectors = choose_run(nest, depth, in_.target), .reads_task_buffer = true};
     }
-    if (is_free && starts_perfect_nest)
-      is_tied |= gather_fast_axes(nest, depth, in_.may_tie, in_.target);
+    if (is_free && starts_perfect_nest) {
+      if (const auto found = find_transposition(nest, depth, in_.target)) {
+        LoopSchedule head = serial(nest);
+        LoopSchedule* loop = &head;
+        for (std::size_t level = 0; level < found->level; ++level) loop = &loop->inner.front();
+        loop->transposition = found->tile;
+        return head;
+      }
+      is_tied |= in_.may_tie && unroll_interleaved_planes(nest, depth);
+    }
     if (is_free) {
-      LoopSchedule loop{.transposition = choose_transposition(nest, depth, in_.target)};
-      if (loop.is_serial() && in_.may_tie) loop.vectors = choose_tile(nest, depth, in_.target);
+      LoopSchedule loop;
+      if (in_.may_tie) loop.vectors = choose_tile(nest, depth, in_.target);
       is_tied |= loop.vectors.has_value();
       if (loop.is_serial() && nest.inner.empty()) {
         retype_run(nest, depth, 1);
@@ -151,7 +160,7 @@ void schedule_move(const Move& move, Kernel& kernel) {
   if (!phase.jobs.empty()) return kernel.phases.push_back(std::move(phase));
 
   const CpuTarget& target = kernel.target();
-  phase.streams = is_worth_streaming(phase.bytes, target);
+  phase.streams = is_worth_streaming(cache_footprint(move), target);
   const Circumstances circumstances{target, phase.streams, phase.bytes > target.l2_bytes};
 
   for (const Nest& root : move.nests) {

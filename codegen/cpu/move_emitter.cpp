@@ -28,12 +28,10 @@ class LoopEmitter {
     const std::size_t depth = cursors_.front().depth();
     if (loop_.share == Share::one_step) return step(b_.box_begin(depth));
 
+    if (loop_.transposition) return transposition(*loop_.transposition);
+
     const auto [begin, end] = range_of(nest_, loop_, depth);
-    if (loop_.transposition) {
-      const Nest& inner = nest_.inner.front();
-      emit_transposition(inner.statements.front(), *loop_.transposition, cursors_.front(),
-                         {begin, end}, range_of(inner, loop_.inner.front(), depth + 1));
-    } else if (loop_.streaming) {
+    if (loop_.streaming) {
       emit_streamed(nest_, *loop_.streaming, cursors_, begin, end,
                     [&](std::span<const Cursor> buffered, Value from, Value to) {
                       LoopEmitter(nest_, loop_, buffered).steps(from, to);
@@ -51,6 +49,17 @@ class LoopEmitter {
     return {b_.box_begin(depth), b_.box_end(depth)};
   }
 
+  void transposition(const Transposition& tile) const {
+    std::vector<StepRange> ranges;
+    const Nest* nest = &nest_;
+    for (const LoopSchedule* loop = &loop_;; loop = &loop->inner.front()) {
+      ranges.push_back(range_of(*nest, *loop, cursors_.front().depth() + ranges.size()));
+      if (nest->inner.empty()) break;
+      nest = &nest->inner.front();
+    }
+    emit_transposition(nest->statements.front(), tile, cursors_.front(), ranges);
+  }
+
   /// Whether the last vector may overlap the one before it, in place of a scalar tail.
   bool may_repeat() const { return std::ranges::none_of(nest_.statements, &Statement::in_place); }
 
@@ -60,9 +69,8 @@ class LoopEmitter {
   }
 
   bool are_plain() const {
-    return std::ranges::all_of(nest_.statements, [](const Statement& statement) {
-      return is_plain(statement) && !has_varying_lookup(statement);
-    });
+    return std::ranges::all_of(
+        nest_.statements, [](const Statement& statement) { return is_straight_copy(statement); });
   }
 
   void step(Value index) const {

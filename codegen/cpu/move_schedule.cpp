@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "codegen/cpu/lanes.hpp"
+#include "codegen/cpu/transpose.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -27,12 +28,18 @@ void describe_method(Spec& spec, const Vectors& vectors) {
   }
 }
 
-void describe_method(Spec& spec, const Transposition& transposition) {
-  spec.fix(transposition.across);
-  spec.fix(transposition.lanes);
-  spec.fix(transposition.buffer_rows);
-  spec.fix(transposition.buffer_pitch);
-  spec.fix(transposition.streams);
+void describe_method(Spec& spec, Transposition& tile) {
+  spec.fix(tile.side);
+  spec.fix(tile.across);
+  spec.fix(tile.lanes);
+  spec.fix(tile.minor_across);
+  spec.fix(tile.buffer.has_value());
+  if (!tile.buffer) return;
+  spec.bake(tile.buffer->pitch, "stride");
+  spec.fix(tile.buffer->is_one_run);
+  spec.fix(tile.buffer->streams);
+  spec.fix(tile.buffer->prefetches);
+  spec.pass(tile.buffer->next_block);
 }
 
 void describe_method(Spec& spec, Streaming& streaming) {
@@ -89,7 +96,7 @@ void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
 
   if (!loop.is_serial()) place.first_vector_loop = std::min(place.first_vector_loop, place.depth);
   // A transposition leans only on the strides of single elements, so its rows may change in length.
-  if (loop.transposition) place.largest_fixed_stride = sizeof(std::uint64_t);
+  if (loop.transposition) place.largest_fixed_stride = tile_row_bytes;
   spec.fix(nest.statements.size());
   for (Statement& statement : nest.statements) {
     spec.add(statement.code, place.first_vector_loop, 1, place.largest_fixed_stride);
@@ -111,7 +118,8 @@ void list_techniques(const Nest& nest, const LoopSchedule& loop,
   if (loop.vectors) names.emplace_back(loop.vectors->is_tile() ? "short rows" : "runs");
   if (loop.reads_task_buffer) names.emplace_back("resolved indices");
   if (loop.transposition) names.emplace_back("transpose");
-  if (loop.streaming || (loop.transposition && loop.transposition->streams)) {
+  const bool has_buffer = loop.transposition && loop.transposition->buffer;
+  if (loop.streaming || (has_buffer && loop.transposition->buffer->streams)) {
     names.emplace_back("streaming");
   }
   for (const Prefetch& prefetch : loop.prefetches) {
@@ -134,7 +142,7 @@ std::string loop_text(const Nest& nest, const LoopSchedule& loop, int depth) {
   }
   if (const auto& tile = loop.transposition) {
     note(fmt::format("transposed in tiles of {} by {}", tile->across, tile->lanes));
-    if (tile->buffer_rows != 0) note(tile->streams ? "buffered and streamed" : "buffered");
+    if (tile->buffer) note(tile->buffer->streams ? "buffered and streamed" : "buffered");
   }
   if (loop.streaming) note("streamed");
   for (const Prefetch& prefetch : loop.prefetches) {

@@ -32,16 +32,28 @@ struct Vectors {
   bool is_tile() const;
 };
 
-/// Register tiles over this loop, which is contiguous in the source, and the one inside it, which
-/// is contiguous in the destination.
-struct Transposition {
-  int across = 1;  ///< steps of this loop in a tile: 16 bytes of the source
-  int lanes = 1;   ///< steps of the inner loop
-
-  /// If not zero, a block is put together in a buffer of this shape, and written from there.
-  std::int64_t buffer_rows = 0;
-  std::int64_t buffer_pitch = 0;
+/// A block of a Transposition is put together on the stack, and written from there.
+struct TranspositionBuffer {
+  Number pitch = {};
+  bool is_one_run = false;  ///< its rows follow each other in the destination too
   bool streams = false;
+  bool prefetches = false;
+  Number next_block = {};  ///< the bytes from this block's source to the next one's
+};
+
+/// Register tiles over this loop, which runs along the source, and the one inside it, which runs
+/// along the destination. A side that is short has minor loops too, which come after those two.
+struct Transposition {
+  int side = 1;    ///< the source's elements in 16 bytes
+  int across = 1;  ///< those that a tile takes: as many, unless the source's runs are shorter
+  int lanes = 1;   ///< the destination's elements that it takes
+  std::size_t minor_across = 0;  ///< the first minor loops are the source's
+  std::optional<TranspositionBuffer> buffer = {};
+
+  /// The loop that steps through the source's elements, if this one is at `depth`.
+  std::size_t fastest_across(std::size_t depth) const {
+    return minor_across == 0 ? depth : depth + 1 + minor_across;
+  }
 };
 
 /// Results are built in a small buffer, and leave it as whole lines that pass the caches by.

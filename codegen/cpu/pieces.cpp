@@ -111,6 +111,14 @@ bool is_plain(const Statement& statement) {
   return op == Op::load || op == Op::constant;
 }
 
+bool is_straight_copy(const Statement& statement) {
+  if (!is_plain(statement) || has_varying_lookup(statement)) return false;
+  const Instruction& value = statement.code[statement.value];
+  if (value.op != Op::load) return true;
+  const Number& stride = address_of(statement.code, value).strides.back();
+  return stride.baked() && std::abs(stride) <= size_of(value.dtype);
+}
+
 bool has_varying_lookup(const Statement& statement) {
   const std::vector<LoopSet> needs = dependencies(statement.code);
   return std::ranges::any_of(statement.code, [&](const Instruction& sum) {

@@ -52,6 +52,9 @@ const Instruction* leading_load(const Code& code, std::size_t depth);
 /// Whether its value is a load or a constant, with nothing computed from it.
 bool is_plain(const Statement& statement);
 
+/// Whether it is plain, and its innermost loop reads neighbouring elements or only one.
+bool is_straight_copy(const Statement& statement);
+
 /// Whether it looks an address up anew at each step of its innermost loop.
 bool has_varying_lookup(const Statement& statement);
 

@@ -119,6 +119,13 @@ void emit_streamed(const Nest& nest, const Streaming& streaming, std::span<const
   });
 }
 
+void prefetch_unstreamed_ends(Value destination, Value bytes) {
+  Builder& b = *destination.builder;
+  for (const Value end : {destination, destination + bytes}) {
+    b.when((reinterpret(end, DType::i64) & (cache_line_bytes - 1)) != 0, [&] { b.prefetch(end); });
+  }
+}
+
 void stream_bytes(Value destination, Value source, Value bytes) {
   const Value no = destination.builder->number(0);
   call_write_chunk(destination, source, bytes, no, no);

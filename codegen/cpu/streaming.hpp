@@ -27,4 +27,8 @@ void emit_streamed(const Nest& nest, const Streaming& streaming, std::span<const
 /// Streams the whole lines of `bytes` at `destination`, and copies the rest.
 void stream_bytes(Value destination, Value source, Value bytes);
 
+/// Asks early for the lines that `stream_bytes` will only copy into. A store that waits for its
+/// line holds up the streaming stores behind it.
+void prefetch_unstreamed_ends(Value destination, Value bytes);
+
 }  // namespace ixjit::cpu

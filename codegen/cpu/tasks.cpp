@@ -49,10 +49,12 @@ std::vector<Blocking> divide_into_tasks(MoveRoutine& routine, bool streams,
 
   std::size_t growable = loops.size();
   if (last->transposition) {
+    --growable;
     const auto [across, along] =
-        block_transposition(*nests[--growable], *last->transposition, streams, target);
+        block_transposition(*nests[growable], growable, *last->transposition, streams, target);
     loops.back() = across;
     loops.push_back(along);
+    nests.resize(loops.size());
   } else {
     if (last->vectors) loops.back().least = loops.back().block = last->vectors->steps;
     nests.resize(loops.size());
@@ -93,11 +95,13 @@ std::vector<Blocking> block_perfect_loops(Nest& root, std::int64_t least_steps) 
 
 void share_out(LoopSchedule& schedule, const std::vector<Blocking>& loops) {
   LoopSchedule* loop = &schedule;
+  bool is_serial = true;
   for (std::size_t depth = 0; depth < loops.size(); ++depth) {
     if (depth > 0) loop = &loop->inner.front();
+    is_serial = is_serial && loop->is_serial();
     const Blocking& cut = loops[depth];
     if (cut.count() == 1 && depth > 0) continue;
-    const bool is_stepwise = cut.block == 1 && cut.extent > 1 && loop->is_serial();
+    const bool is_stepwise = cut.block == 1 && cut.extent > 1 && is_serial;
     loop->share = is_stepwise ? LoopSchedule::Share::one_step : LoopSchedule::Share::block;
   }
 }

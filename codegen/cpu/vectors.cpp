@@ -181,7 +181,7 @@ std::optional<Vectors> choose_run(const Nest& nest, std::size_t depth, const Cpu
     run.rows.push_back({{run.rows.size(), {}}});
     run.lanes = std::min(run.lanes, lanes_for(statement, target));
     widest = std::max(widest, width);
-    all_plain = all_plain && is_plain(statement) && !has_varying_lookup(statement);
+    all_plain = all_plain && is_straight_copy(statement);
   }
   if (run.lanes == 1) return std::nullopt;
   // A line a step halves the cost of the loop, where the body is as cheap as the loop is.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+#include "codegen/transfer.hpp"
+
+namespace ixjit::cpu {
+
+/// An estimate of the cache that a Move fills: what it reads again counts once, and what it reads
+/// with gaps counts in whole lines.
+std::int64_t cache_footprint(const Move& move);
+
+}  // namespace ixjit::cpu

@@ -1,0 +1,124 @@
+// The cache blocks of a Transposition. Rows and columns are those of the destination.
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/arithmetic.hpp"
+#include "codegen/cpu/pieces.hpp"
+#include "codegen/cpu/transpose.hpp"
+
+namespace ixjit::cpu {
+namespace {
+
+/// A block reads runs of at least this many elements, and two lines, from the source.
+constexpr std::int64_t least_block_rows = 64;
+
+/// Rows this far apart fall in a few sets of L1, and evict each other.
+constexpr std::int64_t crowding_stride = 1024;
+
+/// A shorter run of the destination is mostly its two ends, which cannot be streamed.
+constexpr std::int64_t least_streamed_run = 256;
+
+/// A longer one is no quicker.
+constexpr std::int64_t longest_useful_run = 1024;
+
+/// One side of the whole matrix.
+struct Length {
+  std::int64_t steps;       ///< of its outer loop
+  std::int64_t period = 1;  ///< the elements in each
+
+  std::int64_t elements() const { return steps * period; }
+
+  /// Blocks of about `wanted` elements, none of which has fewer than the `tile`.
+  Blocking cut(std::int64_t wanted, std::int64_t tile, std::int64_t line) const {
+    if (period > 1) wanted = std::min(wanted, most_tabled_offsets / 2);
+    if (wanted >= elements()) return {steps, steps};
+    const std::int64_t granule = wanted >= line ? std::max(line, tile) : tile;
+    const std::int64_t least = ceil_div(tile, period);
+    return {steps, std::max(wanted / granule * granule / period, least), least};
+  }
+
+  std::int64_t longest_block(const Blocking& blocking) const {
+    return std::min(blocking.block + blocking.least - 1, steps) * period;
+  }
+};
+
+/// Rows and columns for a block of `area` elements. Where one side of the matrix is short, the
+/// block takes it whole, and is only as long as `small_area` allows.
+std::array<std::int64_t, 2> shape_block(std::int64_t all_rows, std::int64_t all_columns,
+                                        std::int64_t rows, std::int64_t area,
+                                        std::int64_t small_area, std::int64_t width) {
+  if (all_rows < rows + rows / 4) {
+    const std::int64_t wanted = std::max(small_area / all_rows, longest_useful_run / width);
+    return {all_rows, std::min(area / all_rows, wanted)};
+  }
+  if (all_columns < area / rows * 9 / 8) {
+    return {std::max(rows, small_area / all_columns), all_columns};
+  }
+  return {rows, area / rows};
+}
+
+}  // namespace
+
+std::array<Blocking, 2> block_transposition(Nest& nest, std::size_t depth, Transposition& tile,
+                                            bool streams, const CpuTarget& target) {
+  const std::vector<Nest*> loops = perfect_loops(nest);
+  const Statement& statement = loops.back()->statements.front();
+  const Code& code = statement.code;
+  const Instruction& load = code[turned_loads(code, tile, depth).front()];
+  const std::vector<Number>& reads = address_of(code, load).strides;
+  const std::vector<Number>& writes = code[statement.at].strides;
+  const std::int64_t size = size_of(load.dtype);
+  const std::int64_t width = width_of(statement);
+
+  Length across{loops[0]->extent};
+  Length along{loops[1]->extent};
+  for (std::size_t minor = 2; minor < loops.size(); ++minor) {
+    (minor - 2 < tile.minor_across ? across : along).period *= loops[minor]->extent;
+  }
+  const std::int64_t row_bytes = along.elements() * width;
+  const std::int64_t bytes = across.elements() * row_bytes;
+  const bool has_adjacent_rows = across.period == 1 && writes[depth] == row_bytes;
+  const bool is_crowded = reads.back() % crowding_stride == 0 ||
+                          writes[tile.fastest_across(depth)] % crowding_stride == 0;
+  // Smaller matrices are streamed by the loop around them.
+  streams = streams && bytes > streaming_chunk_bytes &&
+            (has_adjacent_rows || row_bytes >= least_streamed_run);
+  const bool wants_buffer = streams || (is_crowded && bytes > target.l1_bytes);
+
+  // A direct block must stay in L1 beside its source. A buffered one is large, to write long runs.
+  const std::int64_t small_area = target.l1_bytes / 2 / width;
+  const std::int64_t large_area =
+      std::min(target.l2_bytes / 8, transposition_buffer_bytes * 2 / 3) / width;
+  const auto [rows, columns] = shape_block(
+      across.elements(), along.elements(), std::max(least_block_rows, 2 * cache_line_bytes / size),
+      wants_buffer ? large_area : small_area, small_area, width);
+  const std::array blocks{across.cut(rows, tile.across, cache_line_bytes / size),
+                          along.cut(columns, tile.lanes, cache_line_bytes / width)};
+
+  const bool is_one_run = has_adjacent_rows && blocks[1].count() == 1;
+  // An odd number of half lines spreads the buffer's rows over all of L1.
+  constexpr std::int64_t half_line = cache_line_bytes / 2;
+  const std::int64_t pitch =
+      is_one_run ? row_bytes
+                 : round_up(along.longest_block(blocks[1]) * width, half_line) | half_line;
+  if (!wants_buffer || across.longest_block(blocks[0]) * pitch > transposition_buffer_bytes) {
+    return blocks;
+  }
+
+  TranspositionBuffer& buffer = tile.buffer.emplace();
+  buffer.pitch = pitch;
+  buffer.is_one_run = is_one_run;
+  buffer.streams = streams;
+  buffer.prefetches = std::abs(reads.back()) > cache_line_bytes;
+  if (blocks[1].count() > 1) {
+    buffer.next_block = wrapping_multiply(blocks[1].block, reads[depth + 1]);
+  } else if (blocks[0].count() > 1) {
+    buffer.next_block = blocks[0].block * reads[depth];
+  } else if (depth > 0) {
+    buffer.next_block = reads[depth - 1];
+  }
+  return blocks;
+}
+
+}  // namespace ixjit::cpu

@@ -1,0 +1,60 @@
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "tests/reference/values.hpp"
+#include "tests/support/generator/data.hpp"
+#include "tests/support/judge.hpp"
+#include "tests/support/target.hpp"
+
+namespace support {
+namespace {
+
+/// Short sides that join, and long ones on both sides of a tile, a block and a crowding stride.
+Shape draw_transposed_shape(Random& random) {
+  constexpr Int most_elements = 60'000;
+  Shape shape;
+  Int elements = 1;
+  for (Int axes = random.between(2, 5); axes > 0; --axes) {
+    const Int extent = random.pick<Int>({2, 3, 3, 5, 7, 9, 12, 17, 33, 67, 131, 256, 300, 1100});
+    shape.push_back(extent * elements <= most_elements ? extent : 2);
+    elements *= shape.back();
+  }
+  return shape;
+}
+
+Trial draw_transposition(Random& random) {
+  const DType dtype = random.pick({DType::u8, DType::i16, DType::f32, DType::f64, DType::c128});
+  const Array x = draw_array(random, dtype, draw_transposed_shape(random), Flavour::whole);
+  Array result = x;
+  std::string text = "x";
+  if (random.one_in(3)) {
+    const Int axis = random.below(std::ssize(x.shape));
+    result = gather(result, reference::flip(x.shape, {axis}));
+    text = fmt::format("flip(x, {})", axis);
+  }
+  const Shape axes = random.permutation(std::ssize(x.shape));
+  result = gather(result, reference::transpose(x.shape, axes));
+  text = fmt::format("transpose({}, {})", text, spell(axes));
+  if (dtype != DType::c128 && random.one_in(4)) {
+    result = reference::astype(result, DType::f32);
+    text = fmt::format("astype({}, 'f32')", text);
+  }
+  return {text, {{"x", x}}, {result}};
+}
+
+}  // namespace
+
+TEST_CASE("transposes with short, joined, stepped and crowded sides") {
+  if (!testing_cpu()) return;
+  for (std::uint64_t seed = 0; seed < 120; ++seed) {
+    Random random(seed);
+    const Trial trial = draw_transposition(random);
+    const Target& target = targets()[seed % targets().size()];
+    const Arrangement arrangement =
+        random.one_in(2) ? arrange_plainly(trial) : arrange_randomly(trial, random);
+    INFO(target.name, "\n", describe(trial, arrangement));
+    CHECK_VERDICT(judge(target.runtime, trial, arrangement));
+  }
+}
+
+}  // namespace support
