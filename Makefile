@@ -1,7 +1,7 @@
 # Each target says what it lacks, installs it (Debian 12), and then calls CMake. Where the
 # dependencies are there already, `cmake --preset release && cmake --build --preset release` will do.
 
-.PHONY: all demo test sanitize lint bench clean
+.PHONY: all demo test sanitize lint bench wheel clean
 .NOTPARALLEL:
 
 all: ## the library and build/bin/ixjit
@@ -23,5 +23,8 @@ lint: ## clang-format, ruff, mypy and clang-tidy
 bench: ## the workloads beside NumPy, PyTorch, JAX and Paddle
 	@scripts/bench $(ARGS)
 
+wheel: ## dist/ixjit-*.whl, which carries LLVM and needs no compiler
+	@scripts/wheel
+
 clean:
-	rm -rf build build-dev build-lint build-sanitize build-wheel .venv .venv-package
+	rm -rf build build-dev build-lint build-sanitize build-wheel dist .venv .venv-package

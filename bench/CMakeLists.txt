@@ -1,5 +1,3 @@
-find_package(benchmark REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ixjit_bench ${sources})
 ixjit_expose(bench headers)

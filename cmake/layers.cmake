@@ -24,7 +24,7 @@ function(ixjit_layer folder)
     target_include_directories(${target} PUBLIC ${root})
   endforeach()
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include)
-  target_include_directories(${target} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+  target_include_directories(${target} SYSTEM PRIVATE ${IXJIT_XXHASH_INCLUDE_DIR})
   target_link_libraries(${target} PUBLIC ${layer_USES})
   set_property(GLOBAL APPEND PROPERTY ixjit_layers ${target})
 endfunction()
@@ -36,14 +36,22 @@ function(ixjit_link_layers)
   add_library(ixjit SHARED)
   add_library(ixjit::ixjit ALIAS ixjit)
   target_link_libraries(ixjit PRIVATE ${layers})
-  target_include_directories(ixjit PUBLIC ${PROJECT_SOURCE_DIR}/include)
-  target_compile_features(ixjit PUBLIC cxx_std_20)
+  target_include_directories(ixjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_include_directories(ixjit SYSTEM PUBLIC $<BUILD_INTERFACE:${IXJIT_DLPACK_INCLUDE_DIR}>)
+  # A project in C alone has no C++ compiler to ask this of.
+  target_compile_features(ixjit INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  # The C++ interface's structs may grow in a minor release.
+  set_target_properties(ixjit PROPERTIES VERSION ${PROJECT_VERSION} LINK_DEPENDS ${exports}
+                                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   # Other libraries bring their own LLVM, so ours stays hidden. Unless linked as needed, it drags in z3.
-  target_link_options(ixjit PRIVATE LINKER:--as-needed,--exclude-libs,ALL,--gc-sections)
+  target_link_options(ixjit PRIVATE LINKER:--as-needed,--gc-sections,--version-script=${exports})
 
-  add_library(ixjit_internal STATIC EXCLUDE_FROM_ALL)
-  target_link_libraries(ixjit_internal PUBLIC ${layers})
-  target_link_options(ixjit_internal INTERFACE LINKER:--as-needed,--gc-sections)
+  if(IXJIT_TESTS OR PROJECT_IS_TOP_LEVEL)
+    add_library(ixjit_internal STATIC EXCLUDE_FROM_ALL)
+    target_link_libraries(ixjit_internal PUBLIC ${layers})
+    target_link_options(ixjit_internal INTERFACE LINKER:--as-needed,--gc-sections)
+  endif()
 endfunction()
 
 # Gives `target` the function `generator_digest()`, which hashes the sources under these folders.

@@ -1,9 +1,5 @@
 # The package is laid out in the build folder, where PYTHONPATH=<build>/python imports it.
 
-find_package(Python 3.10 COMPONENTS Interpreter Development.Module NumPy)
-if(NOT Python_Development.Module_FOUND)
-  message(FATAL_ERROR "The Python package needs Python 3.10 or later and its headers (Debian: python3-dev)")
-endif()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_hint
                 OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_package(nanobind CONFIG HINTS ${nanobind_hint})
@@ -29,18 +25,10 @@ nanobind_add_module(ixjit_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAI
 target_compile_options(ixjit_python PRIVATE ${our_options} $<$<CONFIG:Release>:-O2>)
 # The warm call passes through most of these files, and is quicker when they inline into each other.
 set_target_properties(ixjit_python PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(ixjit_python PRIVATE ixjit Python::NumPy)
+target_link_libraries(ixjit_python PRIVATE ixjit ixjit_runtime_dlpack Python::NumPy)
 target_compile_definitions(ixjit_python PRIVATE IXJIT_WITH_CPU=$<BOOL:${IXJIT_CPU}>)
-set_target_properties(ixjit_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
-                                              INSTALL_RPATH $ORIGIN/lib)
+set_target_properties(ixjit_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 
 if(SKBUILD)
-  # A wheel holds no links, so the library has one name.
-  set_property(TARGET ixjit PROPERTY VERSION)
-  set_property(TARGET ixjit PROPERTY SOVERSION)
-  add_dependencies(ixjit_python ixjit_command)
-  set_target_properties(ixjit_command PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-  install(TARGETS ixjit_python LIBRARY DESTINATION ixjit COMPONENT python)
-  install(TARGETS ixjit LIBRARY DESTINATION ixjit/lib COMPONENT python)
-  install(TARGETS ixjit_command RUNTIME DESTINATION ixjit/bin COMPONENT python)
+  include(wheel.cmake)
 endif()

@@ -15,7 +15,8 @@
 
 namespace ixjit {
 
-struct Function::State {
+// Its members would be exported along with Function's.
+struct [[gnu::visibility("hidden")]] Function::State {
   State(std::shared_ptr<Runtime::State> owner, Tracer body, std::optional<std::size_t> operands,
         JitOptions chosen);
 

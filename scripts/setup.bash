@@ -5,13 +5,14 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(
-  ca-certificates ccache cmake doctest-dev g++ libbenchmark-dev libcli11-dev libfmt-dev
-  libxxhash-dev libzstd-dev llvm-19-dev ninja-build nlohmann-json3-dev zlib1g-dev
+  ca-certificates ccache cmake doctest-dev g++ libbenchmark-dev libcli11-dev libdlpack-dev
+  libfmt-dev libxxhash-dev libzstd-dev llvm-19-dev ninja-build nlohmann-json3-dev zlib1g-dev
 )
 python_packages=(python3-dev python3-venv)
 # On x86-64, the tests run AArch64 kernels under an emulator.
 emulator_packages=()
 [[ $(uname -m) != x86_64 ]] || emulator_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+wheel_packages=("${python_packages[@]}" patchelf)
 
 # need_packages PACKAGE...: Debian's.
 need_packages() {
@@ -66,15 +67,20 @@ need_python() {
   pip .venv install --quiet --no-compile "$@"
 }
 
-# need_python_from KEY...: the requirements under these dotted keys of pyproject.toml.
-need_python_from() {
-  local listed requirements
-  listed=$(python3 -c '
+# listed_under KEY...: the requirements under these dotted keys of pyproject.toml, one a line.
+listed_under() {
+  python3 -c '
 import functools, sys, tomllib
 with open("pyproject.toml", "rb") as file:
     project = tomllib.load(file)
 for key in sys.argv[1:]:
-    print(*functools.reduce(dict.__getitem__, key.split("."), project), sep="\n")' "$@")
+    print(*functools.reduce(dict.__getitem__, key.split("."), project), sep="\n")' "$@"
+}
+
+# need_python_from KEY...
+need_python_from() {
+  local listed requirements
+  listed=$(listed_under "$@")
   mapfile -t requirements <<<"$listed"
   need_python "${requirements[@]}"
 }
@@ -96,20 +102,27 @@ need_nvrtc() {
   echo "NVRTC is missing and this machine is offline, so the tests that need it cannot run."
 }
 
-# A user's `pip install .`, in the fresh environment .venv-package. Once it has run there alone, it
-# is shown the packages of .venv, which are too large to install each time.
+# dist/ gets a wheel that needs no more from a machine than glibc, libstdc++ and zlib.
+build_wheel() {
+  need_python_from project.optional-dependencies.wheel
+  echo "Building the wheel, for which pip fetches: $(listed_under build-system.requires | xargs -d '\n')"
+  rm -rf build-wheel/*.whl dist/ixjit-*.whl
+  use_ccache
+  pip .venv wheel --quiet --no-deps --wheel-dir build-wheel . \
+    --config-settings=build-dir=build-wheel \
+    --config-settings=cmake.define.IXJIT_MISSING_NOTICE=FATAL_ERROR
+  .venv/bin/auditwheel repair --wheel-dir dist build-wheel/*.whl
+}
+
+# The wheel, in the fresh environment .venv-package. Once it has run there alone, it is shown the
+# packages of .venv, which are too large to install each time.
 install_package() {
   local numpy find_site='import sysconfig; print(sysconfig.get_path("platlib"))'
+  build_wheel
   numpy=$(.venv/bin/python -c 'import numpy; print(numpy.__version__)')
-  echo "Installing with pip, into .venv-package: this checkout, numpy==$numpy"
+  echo "Installing with pip, into .venv-package: the wheel, numpy==$numpy"
   python3 -m venv --clear .venv-package
-  use_ccache
-  # The options are those of the release preset.
-  pip .venv-package install --quiet . "numpy==$numpy" \
-    --config-settings=build-dir=build-wheel \
-    --config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE='-O2 -DNDEBUG' \
-    --config-settings=cmake.define.CMAKE_UNITY_BUILD=ON \
-    --config-settings=cmake.define.CMAKE_UNITY_BUILD_BATCH_SIZE=0
+  pip .venv-package install --quiet dist/ixjit-*.whl "numpy==$numpy"
   .venv-package/bin/ixjit --version
   .venv-package/bin/python -I -c 'import ixjit, numpy; assert ixjit.flip(numpy.arange(3))[0] == 2'
   .venv/bin/python -c "$find_site" >"$(.venv-package/bin/python -c "$find_site")/tools.pth"

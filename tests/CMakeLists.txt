@@ -2,9 +2,6 @@
 
 set(IXJIT_TEST_FOLDERS "" CACHE STRING "Build only these folders of tests/, such as 'base;codegen/cpu'")
 
-find_package(doctest REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources INCLUDE REGEX "/")
 list(FILTER sources EXCLUDE REGEX "^stand_in/")

@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ixjit_command ${sources})
 set_target_properties(ixjit_command PROPERTIES OUTPUT_NAME ixjit)

@@ -6,15 +6,12 @@
 
 #include "dlpack_abi.hpp"
 #include "package.hpp"
+#include "runtime/dlpack/types.hpp"
 
 namespace ixjit::python {
 
-/// A runtime error for a device that is neither the CPU nor CUDA's. Pinned memory is the CPU's.
-Device from_dlpack(dl::Device device);
-dl::Device to_dlpack(Device device);
-
 /// Borrows the memory that `tensor` describes.
-Tensor from_dlpack(const dl::Tensor& tensor, bool writable);
+Tensor from_dlpack(const DLTensor& tensor, bool writable);
 
 /// Borrows the memory of a capsule, which stays unconsumed and so must outlive the result.
 Tensor from_capsule(nb::handle capsule);

@@ -91,7 +91,7 @@ Tensor Exchange::read(const Leaf& leaf, bool ordered) {
       break;
   }
   if (library.exchange != nullptr && !ordered) {
-    dl::Tensor described{};
+    DLTensor described{};
     if (library.exchange->describe(leaf.object.ptr(), &described) != 0) throw nb::python_error();
     return from_dlpack(described, true);
   }
@@ -102,8 +102,7 @@ Tensor Exchange::read(const Leaf& leaf, bool ordered) {
                                          : legacy_default_stream);
   } else {
     const nb::object place = library.ask("locate", leaf.object);
-    const Device device = from_dlpack(
-        dl::Device{static_cast<dl::DeviceType>(nb::cast<int>(place[0])), nb::cast<int>(place[1])});
+    const Device device = dlpack::device_of(nb::cast<int>(place[0]), nb::cast<int>(place[1]));
     if (device != Device::cpu()) return {static_cast<void*>(nullptr), {}, device};
   }
   return from_capsule(kept_.emplace_back(library.ask("export", leaf.object, stream)));

@@ -18,8 +18,8 @@ using namespace nb::literals;
 using IntegerPair = std::pair<int, int>;
 
 IntegerPair dlpack_device(const Tensor& tensor) {
-  const dl::Device device = to_dlpack(tensor.device());
-  return {static_cast<int>(device.type), device.index};
+  const DLDevice device = dlpack::describe(tensor.device());
+  return {device.device_type, device.device_id};
 }
 
 nb::object export_tensor(const Tensor& tensor, std::optional<std::int64_t> stream,

@@ -1,5 +1,4 @@
 # Workload files, made-up operands and timing: what the command, the benchmarks and the demo share.
-find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 # It names no ixjit library, so that the tests can link it with their own.

@@ -2,6 +2,7 @@
 #include <ixjit/internal/calls.hpp>
 #include <new>
 
+#include "tests/runtime/c/owned.hpp"
 #include "tests/runtime/host_tensors.hpp"
 
 using namespace ixjit;
@@ -44,6 +45,23 @@ TEST_CASE("given its workspace, at any address, a plan allocates nothing") {
     CHECK(allocations > before);
     CHECK(x[1] == 1);
   }
+}
+
+TEST_CASE("a plan that is run from C allocates nothing either") {
+  Ints x = counting(1 << 20), flipped(x.size());
+  const owned::Int32Tensor type(x);
+  const auto plan = owned::plan("flip(x)", {type});
+  const auto serially = [](void* /*user*/, std::int64_t count, ixjit_task task, void* job) {
+    while (count-- > 0) task(job, count);
+  };
+  const ixjit_context context{.size = sizeof context, .parallel_for = serially};
+  const void* input = x.data();
+  void* result = flipped.data();
+  const std::size_t before = allocations;
+  const ixjit_status status = ixjit_plan_run(plan.get(), &input, 1, &result, 1, &context);
+  CHECK(allocations == before);
+  CHECK(status == IXJIT_OK);
+  CHECK(flipped.front() == x.back());
 }
 
 TEST_CASE("a plan refuses pointers that break its terms") {
