@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "codegen/alignments.hpp"
 #include "codegen/spec.hpp"
 #include "codegen/transfer.hpp"
 
@@ -33,7 +34,7 @@ struct Request {
   std::span<const Transfer* const> transfers;  ///< to run in order, until one meets a bad index
   std::span<const std::byte> constants;
   std::int64_t workspace_bytes = 0;  ///< the Transfers' own; a schedule's scratch follows it
-  std::size_t alignment = 1;         ///< of every input and result
+  Alignments alignments = {};
   Baking* baking = nullptr;
   std::string origin;  ///< the expression and types that ask, for the cache and the log
 
@@ -96,7 +97,7 @@ std::shared_ptr<BackEnd> make_cpu_back_end(const RuntimeOptions& options,
 std::shared_ptr<BackEnd> make_cuda_back_end(const RuntimeOptions& options,
                                             std::shared_ptr<KernelCache> cache);
 
-/// Lines for `Runtime::info`. Neither throws, whatever is missing from the machine.
+/// Lines for `info_of`. Neither throws, whatever is missing from the machine.
 std::vector<std::pair<std::string, std::string>> cpu_info(const RuntimeOptions& options);
 std::vector<std::pair<std::string, std::string>> cuda_info();
 

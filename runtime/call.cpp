@@ -81,12 +81,12 @@ void Call::sign_places() {
   const auto locate = [&](const Tensor& operand) {
     return is_empty(operand.shape()) ? Place::device : back_end_.locate(operand);
   };
-  alignment_ = common_alignment(out_, back_end_.useful_alignment());
+  alignment_ = back_end_.useful_alignment();
   for (std::size_t index = 0; index < inputs_.size(); ++index) {
     const Tensor& input = inputs_[index];
     places_.push_back(locate(input));
     signature_.add(static_cast<std::uint64_t>(place_of(index)));
-    if (place_of(index) != Place::host) alignment_ = common_alignment({&input, 1}, alignment_);
+    if (place_of(index) != Place::host) signature_.add(alignment_of(input));
     if (!is_value(index)) continue;
     std::array<std::uint64_t, 2> bits{};
     std::memcpy(bits.data(), input.data(), static_cast<std::size_t>(size_of(input.dtype())));
@@ -94,8 +94,26 @@ void Call::sign_places() {
   }
   for (const Tensor& out : out_) {
     if (locate(out) != Place::device) refuse(out, "is in host memory, but the call runs on a GPU");
+    signature_.add(alignment_of(out));
   }
-  signature_.add(alignment_);
+}
+
+std::size_t Call::alignment_of(const Tensor& operand) const {
+  return common_alignment({&operand, 1}, alignment_);
+}
+
+Alignments Call::alignments() const {
+  Alignments all{static_cast<std::int64_t>(alignment_)};
+  if (!on_gpu_) return all;
+  for (std::size_t index = 0; index < inputs_.size(); ++index) {
+    // Kernels see only an aligned copy of what is on the host.
+    const bool is_copied = place_of(index) == BackEnd::Place::host;
+    all.inputs.push_back(
+        static_cast<std::int64_t>(is_copied ? alignment_ : alignment_of(inputs_[index])));
+  }
+  for (const Tensor& out : out_)
+    all.results.push_back(static_cast<std::int64_t>(alignment_of(out)));
+  return all;
 }
 
 void Call::sign_overlaps() {

@@ -46,6 +46,8 @@ class Call {
   void sign_overlaps();
   [[noreturn]] void refuse(const Tensor& operand, std::string_view why) const;
   void refuse_if_unusable(const Tensor& operand) const;
+  std::size_t alignment_of(const Tensor& operand) const;
+  Alignments alignments() const;
   void allocate_results(const Stage& stage, std::vector<Tensor>& results);
 
   // Data that shapes depend on: call_probe.cpp.
@@ -75,8 +77,8 @@ class Call {
   std::span<const Tensor> out_;
   const Context* context_;
 
-  Signature signature_;  ///< of the next entry
-  std::size_t alignment_ = 1;
+  Signature signature_;        ///< of the next entry
+  std::size_t alignment_ = 1;  ///< the most that kernels can use, which fresh results have
   ShortList<const void*, usual_operands> input_data_;  ///< then each tally's table
   ShortList<void*, usual_operands> result_data_;
   ShortList<BackEnd::Place, usual_operands> places_;  ///< only on a GPU

@@ -139,7 +139,7 @@ class CallTrace final : public FunctionTrace {
     const Program program = lower(stage);
     if (call_.context_->before_long_work) call_.context_->before_long_work();
     const Function::State& function = call_.function_;
-    StageOptions options{function.options.name, call_.alignment_};
+    StageOptions options{function.options.name, call_.alignments()};
     if (!hot) options.lineage = lineage_of(function.family, asked_, stage);
     return compile_stage(*function.runtime, stage, program, options);
   }

@@ -18,6 +18,10 @@
 namespace ixjit {
 namespace {
 
+Alignments all_aligned_to(std::size_t alignment) {
+  return {static_cast<std::int64_t>(std::min<std::size_t>(alignment, INT64_C(1) << 62))};
+}
+
 class InferTrace final : public FunctionTrace {
  public:
   using FunctionTrace::FunctionTrace;
@@ -58,7 +62,8 @@ class GuessingTrace final : public PlanTrace {
  private:
   std::optional<Tally> count(const Expr& counted, std::int64_t flags) override {
     const Traced stage = traced({counted});
-    compile_stage(*function().runtime, stage, lower(stage), {function().options.name, alignment_});
+    compile_stage(*function().runtime, stage, lower(stage),
+                  {function().options.name, all_aligned_to(alignment_)});
     const auto guess = static_cast<std::int64_t>(true_share_ * static_cast<double>(flags - 1));
     return Tally{add_input(stage.result_types[0]), std::min(guess + 1, flags)};
   }
@@ -136,8 +141,8 @@ Plan make_plan(PlanTrace& trace, std::span<const TensorType> inputs, const PlanO
   plan->overlaps = traced.overlaps;
   plan->alignment = alignment;
   plan->program = lower(traced);
-  plan->stage =
-      compile_stage(runtime, traced, plan->program, {function.options.name, plan->alignment});
+  plan->stage = compile_stage(runtime, traced, plan->program,
+                              {function.options.name, all_aligned_to(alignment)});
   ++runtime.plans;
   return Plan(std::move(plan));
 }

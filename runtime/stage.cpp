@@ -73,7 +73,7 @@ Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program
       .transfers = transfers,
       .constants = program.constants,
       .workspace_bytes = program.workspace_bytes,
-      .alignment = std::min(options.alignment, back_end.useful_alignment()),
+      .alignments = options.alignments,
       .baking = runtime.forced_baking ? runtime.forced_baking.get() : &everything,
       .origin = origin_of(options.name, traced.inputs),
       .describe_bad_index = [checks = program.checks](std::int64_t position, std::uint64_t value) {

@@ -37,7 +37,7 @@ struct Stage {
 /// How a Stage is to be compiled.
 struct StageOptions {
   std::string_view name;  ///< of the Function
-  std::size_t alignment = 1;
+  Alignments alignments = {};
 
   /// The same for each of a run of signatures that may come to share kernels. None bakes them.
   std::optional<Digest> lineage = {};

@@ -49,13 +49,29 @@ Coordinates Box::coordinates(Source& source, const Text& step) const {
   return coordinates;
 }
 
-void Box::list(Spec& spec) {
+Text Box::step_without(std::size_t depth, const Coordinates& at) const {
+  Text step = depth == 0 ? "0" : at.front();
+  for (std::size_t loop = 1; loop < rank(); ++loop) {
+    if (loop != depth)
+      step = fmt::format("({}) * {}({}) + {}", step, step_type(), text_of(inner_[loop - 1].extent),
+                         at[loop]);
+  }
+  return step;
+}
+
+void Box::list(Spec& spec, std::size_t passed_depth) {
   spec.fix(wide_);
   spec.fix(inner_.size());
   spec.pass(steps_);
-  for (Inner& inner : inner_) {
-    spec.bake(inner.extent, "extent");
-    spec.bake(inner.reciprocal, "extent's reciprocal");
+  for (std::size_t depth = 1; depth < rank(); ++depth) {
+    Inner& inner = inner_[depth - 1];
+    if (depth == passed_depth) {
+      spec.pass(inner.extent);
+      spec.pass(inner.reciprocal);
+    } else {
+      spec.bake(inner.extent, "extent");
+      spec.bake(inner.reciprocal, "extent's reciprocal");
+    }
   }
 }
 

@@ -31,7 +31,11 @@ class Box {
   /// Divides by constants, or multiplies by the reciprocals of extents that are passed.
   Coordinates coordinates(Source& source, const Text& step) const;
 
-  void list(Spec& spec);
+  /// The number of a step in the box that lacks the loop at `depth`.
+  Text step_without(std::size_t depth, const Coordinates& at) const;
+
+  /// The extent at `passed_depth` is never baked, as the outermost is not.
+  void list(Spec& spec, std::size_t passed_depth = 0);
 
   /// Such as "96x224x224". Call it before the Spec is bound.
   std::string describe() const;

@@ -50,9 +50,9 @@ extern "C" __global__ void __launch_bounds__({})
                      kernel_name(), body.text());
 }
 
-Launches::Launches(Baking& baking, std::int64_t alignment, std::int64_t workspace_bytes)
+Launches::Launches(Baking& baking, Alignments alignments, std::int64_t workspace_bytes)
     : baking_(baking),
-      alignment_(alignment),
+      alignments_(std::move(alignments)),
       scratch_begin_(workspace_bytes),
       scratch_end_(workspace_bytes),
       workspace_bytes_(workspace_bytes) {}

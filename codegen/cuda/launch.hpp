@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "codegen/alignments.hpp"
 #include "codegen/cuda/source.hpp"
 #include "codegen/spec.hpp"
 
@@ -73,8 +74,8 @@ struct Launch {
 /// The launches of a plan, as its Transfers are scheduled one after another.
 class Launches {
  public:
-  /// `alignment` is that of the operands. Scratch follows the Transfers' own workspace.
-  Launches(Baking& baking, std::int64_t alignment, std::int64_t workspace_bytes);
+  /// Scratch follows the Transfers' own workspace.
+  Launches(Baking& baking, Alignments alignments, std::int64_t workspace_bytes);
 
   void schedule(const Transfer& transfer);
 
@@ -99,13 +100,13 @@ class Launches {
   /// Memory that lasts until the next Transfer. A memory error if it cannot be counted.
   Address scratch(std::int64_t elements, std::int64_t element_bytes);
 
-  std::int64_t alignment() const { return alignment_; }
+  const Alignments& alignments() const { return alignments_; }
   std::int64_t workspace_bytes() const { return workspace_bytes_; }
   std::vector<Launch> take() && { return std::move(launches_); }
 
  private:
   Baking& baking_;
-  std::int64_t alignment_;
+  Alignments alignments_;
   std::int64_t scratch_begin_;
   std::int64_t scratch_end_;
   std::int64_t workspace_bytes_;

@@ -23,10 +23,10 @@ struct Mask {
   Address table;
 
   template <class MaskTransfer>
-  Mask(const MaskTransfer& transfer, std::int64_t alignment)
+  Mask(const MaskTransfer& transfer, const Alignments& alignments)
       : box(values_of(transfer.extents)),
         routine(transfer.code, values_of(transfer.extents),
-                std::vector<std::int64_t>(box.rank(), 1), box.rank(), alignment),
+                std::vector<std::int64_t>(box.rank(), 1), box.rank(), alignments),
         flag(transfer.flag),
         table(transfer.table) {}
 
@@ -133,15 +133,15 @@ listed += __popc(votes);)");
 }  // namespace
 
 void schedule_count(const Count& count, Launches& launches) {
-  const Mask mask(count, launches.alignment());
+  const Mask mask(count, launches.alignments());
   const std::int64_t chunks = launches.add(CountFlags{mask}, mask.launch("count")).blocks;
   schedule_scan(count.table, 1, chunks, launches);
 }
 
 void schedule_compact(const Compact& compact, Launches& launches) {
-  CompactChunks kernel{Mask(compact, launches.alignment()), compact.limit};
+  CompactChunks kernel{Mask(compact, launches.alignments()), compact.limit};
   for (const Compact::Output& output : compact.outputs) {
-    const std::int64_t alignment = alignment_of(output.destination.pointer, launches.alignment());
+    const std::int64_t alignment = alignment_of(output.destination.pointer, launches.alignments());
     kernel.outputs.push_back(
         {output, std::min(alignment, size_of(compact.code[output.value].dtype))});
   }

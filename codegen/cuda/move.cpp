@@ -195,7 +195,7 @@ void schedule_tables(std::span<Placed> pieces, Launches& launches) {
 
 void schedule_move(const Move& move, Launches& launches) {
   std::vector<Placed> pieces;
-  for (Piece& piece : choose_pieces(move, launches.alignment()))
+  for (Piece& piece : choose_pieces(move, launches.alignments()))
     pieces.push_back({std::move(piece)});
   if (pieces.size() > most_coded_pieces) {
     schedule_tables(pieces, launches);

@@ -3,7 +3,6 @@
 #include "codegen/cuda/piece.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "codegen/analysis.hpp"
@@ -19,8 +18,6 @@ constexpr std::int64_t packed_row_bytes = 64;
 constexpr std::int64_t packed_row_elements = 16;
 /// With fewer rows, threads are plentiful and a step each is quickest.
 constexpr std::int64_t fewest_packed_rows = 1024;
-/// A shorter side would not fill the 32-byte sectors that a transposed tile is there to fill.
-constexpr std::int64_t shortest_transposed_side = 8;
 
 using Extents = std::vector<std::int64_t>;
 
@@ -81,65 +78,46 @@ Body packed_row(const Nest& nest, const Extents& extents) {
   return body;
 }
 
-/// The loop along which most of the bytes that are read are contiguous, if that is not the
-/// innermost, along which they are written.
-std::optional<std::size_t> source_fast_loop(const Body& body) {
+Piece choose_piece(Body body, const Alignments& alignments) {
+  if (!has_many_steps(body.extents)) return choose_runs(body, alignments);
+  if (auto tiled = choose_transposition(body, alignments)) return std::move(*tiled);
+
+  // With no tile to stage, the source's fast loop still goes where its sectors are used at once:
+  // into each thread if it is short, and else just outside the destination's.
   const std::size_t innermost = body.extents.size() - 1;
-  const Body::Store& store = body.stores.front();
-  if (body.stores.size() != 1 || store.place == no_ref) return std::nullopt;
-  const std::vector<LoopSet> needs = dependencies(body.code);
-  std::vector<std::int64_t> bytes(body.extents.size());
-  for (Ref ref = 0; ref < store.place; ++ref) {
-    const Instruction& load = body.code[ref];
-    if (load.op != Op::load || (needs[ref] & loop_bit(innermost)) == 0) continue;
-    const std::vector<Number>& strides = address_of(body.code, load).strides;
-    for (std::size_t loop = strides.size(); loop-- > 0;) {
-      if (std::abs(strides[loop].value) != size_of(load.dtype)) continue;
-      // An index that only the innermost loop walks is read once, and then hits the cache.
-      if (needs[ref] != loop_bit(innermost)) bytes[loop] += size_of(load.dtype);
-      break;
-    }
-  }
-  const auto most = std::ranges::max_element(bytes);
-  if (*most == 0 || most == bytes.end() - 1) return std::nullopt;
-  return most - bytes.begin();
-}
-
-Piece choose_piece(Body body, std::int64_t alignment) {
-  const std::optional<std::size_t> across = source_fast_loop(body);
-  if (!across || !has_many_steps(body.extents)) return choose_runs(body, alignment);
-
-  if (body.extents[*across] < shortest_transposed_side) {
-    move_loop(body.code, *across, --body.shared_loops);
+  if (const std::optional<std::size_t> across = source_fast_loop(body, innermost)) {
+    const bool is_short = body.extents[*across] < shortest_transposed_side;
+    const std::size_t to = is_short ? --body.shared_loops : innermost - 1;
+    move_loop(body.code, *across, to);
     const auto moved = body.extents.begin() + static_cast<std::ptrdiff_t>(*across);
-    std::rotate(moved, moved + 1, body.extents.end());
-  } else if (body.extents.back() >= shortest_transposed_side) {
-    if (auto tiled = choose_transposition(body, *across, alignment)) return std::move(*tiled);
+    std::rotate(moved, moved + 1, body.extents.begin() + static_cast<std::ptrdiff_t>(to) + 1);
   }
-  return choose_runs(body, alignment);
+  return choose_runs(body, alignments);
 }
 
-void add_pieces(const Nest& nest, Extents extents, std::int64_t alignment,
+void add_pieces(const Nest& nest, Extents extents, const Alignments& alignments,
                 std::vector<Piece>& pieces) {
   extents.push_back(nest.extent);
   if (is_packed_row(nest) && has_many_steps(extents)) {
-    pieces.emplace_back(choose_runs(packed_row(nest, extents), alignment));
+    const Body row = packed_row(nest, extents);
+    std::optional<Transposition> tiled = choose_transposition(row, alignments);
+    pieces.push_back(tiled ? Piece(std::move(*tiled)) : Piece(choose_runs(row, alignments)));
     return;
   }
   for (std::size_t first = 0; first < nest.statements.size(); first += statements_a_thread) {
     Body body{.extents = extents, .shared_loops = extents.size()};
     const std::size_t last = std::min(first + statements_a_thread, nest.statements.size());
     for (std::size_t k = first; k < last; ++k) append_statement(body, nest.statements[k], 0, 0);
-    pieces.push_back(choose_piece(std::move(body), alignment));
+    pieces.push_back(choose_piece(std::move(body), alignments));
   }
-  for (const Nest& inner : nest.inner) add_pieces(inner, extents, alignment, pieces);
+  for (const Nest& inner : nest.inner) add_pieces(inner, extents, alignments, pieces);
 }
 
 }  // namespace
 
-std::vector<Piece> choose_pieces(const Move& move, std::int64_t alignment) {
+std::vector<Piece> choose_pieces(const Move& move, const Alignments& alignments) {
   std::vector<Piece> pieces;
-  for (const Nest& nest : move.nests) add_pieces(nest, {}, alignment, pieces);
+  for (const Nest& nest : move.nests) add_pieces(nest, {}, alignments, pieces);
   return pieces;
 }
 

@@ -45,7 +45,12 @@ struct Runs {
   std::int64_t in_flight = 1;  ///< tiles a thread
   Number full_blocks = 0;
 
-  std::int64_t lanes() const { return routine.tile[box.rank() - 1]; }
+  /// Where rows or addresses are too odd for lanes, but the destination is dense: the consecutive
+  /// steps, of one row or two, whose narrow elements are stored as one word.
+  std::int64_t joined = 1;
+  Number head = 0;  ///< the steps before the first such word
+
+  std::int64_t lanes() const { return routine.tile[box.rank() - 1] * joined; }
   std::int64_t blocks() const;
   std::string_view name() const;
   std::string describe() const;
@@ -55,7 +60,7 @@ struct Runs {
 };
 
 /// A block reads a tile along the source's fast loop and writes it along the destination's, through
-/// padded shared memory.
+/// padded shared memory. A cell of the tile is an element, or a short row such as a pixel.
 struct Transposition {
   /// One of those two loops, with the code that runs along it.
   struct Side {
@@ -63,12 +68,15 @@ struct Transposition {
     Number extent;
     std::int64_t length;  ///< of the tile
     Routine routine;
-    Ref root;  ///< the value that is read, or the place that is written
+    Ref root;                ///< the value that is read, or the place that is written
+    bool row_first = false;  ///< a cell's elements lie together here, so threads take them in turn
   };
 
   Side read;
   Side write;
   Box tiles;
+  std::size_t row_loop = 0;
+  std::int64_t row_length = 1;
 
   std::int64_t blocks() const { return tiles.steps(); }
   static std::string_view name() { return "transpose"; }
@@ -83,14 +91,19 @@ struct Transposition {
 /// Its `emit` writes the work of the block that the variable `block` names.
 using Piece = std::variant<Runs, Transposition>;
 
-/// `alignment` is that of the operands.
-std::vector<Piece> choose_pieces(const Move& move, std::int64_t alignment);
+std::vector<Piece> choose_pieces(const Move& move, const Alignments& alignments);
 
-Runs choose_runs(const Body& body, std::int64_t alignment);
+Runs choose_runs(const Body& body, const Alignments& alignments);
 
-/// Runs a tile of `across`, on which its source is contiguous, against the innermost loop.
-/// Nothing, if the two are too short to fill a block.
-std::optional<Transposition> choose_transposition(const Body& body, std::size_t across,
-                                                  std::int64_t alignment);
+/// A shorter side would not fill the sectors that a transposed tile is there to fill.
+inline constexpr std::int64_t shortest_transposed_side = 8;
+
+/// Nothing, if source and destination agree on their fast loop, or those are too short for a block.
+std::optional<Transposition> choose_transposition(const Body& body, const Alignments& alignments);
+
+/// The loop, other than `ignored`, along which most of the bytes that are read lie together, if
+/// that is not `written`.
+std::optional<std::size_t> source_fast_loop(const Body& body, std::size_t written,
+                                            std::optional<std::size_t> ignored = {});
 
 }  // namespace ixjit::cuda

@@ -18,12 +18,12 @@ constexpr std::int64_t near_bytes = 64;
 /// Lays out the loads of a Routine, one group of neighbours at a time.
 class AccessPlanner {
  public:
-  AccessPlanner(Routine& routine, std::size_t shared_loops, std::int64_t alignment)
+  AccessPlanner(Routine& routine, std::size_t shared_loops, const Alignments& alignments)
       : routine_(routine),
         code_(routine.code),
         dependencies_(dependencies(routine.code)),
         shared_loops_(shared_loops),
-        alignment_(alignment) {
+        alignments_(alignments) {
     for (std::size_t loop = 0; loop < routine.tile.size(); ++loop) {
       if (routine.tile[loop] > 1) tiled_ |= loop_bit(loop);
     }
@@ -47,7 +47,7 @@ class AccessPlanner {
   /// The alignment that survives every look-up, and every step other than those of `steps`.
   std::int64_t alignment_across(Ref load, std::span<const std::int64_t> steps) const {
     const Instruction& sum = sum_of(load);
-    std::int64_t alignment = alignment_of(code_[load].address.pointer, alignment_);
+    std::int64_t alignment = alignment_of(code_[load].address.pointer, alignments_);
     for (const Multiple& addend : sum.addends) alignment = std::gcd(alignment, addend.factor.value);
     for (std::size_t loop = 0; loop < sum.strides.size(); ++loop) {
       if (steps.empty() || steps[loop] == 0) {
@@ -132,14 +132,14 @@ class AccessPlanner {
     }
     const std::int64_t alignment = alignment_across(anchor, steps);
     if (alignment >= wanted) return wanted;
-    return alignment >= 4 ? 4 : 0;
+    return alignment >= narrow_word ? narrow_word : 0;
   }
 
   Routine& routine_;
   Code& code_;
   std::vector<LoopSet> dependencies_;
   std::size_t shared_loops_;
-  std::int64_t alignment_;
+  const Alignments& alignments_;
   LoopSet tiled_ = 0;
 };
 
@@ -147,12 +147,12 @@ class AccessPlanner {
 
 Routine::Routine(Code instructions, std::span<const std::int64_t> extents,
                  std::vector<std::int64_t> tile_steps, std::size_t shared_loops,
-                 std::int64_t alignment)
+                 const Alignments& alignments)
     : code(std::move(instructions)),
       tile(std::move(tile_steps)),
       accesses(code.size()),
       narrow(narrow_coordinates(code, extents)) {
-  AccessPlanner(*this, shared_loops, alignment).plan();
+  AccessPlanner(*this, shared_loops, alignments).plan();
 }
 
 Routine Routine::with_one_step(std::size_t loop) const {
@@ -189,9 +189,8 @@ Ref append_place(Code& code, DType dtype, const Address& destination, Ref at) {
   return static_cast<Ref>(code.size() - 1);
 }
 
-std::int64_t alignment_of(const Pointer& pointer, std::int64_t operand_alignment) {
-  const bool is_operand = pointer.space == Space::input || pointer.space == Space::result;
-  return std::gcd(std::gcd(widest_word, is_operand ? operand_alignment : 0), pointer.offset);
+std::int64_t alignment_of(const Pointer& pointer, const Alignments& alignments) {
+  return std::gcd(std::min(widest_word, alignments.of_base(pointer)), pointer.offset);
 }
 
 }  // namespace ixjit::cuda

@@ -7,12 +7,19 @@
 #include <span>
 #include <vector>
 
+#include "codegen/alignments.hpp"
 #include "codegen/spec.hpp"
 #include "codegen/transfer.hpp"
 
 namespace ixjit::cuda {
 
+/// Accesses merge into the widest word, or else the narrow one. More sizes would cost more compiles
+/// as shapes change.
 inline constexpr std::int64_t widest_word = 16;
+inline constexpr std::int64_t narrow_word = 4;
+
+/// Memory moves in sectors, so a warp that uses less of one wastes the rest.
+inline constexpr std::int64_t sector_bytes = 32;
 
 /// Where a load's elements lie: at constant offsets from one address, as far as strides allow.
 struct Access {
@@ -37,9 +44,10 @@ struct Routine {
 
   Routine() = default;
   /// The first `shared_loops` are spread over threads, which start tiles at multiples of their
-  /// sizes; the rest lie whole in the tile. `alignment` is that of the call's operands.
+  /// sizes; the rest lie whole in the tile.
   Routine(Code instructions, std::span<const std::int64_t> extents,
-          std::vector<std::int64_t> tile_steps, std::size_t shared_loops, std::int64_t alignment);
+          std::vector<std::int64_t> tile_steps, std::size_t shared_loops,
+          const Alignments& alignments);
 
   /// The same for one step of `loop`, which may be any.
   Routine with_one_step(std::size_t loop) const;
@@ -52,6 +60,6 @@ struct Routine {
 Ref append_place(Code& code, DType dtype, const Address& destination, Ref at);
 
 /// The greatest power of two, up to `widest_word`, that the address is known to be a multiple of.
-std::int64_t alignment_of(const Pointer& pointer, std::int64_t operand_alignment);
+std::int64_t alignment_of(const Pointer& pointer, const Alignments& alignments);
 
 }  // namespace ixjit::cuda

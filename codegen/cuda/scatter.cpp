@@ -12,11 +12,11 @@ namespace {
 /// rows. For longer ones grouping costs little beside the rows themselves.
 constexpr std::int64_t longest_atomic_sum = 4;
 
-bool may_use_atomics(const Scatter& scatter, std::int64_t alignment) {
+bool may_use_atomics(const Scatter& scatter, const Alignments& alignments) {
   const Updates updates(scatter);
   const auto [dtype, reduce, include_self] = updates.reducer;
   const bool exists = size_of(dtype) >= 4 && !is_complex(dtype) &&
-                      alignment_of(scatter.destination.pointer, alignment) >= size_of(dtype);
+                      alignment_of(scatter.destination.pointer, alignments) >= size_of(dtype);
   if (!exists || !include_self) return false;
   if (reduce == Reduce::amin || reduce == Reduce::amax) return true;
   return reduce == Reduce::add && updates.row_length() <= longest_atomic_sum &&
@@ -25,16 +25,16 @@ bool may_use_atomics(const Scatter& scatter, std::int64_t alignment) {
 
 }  // namespace
 
-ScatterSchedule choose_schedule(const Scatter& scatter, std::int64_t alignment) {
+ScatterSchedule choose_schedule(const Scatter& scatter, const Alignments& alignments) {
   const bool may_meet = std::ranges::any_of(
       scatter.loops, [](const Scatter::Loop& loop) { return loop.ordered && loop.extent > 1; });
   if (scatter.reduction.unique || !may_meet) return ScatterSchedule::direct;
   if (scatter.reduction.reduce == Reduce::assign) return ScatterSchedule::last_writer;
-  return may_use_atomics(scatter, alignment) ? ScatterSchedule::atomic : ScatterSchedule::grouped;
+  return may_use_atomics(scatter, alignments) ? ScatterSchedule::atomic : ScatterSchedule::grouped;
 }
 
 void schedule_scatter(const Scatter& scatter, Launches& launches) {
-  const ScatterSchedule schedule = choose_schedule(scatter, launches.alignment());
+  const ScatterSchedule schedule = choose_schedule(scatter, launches.alignments());
   const Updates updates(scatter);
 
   // Schedules that find keys first write nothing until then, but skip the values of some updates.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "codegen/alignments.hpp"
 #include "codegen/transfer.hpp"
 
 namespace ixjit::cuda {
@@ -9,7 +10,6 @@ namespace ixjit::cuda {
 /// updates.hpp describes each.
 enum class ScatterSchedule : std::uint8_t { direct, last_writer, atomic, grouped };
 
-/// `alignment` is that of the operands.
-ScatterSchedule choose_schedule(const Scatter& scatter, std::int64_t alignment);
+ScatterSchedule choose_schedule(const Scatter& scatter, const Alignments& alignments);
 
 }  // namespace ixjit::cuda

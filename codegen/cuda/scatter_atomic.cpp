@@ -10,8 +10,8 @@ struct AddAtomically : RowMover {
     const std::string_view step_type = work.step_type();
     source.name(step_type, "steps", work.steps());
     source.line("const {} step = {};", step_type, thread_number(step_type));
-    const Coordinates at = work.coordinates(source, "step < steps ? step : steps - 1");
-    Evaluation evaluation = evaluate(source, at.front(), {.columns = {at.begin() + 1, at.end()}});
+    const Thread thread = thread_at(source, "step < steps ? step : steps - 1");
+    Evaluation evaluation = evaluate(source, thread.item, thread);
 
     const DType dtype = reducer.dtype;
     const std::string_view type = type_of(is_float(dtype) ? dtype : opaque_dtype(size_of(dtype)));
@@ -64,7 +64,7 @@ struct BoundAtomically : RowMover {
 }  // namespace
 
 void schedule_atomic(const Updates& updates, Launches& launches) {
-  const RowMover mover(updates, updates.count(), 1, launches.alignment());
+  const RowMover mover(updates, updates.count(), 1, launches.alignments());
   if (updates.reducer.reduce == Reduce::add) {
     launches.add(AddAtomically{mover}, mover.launch("atomic sum"));
   } else {

@@ -28,7 +28,7 @@ struct ApplyDirectly : RowMover {
 }  // namespace
 
 void schedule_direct(const Updates& updates, Launches& launches) {
-  const RowMover mover(updates, updates.count(), widest_word, launches.alignment());
+  const RowMover mover(updates, updates.count(), widest_word, launches.alignments());
   launches.add(ApplyDirectly{mover}, mover.launch("direct scatter"));
 }
 

@@ -106,7 +106,7 @@ if (column == 0) {
     source.name(type, "no_key", no_key);
     source.name("u64", "row_length", row_length);
     source.line("const {} begin = {};", type, thread.item);
-    source.line("const u64 column = {} - begin * row_length;", thread.step);
+    source.line("const {} column = {};", mover.work.step_type(), thread.column);
     source.lines(R"(
 const auto head = from[begin];
 const bool opens = begin == 0 || from[begin - 1].key != head.key;
@@ -173,7 +173,7 @@ const bool closes = end == from_count || from[end].key != head.key;)");
 
 Entries group_by_key(const Updates& updates, Launches& launches) {
   const Entries entries = Entries{.wide = updates.wide()}.another(updates.count(), launches);
-  const KeyFinder finder(updates, launches.alignment());
+  const KeyFinder finder(updates, launches.alignments());
   launches.add(FindKeys{finder, entries}, {.schedule = "find keys",
                                            .checks = finder.routine.checks(),
                                            .blocks = ceil_div(entries.count, block_threads)});
@@ -189,7 +189,7 @@ void schedule_grouped(const Updates& updates, Launches& launches) {
   for (bool first_level = true; from.entries.count > 0; first_level = false) {
     const bool is_last = from.entries.count <= last_level_entries;
     const std::int64_t carried = is_last ? 0 : 2 * ceil_div(from.entries.count, chunk_entries);
-    const RowMover mover(updates, from.entries.count, widest_word, launches.alignment());
+    const RowMover mover(updates, from.entries.count, widest_word, launches.alignments());
     const Level to{from.entries.another(carried, launches),
                    launches.scratch(carried, sizeof(std::int64_t)),
                    launches.scratch(carried * row_length, updates.reducer.bytes())};

@@ -74,13 +74,13 @@ void schedule_last_writer(const Updates& updates, Launches& launches) {
   const bool wide = updates.wide() || slots > std::int64_t{1} << 31;
   const Entries table = Entries{.wide = wide}.another(slots, launches);
 
-  const KeyFinder finder(updates, launches.alignment());
+  const KeyFinder finder(updates, launches.alignments());
   launches.add(ClaimKeys{finder, table}, {.schedule = "claim keys",
                                           .checks = finder.routine.checks(),
                                           .blocks = ceil_div(updates.count(), block_threads),
                                           .cleared = table.address.pointer,
                                           .cleared_bytes = slots * table.entry_bytes()});
-  const RowMover mover(updates, updates.count(), widest_word, launches.alignment());
+  const RowMover mover(updates, updates.count(), widest_word, launches.alignments());
   launches.add(WriteLast{mover, table}, mover.launch("last writer"));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <limits>
 #include <tuple>
 #include <utility>
@@ -39,6 +40,12 @@ std::vector<std::int64_t> joined(std::vector<std::int64_t> outer,
   return outer;
 }
 
+std::vector<std::int64_t> with_items(const Updates& updates, std::int64_t items) {
+  std::vector<std::int64_t> extents = updates.columns;
+  extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(updates.outer_columns), items);
+  return extents;
+}
+
 }  // namespace
 
 Updates::Updates(const Scatter& scatter)
@@ -69,6 +76,11 @@ Updates::Updates(const Scatter& scatter)
   for (std::size_t loop = 0; loop < scatter.loops.size(); ++loop) {
     const bool is_row = (in_rows & loop_bit(loop)) != 0;
     if (is_row) move_loop(code, loop, rows.size());
+    const bool steps_further =
+        std::ranges::any_of(scatter.coordinates, [&](const auto& coordinate) {
+          return std::abs(coordinate.stride.value) < std::abs(scatter.loops[loop].stride.value);
+        });
+    if (!is_row && steps_further && outer_columns == columns.size()) ++outer_columns;
     (is_row ? rows : columns).push_back(scatter.loops[loop].extent);
   }
   if (rows.empty()) {
@@ -88,7 +100,7 @@ bool Updates::keys_check_everything() const {
   return count_checks(needed_by(code, roots)) == count_checks(code);
 }
 
-KeyFinder::KeyFinder(const Updates& updates, std::int64_t alignment)
+KeyFinder::KeyFinder(const Updates& updates, const Alignments& alignments)
     : rows(updates.rows), key(updates.key), guard(updates.guard), no_key(updates.keys) {
   std::array roots = {key, guard};
   Code code = needed_by(updates.code, roots);
@@ -96,7 +108,7 @@ KeyFinder::KeyFinder(const Updates& updates, std::int64_t alignment)
   for (std::size_t column = 0; column < updates.columns.size(); ++column)
     erase_loop(code, rows.rank());
   routine = {std::move(code), updates.rows, std::vector<std::int64_t>(rows.rank(), 1), rows.rank(),
-             alignment};
+             alignments};
 }
 
 Text KeyFinder::emit(Source& source, const Text& update) const {
@@ -116,9 +128,10 @@ void KeyFinder::list(Spec& spec) {
 }
 
 RowMover::RowMover(const Updates& updates, std::int64_t items, std::int64_t word,
-                   std::int64_t alignment)
+                   const Alignments& alignments)
     : rows(updates.rows),
-      work(joined({items}, updates.columns)),
+      work(with_items(updates, items)),
+      item_depth(updates.outer_columns),
       value(updates.value),
       guard(updates.guard),
       place(updates.place),
@@ -126,14 +139,16 @@ RowMover::RowMover(const Updates& updates, std::int64_t items, std::int64_t word
       reducer(updates.reducer) {
   const std::vector<std::int64_t> extents = joined(updates.rows, updates.columns);
   std::vector<std::int64_t> tile(extents.size(), 1);
-  const std::int64_t wanted = word / size_of(reducer.dtype);
-  if (!updates.columns.empty() && wanted > 1 && extents.back() % wanted == 0) {
+  for (const std::int64_t bytes : {widest_word, narrow_word}) {
+    const std::int64_t wanted = std::min(bytes, word) / size_of(reducer.dtype);
+    if (item_depth == updates.columns.size() || wanted <= 1 || extents.back() % wanted != 0)
+      continue;
     tile.back() = wanted;
-    routine = {updates.code, extents, tile, extents.size(), alignment};
-    if (routine.accesses[place].word == word) return;
-    tile.back() = 1;
+    routine = {updates.code, extents, tile, extents.size(), alignments};
+    if (routine.accesses[place].word == bytes) return;
   }
-  routine = {updates.code, extents, tile, extents.size(), alignment};
+  tile.back() = 1;
+  routine = {updates.code, extents, tile, extents.size(), alignments};
 }
 
 Launch RowMover::launch(std::string schedule) const {
@@ -145,12 +160,19 @@ Launch RowMover::launch(std::string schedule) const {
           .blocks = ceil_div(work.steps() / lanes(), block_threads)};
 }
 
+RowMover::Thread RowMover::thread_at(Source& source, const Text& step) const {
+  Coordinates at = work.coordinates(source, step);
+  Thread thread{work.step_without(item_depth, at), at[item_depth]};
+  at.erase(at.begin() + static_cast<std::ptrdiff_t>(item_depth));
+  thread.columns = std::move(at);
+  return thread;
+}
+
 RowMover::Thread RowMover::find_thread(Source& source) const {
   const std::string_view type = work.step_type();
   const Text step = source.let(type, fmt::format("{} * {}", thread_number(type), lanes()));
   source.line("if ({} >= {}({})) return;", step, type, text_of(work.steps()));
-  const Coordinates at = work.coordinates(source, step);
-  return {step, at.front(), {at.begin() + 1, at.end()}};
+  return thread_at(source, step);
 }
 
 Evaluation RowMover::evaluate(Source& source, const Text& update, const Thread& thread) const {
@@ -163,7 +185,8 @@ void RowMover::list(Spec& spec) {
   for (const Ref root : {value, guard, place, key}) spec.fix(root);
   reducer.list(spec);
   rows.list(spec);
-  work.list(spec);
+  spec.fix(item_depth);
+  work.list(spec, item_depth);
   routine.list(spec);
 }
 

@@ -18,6 +18,7 @@ struct Updates {
   Code code;                          ///< over the loops of `rows`, then those of `columns`
   std::vector<std::int64_t> rows;     ///< at least one
   std::vector<std::int64_t> columns;  ///< free loops that no index depends on
+  std::size_t outer_columns = 0;      ///< the first ones, which step further than an index does
   Ref value = no_ref;
   Ref guard = no_ref;
   Ref place = no_ref;
@@ -45,23 +46,25 @@ struct KeyFinder {
   Ref guard;
   Number no_key;  ///< of an update that is skipped: one past the greatest
 
-  KeyFinder(const Updates& updates, std::int64_t alignment);
+  KeyFinder(const Updates& updates, const Alignments& alignments);
 
   Text emit(Source& source, const Text& update) const;
   void list(Spec& spec);
 };
 
 /// The part of a kernel that moves rows: a thread for each run of columns of each item, where an
-/// item is an update or stands for some.
+/// item is an update or stands for some. Outer columns go outside the items, so that a warp stays
+/// in one stretch of the destination.
 struct RowMover {
   struct Thread {
-    Text step;  ///< in row-major order over items and columns
+    Text column;  ///< in row-major order over the columns
     Text item;
     Coordinates columns;
   };
 
   Box rows;
   Box work;
+  std::size_t item_depth;  ///< in `work`
   Routine routine;
   Ref value;
   Ref guard;
@@ -70,12 +73,14 @@ struct RowMover {
   Reducer reducer;
 
   /// A thread takes up to `word` bytes of a row.
-  RowMover(const Updates& updates, std::int64_t items, std::int64_t word, std::int64_t alignment);
+  RowMover(const Updates& updates, std::int64_t items, std::int64_t word,
+           const Alignments& alignments);
 
   std::int64_t lanes() const { return routine.tile.back(); }
   Launch launch(std::string schedule) const;
 
-  /// Threads past the last item exit.
+  Thread thread_at(Source& source, const Text& step) const;
+  /// The one that runs. Those past the last step exit.
   Thread find_thread(Source& source) const;
   Evaluation evaluate(Source& source, const Text& update, const Thread& thread) const;
 

@@ -50,8 +50,7 @@ void clear(const Driver& driver, DeviceAddress address, std::size_t bytes, Strea
 LaunchList::LaunchList(const Request& request, std::shared_ptr<const Target> target,
                        KernelCache& cache)
     : target_(std::move(target)), constants_(request.constants.begin(), request.constants.end()) {
-  Launches launches(*request.baking, static_cast<std::int64_t>(request.alignment),
-                    request.workspace_bytes);
+  Launches launches(*request.baking, request.alignments, request.workspace_bytes);
   for (const Transfer* transfer : request.transfers) launches.schedule(*transfer);
   workspace_bytes_ = launches.workspace_bytes();
   launches_ = std::move(launches).take();

@@ -17,10 +17,11 @@ Array skewed_indices(Int count, Int rows) {
 }
 
 Trial index_reduce(const Array& x, const Array& i, const Array& v, Reduce reduce,
-                   bool include_self = true, reference::Mode mode = reference::Mode::raise) {
+                   bool include_self = true, reference::Mode mode = reference::Mode::raise,
+                   Int axis = 0) {
   constexpr std::array names = {"assign", "add", "mul", "mean", "amin", "amax"};
-  const reference::Selection where = reference::take(x.shape, i, 0, mode);
-  return {.expression = std::string("index_reduce(x, i, v, axis=0, reduce='") +
+  const reference::Selection where = reference::take(x.shape, i, axis, mode);
+  return {.expression = "index_reduce(x, i, v, axis=" + std::to_string(axis) + ", reduce='" +
                         names.at(std::size_t(reduce)) + "'" +
                         (include_self ? "" : ", include_self=False") +
                         (mode == reference::Mode::skip ? ", mode='skip')" : ")"),
@@ -75,6 +76,19 @@ TEST_CASE("cuda: skipped updates are left out by every schedule") {
                                          {Reduce::mean, "reduce groups"}}) {
     check_schedule(index_reduce(x, i, v, reduce, true, reference::Mode::skip), schedule);
   }
+}
+
+TEST_CASE("cuda: threads follow the updates where those lie closer than the columns") {
+  if (!gpu_is_ready()) return;
+  const Array i = skewed_indices(300, 50);
+  const auto on_axis_1 = [&](DType dtype, Int inner, Reduce reduce) {
+    return index_reduce(numbers(dtype, {7, 50, inner}, -3, 3), i,
+                        numbers(dtype, {7, 300, inner}, -3, 3, 5), reduce, true,
+                        reference::Mode::raise, 1);
+  };
+  check_thoroughly(on_axis_1(DType::f16, 6, Reduce::add), "reduce groups over 7x300x6: 2 steps");
+  check_schedule(on_axis_1(DType::u8, 1, Reduce::assign), "last writer over 7x300:");
+  check_schedule(on_axis_1(DType::i32, 1, Reduce::amax), "atomic bound over 7x300:");
 }
 
 TEST_CASE("cuda: the last writer wins") {

@@ -15,6 +15,31 @@ TEST_CASE("cuda: transposes go through shared memory, whatever the width and the
   }
 }
 
+TEST_CASE("cuda: a short axis becomes the cell of a tile, on whichever side it is") {
+  if (!gpu_is_ready()) return;
+  const auto turn = [](DType dtype, const Shape& shape, const Shape& axes) {
+    const Array x = noise(dtype, shape);
+    return Trial{"transpose(x, " + support::spell(axes) + ")",
+                 {{"x", x}},
+                 {gather(x, reference::transpose(shape, axes))}};
+  };
+  check_thoroughly(turn(DType::u8, {45, 70, 3}, {1, 0, 2}), "32x32 rows of 3");
+  check_schedule(turn(DType::u8, {45, 70, 4}, {1, 0, 2}), "32x32 rows of 4");
+  check_schedule(turn(DType::f16, {68, 37, 5}, {2, 1, 0}), "32x32 rows of 5");
+  check_schedule(turn(DType::f64, {2, 130, 9}, {2, 1, 0}), "16x64 rows of 2");
+  check_schedule(turn(DType::f32, {16, 41, 12}, {2, 1, 0}), "runs over 41x12x16");
+}
+
+TEST_CASE("cuda: a source with small gaps is transposed through shared memory too") {
+  if (!gpu_is_ready()) return;
+  const Array x = noise(DType::f32, {70, 90});
+  const Array even =
+      gather(x, reference::subscript(x.shape, {reference::Slice{}, reference::Slice{{}, {}, 2}}));
+  check_schedule(
+      {"x[:, ::2].T", {{"x", x}}, {gather(even, reference::transpose(even.shape, {1, 0}))}},
+      "transpose");
+}
+
 TEST_CASE("cuda: a flip, a cast and a second piece ride on a transpose") {
   if (!gpu_is_ready()) return;
   const Array x = noise(DType::u8, {72, 100});

@@ -1,3 +1,4 @@
+#include <ixjit/internal/cache.hpp>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +23,19 @@ TEST_CASE("cuda: pinned inputs are read in place, and pageable ones are refused"
   Integers pageable = {1, 2};
   CHECK_THROWS_WITH_AS(take({x, Tensor(pageable.data(), {DType::i32, {2}})}),
                        doctest::Contains("host"), Error);
+}
+
+TEST_CASE("cuda: an operand at an odd address does not narrow the accesses to the others") {
+  if (!gpu_is_ready()) return;
+  const sandbox::Folder folder;
+  const RuntimeOptions options{
+      .device = Device::cuda(), .cache_dir = folder.path(), .cache_size = 1 << 20};
+  const Runtime runtime(options);
+  const Tensor x = to_device(runtime, Integers(8192, 7));
+  const Tensor flags = to_device(runtime, {0x100});
+  const Tensor second_flag(static_cast<char*>(flags.data()) + 1, {DType::boolean, {1}});
+  CHECK(to_host(runtime, runtime.jit("where(m, x, 0)")({second_flag, x})[0]) == Integers(8192, 7));
+  CHECK(Cache(options).find("").spec.find("words of up to 16") != std::string::npos);
 }
 
 TEST_CASE("cuda: each device has its own kernels, and refuses the other's memory") {
