@@ -89,7 +89,7 @@ def test_commands_succeed(language, text, run, tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_block_names_a_language_and_every_link_leads_somewhere(page):
     languages = {language for language, _ in examples_of(page)}
-    assert languages <= {"python", "sh", *COMPILERS, "cmake", "json", "text"}
+    assert languages <= {"python", "sh", *COMPILERS, "cmake", "console", "json", "text"}
 
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
