@@ -72,11 +72,11 @@ def test_a_program_compiles_and_succeeds(language, text, run, tmp_path):
     run("./a.out")
 
 
-@pytest.mark.parametrize(("language", "text"), examples_in("sh"))
+@pytest.mark.parametrize(("language", "text"), examples_in("sh", "console"))
 def test_commands_succeed(language, text, run, tmp_path):
-    if BUILDING.match(text):
+    if language == "console" or BUILDING.match(text):
         targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
-        assert set(re.findall(r"^make (\w+)", text, re.MULTILINE)) <= set(targets)
+        assert set(re.findall(r"^(?:\$ )?make (\w+)", text, re.MULTILINE)) <= set(targets)
         assert all((ROOT / script).exists() for script in re.findall(r"scripts/[\w.-]+", text))
         return
     (tmp_path / "build").symlink_to(BUILD)
