@@ -15,9 +15,8 @@ bool is_comparison(Op op) { return op >= Op::equal; }
 std::string_view objection_to(Op op, DType dtype) {
   if (is_float8(dtype)) return "8-bit floats can only be moved";
   const bool is_bitwise = op == Op::bit_and || op == Op::bit_or || op == Op::invert;
-  const bool is_inexact = is_float(dtype) || is_complex(dtype);
-  if (is_bitwise && is_inexact) return "it is for bool and integers";
-  if (op == Op::divide && !is_inexact) return "it is for floats, and integers have //";
+  if (is_bitwise && is_inexact(dtype)) return "it is for bool and integers";
+  if (op == Op::divide && !is_inexact(dtype)) return "it is for floats, and integers have //";
 
   const bool floors = op == Op::floor_divide || op == Op::modulo;
   const bool orders =
@@ -35,8 +34,6 @@ void require_operator(std::string_view name, Op op, DType dtype) {
   fail(ErrorKind::type, "{}: cannot be applied to {}, since {}; convert with astype", name,
        name_of(dtype), objection);
 }
-
-DType computing_dtype(DType dtype) { return is_half(dtype) ? DType::f32 : dtype; }
 
 /// `op` on elements of `dtype`, with the rounding that follows it.
 Term compute(Graph& graph, Op op, DType dtype, const Terms& terms) {

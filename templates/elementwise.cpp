@@ -24,8 +24,6 @@ std::optional<DType> widened_integer(DType a, DType b) {
   return std::nullopt;
 }
 
-bool is_inexact(DType dtype) { return is_float(dtype) || is_complex(dtype); }
-
 }  // namespace
 
 Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr>& operands,

@@ -12,6 +12,11 @@
 
 namespace ixjit {
 
+constexpr bool is_inexact(DType dtype) { return is_float(dtype) || is_complex(dtype); }
+
+/// 16-bit floats compute in f32.
+constexpr DType computing_dtype(DType dtype) { return is_half(dtype) ? DType::f32 : dtype; }
+
 using Terms = std::vector<Term>;
 
 /// The gradient of one operand as it was broadcast, so in the shape of `result`. None is zero.

@@ -45,7 +45,7 @@ class ScatterBackward {
         selection_(selection),
         options_(options) {
     const bool only_moves = options.reduce == Reduce::assign || options.reduce == Reduce::add;
-    if (only_moves || is_float(result.dtype()) || is_complex(result.dtype())) return;
+    if (only_moves || is_inexact(result.dtype())) return;
     fail(ErrorKind::type, "{}: the gradient of this reduction needs floats, not {}; use astype",
          selection.operation, type_name(result));
   }
@@ -103,7 +103,7 @@ class ScatterBackward {
   }
 
   Expr shared_among(const Expr& g, const Expr& count) const {
-    const DType dtype = is_half(g.dtype()) ? DType::f32 : g.dtype();
+    const DType dtype = computing_dtype(g.dtype());
     return narrow(astype(g, dtype) / astype(maximum(count, 1), dtype));
   }
 

@@ -182,8 +182,7 @@ void TableBuilder::add_gathers() {
       [](Given in) { return getitem(in.tensor("x"), in["key"], in.gather_options()); });
   add("take", {x, i, setting("axis", none), mode, fill},
       "Looks i up along one axis of x; by default as if x were flat. mode is 'raise', 'wrap', "
-      "'clip' "
-      "or 'skip', which reads fill.",
+      "'clip' or 'skip', which reads fill.",
       "take(x, [2, 0], axis=1)",
       [](Given in) { return take(in.tensor("x"), in["i"], in["axis"], in.gather_options()); });
   add("take_along_axis", {x, i, setting("axis"), broadcast, mode, fill},
@@ -201,8 +200,7 @@ void TableBuilder::add_gathers() {
 void TableBuilder::add_scatters() {
   add("update", {x, key, values, reduce, include_self, mode, unique, integers_first},
       "x with x[key] updated by values, which broadcasts. reduce is 'assign', 'add', 'mul', "
-      "'mean', "
-      "'amin' or 'amax'.",
+      "'mean', 'amin' or 'amax'.",
       "update(x, s_[:, 0], -1)", [](Given in) {
         return update(in.tensor("x"), in["key"], in.values(), in.scatter_options());
       });

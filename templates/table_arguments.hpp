@@ -43,8 +43,7 @@ class NamedArguments {
   std::span<const Argument> arguments_;
 };
 
-/// A number as it is, and anything else as a tensor. A list takes the dtype of a tensor `beside`
-/// it.
+/// A number as it is, and anything else as a tensor. A list takes a tensor's dtype from `beside`.
 Operand to_operand(std::string_view operation, std::string_view name, const Argument& argument,
                    const Argument& beside);
 

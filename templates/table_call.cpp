@@ -33,23 +33,13 @@ struct BinaryOperator {
   Expr (*apply)(const Operand&, const Operand&);
 };
 
-constexpr std::array<BinaryOperator, 14> binary_operators{
-    {{"+", operator+ },
-      {"-", operator- },
-       {"*", operator* },
-        {"/", operator/ }, {"//", floor_divide},
-         {"%", operator% },
-          {"&", operator& },
-           {"|", operator| },
-            {"==", operator== },
-             {"!=", operator!= },
-              {"<", operator<},
-               {"<=", operator<= },
-                {">", operator> },
-                 {
-                     ">=",
-                     operator>= },
-                }};
+// clang-format off
+constexpr std::array<BinaryOperator, 14> binary_operators{{
+    {"+", operator+},   {"-", operator-},   {"*", operator*}, {"/", operator/},
+    {"//", floor_divide}, {"%", operator%}, {"&", operator&}, {"|", operator|},
+    {"==", operator==}, {"!=", operator!=}, {"<", operator<}, {"<=", operator<=},
+    {">", operator>},   {">=", operator>=}}};
+// clang-format on
 
 }  // namespace
 

@@ -30,6 +30,7 @@ void confirm_stored(RuntimeOptions options, const std::vector<const Workload*>& 
 
 void cache_warm_command(const CacheRequest& request) {
   const std::vector<Workload> workloads = read_workloads(request.file);
+  if (workloads.empty()) refuse("{}: it holds no workload", request.file);
   const Cache cache(request.runtime);
   if (const std::string why = cache.why_unused(); !why.empty()) {
     refuse("cannot warm the cache: {}", why);

@@ -10,6 +10,7 @@
 #include "base/arithmetic.hpp"
 #include "codegen/analysis.hpp"
 #include "codegen/loops.hpp"
+#include "codegen/scatter.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -19,11 +20,9 @@ enum class Band : std::uint8_t { batch, ordered, indexed, row };
 /// A free loop goes inside the ordered ones if it moves through the destination in smaller steps
 /// than any index does. With no index, it stays on the side where it is.
 std::vector<Band> bands_of_loops(const Scatter& scatter) {
-  const std::vector<LoopSet> needs = dependencies(scatter.code);
-  LoopSet indexed = scatter.guard == no_ref ? 0 : needs[scatter.guard];
+  const LoopSet indexed = indexed_loops(scatter);
   std::int64_t finest = std::numeric_limits<std::int64_t>::max();
   for (const auto& [at, extent, stride] : scatter.coordinates) {
-    indexed |= needs[at];
     if (extent > 1) finest = std::min(finest, std::abs(stride));
   }
 

@@ -6,6 +6,7 @@
 
 #include "codegen/cpu/arithmetic.hpp"
 #include "codegen/cpu/casts.hpp"
+#include "codegen/scatter.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -89,8 +90,8 @@ Value is_empty_product(Value product) {
 
 DType Reducer::total_dtype() const {
   if (dtype == DType::boolean) return DType::u8;
-  if (reduce == Reduce::mean && is_integer(dtype)) return DType::c128;
-  return is_half(dtype) && reduce != Reduce::assign ? DType::f32 : dtype;
+  if (sums_exactly(reduce, dtype)) return DType::c128;
+  return accumulator_dtype(reduce, dtype);
 }
 
 bool Reducer::runs_in_place() const {
@@ -105,7 +106,7 @@ bool Reducer::needs_count() const {
 
 Value Reducer::identity(Builder& b) const {
   const DType total = total_dtype();
-  if (reduce == Reduce::mean && is_integer(dtype)) {
+  if (sums_exactly(reduce, dtype)) {
     return WideInteger{b.number(0, DType::u64), b.number(0)}.packed();
   }
   if (is_complex_product(*this)) return empty_product(b, total);
@@ -132,7 +133,7 @@ Value Reducer::lift(Value element) const {
     const Value other_nan = splat(empty_product(*element.builder, dtype, 2), element.lanes);
     return select(is_empty_product(element), other_nan, element);
   }
-  if (reduce != Reduce::mean || !is_integer(dtype)) return cast(element, dtype, total_dtype());
+  if (!sums_exactly(reduce, dtype)) return cast(element, dtype, total_dtype());
   const Value word = convert(element, DType::i64);
   const Value high = is_signed(dtype) ? word >> 63 : word.builder->number(0);
   return WideInteger{reinterpret(word, DType::u64), high}.packed();
@@ -140,10 +141,7 @@ Value Reducer::lift(Value element) const {
 
 Value Reducer::combine(Value earlier, Value later) const {
   if (reduce == Reduce::assign) return later;
-  if (dtype == DType::boolean) {
-    return reduce == Reduce::mul || reduce == Reduce::amin ? earlier & later : earlier | later;
-  }
-  if (reduce == Reduce::mean && is_integer(dtype)) {
+  if (sums_exactly(reduce, dtype)) {
     return add_wide(WideInteger::of(earlier), WideInteger::of(later)).packed();
   }
   if (is_complex_product(*this)) {
@@ -151,10 +149,7 @@ Value Reducer::combine(Value earlier, Value later) const {
     return select(is_empty_product(earlier), later,
                   select(is_empty_product(later), earlier, product));
   }
-  Op op = reduce == Reduce::mul ? Op::multiply : Op::add;
-  if (reduce == Reduce::amin) op = Op::minimum;
-  if (reduce == Reduce::amax) op = Op::maximum;
-  return apply(op, total_dtype(), earlier, later);
+  return apply(combining_op(reduce, dtype), total_dtype(), earlier, later);
 }
 
 Value Reducer::finish(Value old, Value total, Value count) const {

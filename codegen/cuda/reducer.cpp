@@ -4,33 +4,23 @@
 
 namespace ixjit::cuda {
 
-std::string_view Reducer::type() const { return sums_exactly() ? "i128" : type_of(computed()); }
+std::string_view Reducer::type() const { return is_wide() ? "i128" : type_of(computed()); }
 
-std::int64_t Reducer::bytes() const { return sums_exactly() ? 16 : size_of(computed()); }
+std::int64_t Reducer::bytes() const { return is_wide() ? 16 : size_of(computed()); }
 
 Text Reducer::start(Source& source, const Text& element) const {
   return source.let(type(), cast(element, dtype, computed()));
 }
 
 Text Reducer::combine(const Text& earlier, const Text& later) const {
-  if (sums_exactly()) return fmt::format("{} + {}", earlier, later);
-  const bool is_bool = dtype == DType::boolean;
-  switch (reduce) {
-    case Reduce::assign:
-      return later;
-    case Reduce::add:
-    case Reduce::mean:
-      return apply(is_bool ? Op::bit_or : Op::add, computed(), earlier, later);
-    case Reduce::mul:
-      return apply(is_bool ? Op::bit_and : Op::multiply, computed(), earlier, later);
-    default:
-      return apply(reduce == Reduce::amin ? Op::minimum : Op::maximum, computed(), earlier, later);
-  }
+  if (is_wide()) return fmt::format("{} + {}", earlier, later);
+  if (reduce == Reduce::assign) return later;
+  return apply(combining_op(reduce, dtype), computed(), earlier, later);
 }
 
 Text Reducer::finish(Source& source, const Text& accumulated, const Text& count) const {
   Text result = accumulated;
-  if (sums_exactly()) {
+  if (is_wide()) {
     result = fmt::format("{}(divmod<i128>({}, {}).at[0])", type_of(dtype), accumulated, count);
   } else if (reduce == Reduce::mean && is_complex(dtype)) {
     result = fmt::format("{0}{{{1}.re / {2}({3}), {1}.im / {2}({3})}}", type(), accumulated,

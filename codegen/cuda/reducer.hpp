@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "codegen/cuda/source.hpp"
+#include "codegen/scatter.hpp"
 #include "codegen/spec.hpp"
 
 namespace ixjit::cuda {
@@ -29,8 +30,8 @@ struct Reducer {
   void list(Spec& spec) const;
 
  private:
-  bool sums_exactly() const { return reduce == Reduce::mean && is_integer(dtype); }
-  DType computed() const { return is_half(dtype) && reduce != Reduce::assign ? DType::f32 : dtype; }
+  bool is_wide() const { return sums_exactly(reduce, dtype); }
+  DType computed() const { return accumulator_dtype(reduce, dtype); }
 };
 
 }  // namespace ixjit::cuda

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "codegen/analysis.hpp"
 #include "codegen/loops.hpp"
+#include "codegen/scatter.hpp"
 
 namespace ixjit::cuda {
 namespace {
@@ -25,9 +25,7 @@ std::ptrdiff_t count_checks(const Code& code) {
 
 /// The loops that tell updates apart: those that are ordered, and those that an index depends on.
 LoopSet row_loops(const Scatter& scatter) {
-  const std::vector<LoopSet> needs = dependencies(scatter.code);
-  LoopSet loops = scatter.guard == no_ref ? 0 : needs[scatter.guard];
-  for (const Scatter::Coordinate& coordinate : scatter.coordinates) loops |= needs[coordinate.at];
+  LoopSet loops = indexed_loops(scatter);
   for (std::size_t loop = 0; loop < scatter.loops.size(); ++loop) {
     if (scatter.loops[loop].ordered) loops |= loop_bit(loop);
   }

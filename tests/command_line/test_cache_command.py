@@ -84,6 +84,8 @@ def test_prune_and_clear_spare_other_files(ixjit, cache):
 def test_warm_reports_what_it_could_not_do(ixjit, cache, monkeypatch):
     Path("broken.jsonl").write_text(f"{COLUMNS}\n\n{{\n")
     assert "3" in ixjit.refusal("cache", "warm", "broken.jsonl")
+    Path("empty.jsonl").write_text("\n")
+    assert "no workload" in ixjit.refusal("cache", "warm", "empty.jsonl")
     Path("wrong.jsonl").write_text(f"{COLUMNS.replace('2:5', '1, 1')}\n{TRANSPOSE}\n")
     assert b"wrong.jsonl, line 1" in ixjit("cache", "warm", "wrong.jsonl", status=1).stderr
     cache("clear")

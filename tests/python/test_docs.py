@@ -38,13 +38,12 @@ def run(tmp_path):
     """Runs a command in an empty folder, with the stand-in for a GPU."""
     if not (BUILD / "bin/ixjit").exists():
         pytest.skip("needs the library and the command in build/")
+    libraries = [BUILD / "lib", BUILD / "stand-in", os.environ.get("LD_LIBRARY_PATH")]
     environment = {
         **{name: value for name, value in os.environ.items() if not name.startswith("IXJIT_")},
         "IXJIT_CACHE_DIR": str(tmp_path / "cache"),
         "PATH": f"{BUILD}/bin:{os.environ['PATH']}",
-        "LD_LIBRARY_PATH": f"{BUILD}/lib:{BUILD}/stand-in:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(
-            ":"
-        ),
+        "LD_LIBRARY_PATH": ":".join(map(str, filter(None, libraries))),
     }
 
     def run(*command):

@@ -1,7 +1,5 @@
 // Each scatter schedule: when it is chosen, and that it is right on both sides of its thresholds.
 
-#include "tests/reference/scatter.hpp"
-
 #include <algorithm>
 #include <array>
 #include <doctest/doctest.h>
@@ -12,6 +10,7 @@
 
 #include "runtime/cpu/back_end.hpp"
 #include "runtime/runtime_state.hpp"
+#include "tests/reference/scatter.hpp"
 #include "tests/support/judge.hpp"
 #include "tests/support/target.hpp"
 
