@@ -29,11 +29,13 @@ template <class... T, class Action, std::size_t... At>
 auto elementwise(const Action& action, std::index_sequence<At...> /*places*/) {
   return [action](auto pointers, auto strides, std::int64_t length) {
     if (((strides[At] == sizeof(T)) && ...)) {  // Constant strides let the compiler use vectors.
-      for (std::int64_t at = 0; at < length; ++at)
+      for (std::int64_t at = 0; at < length; ++at) {
         action(element<T>(pointers[At], sizeof(T), at)...);
+      }
     } else {
-      for (std::int64_t at = 0; at < length; ++at)
+      for (std::int64_t at = 0; at < length; ++at) {
         action(element<T>(pointers[At], strides[At], at)...);
+      }
     }
   };
 }

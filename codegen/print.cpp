@@ -142,8 +142,9 @@ std::string to_string(const Statement& statement, int indent) {
   const std::string target = access_text(statement.destination, code[statement.at]);
   const bool is_simple =
       std::ranges::count_if(code, [](const Instruction& i) { return !i.is_address; }) == 1;
-  if (is_simple)
+  if (is_simple) {
     return line(indent, target + " = " + instruction_text(code, code[statement.value]));
+  }
   return to_string(code, indent) + line(indent, fmt::format("{} = %{}", target, statement.value));
 }
 

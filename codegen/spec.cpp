@@ -36,8 +36,9 @@ void Spec::pass(Address& address) {
 void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment,
                std::int64_t largest_fixed) {
   const auto add_stride = [&](Number& stride, bool fixed) {
-    if (!fixed && stride != 0)
+    if (!fixed && stride != 0) {
       return bake(stride, "stride", stride % alignment == 0 ? alignment : 1);
+    }
     fix('f');
     fix(stride.value);
   };

@@ -40,8 +40,9 @@ Term Substitution::rewrite(Term term) {
   }
   if (data.op == Op::select) {
     const TermData& condition = graph[(*this)(data.operands[0])];
-    if (condition.op == Op::constant)
+    if (condition.op == Op::constant) {
       return (*this)(data.operands[condition.bits.low != 0 ? 1 : 2]);
+    }
   }
   std::array<Term, 3> operands = data.operands;
   for (Term& operand : operands) operand = (*this)(operand);

@@ -134,8 +134,9 @@ std::string write_entry(const Descriptor& folder, const Digest& key, std::string
   }
   if (bytes.empty()) {
     mark_used(file);
-    if (renameat(folder.get(), partial.c_str(), folder.get(), entry_name(key).c_str()) == 0)
+    if (renameat(folder.get(), partial.c_str(), folder.get(), entry_name(key).c_str()) == 0) {
       return {};
+    }
   }
   std::string failure = last_error();
   unlinkat(folder.get(), partial.c_str(), 0);

@@ -49,8 +49,9 @@ std::string first_difference(std::string_view spec, std::string_view nearest) {
   const std::vector<std::string_view> ours = lines_of(spec);
   const std::vector<std::string_view> theirs = lines_of(nearest);
   const auto [our, their] = std::ranges::mismatch(ours, theirs);
-  if (our == ours.end() && their == theirs.end())
+  if (our == ours.end() && their == theirs.end()) {
     return "the compiler, or a detail of the schedule";
+  }
   return fmt::format("'{:.120}', where that has '{:.120}'", our == ours.end() ? "" : *our,
                      their == theirs.end() ? "" : *their);
 }
@@ -73,8 +74,9 @@ void KernelLog::recall_folder() {
     if (recent_.size() == most_remembered) break;
     if (!file.key) continue;
     const ReadEntry entry = folder_.inspect(*file.key);
-    if (const auto* kernel = std::get_if<StoredKernel>(&entry))
+    if (const auto* kernel = std::get_if<StoredKernel>(&entry)) {
       recent_.push_back(known_of(*kernel));
+    }
   }
 }
 

@@ -89,8 +89,9 @@ bool PlanTable::add(const Signature& signature, const std::shared_ptr<Entry>& en
 
 PlanTable::Generation PlanTable::insert(Generation::Slot slot) {
   Generation dropped;
-  if (young_.weight() >= generation_weight)
+  if (young_.weight() >= generation_weight) {
     dropped = std::exchange(old_, std::exchange(young_, {}));
+  }
   young_.insert(std::move(slot));
   return dropped;
 }

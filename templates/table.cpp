@@ -141,14 +141,16 @@ void TableBuilder::add_moves() {
 void TableBuilder::add_assembling() {
   add("concat", {xs, setting("axis", 0)}, "Joins tensors along an axis that they have.",
       "concat([x, x], axis=1)", [](Given in) {
-        if (in["xs"].kind() == Argument::Kind::tensor)
+        if (in["xs"].kind() == Argument::Kind::tensor) {
           return concat_rows(in.tensor("xs"), in["axis"]);
+        }
         return concat(in.tensors("xs"), in["axis"]);
       });
   add("stack", {xs, setting("axis", 0)}, "Joins tensors along a new axis.", "stack([x, x], axis=0)",
       [](Given in) {
-        if (in["xs"].kind() == Argument::Kind::tensor)
+        if (in["xs"].kind() == Argument::Kind::tensor) {
           return stack_rows(in.tensor("xs"), in["axis"]);
+        }
         return stack(in.tensors("xs"), in["axis"]);
       });
   add("full", {setting("shape"), required("value", Role::operand), required("dtype", Role::dtype)},

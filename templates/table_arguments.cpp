@@ -50,8 +50,9 @@ std::vector<Expr> NamedArguments::tensors(std::string_view name) const {
   std::optional<DType> dtype;
   if (first != list.items().end()) dtype = first->tensor().dtype();
   std::vector<Expr> all;
-  for (const Argument& item : list.items())
+  for (const Argument& item : list.items()) {
     all.push_back(to_tensor(operation_.name, name, item, dtype));
+  }
   return all;
 }
 

@@ -56,8 +56,9 @@ Argument internal::call(const Operation& operation, List<Argument> positional,
   for (std::size_t k = 0; k < positional.size(); ++k) given[k] = &positional[k];
   for (const auto& [name, value] : keywords) {
     const auto found = std::ranges::find(parameters, name, &Parameter::name);
-    if (found == parameters.end())
+    if (found == parameters.end()) {
       refuse_call(operation, fmt::format("has no parameter '{}'", name));
+    }
     const Argument*& place = given[static_cast<std::size_t>(found - parameters.begin())];
     if (place != nullptr) refuse_call(operation, fmt::format("'{}' is given twice", name));
     place = &value;

@@ -30,8 +30,9 @@ struct SpreadRule {
       const auto& [range, along] = view.axes[axis];
       const std::int64_t step = std::abs(range.step);
       Term offset = at[axis] - range.lowest();
-      if (range.span() != view.source[axis])
+      if (range.span() != view.source[axis]) {
         conditions.push_back(graph.within(offset, range.span()));
+      }
       if (step != 1) conditions.push_back(graph.below(offset % step, 1));
       if (!along) continue;
       const Term count = graph.clamp(offset / step, range.length);

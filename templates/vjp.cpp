@@ -80,8 +80,9 @@ class Backward {
 
   std::vector<bool> wanted_sources(const Expr& expr) {
     std::vector<bool> wanted(source_count(expr));
-    for (std::size_t k = 0; k < wanted.size(); ++k)
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
       wanted[k] = state_of(source_of(expr, k)).is_needed;
+    }
     return wanted;
   }
 

@@ -106,13 +106,15 @@ std::string timings_as_table(const std::vector<Timing>& timings) {
 
 std::string timings_as_csv(const std::vector<Timing>& timings) {
   Table table(1);
-  for (const OperandSpec& operand : timings.front().workload.operands)
+  for (const OperandSpec& operand : timings.front().workload.operands) {
     table[0].push_back(operand.name);
+  }
   table[0].insert(table[0].end(), {"bytes", "seconds", "gb_per_second", "share_of_copy"});
   for (const Timing& timing : timings) {
     std::vector<std::string>& row = table.emplace_back();
-    for (const OperandSpec& operand : timing.workload.operands)
+    for (const OperandSpec& operand : timing.workload.operands) {
       row.push_back(to_string(operand.type));
+    }
     row.push_back(std::to_string(timing.bytes));
     for (const double figure : {timing.seconds, timing.gb_per_second(), timing.share_of_copy()}) {
       row.push_back(fmt::format("{:.6g}", figure));

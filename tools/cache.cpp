@@ -127,8 +127,9 @@ void cache_stats_command(const CacheRequest& request) {
   table.push_back({"size", spell_bytes(bytes)});
   table.push_back({"bound", spell_bytes(cache.bound())});
   table.push_back({"entries", std::to_string(entries.size())});
-  for (const auto& [target, count] : targets)
+  for (const auto& [target, count] : targets) {
     table.push_back({"  " + target, std::to_string(count)});
+  }
   fmt::print("{}", aligned(table, 2));
 }
 

@@ -77,8 +77,9 @@ void read_data(InputFile& file, const NpyHeader& header, std::span<std::byte> da
   if (!header.big_endian) return;
   const DType dtype = header.type.dtype;
   const std::int64_t width = size_of(dtype) / (dtype == DType::c64 || dtype == DType::c128 ? 2 : 1);
-  for (auto part = data.begin(); part != data.end(); part += width)
+  for (auto part = data.begin(); part != data.end(); part += width) {
     std::reverse(part, part + width);
+  }
 }
 
 }  // namespace

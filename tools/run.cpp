@@ -26,8 +26,9 @@ std::vector<Tensor> read_inputs(const std::vector<Binding>& operands, const Runt
   std::vector<Tensor> inputs;
   for (const Binding& operand : operands) {
     const auto [entry, is_new] = by_path.try_emplace(operand.value);
-    if (is_new)
+    if (is_new) {
       entry->second = read_npy(operand.value == "-" ? "/dev/stdin" : operand.value, runtime);
+    }
     inputs.push_back(entry->second);
   }
   return inputs;

@@ -110,8 +110,9 @@ std::optional<std::int64_t> find_bound(Prober& prober, std::size_t place,
 void narrow_until_valid(Prober& prober, Workload& workload,
                         const std::vector<std::size_t>& indices) {
   for (bool can_narrow = true; can_narrow;) {
-    for (const std::size_t place : indices)
+    for (const std::size_t place : indices) {
       prober.set(place, workload.operands[place].fill.number - 1);
+    }
     if (prober.run()) return;
     can_narrow = false;
     for (const std::size_t place : indices) {

@@ -92,8 +92,9 @@ double shared_over_baked(const Runtime& runtime, const Workload& workload) {
     });
   };
   std::vector<double> ratios;
-  for (int round = 0; round < rounds; ++round)
+  for (int round = 0; round < rounds; ++round) {
     ratios.push_back(time(shared) / time(baked.function));
+  }
   return tools::median(ratios);
 }
 

@@ -52,9 +52,10 @@ Coordinates Box::coordinates(Source& source, const Text& step) const {
 Text Box::step_without(std::size_t depth, const Coordinates& at) const {
   Text step = depth == 0 ? "0" : at.front();
   for (std::size_t loop = 1; loop < rank(); ++loop) {
-    if (loop != depth)
+    if (loop != depth) {
       step = fmt::format("({}) * {}({}) + {}", step, step_type(), text_of(inner_[loop - 1].extent),
                          at[loop]);
+    }
   }
   return step;
 }

@@ -30,8 +30,9 @@ std::int64_t store_word(Source& source, const StoreGroup& group, std::int64_t of
     const auto last = group.values.lower_bound(offset + word);
     if (offset % word != 0 || std::distance(first, last) != word / size) continue;
     Text elements;
-    for (auto each = first; each != last; ++each)
+    for (auto each = first; each != last; ++each) {
       elements += (each == first ? "" : ", ") + each->second;
+    }
     source.line("store<Pack<{}, {}>, {}>({}, {{{{{}}}}});", type_of(group.dtype), word / size, word,
                 plus(group.base, offset), elements);
     return word;

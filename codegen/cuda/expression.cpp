@@ -132,8 +132,9 @@ Text cast(const Text& value, DType from, DType to) {
     return fmt::format("{0}{{{1}({2}.re), {1}({2}.im)}}", type_of(to), type_of(part_of(to)), value);
   }
   if (to == DType::boolean) return fmt::format("u8({} != 0)", value);
-  if (is_complex(to))
+  if (is_complex(to)) {
     return fmt::format("{}{{{}, 0}}", type_of(to), cast(value, from, part_of(to)));
+  }
   if (is_half(to)) return fmt::format("to_{}({})", type_of(to), before_halving(value, from));
   if (is_float(from) && is_integer(to)) return fmt::format("saturate<{}>({})", type_of(to), value);
   return fmt::format("{}({})", type_of(to), value);

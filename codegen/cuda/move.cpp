@@ -195,8 +195,9 @@ void schedule_tables(std::span<Placed> pieces, Launches& launches) {
 
 void schedule_move(const Move& move, Launches& launches) {
   std::vector<Placed> pieces;
-  for (Piece& piece : choose_pieces(move, launches.alignments()))
+  for (Piece& piece : choose_pieces(move, launches.alignments())) {
     pieces.push_back({std::move(piece)});
+  }
   if (pieces.size() > most_coded_pieces) {
     schedule_tables(pieces, launches);
   } else if (!pieces.empty()) {

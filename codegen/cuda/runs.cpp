@@ -244,8 +244,9 @@ void Runs::emit(Source& source) const {
     const Text full = source.let(type, text_of(full_blocks));
     const Text spare = source.let(type, fmt::format("{} - {} * {}", step, full, block_threads));
     step = fmt::format("{} + {} * {}", spare, full, steps_a_block(*this));
-    if (joined > 1)
+    if (joined > 1) {
       step = fmt::format("{0} < {1}({2}) ? {0} : {3}", spare, type, text_of(head), step);
+    }
   }
   source.when(fmt::format("{} < {}({})", source.let(type, step), type, text_of(box.steps())), [&] {
     emit_tiles(source, *this, routine.with_one_step(box.rank() - 1),

@@ -142,8 +142,9 @@ const bool closes = end == from_count || from[end].key != head.key;)");
     }
     source.line("#pragma unroll {}", first_level ? 4 : 1);
     source.scope("for (auto next = begin + 1; next < end; ++next)", [&] {
-      if (!first_level)
+      if (!first_level) {
         source.lines("if (from_weights[next] == 0) continue;\nweight += from_weights[next];");
+      }
       const std::vector<Text> parts = fetch(source, "next", thread);
       for (std::size_t lane = 0; lane < sums.size(); ++lane) {
         source.line("{} = {};", sums[lane], reducer.combine(sums[lane], parts[lane]));

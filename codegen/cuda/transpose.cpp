@@ -84,8 +84,9 @@ Transposition::Side make_side(const Body& body, Ref root, std::size_t loop, std:
     if (load.op != Op::load) continue;
     lanes = std::max(lanes, bank_bytes / size_of(load.dtype));
     const std::vector<Number>& strides = address_of(code, load).strides;
-    if (row && strides[*row] != 0)
+    if (row && strides[*row] != 0) {
       row_first |= std::abs(strides[*row].value) < std::abs(strides[loop].value);
+    }
   }
   const std::size_t fastest = row && row_first ? *row : loop;
   std::vector<std::int64_t> tile(body.extents.size(), 1);

@@ -103,8 +103,9 @@ KeyFinder::KeyFinder(const Updates& updates, const Alignments& alignments)
   std::array roots = {key, guard};
   Code code = needed_by(updates.code, roots);
   std::tie(key, guard) = std::pair(roots[0], roots[1]);
-  for (std::size_t column = 0; column < updates.columns.size(); ++column)
+  for (std::size_t column = 0; column < updates.columns.size(); ++column) {
     erase_loop(code, rows.rank());
+  }
   routine = {std::move(code), updates.rows, std::vector<std::int64_t>(rows.rank(), 1), rows.rank(),
              alignments};
 }
@@ -139,8 +140,9 @@ RowMover::RowMover(const Updates& updates, std::int64_t items, std::int64_t word
   std::vector<std::int64_t> tile(extents.size(), 1);
   for (const std::int64_t bytes : {widest_word, narrow_word}) {
     const std::int64_t wanted = std::min(bytes, word) / size_of(reducer.dtype);
-    if (item_depth == updates.columns.size() || wanted <= 1 || extents.back() % wanted != 0)
+    if (item_depth == updates.columns.size() || wanted <= 1 || extents.back() % wanted != 0) {
       continue;
+    }
     tile.back() = wanted;
     routine = {updates.code, extents, tile, extents.size(), alignments};
     if (routine.accesses[place].word == bytes) return;

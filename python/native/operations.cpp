@@ -36,8 +36,9 @@ nb::list describe_operations() {
 nb::object apply_operation(std::string_view name, const nb::tuple& args, const nb::dict& kwargs) {
   ActiveCall& call = ActiveCall::tracing();
   const Operation* operation = find_operation(name);
-  if (operation == nullptr)
+  if (operation == nullptr) {
     throw Error(ErrorKind::value, "no operation is named " + std::string(name));
+  }
   std::vector<Keyword> keywords;
   for (const auto& [keyword, value] : kwargs) {
     keywords.emplace_back(nb::cast<std::string>(keyword), call.to_argument(value));

@@ -34,8 +34,9 @@ std::shared_ptr<const Shortcut> Shortcut::make(const Function& function,
       continue;
     }
     // The call ran code that may have reshaped an array in place.
-    if (Py_TYPE(value) != ndarray_type || from_array(value).type() != input++->type())
+    if (Py_TYPE(value) != ndarray_type || from_array(value).type() != input++->type()) {
       return nullptr;
+    }
     shortcut->arguments_.emplace_back(std::in_place_type<ArrayLayout>, value);
   }
   shortcut->names_ = nb::borrow(names);

@@ -38,8 +38,9 @@ std::shared_ptr<void> BlockPool::take(std::size_t bytes, StreamHandle stream) {
       block.memory = gpu_.allocate(block.bytes);
     }
   }
-  if (!block.memory)
+  if (!block.memory) {
     fail(ErrorKind::memory, "cuda:{} has no room for {} bytes", gpu_.index(), bytes);
+  }
   if (graph) {
     gpu_.tie_to_graph(*graph, block.memory);
     return block.memory;

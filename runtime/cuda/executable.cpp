@@ -54,8 +54,9 @@ LaunchList::LaunchList(const Request& request, std::shared_ptr<const Target> tar
   for (const Transfer* transfer : request.transfers) launches.schedule(*transfer);
   workspace_bytes_ = launches.workspace_bytes();
   launches_ = std::move(launches).take();
-  for (const Launch& each : launches_)
+  for (const Launch& each : launches_) {
     kernels_.push_back(kernel_for(each, request, *target_, cache));
+  }
 
   const auto first_check = std::ranges::find_if(launches_, &Launch::checks);
   checks_ = first_check != launches_.end();
@@ -102,8 +103,9 @@ void LaunchList::run(const Frame& frame, const Context& context) const {
     run.plan = *resident_->plan_number;
   }
   if (halts_) gpu.faults().give_halt(run, graph.has_value());
-  if (halts_ && graph)
+  if (halts_ && graph) {
     clear(gpu.driver(), device_address(run.halt), sizeof *run.halt, context.stream);
+  }
   for (std::size_t index = 0; index < launches_.size(); ++index) {
     launch(index, run, frame, context.stream);
     if (launches_[index].checks) ++run.checks_before;
@@ -113,8 +115,9 @@ void LaunchList::run(const Frame& frame, const Context& context) const {
 void LaunchList::launch(std::size_t index, Run run, const Frame& frame, StreamHandle stream) const {
   const Launch& launch = launches_[index];
   const Driver& driver = resident_->gpu->driver();
-  if (launch.cleared_bytes > 0)
+  if (launch.cleared_bytes > 0) {
     clear(driver, resolve(launch.cleared, frame), launch.cleared_bytes, stream);
+  }
 
   std::array<std::uint64_t, most_table_words> table;
   std::fill_n(table.begin(), launch.table_words(), 0);

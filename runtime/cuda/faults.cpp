@@ -64,8 +64,9 @@ std::size_t Faults::find(StreamHandle stream, bool claim) {
   for (std::size_t probe = 0; probe < most_probes; ++probe) {
     const std::size_t slot = (home + probe) % most_streams;
     std::uintptr_t owner = owners_[slot].load();
-    if (owner == 0 && (!claim || owners_[slot].compare_exchange_strong(owner, identity)))
+    if (owner == 0 && (!claim || owners_[slot].compare_exchange_strong(owner, identity))) {
       return slot;
+    }
     if (owner == identity) return slot;
   }
   return home % most_streams;

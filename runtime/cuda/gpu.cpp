@@ -146,8 +146,9 @@ std::shared_ptr<void> Gpu::allocate(std::size_t bytes) {
 
 std::shared_ptr<void> Gpu::upload(std::span<const std::byte> bytes) {
   std::shared_ptr<void> block = allocate(bytes.size());
-  if (!block)
+  if (!block) {
     fail(ErrorKind::memory, "cuda:{} has no room for {} bytes of constants", index_, bytes.size());
+  }
   const OutsideCapture outside(driver_);
   driver_.check(driver_.memcpy_async(device_address(block.get()), device_address(bytes.data()),
                                      bytes.size(), upload_stream_),
@@ -162,10 +163,12 @@ void Gpu::reclaim() {
   lock.unlock();
   if (retired.modules.empty() && retired.blocks.empty()) return;
   driver_.check(driver_.ctx_synchronize(), "finish the device's work");
-  for (ModuleHandle module : retired.modules)
+  for (ModuleHandle module : retired.modules) {
     driver_.check(driver_.module_unload(module), "unload a kernel");
-  for (void* block : retired.blocks)
+  }
+  for (void* block : retired.blocks) {
     driver_.check(driver_.mem_free(device_address(block)), "free memory");
+  }
 }
 
 void Gpu::reclaim_if_due() {

@@ -19,8 +19,9 @@ std::optional<std::int64_t> list_integer(const Argument& argument) {
   constexpr std::int64_t far = std::numeric_limits<std::int32_t>::max();
   const auto& value = argument.number().value;
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? 1 : 0;
-  if (const auto* integer = std::get_if<std::int64_t>(&value))
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
     return std::clamp(*integer, -far, far);
+  }
   if (const auto* huge = std::get_if<Scalar::Huge>(&value)) return huge->nearest < 0 ? -far : far;
   return std::holds_alternative<std::uint64_t>(value) ? std::optional(far) : std::nullopt;
 }

@@ -126,8 +126,9 @@ TEST_CASE("a value that is reused at each of 50 levels") {
     const ixjit::Runtime runtime = fresh_runtime();
     const ixjit::Function function = runtime.jit([&](const ixjit::Expr& first) {
       ixjit::Expr value = first;
-      for (Int level = 0; level < 50; ++level)
+      for (Int level = 0; level < 50; ++level) {
         value = value * first + roll(value, shift * (level + 1));
+      }
       return value;
     });
     const Block block(runtime, x.bytes);

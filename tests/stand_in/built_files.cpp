@@ -26,8 +26,9 @@ std::optional<std::string> read_file(const std::string& path) {
 
 void write_file(const std::string& path, const std::string& bytes) {
   const std::string draft = draft_of(path);
-  if (std::ofstream(draft, std::ios::binary) << bytes << std::flush)
+  if (std::ofstream(draft, std::ios::binary) << bytes << std::flush) {
     std::rename(draft.c_str(), path.c_str());
+  }
 }
 
 }  // namespace stand_in

@@ -92,8 +92,9 @@ unsigned match(unsigned mask, unsigned long long value, unsigned long long wante
   offer(mask, value);
   const auto& offers = machine().offers;
   unsigned lanes = 0;
-  for (unsigned lane = 0; lane < warp_lanes; ++lane)
+  for (unsigned lane = 0; lane < warp_lanes; ++lane) {
     lanes |= (offers[lane] == wanted ? 1U : 0U) << lane;
+  }
   return lanes;
 }
 
@@ -124,8 +125,9 @@ bool run_warp(unsigned warp, bool is_starting) {
   for (;; is_starting = false) {
     const unsigned scramble = m.random() % warp_lanes;
     for (unsigned k = 0; k < warp_lanes && m.status == success; ++k) {
-      if (is_starting || lanes[k ^ scramble].stop != Stop::done)
+      if (is_starting || lanes[k ^ scramble].stop != Stop::done) {
         run_thread(warp * warp_lanes + (k ^ scramble));
+      }
     }
     if (m.status != success) return false;
     const auto meeting = count(Stop::at_warp_operation);
@@ -148,8 +150,9 @@ void run_block(unsigned threads) {
        is_starting = false) {
     std::shuffle(warps.begin(), end, m.random);
     waiting = false;
-    for (auto warp = warps.begin(); warp != end; ++warp)
+    for (auto warp = warps.begin(); warp != end; ++warp) {
       waiting = run_warp(*warp, is_starting) || waiting;
+    }
   }
 }
 

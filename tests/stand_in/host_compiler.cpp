@@ -55,8 +55,9 @@ std::optional<std::string> compile_for_host(std::string source, const std::strin
       read_file(STAND_IN_SOURCE_DIR "/hooks.hpp").value_or("") +
       read_file(STAND_IN_SOURCE_DIR "/cuda_language.inc").value_or("");
   for (const auto& [device, host] : respellings) {
-    if (const std::size_t at = source.find(device); at != std::string::npos)
+    if (const std::size_t at = source.find(device); at != std::string::npos) {
       source.replace(at, device.size(), host);
+    }
   }
   source = language + source + R"(
 extern "C" StandInKernel stand_in_kernel(StandInHooks* given) {

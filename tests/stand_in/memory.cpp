@@ -86,8 +86,9 @@ Status release(const Call& call, char* address, bool on_host) {
 Status copy(const Call& call, char* to, char* from, std::size_t bytes, void* stream, bool waits) {
   if (const Status status = call.in_context()) return status;
   for (char* side : {to, from}) {
-    if (holder_of(side, 1) != holder_of(side, std::max<std::size_t>(bytes, 1)))
+    if (holder_of(side, 1) != holder_of(side, std::max<std::size_t>(bytes, 1))) {
       return error_invalid_value;
+    }
     waits = waits || holder_of(side, 1) == nullptr;
   }
   const Status queued = enqueue(stream, [=] {

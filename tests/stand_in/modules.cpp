@@ -134,8 +134,9 @@ Status cuLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned
   if (const Status status = module->compile()) return status;
   const Grid grid{{grid_x, grid_y, grid_z}, block_x, ends_only};
   const bool is_understood = block_y == 1 && block_z == 1 && shared_bytes == 0 && extra == nullptr;
-  if (!is_understood || !is_possible(grid) || !module->fits() || !module->allows(block_x))
+  if (!is_understood || !is_possible(grid) || !module->fits() || !module->allows(block_x)) {
     return error_invalid_value;
+  }
 
   return enqueue(stream,
                  [loaded = std::weak_ptr(module), grid,

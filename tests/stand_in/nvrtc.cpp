@@ -58,8 +58,9 @@ int compile(Program& program, int count, const char* const* options) {
   for (int k = 0; k < count; ++k) {
     const std::string_view option = options[k];
     recipe += option;
-    if (option != "--no-cache" || std::pair(major, minor) >= std::pair(12, 9))
+    if (option != "--no-cache" || std::pair(major, minor) >= std::pair(12, 9)) {
       known.push_back(options[k]);
+    }
     if (option.starts_with("--gpu-architecture=")) arch = option.substr(option.find('=') + 1);
   }
   if (const auto image = read_file(built_file(recipe, ".image"))) {

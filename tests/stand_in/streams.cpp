@@ -67,8 +67,9 @@ Status drain(Stream& stream) {
 Status drain_all(bool blocking_only) {
   for (Stream& stream : streams()) {
     if (stream.device != Call::device() || stream.queue.empty() ||
-        (blocking_only && !stream.blocking))
+        (blocking_only && !stream.blocking)) {
       continue;
+    }
     if (const Status status = drain(stream)) return status;
   }
   return success;

@@ -168,8 +168,9 @@ Arrangement arrange_randomly(const Trial& trial, Random& random) {
   auto& [block_bytes, inputs, outputs, in_place] = arrangement;
   if (!trial.expected.empty() && !random.one_in(6)) {
     in_place = draw_in_place(trial, random);
-    for (const Array& result : trial.expected)
+    for (const Array& result : trial.expected) {
       outputs.push_back(draw_strides(result, true, random));
+    }
   }
   for (const Operand& operand : trial.operands) {
     const bool is_written = in_place == inputs.size();

@@ -113,8 +113,9 @@ Verdict fetch_fresh(const ixjit::Runtime& runtime, const std::vector<ixjit::Tens
     }
     Array& result =
         results.emplace_back(tensor.dtype(), Shape(tensor.shape().begin(), tensor.shape().end()));
-    if (result.size() > 0)
+    if (result.size() > 0) {
       runtime.copy_bytes(result.bytes.data(), tensor.data(), result.bytes.size());
+    }
   }
   return {};
 }
@@ -126,8 +127,9 @@ Verdict fetch_outputs(Stage& stage, const Arrangement& arrangement, bool first_i
   for (const Block& block : stage.blocks) after.push_back(block.image());
   for (const Placement& output : arrangement.outputs) {
     results.push_back(output.load(after[output.block]));
-    if (!first_is_kept || results.size() > 1)
+    if (!first_is_kept || results.size() > 1) {
       output.store(results.back(), stage.images[output.block]);
+    }
   }
   for (std::size_t block = 0; block < after.size(); ++block) {
     if (after[block] == stage.images[block]) continue;
@@ -177,8 +179,9 @@ Verdict judge(const ixjit::Runtime& runtime, const Trial& trial, Arrangement arr
   if (results != nullptr) *results = actual;
   if (verdict || trial.refusal) return verdict;
 
-  if (actual.size() != trial.expected.size())
+  if (actual.size() != trial.expected.size()) {
     return fmt::format("it gives {} results", actual.size());
+  }
   for (std::size_t k = 0; k < actual.size(); ++k) {
     if (const Verdict wrong = difference(actual[k], trial.expected[k], trial.match)) {
       return fmt::format("result {}: {}", k, *wrong);

@@ -22,8 +22,9 @@ class LastWords {
     struct sigaction action{};
     action.sa_handler = speak;
     action.sa_flags = SA_ONSTACK;
-    for (std::size_t k = 0; k < signals.size(); ++k)
+    for (std::size_t k = 0; k < signals.size(); ++k) {
       sigaction(signals.at(k), &action, &previous.at(k));
+    }
   }
   LastWords(const LastWords&) = delete;
   LastWords& operator=(const LastWords&) = delete;
@@ -31,8 +32,9 @@ class LastWords {
 
  private:
   static void restore() {
-    for (std::size_t k = 0; k < signals.size(); ++k)
+    for (std::size_t k = 0; k < signals.size(); ++k) {
       sigaction(signals.at(k), &previous.at(k), nullptr);
+    }
   }
 
   static void speak(int signal) {

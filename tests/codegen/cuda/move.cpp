@@ -20,8 +20,9 @@ Int tables_in(const ixjit::Plan& plan) {
   const std::string schedule = plan.explain("schedule");
   Int count = 0;
   for (auto at = schedule.find("a table of"); at != std::string::npos;
-       at = schedule.find("a table of", at + 1))
+       at = schedule.find("a table of", at + 1)) {
     ++count;
+  }
   return count;
 }
 
@@ -51,8 +52,9 @@ TEST_CASE("cuda: shapes that keep changing cost a few compiles") {
     const ixjit::Runtime runtime({.device = ixjit::Device::cuda()});
     const ixjit::Function function = runtime.jit(text);
     const ixjit::Tensor memory = runtime.allocate({DType::f32, {1 << 20}});
-    for (Int k = 1; k <= 150; ++k)
+    for (Int k = 1; k <= 150; ++k) {
       function({ixjit::Tensor(memory.data(), {DType::f32, shape_at(k)})});
+    }
     runtime.synchronize();
     return runtime.stats().compiles;
   };

@@ -11,8 +11,9 @@ using reference::Reduce;
 Array skewed_indices(Int count, Int rows) {
   Array i(DType::i32, {count});
   support::Random random(count);
-  for (Int k = 0; k < count; ++k)
+  for (Int k = 0; k < count; ++k) {
     i.set_integer(k, random.below(random.one_in(3) ? rows : std::min<Int>(rows, 3)));
+  }
   return i;
 }
 
@@ -103,8 +104,9 @@ TEST_CASE("cuda: atomic bounds of floats propagate NaN, of either sign and on ei
   for (const DType dtype : {DType::f32, DType::f64}) {
     Array x = noise(dtype, {500, 3}, 1);
     Array v = noise(dtype, {2000, 3}, 2);
-    for (Int k = 0; k < 1500; k += 13)
+    for (Int k = 0; k < 1500; k += 13) {
       (k % 2 == 0 ? x : v).set(k, {k % 4 < 2 ? __builtin_nanl("") : -__builtin_nanl("")});
+    }
     for (const Reduce reduce : {Reduce::amin, Reduce::amax}) {
       check_schedule(index_reduce(x, numbers(DType::i32, {2000}, 0, 499), v, reduce),
                      "atomic bound");

@@ -55,8 +55,9 @@ inline ixjit::Runtime with_nothing_baked(const ixjit::RuntimeOptions& options) {
 
 inline ixjit::Plan plan_of(const Trial& trial) {
   std::vector<ixjit::TensorType> types;
-  for (const auto& operand : trial.operands)
+  for (const auto& operand : trial.operands) {
     types.push_back({operand.value.dtype, operand.value.shape});
+  }
   return gpu().jit(trial.text()).plan(types);
 }
 

@@ -103,8 +103,9 @@ TEST_CASE("cuda: no large workload falls to the general schedule") {
     for (auto at = schedule.find("general over "); at != std::string::npos;
          at = schedule.find("general over ", at + 1)) {
       Int steps = 1;
-      for (char* extent = const_cast<char*>(schedule.c_str()) + at + 12; *extent != ':';)
+      for (char* extent = const_cast<char*>(schedule.c_str()) + at + 12; *extent != ':';) {
         steps *= std::strtol(extent + 1, &extent, 10);
+      }
       CHECK(steps <= 8192);
     }
     if (!workload.name.starts_with("small/")) CHECK_FALSE(schedule.starts_with("general: "));

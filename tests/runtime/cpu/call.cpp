@@ -233,8 +233,9 @@ TEST_CASE("threads call one function on new and warm signatures, while another f
   std::vector<std::thread> threads;
   for (std::size_t thread = 0; thread < 4; ++thread) {
     threads.emplace_back([&, thread] {
-      for (std::size_t call = 0; call < 600; ++call)
+      for (std::size_t call = 0; call < 600; ++call) {
         wrong += flips(1 + call * (thread + 1) % 200) ? 0 : 1;
+      }
     });
   }
   for (int fork = 0; fork < 4; ++fork) {

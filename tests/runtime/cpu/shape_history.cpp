@@ -160,8 +160,9 @@ TEST_CASE("a second process compiles nothing, and prefers what was warmed") {
 
   Cache(options).clear();
   const Function ahead = Runtime(options).jit("flip(x, 0)");
-  for (std::int64_t width = 100; width <= 110; ++width)
+  for (std::int64_t width = 100; width <= 110; ++width) {
     precompile(ahead, {{DType::f32, {50, width}}});
+  }
   Caller warmed(options);
   grow_rows(warmed, 100, 110);
   CHECK(warmed.compiles() == 0);

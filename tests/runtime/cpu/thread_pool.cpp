@@ -49,8 +49,9 @@ TEST_CASE("callers that share a thread pool each get their work done") {
   std::vector<std::thread> callers;
   for (int caller = 0; caller < 4; ++caller) {
     callers.emplace_back([&] {
-      for (int round = 0; round < 300; ++round)
+      for (int round = 0; round < 300; ++round) {
         wrong += runs_each_once(pool, 100, large_job) ? 0 : 1;
+      }
     });
   }
   for (std::thread& caller : callers) caller.join();

@@ -84,8 +84,9 @@ TEST_CASE("cuda: one plan runs on many threads, each with its own stream") {
   std::vector<std::jthread> threads;
   for (Integers& result : results) {
     threads.emplace_back([&] {
-      for (int k = 0; k < 5; ++k)
+      for (int k = 0; k < 5; ++k) {
         result = to_host(runtime, sum(operands, {}, {.stream = per_thread})[0], per_thread);
+      }
     });
   }
   threads.clear();
@@ -108,8 +109,9 @@ TEST_CASE("cuda: offsets and counts past 2^32 reach the right elements") {
   if (is_slow) call_driver<void>("stand_in_run_ends_only", std::uint64_t{20});
   runtime.jit("astype(arange(" + std::to_string(far + 16) + ") % 251, 'u8')")({}, {big});
   if (is_slow) call_driver<void>("stand_in_run_ends_only", std::uint64_t{0});
-  for (const std::int64_t offset : {std::int64_t{3}, far - 1, far + 15})
+  for (const std::int64_t offset : {std::int64_t{3}, far - 1, far + 15}) {
     CHECK(byte_at(offset) == offset % 251);
+  }
 
   const Tensor ends(bytes, {DType::i32, {2, 2}, {far / 4, 1}});
   const Tensor i = to_device(runtime, {1, 0, 1});

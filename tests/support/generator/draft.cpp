@@ -65,8 +65,9 @@ Term Draft::like(const Term& near, const Shape& shape, Flavour flavour) {
 
 Term Draft::scalar(DType dtype, Flavour flavour) {
   Array value = draw_array(random, dtype, {}, flavour);
-  if (reference::kind_of(dtype) == reference::Kind::opaque || random.one_in(4))
+  if (reference::kind_of(dtype) == reference::Kind::opaque || random.one_in(4)) {
     return operand(value);
+  }
   value.set(0, {value.at(0).real});
   const std::string text = spell(value, 0);
   if (text == "nan") loosen(Match::any_nan);

@@ -104,8 +104,9 @@ Term draw_where(Draft& draft, const Term& x) {
 
 Term gathered(Draft& draft, std::string_view operation, const Term& x, const Pick& pick) {
   Term fill;
-  if (pick.mode == Mode::skip && draft.random.one_in(2))
+  if (pick.mode == Mode::skip && draft.random.one_in(2)) {
     fill = draft.scalar(x.dtype(), draft.brief.flavour);
+  }
   return draft.selected(fmt::format("{}({}, {}{}{}{})", operation, x.text, pick.arguments,
                                     pick.keywords, fill.text.empty() ? "" : ", fill=", fill.text),
                         x, pick.selection, fill);

@@ -57,8 +57,9 @@ Term draw_reshape(Draft& draft, const Term& x) {
     shape.back() *= factor;
   }
   Shape spelled = shape;
-  if (x.size() > 0 && !shape.empty() && random.one_in(3))
+  if (x.size() > 0 && !shape.empty() && random.one_in(3)) {
     spelled[random.below(std::ssize(shape))] = -1;
+  }
   return draft.selected(fmt::format("reshape({}, {})", x.text, draft.settings(spelled)), x,
                         reference::reshape(x.shape(), shape));
 }

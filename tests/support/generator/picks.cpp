@@ -109,8 +109,9 @@ Slice draw_slice(Random& random, Int extent) {
   if (random.one_in(2)) slice.step = random.pick({1, -1, -1, 2, 2, -2, 3, 4, -3, 7});
   if (random.one_in(16)) {
     for (std::optional<Int>* bound : {&slice.start, &slice.stop, &slice.step}) {
-      if (random.one_in(2))
+      if (random.one_in(2)) {
         *bound = random.pick<Int>({INT64_MIN, INT64_MAX, INT32_MAX, -extent - 1, extent + 1, 1});
+      }
     }
     return slice;
   }

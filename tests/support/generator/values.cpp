@@ -14,8 +14,9 @@ Binary draw_operator(Draft& draft, DType dtype) {
   Random& random = draft.random;
   if (draft.brief.differentiable) return random.pick({add, subtract, multiply});
   require(kind_of(dtype) != Kind::opaque);
-  if (kind_of(dtype) == Kind::complex)
+  if (kind_of(dtype) == Kind::complex) {
     return random.pick({add, subtract, multiply, divide, equal, not_equal});
+  }
   if (random.one_in(4)) return Binary(random.between(Int(equal), Int(greater_equal)));
   if (random.one_in(3)) return random.pick({add, multiply, minimum, maximum});
   if (kind_of(dtype) == Kind::boolean) return random.pick({bit_and, bit_or});
@@ -27,8 +28,9 @@ std::string spell_operation(Binary op, const Term& a, const Term& b) {
   constexpr std::array symbols{"+",       "-",       "*",  "/",  "//", "%",  "&", "|",
                                "minimum", "maximum", "==", "!=", "<",  "<=", ">", ">="};
   const char* symbol = symbols.at(std::size_t(op));
-  if (op == Binary::minimum || op == Binary::maximum)
+  if (op == Binary::minimum || op == Binary::maximum) {
     return fmt::format("{}({}, {})", symbol, a.text, b.text);
+  }
   return fmt::format("({} {} {})", a.text, symbol, b.text);
 }
 
@@ -38,8 +40,9 @@ Term draw_other_operand(Draft& draft, const Term& x) {
     const Array number = draw_array(random, DType::f32, {}, Flavour::fractions);
     return {spell(number, 0), number};
   }
-  if (random.one_in(3))
+  if (random.one_in(3)) {
     return draft.scalar(x.dtype(), random.pick({draft.brief.flavour, Flavour::whole}));
+  }
   if (reference::is_integer(x.dtype()) && random.one_in(3)) {
     const DType other = draw_integer_dtype(random);
     require(kind_of(other) == kind_of(x.dtype()) ||
@@ -104,8 +107,9 @@ Term draw_astype(Draft& draft, const Term& x) {
 
 Ending finish_with_vjp(Draft& draft, const Term& y) {
   std::vector<Array> totals;
-  for (const Operand& operand : draft.ledger.operands)
+  for (const Operand& operand : draft.ledger.operands) {
     totals.emplace_back(DType::f64, operand.value.shape);
+  }
   const std::size_t used = totals.size();
   const Term g = draft.operand(draw_array(draft.random, y.dtype(), y.shape(), Flavour::positive));
   y.pass_back(astype(g.value, DType::f64), totals);

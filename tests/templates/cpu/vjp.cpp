@@ -51,8 +51,9 @@ Numbers spread_numbers(std::size_t count, double phase) {
 /// flat.
 void check_differences(std::string y) {
   CAPTURE(y);
-  for (std::size_t at = 0; (at = y.find('X')) != std::string::npos;)
+  for (std::size_t at = 0; (at = y.find('X')) != std::string::npos;) {
     y.replace(at, 1, "x.reshape(3, 4)");
+  }
   const Function forward = gradient_runtime().jit(y);
   const Numbers x = spread_numbers(12, 0.3);
   const Numbers g = spread_numbers(run_on(forward, {x}).size(), 1.1);
