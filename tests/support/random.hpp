@@ -7,21 +7,18 @@
 #include <utility>
 #include <vector>
 
+#include "tools/workload/split_mix.hpp"
+
 namespace support {
 
-/// SplitMix64. The standard's distributions differ between libraries, and a seed must not.
+/// What the generator draws: signed numbers and choices.
 class Random {
  public:
-  explicit Random(std::uint64_t seed) : state_(seed) {}
+  explicit Random(std::uint64_t seed) : source_(seed) {}
 
-  std::uint64_t bits() {
-    std::uint64_t z = state_ += 0x9e3779b97f4a7c15;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-    return z ^ (z >> 31);
-  }
+  std::uint64_t bits() { return source_.bits(); }
 
-  std::int64_t below(std::int64_t count) { return std::int64_t(bits() % std::uint64_t(count)); }
+  std::int64_t below(std::int64_t count) { return std::int64_t(source_.below(count)); }
 
   /// From `low` to `high`, both included.
   std::int64_t between(std::int64_t low, std::int64_t high) { return low + below(high - low + 1); }
@@ -46,7 +43,7 @@ class Random {
   }
 
  private:
-  std::uint64_t state_;
+  ixjit::tools::SplitMix source_;
 };
 
 }  // namespace support

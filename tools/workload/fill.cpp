@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tools/workload/refuse.hpp"
+#include "tools/workload/split_mix.hpp"
 
 namespace ixjit::tools {
 namespace {
@@ -19,31 +20,13 @@ static_assert(std::endian::native == std::endian::little, "elements are the low 
 constexpr std::array<std::string_view, 6> fill_names{"",       "uniform",  "unique",
                                                      "skewed", "constant", "true"};
 
-/// SplitMix64: unlike the standard distributions, it gives the same data everywhere.
-class Random {
- public:
-  explicit Random(std::uint64_t seed) : state_(seed) {}
-
-  std::uint64_t bits() {
-    std::uint64_t z = state_ += 0x9e3779b97f4a7c15;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-    return z ^ (z >> 31);
-  }
-  std::uint64_t below(std::uint64_t bound) { return bits() % bound; }
-  double fraction() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
-
- private:
-  std::uint64_t state_;
-};
-
 /// The first values of a random permutation of 0 to `bound - 1`, in memory that grows with the
 /// number drawn and not with `bound`.
 class LazyShuffle {
  public:
   explicit LazyShuffle(std::uint64_t bound) : bound_(bound) {}
 
-  std::uint64_t draw(Random& random) {
+  std::uint64_t draw(SplitMix& random) {
     const std::uint64_t place = drawn_ + random.below(bound_ - drawn_);
     const std::uint64_t value = at(place);
     moved_[place] = at(drawn_++);
@@ -100,7 +83,7 @@ void store_words(std::span<std::byte> memory, std::int64_t width, Next next) {
   if (width == 8) store_words<8>(memory, next);
 }
 
-void fill_any(std::span<std::byte> memory, DType dtype, Random& random) {
+void fill_any(std::span<std::byte> memory, DType dtype, SplitMix& random) {
   const std::int64_t width = size_of(dtype) / (dtype == DType::c64 || dtype == DType::c128 ? 2 : 1);
   const std::uint64_t greatest = dtype == DType::boolean ? 1 : greatest_integer(dtype);
   if (greatest != 0) {
@@ -112,7 +95,7 @@ void fill_any(std::span<std::byte> memory, DType dtype, Random& random) {
   store_words(memory, width, [&] { return values[random.bits() % values.size()]; });
 }
 
-void fill_memory(std::span<std::byte> memory, DType dtype, const Fill& fill, Random random) {
+void fill_memory(std::span<std::byte> memory, DType dtype, const Fill& fill, SplitMix random) {
   const std::int64_t width = size_of(dtype);
   const auto number = static_cast<std::uint64_t>(fill.number);
   LazyShuffle shuffle(number);
@@ -232,10 +215,10 @@ Tensor make_tensor(const Runtime& runtime, const TensorType& type, const Fill& f
   const auto bytes = static_cast<std::size_t>(reach.count * size_of(type.dtype));
   auto* const memory = static_cast<std::byte*>(block.data());
   if (runtime.device() == Device::cpu()) {
-    fill_memory({memory, bytes}, type.dtype, fill, Random(seed));
+    fill_memory({memory, bytes}, type.dtype, fill, SplitMix(seed));
   } else {
     std::vector<std::byte> staged(bytes);
-    fill_memory(staged, type.dtype, fill, Random(seed));
+    fill_memory(staged, type.dtype, fill, SplitMix(seed));
     runtime.copy_bytes(memory, staged.data(), bytes);
   }
   return {memory + reach.origin * size_of(type.dtype), type, block.device(), block.owner()};
