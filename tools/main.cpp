@@ -2,6 +2,7 @@
 // function here, which fills a request of commands.hpp and hands it to the file of its name.
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -196,11 +197,27 @@ int complain(int status, const char* message) {
   return status;
 }
 
+/// An expression such as -x[i] would be taken for an option. After a space it means the same.
+std::vector<std::string> with_expression_shielded(std::vector<std::string> arguments) {
+  if (arguments.size() < 2) return arguments;
+  const std::string& command = arguments[0];
+  std::string& first = arguments[1];
+  const bool is_option =
+      first == "-h" || first.starts_with("--") || (command == "run" && first.starts_with("-o"));
+  if ((command == "run" || command == "explain" || command == "bench") && first.starts_with('-') &&
+      !is_option) {
+    first.insert(0, " ");
+  }
+  return arguments;
+}
+
 int dispatch(int count, char** arguments) {
   CLI::App app("A JIT compiler for tensor index kernels", "ixjit");
   describe(app);
   try {
-    app.parse(count, arguments);
+    const std::vector<std::string> words =
+        with_expression_shielded({arguments + std::min(count, 1), arguments + count});
+    app.parse(std::vector(words.rbegin(), words.rend()));  // CLI11 takes them from the back
   } catch (const CLI::Success& request_for_help) {
     return app.exit(request_for_help);
   }

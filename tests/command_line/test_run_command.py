@@ -20,6 +20,10 @@ def test_an_expression_may_have_no_operands(ixjit):
     ixjit.check("arange(5)", np.arange(5, dtype=np.int64))
 
 
+def test_an_expression_may_start_with_a_minus(ixjit, x):
+    ixjit.check("-x[1]", -x[1], x=x)
+
+
 def test_a_shape_may_depend_on_data(ixjit, x):
     ixjit.check("x[x > 17]", x[x > 17], x=x)
 
