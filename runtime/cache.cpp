@@ -54,7 +54,12 @@ std::optional<CacheEntry> examine(const CacheFolder& folder, const File& file, b
   entry.schedule = std::move(notes.schedule);
   entry.compile_time = std::chrono::microseconds(kernel.compile_microseconds);
   if (with_code) {
-    entry.assembly = assembly_of(kernel.compiled, kernel.target);
+    try {
+      entry.assembly = assembly_of(kernel.compiled, kernel.target);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::runtime) throw;
+      entry.damage = fmt::format("the entry's code is malformed: {}", error.what());
+    }
     entry.spec = std::move(notes.spec);
     entry.source = std::move(notes.source);
   }

@@ -2,7 +2,8 @@
 
 #include <array>
 #include <llvm-c/Disassembler.h>
-#include <llvm/Object/ELFObjectFile.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Object/ELF.h>
 #include <memory>
 #include <vector>
 
@@ -51,24 +52,27 @@ std::string without_directives(std::string_view assembly) {
 std::string disassemble(std::string_view object) {
   std::string text;
   guard_llvm([&] {
-    const auto file = read_or_fail(llvm::object::ObjectFile::createELFObjectFile({object, ""}));
-    const bool is_arm = file->getArch() == llvm::Triple::aarch64;
+    // Not ObjectFile, whose accessors take a damaged file for a fatal error.
+    const auto file = read_or_fail(llvm::object::ELF64LEFile::create(object));
+    const bool is_arm = file.getHeader().e_machine == llvm::ELF::EM_AARCH64;
     const std::unique_ptr<void, decltype(&LLVMDisasmDispose)> disassembler(
         LLVMCreateDisasmCPUFeatures(is_arm ? "aarch64" : "x86_64", "", is_arm ? "+all" : "",
                                     nullptr, 0, nullptr, nullptr),
         LLVMDisasmDispose);
     ensure(disassembler != nullptr, "LLVM has no disassembler for this CPU");
 
-    for (const llvm::object::ELFSymbolRef symbol : file->symbols()) {
-      if (symbol.getELFType() != llvm::ELF::STT_FUNC) continue;
-      const auto section = read_or_fail(symbol.getSection());
-      if (section == file->section_end()) continue;
-      const std::uint64_t start = read_or_fail(symbol.getValue());
-      text +=
-          fmt::format("{}{}:\n", text.empty() ? "" : "\n", read_or_fail(symbol.getName()).str());
-      list_instructions(disassembler.get(),
-                        read_or_fail(section->getContents()).substr(start, symbol.getSize()), start,
-                        text);
+    for (const auto& table : read_or_fail(file.sections())) {
+      if (table.sh_type != llvm::ELF::SHT_SYMTAB) continue;
+      const llvm::StringRef names = read_or_fail(file.getStringTableForSymtab(table));
+      for (const auto& symbol : read_or_fail(file.symbols(&table))) {
+        if (symbol.getType() != llvm::ELF::STT_FUNC || symbol.isUndefined()) continue;
+        const llvm::StringRef code = llvm::toStringRef(
+            read_or_fail(file.getSectionContents(*read_or_fail(file.getSection(symbol.st_shndx)))));
+        text += fmt::format("{}{}:\n", text.empty() ? "" : "\n",
+                            read_or_fail(symbol.getName(names)).str());
+        list_instructions(disassembler.get(), code.substr(symbol.st_value, symbol.st_size),
+                          symbol.st_value, text);
+      }
     }
   });
   return text;

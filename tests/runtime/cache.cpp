@@ -38,6 +38,16 @@ TEST_CASE_FIXTURE(FourKernels, "entries are listed by last use, and found by a p
   CHECK_THROWS_WITH_AS(cache.find("xyz"), doctest::Contains("no key"), Error);
 }
 
+#if IXJIT_WITH_CPU
+TEST_CASE("a whole entry whose code is no object file is shown as damaged") {
+  const sandbox::Folder folder;
+  KernelRecipe recipe = mock::recipe(1);
+  recipe.compile = [] { return CompiledKernel{"junk", {}}; };
+  KernelCache(mock::cached_in(folder.path())).get(recipe);
+  CHECK(Cache(mock::cached_in(folder.path())).find("").damage.starts_with("the entry's code"));
+}
+#endif
+
 TEST_CASE_FIXTURE(FourKernels, "prune removes the damaged, the old and the least recently used") {
   CHECK(cache.prune({}).entries == 0);
   sandbox::write_file(file_of(0), "junk");

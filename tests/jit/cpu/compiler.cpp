@@ -126,6 +126,22 @@ TEST_CASE("a named CPU has the vectors that its name implies") {
   for (const char* name : {"", "i386", "zen", "x86-64-v9"}) CHECK_THROWS_AS(target(name), Error);
 }
 
+TEST_CASE("a damaged object is listed or refused, and LLVM finds nothing fatal in it") {
+  const std::string object = cpu::Compiler({}).compile(square_plus(1)).object;
+  std::size_t refused = 0;
+  for (std::size_t at = 0; at < object.size(); at += 4) {
+    std::string damaged = object;
+    damaged[at] = '\x7e';
+    try {
+      cpu::disassemble(damaged);
+    } catch (const Error& error) {
+      CHECK(mentions(error.what(), "cannot read an object file"));
+      ++refused;
+    }
+  }
+  CHECK(refused > 0);
+}
+
 TEST_CASE("listings hold instructions and labels, and no directives") {
   for (const auto& [name, multiply] : {std::pair("x86-64-v3", "vmulsd"), {"neoverse-n1", "fmul"}}) {
     const cpu::Compiler compiler(name);
