@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "base/fail.hpp"
+#include "base/out_of_memory.hpp"
 #include "base/tensor_type.hpp"
 
 namespace ixjit {
@@ -36,7 +37,7 @@ Rerun Call::rerun() {
   };
 }
 
-Results Call::run() {
+Results Call::run() try {
   sign();
   if (on_gpu_) sign_places();
   if (!out_.empty()) sign_overlaps();
@@ -57,6 +58,8 @@ Results Call::run() {
   if (out_.empty()) allocate_results(leaf.stage, results.tensors);
   leaf.stage.run(back_end_, input_data_.data(), result_data_.data(), *context_);
   return results;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 void Call::sign() {

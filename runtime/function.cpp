@@ -9,6 +9,7 @@
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
+#include "base/out_of_memory.hpp"
 #include "base/tensor_type.hpp"
 #include "runtime/function_state.hpp"
 #include "runtime/function_trace.hpp"
@@ -213,13 +214,15 @@ std::size_t common_alignment(std::span<const Tensor> tensors, std::size_t most) 
   return bits & -bits;
 }
 
-Plan Function::plan(List<TensorType> inputs, const PlanOptions& options) const {
+Plan Function::plan(List<TensorType> inputs, const PlanOptions& options) const try {
   PlanTrace trace(*state_);
   return make_plan(trace, inputs, options, check_terms(*state_, inputs, options));
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 void internal::precompile(const Function& function, List<TensorType> inputs,
-                          const PlanOptions& options, double true_share) {
+                          const PlanOptions& options, double true_share) try {
   if (!(true_share >= 0 && true_share <= 1)) {
     fail(ErrorKind::value, "precompile: true_share is {}; it must be from 0 to 1", true_share);
   }
@@ -227,9 +230,11 @@ void internal::precompile(const Function& function, List<TensorType> inputs,
   const std::size_t alignment = check_terms(state, inputs, options);
   GuessingTrace trace(state, alignment, true_share);
   make_plan(trace, inputs, options, alignment);
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
-Plan internal::plan_like(const Function& function, List<Tensor> inputs, List<Tensor> out) {
+Plan internal::plan_like(const Function& function, List<Tensor> inputs, List<Tensor> out) try {
   const Function::State& state = Function::State::of(function);
   const std::vector<TensorType> types = types_of(inputs);
   const PlanOptions options{.results = types_of(out)};
@@ -242,13 +247,17 @@ Plan internal::plan_like(const Function& function, List<Tensor> inputs, List<Ten
   PlanTrace trace(state);
   return make_plan(trace, types, options, common_alignment(out, common_alignment(inputs, useful)),
                    Layouts(types, options.results).overlaps(input_data.data(), out_data.data()));
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
-std::vector<TensorType> Function::infer(List<TensorType> inputs) const {
+std::vector<TensorType> Function::infer(List<TensorType> inputs) const try {
   state_->validate_inputs(inputs, /*may_be_unknown=*/true);
   InferTrace trace(*state_);
   for (const TensorType& type : inputs) trace.add_input(type);
   return trace.traced(trace.run().results).result_types;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 const std::vector<std::string>& Function::operands() const { return state_->options.operands; }

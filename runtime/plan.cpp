@@ -2,7 +2,9 @@
 #include <cstdint>
 #include <ixjit/plan.hpp>
 
+#include "base/deep_stack.hpp"
 #include "base/fail.hpp"
+#include "base/out_of_memory.hpp"
 #include "runtime/plan_state.hpp"
 #include "runtime/runtime_state.hpp"
 
@@ -77,10 +79,13 @@ std::size_t Plan::kernels() const {
 
 std::size_t Plan::workspace_bytes() const { return state_->stage.workspace_bytes; }
 
-std::string Plan::explain(std::string_view stage) const {
+std::string Plan::explain(std::string_view stage) const try {
   if (stage == "transfer") return to_string(state_->program);
-  if (!stage.empty()) return state_->stage.executable->explain(stage);
+  if (!stage.empty())
+    return on_deep_stack([&] { return state_->stage.executable->explain(stage); });
   return fmt::format("# transfer\n{}\n# schedule\n{}", explain("transfer"), explain("schedule"));
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 }  // namespace ixjit

@@ -3,6 +3,7 @@
 #include <ixjit/runtime.hpp>
 
 #include "base/fail.hpp"
+#include "base/out_of_memory.hpp"
 #include "base/tensor_type.hpp"
 #include "runtime/function_state.hpp"
 #include "runtime/options.hpp"
@@ -28,24 +29,30 @@ std::shared_ptr<BackEnd> make_back_end(const Runtime::State& state) {
 
 std::string_view version() { return IXJIT_VERSION; }
 
-Runtime::Runtime(const RuntimeOptions& options) : state_(std::make_shared<State>()) {
+Runtime::Runtime(const RuntimeOptions& options) try : state_(std::make_shared<State>()) {
   state_->options = complete(options);
   state_->cache = std::make_shared<KernelCache>(state_->options);
   state_->back_end = make_back_end(*state_);
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
-Function Runtime::jit(std::string_view text, const JitOptions& options) const {
+Function Runtime::jit(std::string_view text, const JitOptions& options) const try {
   TextFunction parsed = parse_text(text, options.integers_first);
   const std::size_t arity = parsed.operands.size();
   JitOptions named = options;
   if (named.name.empty()) named.name = text;
   if (named.operands.empty()) named.operands = std::move(parsed.operands);
   return trace(std::move(parsed.tracer), arity, named);
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 Function Runtime::trace(Tracer tracer, std::optional<std::size_t> arity,
-                        const JitOptions& options) const {
+                        const JitOptions& options) const try {
   return Function(std::make_shared<Function::State>(state_, std::move(tracer), arity, options));
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 Tensor Runtime::allocate(const TensorType& type) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/deep_stack.hpp"
 #include "base/fail.hpp"
 #include "base/tensor_type.hpp"
 #include "runtime/runtime_state.hpp"
@@ -80,14 +81,13 @@ Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program
         return describe_bad_index(checks, position, value);
       }};
 
+  ShapeHistory::Compiled compiled = on_deep_stack([&]() -> ShapeHistory::Compiled {
+    if (!options.lineage || runtime.forced_baking) return {back_end.compile(request)};
+    return runtime.history.compile(back_end, request, *options.lineage);
+  });
   Stage stage;
-  if (options.lineage && !runtime.forced_baking) {
-    ShapeHistory::Compiled compiled = runtime.history.compile(back_end, request, *options.lineage);
-    stage.executable = std::move(compiled.executable);
-    stage.is_shared = compiled.is_shared;
-  } else {
-    stage.executable = back_end.compile(request);
-  }
+  stage.executable = std::move(compiled.executable);
+  stage.is_shared = compiled.is_shared;
   stage.results = traced.result_types;
   for (const TensorType& type : stage.results) stage.result_bytes.push_back(dense_bytes(type));
   const std::size_t needed = stage.executable->workspace_bytes();

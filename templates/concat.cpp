@@ -77,6 +77,10 @@ Dims common_shape(std::string_view operation, const std::vector<Expr>& xs,
 
 void require_pieces(std::string_view operation, const std::vector<Expr>& xs) {
   if (xs.empty()) fail(ErrorKind::value, "{}: needs at least one tensor", operation);
+  if (xs.size() > max_operands) {
+    fail(ErrorKind::value, "{}: {} operands are past the limit of {}", operation, xs.size(),
+         max_operands);
+  }
   for (std::size_t k = 1; k < xs.size(); ++k) {
     if (xs[k].dtype() == xs.front().dtype()) continue;
     fail(ErrorKind::type, "{}: operand {} is {}, but operand 0 is {}; convert one with astype",

@@ -1,5 +1,6 @@
 #include "templates/node.hpp"
 
+#include <new>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -9,11 +10,19 @@
 namespace ixjit {
 namespace {
 
+/// More than the longest text spells out. A short one can multiply its nodes, as nested gradients
+/// do, and must not take all memory.
+constexpr std::size_t most_nodes = std::size_t{1} << 21;
+
 /// Drops references from a list instead of recursively, so that a chain of any length can be freed.
 void release_operands(std::vector<Expr> operands) {
   thread_local std::vector<Expr>* pending = nullptr;
   if (pending != nullptr) {
-    for (Expr& operand : operands) pending->push_back(std::move(operand));
+    try {
+      for (Expr& operand : operands) pending->push_back(std::move(operand));
+    } catch (const std::bad_alloc&) {
+      operands.clear();  // by recursion after all, which gives memory back
+    }
     return;
   }
   pending = &operands;
@@ -72,6 +81,10 @@ std::int64_t Expr::extent(std::int64_t axis) const {
 
 Expr make(Node node) {
   Trace& trace = Trace::current();
+  if (++trace.nodes_made_ > most_nodes) {
+    fail(ErrorKind::value, "{}: the function is past the limit of {} steps; cut it into several",
+         node.operation, most_nodes);
+  }
   try {
     validate({node.dtype, node.shape}, "the result", /*may_be_unknown=*/true);
   } catch (const Error& error) {

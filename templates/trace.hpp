@@ -64,6 +64,7 @@ class Trace {
 
   Trace* outer_;
   std::uint64_t serial_;
+  std::size_t nodes_made_ = 0;
   bool has_unknowns_ = false;
   bool is_in_place_ = false;
   std::unordered_map<const Node*, Expr> counted_;

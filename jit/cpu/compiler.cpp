@@ -53,19 +53,24 @@ struct ErrorCollector final : llvm::DiagnosticHandler {
 /// One module, on its way through one code generator.
 class Translation {
  public:
-  Translation(llvm::TargetMachine& generator, const Compiler::Emit& emit)
+  explicit Translation(llvm::TargetMachine& generator)
       : generator_(generator), module_("kernel", context_) {
     auto collector = std::make_unique<ErrorCollector>();
     errors_ = &collector->errors;
     context_.setDiagnosticHandler(std::move(collector));
     module_.setTargetTriple(generator.getTargetTriple().str());
     module_.setDataLayout(generator.createDataLayout());
+  }
+
+  /// Gives what is wrong with the module, if anything.
+  std::string fill(const Compiler::Emit& emit) {
     emit(module_);
     for (llvm::Function& function : module_) function.setDoesNotThrow();  // no unwind tables
 
     std::string faults;
     llvm::raw_string_ostream stream(faults);
-    ensure(!llvm::verifyModule(module_, &stream), faults);
+    llvm::verifyModule(module_, &stream);
+    return faults;
   }
 
   std::string source() const {
@@ -119,15 +124,18 @@ struct Compiler::State {
   void translate(const Emit& emit, const std::function<void(Translation&)>& use) {
     guard_llvm([&] {
       Generator generator = take_generator();
-      auto translation = std::make_unique<Translation>(*generator, emit);
+      auto translation = std::make_unique<Translation>(*generator);
+      std::string faults;
       try {
-        use(*translation);
+        faults = translation->fill(emit);
+        if (faults.empty()) use(*translation);
       } catch (...) {
         std::ignore = translation.release();  // LLVM stopped half way, so neither is safe to touch
         std::ignore = generator.release();
         throw;
       }
       translation.reset();
+      ensure(faults.empty(), faults);
       const std::lock_guard lock(mutex);
       idle.push_back(std::move(generator));
     });

@@ -10,10 +10,15 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/out_of_memory.hpp"
 #include "jit/fork.hpp"
 
 namespace ixjit::cpu {
 namespace {
+
+/// LLVM is not written to recover from a failed allocation, so it is not entered when one is near.
+/// All but huge kernels take a small part of this.
+constexpr std::size_t llvm_working_bytes = std::size_t{32} << 20;
 
 /// Emitters hoist and address for themselves, so these passes only cost time: a third of a compile.
 void skip_slow_passes() {
@@ -36,9 +41,7 @@ void start_llvm() {
   llvm::install_fatal_error_handler([](void*, const char* reason, bool) {
     fail(ErrorKind::runtime, "LLVM failed, please report it: {}", reason);
   });
-  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) {
-    throw Error(ErrorKind::memory, "out of memory while compiling a kernel");
-  });
+  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
   skip_slow_passes();
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
@@ -55,6 +58,7 @@ void start_llvm() {
 }  // namespace
 
 void guard_llvm(const std::function<void()>& work) {
+  require_free_memory(llvm_working_bytes);
   const ForkDelay delay;
   static std::once_flag started;
   std::call_once(started, start_llvm);

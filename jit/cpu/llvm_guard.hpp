@@ -10,8 +10,9 @@ class Target;
 
 namespace ixjit::cpu {
 
-/// Runs `work`, which uses LLVM, where a fork cannot split it. What LLVM deems fatal throws an
-/// Error. LLVM cleans nothing up as that passes, so `work` must leak the objects that were in use.
+/// Runs `work`, which uses LLVM, where a fork cannot split it. What LLVM deems fatal throws, as
+/// does lack of memory. LLVM cleans nothing up as that passes, so `work` must leak the objects that
+/// were in use.
 void guard_llvm(const std::function<void()>& work);
 
 /// LLVM's code generator and disassembler for a family. Call it under `guard_llvm`.

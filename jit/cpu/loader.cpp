@@ -23,30 +23,44 @@ namespace orc = llvm::orc;
 
 using Exports = std::vector<std::pair<std::string, void*>>;
 
-/// The process's ORC session. Each object has a JITDylib of its own, so that it can leave alone.
+class Linker;
+
+struct Linked {
+  Linker* linker = nullptr;
+  orc::JITDylib* library = nullptr;
+  Exports exports;
+};
+
+/// An ORC session. Each object has a JITDylib of its own, so that it can leave alone.
+///
+/// An exception that passes through ORC leaves it half changed, with its locks held. That session
+/// is then never entered again: its objects stay loaded, and a new one takes over.
 class Linker {
  public:
-  /// Never destroyed: kernels may be dropped, or still be running, as the process exits.
-  static Linker& instance() {
-    static auto* linker = new Linker;
-    return *linker;
+  static Linked link(const std::string& object) {
+    const std::lock_guard lock(mutex);
+    if (current == nullptr) current = new Linker;
+    Linker& linker = *std::exchange(current, nullptr);
+    linker.reported_.clear();
+    orc::JITDylib& library = linker.new_library();
+    llvm::Expected<Exports> exports = linker.link_into(library, object);
+    if (!exports) {
+      linker.reported_ += llvm::toString(exports.takeError());
+      linker.remove(library);
+    }
+    current = &linker;
+    if (!exports) fail(ErrorKind::runtime, "cannot load a kernel: {}", linker.reported_);
+    return {&linker, &library, std::move(*exports)};
   }
 
-  std::pair<orc::JITDylib*, Exports> link(const std::string& object) {
-    const std::lock_guard lock(mutex_);
-    reported_.clear();
-    orc::JITDylib& library = session_.createBareJITDylib(std::to_string(++libraries_));
-    library.addToLinkOrder(imports_);
-    llvm::Expected<Exports> exports = link_into(library, object);
-    if (exports) return {&library, std::move(*exports)};
-    const std::string cause = reported_ + llvm::toString(exports.takeError());
-    remove(library);
-    fail(ErrorKind::runtime, "cannot load a kernel: {}", cause);
-  }
-
-  void unlink(orc::JITDylib& library) {
-    const std::lock_guard lock(mutex_);
-    remove(library);
+  static void unlink(const Linked& linked) noexcept {
+    const std::lock_guard lock(mutex);
+    if (linked.linker != current) return;
+    try {
+      current->remove(*linked.library);
+    } catch (...) {
+      current = nullptr;
+    }
   }
 
  private:
@@ -67,6 +81,12 @@ class Linker {
         nullptr, std::make_unique<orc::InPlaceTaskDispatcher>());
     if (control) return std::move(*control);
     fail(ErrorKind::runtime, "cannot start LLVM's linker: {}", llvm::toString(control.takeError()));
+  }
+
+  orc::JITDylib& new_library() {
+    orc::JITDylib& library = session_.createBareJITDylib(std::to_string(++libraries_));
+    library.addToLinkOrder(imports_);
+    return library;
   }
 
   llvm::Expected<Exports> link_into(orc::JITDylib& library, const std::string& object) {
@@ -91,7 +111,10 @@ class Linker {
     session_.getSymbolStringPool()->clearDeadEntries();
   }
 
-  Mutex mutex_;
+  static inline Mutex mutex;
+  /// Never destroyed: kernels may be dropped, or still be running, as the process exits.
+  static inline Linker* current = nullptr;
+
   orc::ExecutionSession session_;
   orc::ObjectLinkingLayer layer_;
   orc::JITDylib& imports_;
@@ -102,22 +125,21 @@ class Linker {
 class LinkedObject final : public LoadedObject {
  public:
   explicit LinkedObject(const std::string& object) {
-    guard_llvm([&] { std::tie(library_, exports_) = Linker::instance().link(object); });
+    guard_llvm([&] { linked_ = Linker::link(object); });
   }
   LinkedObject(const LinkedObject&) = delete;
   LinkedObject& operator=(const LinkedObject&) = delete;
-  ~LinkedObject() override { Linker::instance().unlink(*library_); }
+  ~LinkedObject() override { Linker::unlink(linked_); }
 
   void* find(std::string_view function) const override {
-    for (const auto& [name, address] : exports_) {
+    for (const auto& [name, address] : linked_.exports) {
       if (name == function) return address;
     }
     fail(ErrorKind::runtime, "a kernel lacks its function '{}'", function);
   }
 
  private:
-  orc::JITDylib* library_ = nullptr;
-  Exports exports_;
+  Linked linked_;
 };
 
 }  // namespace

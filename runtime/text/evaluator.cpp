@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/fail.hpp"
+#include "base/out_of_memory.hpp"
 #include "runtime/text/program.hpp"
 #include "runtime/text/python_list.hpp"
 
@@ -158,12 +159,15 @@ class Evaluator {
 
 namespace ixjit {
 
-Formula::Formula(std::string_view text)
-    : program_(std::make_shared<const Program>(text::parse_program(text))) {}
+Formula::Formula(std::string_view text) try
+    : program_(std::make_shared<const Program>(text::parse_program(text))) {
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
+}
 
 const std::vector<std::string>& Formula::operands() const { return program_->operands; }
 
-Argument Formula::evaluate(List<Argument> operands, const Caller& caller) const {
+Argument Formula::evaluate(List<Argument> operands, const Caller& caller) const try {
   if (operands.size() != program_->operands.size()) {
     fail(ErrorKind::value, "the text has {} operands, but was given {}", program_->operands.size(),
          operands.size());
@@ -171,6 +175,8 @@ Argument Formula::evaluate(List<Argument> operands, const Caller& caller) const 
   text::Evaluator evaluator(operands, caller);
   for (const text::ProgramStep& step : program_->steps) std::visit(evaluator, step);
   return evaluator.result();
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 }  // namespace ixjit

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/deep_stack.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "runtime/text/lexer.hpp"
@@ -292,7 +293,7 @@ Formula::Program parse_program(std::string_view text) {
   if (text.size() > max_text_bytes) {
     fail(ErrorKind::value, "the text has {} bytes; the limit is {}", text.size(), max_text_bytes);
   }
-  return Parser(text).parse();
+  return on_deep_stack([&] { return Parser(text).parse(); });
 }
 
 }  // namespace ixjit::text

@@ -12,7 +12,7 @@
 namespace ixjit {
 namespace {
 
-/// Fusing recurses once a node, on whatever stack the caller has.
+/// Fusing recurses once a node.
 constexpr std::int64_t deepest_chain = 256;
 
 /// Bold fusion grows with the expression, so that a concat of thousands of tensors fuses.

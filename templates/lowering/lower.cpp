@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "base/deep_stack.hpp"
 #include "templates/lowering/sequencer.hpp"
 
 namespace ixjit {
+namespace {
 
-Program lower(const Traced& traced) {
+Program lower_with_most_fusion(const Traced& traced) {
   std::vector<const Node*> roots;
   for (const Expr& check : traced.checks) roots.push_back(check.node().get());
   for (const Expr& result : traced.results) roots.push_back(result.node().get());
@@ -21,6 +23,12 @@ Program lower(const Traced& traced) {
     }
   }
   return Sequencer(traced, nodes, Fusion::timid).run();
+}
+
+}  // namespace
+
+Program lower(const Traced& traced) {
+  return on_deep_stack([&] { return lower_with_most_fusion(traced); });
 }
 
 std::string to_string(const Program& program) {

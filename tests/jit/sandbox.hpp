@@ -11,6 +11,7 @@
 #include <set>
 #include <stdexcept>
 #include <string>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -76,6 +77,29 @@ inline int wait_for(pid_t child) {
 }
 
 inline int run_child(const std::function<int()>& body) { return wait_for(start_child(body)); }
+
+/// A sanitizer does not survive a cap on memory.
+#if defined(__has_feature)
+inline constexpr bool sanitized =
+    __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
+#else
+inline constexpr bool sanitized = false;
+#endif
+
+/// From now on this process may map only so many more bytes.
+inline void cap_memory(std::size_t spare_bytes) {
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  limit.rlim_cur = std::stoul(read_file("/proc/self/statm")) * getpagesize() + spare_bytes;
+  if (setrlimit(RLIMIT_AS, &limit) != 0) throw std::runtime_error("cannot cap memory");
+}
+
+inline void uncap_memory() {
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_AS, &limit);
+}
 
 /// What `body` writes to standard error.
 inline std::string standard_error_of(const std::function<void()>& body) {

@@ -1,8 +1,7 @@
-#include <cstdlib>
 #include <ixjit/internal/calls.hpp>
-#include <new>
 
 #include "tests/runtime/c/owned.hpp"
+#include "tests/runtime/cpu/allocations.hpp"
 #include "tests/runtime/host_tensors.hpp"
 
 using namespace ixjit;
@@ -10,23 +9,9 @@ using namespace host;
 
 namespace {
 
-thread_local std::size_t allocations = 0;
-
 const TensorType four_ints{DType::i32, {4}};
 
 }  // namespace
-
-// These count for the whole test binary. The other forms are not used on the way to a kernel.
-void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  ++allocations;
-  return std::malloc(bytes == 0 ? 1 : bytes);
-}
-void* operator new(std::size_t bytes) {
-  void* memory = operator new(bytes, std::nothrow);
-  return memory != nullptr ? memory : throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
 TEST_CASE("given its workspace, at any address, a plan allocates nothing") {
   for (const std::int64_t length : {100, 1 << 20}) {
@@ -37,12 +22,12 @@ TEST_CASE("given its workspace, at any address, a plan allocates nothing") {
     const Context context{.workspace = std::span(memory).subspan(3)};
     Ints x = counting(length);
     const Ints flipped(x.rbegin(), x.rend());
-    const std::size_t before = allocations;
+    const std::size_t before = allocations::count;
     plan.run({x.data()}, {x.data()}, context);
-    CHECK(allocations == before);
+    CHECK(allocations::count == before);
     CHECK(x == flipped);
     plan.run({x.data()}, {x.data()});
-    CHECK(allocations > before);
+    CHECK(allocations::count > before);
     CHECK(x[1] == 1);
   }
 }
@@ -57,9 +42,9 @@ TEST_CASE("a plan that is run from C allocates nothing either") {
   const ixjit_context context{.size = sizeof context, .parallel_for = serially};
   const void* input = x.data();
   void* result = flipped.data();
-  const std::size_t before = allocations;
+  const std::size_t before = allocations::count;
   const ixjit_status status = ixjit_plan_run(plan.get(), &input, 1, &result, 1, &context);
-  CHECK(allocations == before);
+  CHECK(allocations::count == before);
   CHECK(status == IXJIT_OK);
   CHECK(flipped.front() == x.back());
 }
