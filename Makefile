@@ -1,7 +1,7 @@
 # Each target says what it lacks, installs it (Debian 12), and then calls CMake. Where the
 # dependencies are there already, `cmake --preset release && cmake --build --preset release` will do.
 
-.PHONY: all demo test sanitize lint bench wheel clean
+.PHONY: all demo test sanitize fuzz races soak lint bench wheel clean
 .NOTPARALLEL:
 
 all: ## the library and build/bin/ixjit
@@ -17,6 +17,15 @@ test: ## the tests of the library, the command and the Python package
 sanitize: ## the tests of the library and the command, under ASan and UBSan
 	@scripts/sanitize
 
+fuzz: ## each fuzzer for ten minutes
+	@scripts/fuzz $(ARGS)
+
+races: ## the tests of threads and forks, under ThreadSanitizer
+	@scripts/races
+
+soak: ## the random tests on fresh seeds, for an hour
+	@scripts/soak $(ARGS)
+
 lint: ## clang-format, ruff, mypy and clang-tidy
 	@scripts/lint
 
@@ -27,4 +36,4 @@ wheel: ## dist/ixjit-*.whl, which carries LLVM and needs no compiler
 	@scripts/wheel
 
 clean:
-	rm -rf build build-dev build-lint build-sanitize build-wheel dist .venv .venv-package
+	rm -rf build build-dev build-lint build-races build-sanitize build-wheel dist .venv .venv-package

@@ -66,6 +66,11 @@ const std::vector<Target>& targets() {
   return all;
 }
 
+int tested_threads() {
+  const char* given = std::getenv("IXJIT_THREADS");
+  return given == nullptr ? 3 : std::stoi(given);
+}
+
 ixjit::Runtime fresh_runtime(int threads) {
   return ixjit::Runtime({.device = tested_device(), .threads = threads});
 }

@@ -25,8 +25,11 @@ inline bool testing_cpu() { return tested_device().kind == ixjit::Device::Kind::
 /// Those that matter most are listed twice, so that they are drawn more often.
 const std::vector<Target>& targets();
 
+/// IXJIT_THREADS, or else three, however many cores there are.
+int tested_threads();
+
 /// A runtime of its own, for a test that reads its counters or sets its threads.
-ixjit::Runtime fresh_runtime(int threads = 3);
+ixjit::Runtime fresh_runtime(int threads = tested_threads());
 
 /// Small tensors then take the paths of large ones: streaming stores, blocking and prefetch.
 void shrink_caches(ixjit::CpuTarget& cpu);

@@ -1,0 +1,95 @@
+// The targets that read files.
+
+#include <algorithm>
+#include <cstring>
+#include <ixjit/internal/cache.hpp>
+#include <variant>
+
+#include "base/tensor_type.hpp"
+#include "jit/cache_entry.hpp"
+#include "tests/fuzz/targets.hpp"
+#include "tests/jit/sandbox.hpp"
+#include "tools/npy.hpp"
+#include "tools/workload/operands.hpp"
+
+namespace fuzz {
+namespace {
+
+using namespace ixjit;
+
+/// Larger operands would find nothing more, and take long to fill.
+constexpr std::int64_t most_filled_bytes = 1 << 14;
+
+const sandbox::Folder& scratch_folder() {
+  static const sandbox::Folder folder;
+  return folder;
+}
+
+/// A file in that folder, for as long as this lives.
+class ScratchFile {
+ public:
+  ScratchFile(const std::string& name, const std::string& bytes) : path_(scratch_folder() / name) {
+    sandbox::write_file(path_, bytes);
+  }
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile() { unlink(path_.c_str()); }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+bool is_small(const tools::OperandSpec& operand) {
+  const ByteSpan span = byte_span(operand.type);
+  return span.end - span.begin <= most_filled_bytes;
+}
+
+}  // namespace
+
+void read_npy(std::string_view input) {
+  const ScratchFile file("input.npy", std::string(input));
+  const Tensor tensor = tools::read_npy(file.path(), dry_runtime());
+  expect(tensor.type() == tools::read_npy_type(file.path()), "the header alone gives the type");
+
+  const TensorType dense{tensor.dtype(), tensor.shape()};
+  const std::string data(static_cast<const char*>(tensor.data()), tools::bytes_of(dense));
+  expect(data.size() < input.size(), "the data comes from the file");
+  const ScratchFile copy("copy.npy", tools::npy_preamble(dense, "") + data);
+  Tensor again;
+  expect(!is_refused([&] { again = tools::read_npy(copy.path(), dry_runtime()); }) &&
+             again.type() == dense && std::memcmp(again.data(), data.data(), data.size()) == 0,
+         "what was read can be written, and reads back");
+}
+
+void read_cache_entry(std::string_view input) {
+  const Digest checksum = digest_of(input);
+  std::string bytes("ixjit\0\r\n", 8);
+  bytes.append(reinterpret_cast<const char*>(&checksum), sizeof checksum).append(input);
+  Digest key;
+  if (input.size() > sizeof(std::uint64_t)) {
+    input.substr(sizeof(std::uint64_t)).copy(reinterpret_cast<char*>(&key), sizeof key);
+  }
+  expect(std::holds_alternative<EntryFault>(decode_entry(input, key)), "it needs its checksum");
+
+  const ReadEntry entry = decode_entry(bytes, key);
+  const auto* kernel = std::get_if<StoredKernel>(&entry);
+  expect(kernel == nullptr || encode_entry(*kernel) == bytes, "a kernel has one encoding");
+
+  // As `ixjit cache show` reads it. Its code is disassembled but not loaded: whoever can give an
+  // entry its checksum can put any instructions in it.
+  const ScratchFile file(to_string(key) + ".ixjit", bytes);
+  const CacheEntry shown = Cache({.cache_dir = scratch_folder().path()}).find("");
+  expect(kernel != nullptr || !shown.damage.empty() || shown.target.empty(),
+         "an entry that does not decode is not shown as a kernel");
+}
+
+void read_workloads(std::string_view input) {
+  for (const tools::Workload& workload : tools::parse_workloads(input, "input")) {
+    is_refused([&] { tools::precompile_workload(dry_runtime(), workload); });
+    if (std::ranges::all_of(workload.operands, is_small)) tools::make_call(dry_runtime(), workload);
+  }
+}
+
+}  // namespace fuzz
