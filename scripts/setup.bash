@@ -12,7 +12,6 @@ python_packages=(python3-dev python3-venv)
 # On x86-64, the tests run AArch64 kernels under an emulator.
 emulator_packages=()
 [[ $(uname -m) != x86_64 ]] || emulator_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
-wheel_packages=("${python_packages[@]}" patchelf)
 
 # need_packages PACKAGE...: Debian's.
 need_packages() {
@@ -111,7 +110,7 @@ build_wheel() {
   pip .venv wheel --quiet --no-deps --wheel-dir build-wheel . \
     --config-settings=build-dir=build-wheel \
     --config-settings=cmake.define.IXJIT_MISSING_NOTICE=FATAL_ERROR
-  .venv/bin/auditwheel repair --wheel-dir dist build-wheel/*.whl
+  PATH=$PWD/.venv/bin:$PATH auditwheel repair --wheel-dir dist build-wheel/*.whl
 }
 
 # The wheel, in the fresh environment .venv-package. Once it has run there alone, it is shown the
