@@ -3,8 +3,7 @@
 set(notices ${PROJECT_BINARY_DIR}/notices)
 file(REMOVE_RECURSE ${notices})
 
-# ixjit_notice(name file [pattern]): IXJIT_NOTICE_<name> overrides the file, of which a pattern
-# picks a part.
+# ixjit_notice(name file [end]): the file's text, up to `end`. IXJIT_NOTICE_<name> overrides the file.
 function(ixjit_notice name file)
   if(IXJIT_NOTICE_${name})
     set(file ${IXJIT_NOTICE_${name}})
@@ -15,8 +14,9 @@ function(ixjit_notice name file)
     return()
   endif()
   file(READ ${file} text)
-  if(ARGC GREATER 2 AND text MATCHES "${ARGV2}")
-    set(text "${CMAKE_MATCH_0}\n")
+  if(ARGC GREATER 2)
+    string(FIND "${text}" "${ARGV2}" length)
+    string(SUBSTRING "${text}" 0 ${length} text)
   endif()
   file(WRITE ${notices}/${name}.txt "${text}")
 endfunction()

@@ -26,9 +26,9 @@ print(min(files, key=lambda f: (".dist-info" not in f.parts[0], len(f.parts))).l
 endfunction()
 
 ixjit_python_notice(nanobind)
-ixjit_notice(robin_map ${NB_DIR}/ext/robin_map/include/tsl/robin_map.h "^/\\*\\*[^/]*/")
+ixjit_notice(robin_map ${NB_DIR}/ext/robin_map/include/tsl/robin_map.h "#ifndef")
 # Only NumPy's headers are compiled in. The rest of its file is about what its own wheel carries.
-ixjit_python_notice(numpy "^[^-]*(-[^-]+)*")
+ixjit_python_notice(numpy "----")
 # auditwheel copies this library in. It leaves zlib to the system.
 if(IXJIT_CPU AND LLVM_ENABLE_ZSTD)
   ixjit_debian_notice(zstd libzstd-dev)
