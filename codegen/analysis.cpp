@@ -1,6 +1,7 @@
 #include "codegen/analysis.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "base/arithmetic.hpp"
@@ -11,6 +12,34 @@ namespace {
 
 /// Leaves room for the sums and small products that schedules make of byte counts.
 constexpr std::int64_t most_bytes = std::int64_t{1} << 56;
+
+std::int64_t saturating_product(std::int64_t a, std::int64_t b) {
+  return std::min(checked_multiply(a, b).value_or(most_bytes), most_bytes);
+}
+
+/// `visits` says how often the body of each loop runs, from the one in question down to `nest`.
+std::int64_t bytes_inside(const Nest& nest, std::vector<std::int64_t>& visits) {
+  std::int64_t bytes = 0;
+  const auto add = [&](std::int64_t more) { bytes = std::min(bytes + more, most_bytes); };
+  for (const Statement& statement : nest.statements) {
+    const Code& code = statement.code;
+    if (statement.at != no_ref) add(width_of(statement) * visits.back());
+    const std::vector<LoopSet> needs = dependencies(code);
+    for (std::size_t ref = 0; ref < code.size(); ++ref) {
+      if (code[ref].op != Op::load) continue;
+      const std::size_t loops = address_of(code, code[ref]).strides.size();
+      const std::size_t hoisted = loops - static_cast<std::size_t>(std::bit_width(needs[ref]));
+      add(size_of(code[ref].dtype) *
+          visits[visits.size() - 1 - std::min(hoisted, visits.size() - 1)]);
+    }
+  }
+  for (const Nest& inner : nest.inner) {
+    visits.push_back(saturating_product(visits.back(), inner.extent));
+    add(bytes_inside(inner, visits));
+    visits.pop_back();
+  }
+  return bytes;
+}
 
 }  // namespace
 
@@ -39,20 +68,12 @@ std::int64_t width_of(const Statement& statement) {
 }
 
 std::int64_t bytes_per_step(const Nest& nest) {
-  std::int64_t bytes = 0;
-  for (const Statement& statement : nest.statements) {
-    if (statement.at != no_ref) bytes += width_of(statement);
-    for (const Instruction& instruction : statement.code) {
-      if (instruction.op == Op::load) bytes += size_of(instruction.dtype);
-    }
-  }
-  for (const Nest& inner : nest.inner) bytes = std::min(bytes + bytes_of(inner), most_bytes);
-  return std::max<std::int64_t>(bytes, 1);
+  std::vector<std::int64_t> visits{1};
+  return std::max<std::int64_t>(bytes_inside(nest, visits), 1);
 }
 
 std::int64_t bytes_of(const Nest& nest) {
-  return std::min(checked_multiply(nest.extent, bytes_per_step(nest)).value_or(most_bytes),
-                  most_bytes);
+  return saturating_product(nest.extent, bytes_per_step(nest));
 }
 
 std::size_t count_statements(const Nest& nest) {

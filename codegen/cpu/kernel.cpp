@@ -124,8 +124,9 @@ std::string Kernel::spec_text() const {
 
 std::string Kernel::to_string() const {
   std::string text = fmt::format("kernel for {}: {}\n{}", target_.name, techniques(), spec_text());
-  for (const auto& [jobs, bytes, streams] : phases) {
-    text += fmt::format("phase of {} bytes:\n", bytes);
+  for (const Phase& phase : phases) {
+    const std::vector<Job>& jobs = phase.jobs;
+    text += fmt::format("phase of {} bytes:\n", phase.bytes);
     const std::size_t shown = std::min(jobs.size(), most_jobs_shown);
     for (std::size_t job = 0; job < shown; ++job) text += job_text(jobs[job]);
     if (shown < jobs.size()) text += fmt::format("  and {} more jobs\n", jobs.size() - shown);

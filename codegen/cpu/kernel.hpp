@@ -46,8 +46,9 @@ struct Job {
 /// Jobs whose tasks may run in any order, on any threads.
 struct Phase {
   std::vector<Job> jobs;
-  std::int64_t bytes = 0;  ///< its traffic, which decides whether threads pay
-  bool streams = false;    ///< each thread needs a store fence when it is done
+  std::int64_t bytes = 0;          ///< its traffic, which decides whether threads pay
+  bool streams = false;            ///< each thread needs a store fence when it is done
+  bool stays_on_one_core = false;  ///< it is quicker than its lines would pass between cores
 };
 
 /// Phases run in order, until one meets a bad index.

@@ -16,10 +16,13 @@ namespace ixjit::cpu {
 namespace {
 
 /// With more traffic than this to a step, its index is a small part of the work.
-constexpr std::int64_t widest_step_bytes = 160;
+constexpr std::int64_t widest_step_bytes = 112;
 
-/// With fewer indices to a task than this, a second call costs more than it saves.
+/// With fewer look-ups to a task than this, a second call costs more than it saves.
 constexpr std::int64_t least_indices = 256;
+
+/// Fewer indices than this stay in registers from row to row.
+constexpr std::int64_t least_shared_indices = 16;
 
 /// A block, and the remainder that it may take in.
 constexpr std::int64_t block_steps = 2048;
@@ -136,7 +139,8 @@ std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTa
   nests.resize(used);
   Nest& loop = *nests.back();
   const std::size_t depth = used - 1;
-  if (loop.extent < least_indices || bytes_per_step(loop) > widest_step_bytes) return std::nullopt;
+  if (loop.extent < least_shared_indices || bytes_per_step(loop) > widest_step_bytes)
+    return std::nullopt;
 
   const bool is_a_run = choose_run(loop, depth, target).has_value();
   Nest resolving_loop{.extent = loop.extent};
@@ -161,6 +165,9 @@ std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTa
   if (is_a_run && indexed == loop_bit(used) - 1) return std::nullopt;
 
   ResolvedLookups resolved{block_around_buffer(nests, indexed), std::make_unique<MoveRoutine>()};
+  std::int64_t uses = 1;
+  for (const Blocking& blocking : resolved.loops) uses *= blocking.block;
+  if (uses < least_indices) return std::nullopt;
   const bool is_cut = depth == 0 || resolved.loops.back().count() > 1;
   LoopSchedule schedule{.share = is_cut ? LoopSchedule::Share::block : LoopSchedule::Share::whole,
                         .vectors = choose_run(resolving_loop, depth, target)};

@@ -7,6 +7,7 @@
 #include "codegen/cpu/any_length.hpp"
 #include "codegen/cpu/footprint.hpp"
 #include "codegen/cpu/lookups.hpp"
+#include "codegen/cpu/packing.hpp"
 #include "codegen/cpu/pieces.hpp"
 #include "codegen/cpu/prefetch.hpp"
 #include "codegen/cpu/regroup.hpp"
@@ -24,6 +25,9 @@ constexpr std::size_t most_statements = 32;
 
 /// The least steps that such a call takes, to be worth making.
 constexpr std::int64_t least_steps_per_call = 32;
+
+/// A plain move that fits in L2 takes one core a few microseconds, up to about this much traffic.
+constexpr std::int64_t most_unthreaded_bytes = std::int64_t{768} << 10;
 
 struct Circumstances {
   const CpuTarget& target;
@@ -150,27 +154,52 @@ Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
   return job;
 }
 
-}  // namespace
-
-void schedule_move(const Move& move, Kernel& kernel) {
-  Phase phase;
+std::int64_t traffic_of(const Move& move) {
+  std::int64_t bytes = 0;
   for (const Nest& nest : move.nests)
-    phase.bytes = std::min(phase.bytes + bytes_of(nest), std::int64_t{1} << 60);
-  if (kernel.baking().wants_stock()) phase.jobs = stock_jobs(move, kernel);
-  if (!phase.jobs.empty()) return kernel.phases.push_back(std::move(phase));
+    bytes = std::min(bytes + bytes_of(nest), std::int64_t{1} << 60);
+  return bytes;
+}
 
+bool only_copies(const Move& move) {
+  bool copies = true;
+  for (const Nest& nest : move.nests) {
+    for_each_statement(nest, [&](const Statement& statement) {
+      copies = copies && is_plain(statement) && !has_varying_lookup(statement);
+    });
+  }
+  return copies;
+}
+
+void add_phase(const Move& move, Kernel& kernel) {
   const CpuTarget& target = kernel.target();
-  phase.streams = is_worth_streaming(cache_footprint(move), target);
+  Phase phase{.bytes = traffic_of(move),
+              .streams = is_worth_streaming(cache_footprint(move), target)};
+  phase.stays_on_one_core =
+      phase.bytes <= std::min(target.l2_bytes, most_unthreaded_bytes) && only_copies(move);
   const Circumstances circumstances{target, phase.streams, phase.bytes > target.l2_bytes};
-
   for (const Nest& root : move.nests) {
     for (Nest& part : distribute(root)) {
-      for (Nest& nest : strip_strided_rows(std::move(part), target)) {
-        phase.jobs.push_back(make_job(std::move(nest), circumstances, kernel));
-      }
+      phase.jobs.push_back(make_job(std::move(part), circumstances, kernel));
     }
   }
   if (!phase.jobs.empty()) kernel.phases.push_back(std::move(phase));
+}
+
+}  // namespace
+
+void schedule_move(const Move& move, Kernel& kernel) {
+  if (kernel.baking().wants_stock()) {
+    Phase phase{stock_jobs(move, kernel), traffic_of(move)};
+    if (!phase.jobs.empty()) return kernel.phases.push_back(std::move(phase));
+  }
+  Move packing;
+  Move moving = move;
+  for (Nest& root : moving.nests) {
+    for (Nest& copy : pack_tables(root, kernel)) packing.nests.push_back(std::move(copy));
+  }
+  add_phase(packing, kernel);
+  add_phase(moving, kernel);
 }
 
 }  // namespace ixjit::cpu

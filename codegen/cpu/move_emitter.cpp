@@ -18,6 +18,9 @@ using Share = LoopSchedule::Share;
 /// A baked run of up to this many steps of its loop is written out without one.
 constexpr std::int64_t most_unrolled_steps = 4;
 
+/// From this many bytes, a run repays one more store to have none of the others straddle a line.
+constexpr std::int64_t least_aligned_run = 512;
+
 /// Emits one loop, given a cursor for each statement in it, none of which has entered it yet.
 class LoopEmitter {
  public:
@@ -110,8 +113,9 @@ class LoopEmitter {
     const auto long_loop = [&] {
       const Value last = end - vectors.steps;
       if (!vectors.is_tile() && are_plain()) {
-        b_.loop(begin, last, vectors.steps, whole_vectors);
-        return finish_run(vectors, begin, end);
+        const Value from = align_run(vectors, begin, end);
+        b_.loop(from, last, vectors.steps, whole_vectors);
+        return finish_run(vectors, from, end);
       }
       // A longer body is emitted once, and its last step goes back to end with the range.
       b_.loop_at_least_once(begin, end, vectors.steps,
@@ -132,6 +136,21 @@ class LoopEmitter {
     } else {
       short_loop();
     }
+  }
+
+  /// Starts a long run with one vector, and gives the first step whose store is aligned.
+  Value align_run(const Vectors& vectors, Value begin, Value end) const {
+    const Statement& statement = nest_.statements.front();
+    const std::int64_t width = width_of(statement);
+    const bool is_short = nest_.extent.baked() && nest_.extent * width < least_aligned_run;
+    if (statement.at == no_ref || is_short) return begin;  // which keeps a baked tail a constant
+    const Variable first(begin);
+    b_.when(end - begin >= least_aligned_run / width, [&] {
+      emit_vectors(nest_, vectors, cursors_, begin, vectors.lanes, vectors.lanes);
+      const Value start = reinterpret(cursors_.front().destination() + begin * width, DType::i64);
+      first.set(begin + (-start & (vectors.lanes * width - 1)) / width);
+    });
+    return first.get();
   }
 
   /// The last 1 to `steps` steps of a long run: only as many vectors as they need.

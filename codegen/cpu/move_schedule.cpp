@@ -33,6 +33,7 @@ void describe_method(Spec& spec, Transposition& tile) {
   spec.fix(tile.across);
   spec.fix(tile.lanes);
   spec.fix(tile.minor_across);
+  spec.fix(tile.columns_first);
   spec.fix(tile.buffer.has_value());
   if (!tile.buffer) return;
   spec.bake(tile.buffer->pitch, "stride");

@@ -48,6 +48,7 @@ struct Transposition {
   int across = 1;  ///< those that a tile takes: as many, unless the source's runs are shorter
   int lanes = 1;   ///< the destination's elements that it takes
   std::size_t minor_across = 0;  ///< the first minor loops are the source's
+  bool columns_first = false;    ///< the inner loop walks the source, as it does with a buffer
   std::optional<TranspositionBuffer> buffer = {};
 
   /// The loop that steps through the source's elements, if this one is at `depth`.

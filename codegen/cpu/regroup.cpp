@@ -108,42 +108,6 @@ std::vector<Nest> distribute(Nest root) {
   return nests;
 }
 
-std::vector<Nest> strip_strided_rows(Nest root, const CpuTarget& target) {
-  const std::vector<Nest*> loops = perfect_loops(root);
-  const std::size_t last = loops.size() - 1;
-  Nest& row = *loops.back();
-  if (!row.inner.empty() || row.statements.size() != 1) return {std::move(root)};
-  Statement& statement = row.statements.front();
-  const Instruction* load = leading_load(statement.code, last);
-  const std::int64_t strip = cache_line_bytes / width_of(statement);
-  if (load == nullptr || row.extent < 2 * strip) return {std::move(root)};
-
-  const std::int64_t stride = std::abs(address_of(statement.code, *load).strides[last]);
-  const std::int64_t table =
-      std::max(lookup_span(statement.code, *load, dependencies(statement.code), ~LoopSet{0}),
-               stride * (row.extent - 1));
-  const bool is_looked_up = !address_of(statement.code, *load).addends.empty();
-  const bool rereads_lines = bytes_of(root) / width_of(statement) > table / cache_line_bytes;
-  if (!is_looked_up || stride < cache_line_bytes || table < target.last_cache_bytes / 4 ||
-      !rereads_lines) {
-    return {std::move(root)};
-  }
-
-  std::vector<Nest> nests;
-  const std::int64_t strips = row.extent / strip;
-  if (row.extent % strip != 0) {
-    Nest& rest = *perfect_loops(nests.emplace_back(root)).back();
-    rest.extent = row.extent % strip;
-    advance_loop(rest.statements.front(), last, strips * strip);
-  }
-  row.extent = strip;
-  for (Instruction& sum : statement.code) {
-    if (sum.op == Op::sum) sum.strides.insert(sum.strides.begin(), sum.strides[last] * strip);
-  }
-  nests.push_back(inside_loops(std::move(root), std::array{Number(strips)}));
-  return nests;
-}
-
 std::vector<Nest> separate_pieces(const Nest& root) {
   std::vector<Nest> pieces;
   std::vector<Number> extents;

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/cpu_target.hpp"
 #include "codegen/transfer.hpp"
 
 namespace ixjit::cpu {
@@ -16,10 +15,6 @@ inline constexpr std::int64_t task_bytes = std::int64_t{64} << 10;
 /// Gives pieces loops of their own where sharing them is no use: a step is larger than a task, or
 /// a piece is a transpose across them.
 std::vector<Nest> distribute(Nest root);
-
-/// Where each looked-up row strides through a table that overflows the caches, takes a line's worth
-/// of every row before the next, so that each pass keeps to a part of the table.
-std::vector<Nest> strip_strided_rows(Nest root, const CpuTarget& target);
 
 /// Every piece as a perfect nest, keeping the loops that lead to it.
 std::vector<Nest> separate_pieces(const Nest& root);

@@ -107,6 +107,8 @@ std::optional<Transposition> size_tile(const Walk& walk, const Side& across, con
                      .lanes = lanes_for(*walk.statement, target),
                      .minor_across = across.loops.size() - 1};
   if (tile.lanes == 1 && tile.side > 1) return std::nullopt;
+  // No vector has lanes of 16 bytes, but a plain move can put a line of them together.
+  if (tile.side == 1 && is_plain(*walk.statement)) tile.lanes = cache_line_bytes / tile_row_bytes;
   tile.lanes = std::max(tile.lanes, tile.side);
   while (tile.lanes > along.elements) tile.lanes /= 2;
   tile.across = tile.side;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "codegen/cpu/pieces.hpp"
@@ -13,14 +14,20 @@ namespace {
 /// A block reads runs of at least this many elements, and two lines, from the source.
 constexpr std::int64_t least_block_rows = 64;
 
-/// Rows this far apart fall in a few sets of L1, and evict each other.
-constexpr std::int64_t crowding_stride = 1024;
+/// Addresses this far apart share a set of L1, on every CPU whose L1 is indexed within a page.
+constexpr std::int64_t way_bytes = 4096;
 
 /// A shorter run of the destination is mostly its two ends, which cannot be streamed.
 constexpr std::int64_t least_streamed_run = 256;
 
 /// A longer one is no quicker.
 constexpr std::int64_t longest_useful_run = 1024;
+
+/// Whether so many lines, a stride apart, fall in so few sets of L1 that they evict each other.
+bool crowd(std::int64_t lines, std::int64_t stride, const CpuTarget& target) {
+  return lines * std::gcd(stride, way_bytes) > target.l1_bytes / 2 &&
+         stride % (2 * cache_line_bytes) == 0;
+}
 
 /// One side of the whole matrix.
 struct Length {
@@ -79,20 +86,28 @@ std::array<Blocking, 2> block_transposition(Nest& nest, std::size_t depth, Trans
   const std::int64_t row_bytes = along.elements() * width;
   const std::int64_t bytes = across.elements() * row_bytes;
   const bool has_adjacent_rows = across.period == 1 && writes[depth] == row_bytes;
-  const bool is_crowded = reads.back() % crowding_stride == 0 ||
-                          writes[tile.fastest_across(depth)] % crowding_stride == 0;
   // Smaller matrices are streamed by the loop around them.
   streams = streams && bytes > streaming_chunk_bytes &&
             (has_adjacent_rows || row_bytes >= least_streamed_run);
-  const bool wants_buffer = streams || (is_crowded && bytes > target.l1_bytes);
 
   // A direct block must stay in L1 beside its source. A buffered one is large, to write long runs.
+  const std::int64_t least_rows = std::max(least_block_rows, 2 * cache_line_bytes / size);
   const std::int64_t small_area = target.l1_bytes / 2 / width;
   const std::int64_t large_area =
       std::min(target.l2_bytes / 8, transposition_buffer_bytes * 2 / 3) / width;
-  const auto [rows, columns] = shape_block(
-      across.elements(), along.elements(), std::max(least_block_rows, 2 * cache_line_bytes / size),
-      wants_buffer ? large_area : small_area, small_area, width);
+  const auto shape = [&](std::int64_t area) {
+    return shape_block(across.elements(), along.elements(), least_rows, area, small_area, width);
+  };
+
+  // The side that the inner loop walks keeps a line open for each of its steps.
+  const auto [direct_rows, direct_columns] = shape(small_area);
+  const std::int64_t write_pitch = writes[tile.fastest_across(depth)];
+  const bool rows_crowd = crowd(direct_rows, write_pitch, target);
+  const bool columns_crowd =
+      crowd(direct_columns, reads.back(), target) || crowd(tile.across, write_pitch, target);
+  const bool wants_buffer = streams || (rows_crowd && columns_crowd && bytes > target.l1_bytes);
+  tile.columns_first = columns_crowd && !rows_crowd;
+  const auto [rows, columns] = shape(wants_buffer ? large_area : small_area);
   const std::array blocks{across.cut(rows, tile.across, cache_line_bytes / size),
                           along.cut(columns, tile.lanes, cache_line_bytes / width)};
 

@@ -111,10 +111,16 @@ class BlockEmitter {
                  reads(loads_.front())) {}
 
   void emit_direct() const {
-    rows_.each(tile_.across, [&](Value row) {
-      columns_.each(tile_.lanes, [&](Value column) {
-        emit_tile(row, column, [&](int k) { return destination(row, column, k); });
+    const auto tile_at = [&](Value row, Value column) {
+      emit_tile(row, column, [&](int k) { return destination(row, column, k); });
+    };
+    if (tile_.columns_first) {
+      return columns_.each(tile_.lanes, [&](Value column) {
+        rows_.each(tile_.across, [&](Value row) { tile_at(row, column); });
       });
+    }
+    rows_.each(tile_.across, [&](Value row) {
+      columns_.each(tile_.lanes, [&](Value column) { tile_at(row, column); });
     });
   }
 
@@ -182,8 +188,10 @@ class BlockEmitter {
     for (int first = 0; first < tile_.side; ++first) {
       std::vector<Value> parts;
       for (int line = first; line < tile_.lanes; line += tile_.side) {
-        const Value part =
-            load_by_windows(b_, columns_.at(lowest, reads(load), column, line), dtype, run);
+        const Value start = columns_.at(lowest, reads(load), column, line);
+        const Value part = tile_.side < tile_.lanes && dtype == DType::c128
+                               ? b_.load(start, DType::u64, 2)
+                               : load_by_windows(b_, start, dtype, run);
         parts.push_back(tile_.across < tile_.side ? permute(part, padded) : part);
       }
       vectors.push_back(join(parts));
@@ -196,6 +204,11 @@ class BlockEmitter {
 
   /// Writes each row `k` of the tile at (`row`, `column`) to `place(k)`.
   void emit_tile(Value row, Value column, const std::function<Value(int)>& place) const {
+    if (statement_.value == loads_.front()) {
+      for (int k = 0; const Value& turned : load_turned(loads_.front(), row, column))
+        b_.store(place(k++), turned);
+      return;
+    }
     std::vector<Lanes> rows;
     for (int k = 0; k < tile_.across; ++k) {
       const LaneLoop this_row{row + k,

@@ -76,7 +76,8 @@ BadIndex Launch::run(const Bases& bases, const Workers& workers) const {
   BadIndex first;
   const std::int64_t tasks = task_ends_.back();
   const bool has_threads = workers.threads > 1 || context.parallel_for;
-  if (tasks == 1 || phase_->bytes < least_threaded_bytes || !has_threads) {
+  const bool is_small = phase_->bytes < least_threaded_bytes || phase_->stays_on_one_core;
+  if (tasks == 1 || is_small || !has_threads) {
     run_tasks({0, tasks}, bases, first);
     return first;
   }
