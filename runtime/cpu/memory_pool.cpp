@@ -1,6 +1,7 @@
 #include "runtime/cpu/memory_pool.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <limits>
@@ -40,10 +41,16 @@ std::byte* aligned_up(std::byte* address, std::size_t alignment) {
   fail(ErrorKind::memory, "cannot allocate {} bytes of host memory", bytes);
 }
 
+/// Tensors that all start on a huge page evict each other when a kernel walks many of them in step.
+/// So each starts an odd number of lines further in than the last, within the reach of L2's sets.
+constexpr std::size_t colour_bytes = std::size_t{64} << 10;
+constexpr std::size_t colour_step = 59 * block_alignment;
+
 /// A mapping that starts on a huge page.
 class Block {
  public:
-  explicit Block(std::size_t bytes) : bytes_(bytes) {
+  Block(std::size_t bytes, std::size_t colour) : bytes_(bytes), colour_(colour) {
+    bytes += colour_bytes;
     const std::size_t padded = bytes + huge_page_bytes;
     void* mapping =
         mmap(nullptr, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -57,16 +64,17 @@ class Block {
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block() {
-    if (data_ != nullptr) munmap(data_, bytes_);
+    if (data_ != nullptr) munmap(data_, bytes_ + colour_bytes);
   }
 
   /// Null if the system refused.
-  std::byte* data() const { return data_; }
+  std::byte* data() const { return data_ == nullptr ? nullptr : data_ + colour_; }
   std::size_t bytes() const { return bytes_; }
 
  private:
   std::byte* data_ = nullptr;
   std::size_t bytes_;
+  std::size_t colour_;
 };
 
 /// Blocks move between lists by splicing, which cannot fail, and are unmapped outside the lock.
@@ -78,7 +86,14 @@ struct MemoryPool::State {
   Mutex mutex;
   Blocks idle;  ///< the last to come back is first, as it may still be in the CPU's cache
   std::size_t idle_bytes = 0;
+  std::atomic<std::size_t> blocks_made = 0;
   const std::size_t bound = most_idle_bytes();
+
+  /// False if the system refused.
+  bool make(Blocks& block, std::size_t bytes) {
+    block.clear();
+    return block.emplace_back(bytes, blocks_made++ * colour_step % colour_bytes).data() != nullptr;
+  }
 
   Blocks take(std::size_t bytes) {
     Blocks taken;
@@ -126,10 +141,9 @@ std::shared_ptr<void> MemoryPool::allocate(std::size_t bytes) try {
 
   const std::size_t size = size_class(bytes);
   Blocks block = state_->take(size);
-  if (block.empty() && block.emplace_back(size).data() == nullptr) {
+  if (block.empty() && !state_->make(block, size)) {
     empty();
-    block.clear();
-    if (block.emplace_back(size).data() == nullptr) fail_to_allocate(bytes);
+    if (!state_->make(block, size)) fail_to_allocate(bytes);
   }
   auto loan = std::make_shared<State::Loan>();
   loan->lender = state_;
