@@ -1,4 +1,4 @@
-"""The line that each example prints: its kernels, and its time beside NumPy's and a copy's."""
+"""How the examples check and time themselves: a kernel beside NumPy, a program beside PyTorch."""
 
 import statistics
 import time
@@ -13,11 +13,14 @@ import ixjit
 ROUNDS = 5
 
 
+def timed(call: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
+
+
 def microseconds(call: Callable[[], object]) -> float:
     call()
-    start = time.perf_counter()
-    call()
-    return (time.perf_counter() - start) * 1e6
+    return timed(call)[1] * 1e6
 
 
 def compare(
@@ -42,3 +45,20 @@ def compare(
         f"{name:42} kernels: {plan.kernels}  workspace: {plan.workspace_bytes}"
         f"  ixjit {ours:6.0f} us  NumPy {numpy:6.0f} us  copy {copy:6.0f} us"
     )
+
+
+def race(check: Callable[[Any, Any], None], programs: dict[str, Callable[[], Any]]) -> None:
+    """Checks the first program's result against each other's, then times them in turns."""
+    ours, *originals = programs.values()
+    expected = [original() for original in originals]
+    before = ixjit.stats()["compiles"]
+    result, seconds = timed(ours)
+    compiles = ixjit.stats()["compiles"] - before
+    for each in expected:
+        check(result, each)
+    print(f"The results agree. The first run took {seconds:.3f} s, with {compiles} compiles.")
+
+    rounds = [[timed(program)[1] for program in programs.values()] for _ in range(ROUNDS)]
+    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    for name, median in zip(programs, medians, strict=True):
+        print(f"{name:20} {median:6.3f} s  {median / medians[0]:5.2f}x")
