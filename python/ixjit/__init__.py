@@ -8,7 +8,6 @@ from numpy import s_
 
 # The native side looks its hooks up in sys.modules, where no thread may find one half imported.
 from . import _libraries, _native, _operations  # noqa: F401
-from ._constants import DType
 from ._errors import Error
 from ._function import Function, jit
 from ._native import Plan, Tensor, TensorType
@@ -19,7 +18,6 @@ from ._traced import Traced
 __version__ = _native.version()
 
 __all__ = [
-    "DType",
     "Error",
     "Function",
     "Plan",

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _errors, _native
 from ._function import Function
-from ._nesting import emptied, refilled, tensors_in
+from ._native import put_tensors, take_tensors
 from ._operations import copy
 
 
@@ -19,10 +19,8 @@ def gradient_of(function: Function) -> Function:
         body = function._body
 
         def gradient(*instance: Any, gs: Any, args: Any, kwargs: Any, wanted: Any) -> Any:
-            inputs, results = (
-                tensors_in((args, kwargs)),
-                tensors_in(body(*instance, *args, **kwargs)),
-            )
+            inputs, _ = take_tensors((args, kwargs))
+            results, _ = take_tensors(body(*instance, *args, **kwargs))
             used = [(y, g) for y, g in zip(results, gs, strict=True) if g is not None]
             ys, seeds = [y for y, _ in used], [g for _, g in used]
             return _native.apply("vjp", (ys, [inputs[at] for at in wanted], seeds), {})
@@ -36,25 +34,20 @@ def gradient_of(function: Function) -> Function:
 class RecordedCall:
     """A call without its framework's tensors, which the framework saves and watches itself."""
 
-    def __init__(self, function: Function, arguments: Any, tensor_class: type) -> None:
+    def __init__(self, function: Function, emptied: Any, foreign: dict[int, Any]) -> None:
         self._function = function
-        self._arguments = emptied(arguments)
-        # Nobody would notice a change to another library's tensor, so it is copied.
-        self._foreign = [
-            None if isinstance(tensor, tensor_class) else copy(tensor)
-            for tensor in tensors_in(arguments)
-        ]
+        self._arguments = emptied
+        self._foreign = foreign  # other libraries' tensors, by their places among all
         self._results: Any = None
 
     def forward(self, tensors: Sequence[Any]) -> tuple[Any, ...]:
         args, kwargs = self._filled(tensors)
-        results = self._function(*args, **kwargs)
-        self._results = emptied(results)
-        return tuple(tensors_in(results))
+        results, self._results = take_tensors(self._function(*args, **kwargs))
+        return tuple(results)
 
     def nested(self, results: Sequence[Any]) -> Any:
         """The results of `forward`, as the function returned them."""
-        return refilled(self._results, results)
+        return put_tensors(self._results, results)
 
     def backward(
         self, tensors: Sequence[Any], needed: Sequence[bool], gs: Sequence[Any]
@@ -62,7 +55,7 @@ class RecordedCall:
         """A gradient for each tensor that needs one, and None for the others."""
         if all(g is None for g in gs):
             return [None] * len(tensors)
-        places = [at for at, foreign in enumerate(self._foreign) if foreign is None]
+        places = [at for at in range(len(tensors) + len(self._foreign)) if at not in self._foreign]
         wanted = [at for at, need in zip(places, needed, strict=True) if need]
         args, kwargs = self._filled(tensors)
         gradient = gradient_of(self._function)
@@ -70,8 +63,10 @@ class RecordedCall:
         return [next(found) if need else None for need in needed]
 
     def _filled(self, tensors: Sequence[Any]) -> Any:
-        own = iter(tensors)
-        return refilled(self._arguments, [next(own) if t is None else t for t in self._foreign])
+        every = list(tensors)
+        for at, tensor in self._foreign.items():
+            every.insert(at, tensor)
+        return put_tensors(self._arguments, every)
 
 
 def run_recorded(
@@ -83,7 +78,8 @@ def run_recorded(
     first: int,
 ) -> Any:
     """Runs a call in which a tensor needs a gradient, through `record(call, *tensors)`."""
-    name, tensors = function.__qualname__, tensors_in(arguments)
+    name = function.__qualname__
+    tensors, emptied = take_tensors(arguments)
     if out is not None:
         raise _errors.ValueError(
             f"{name}: out= would hide this call from autograd, and a tensor in it needs a "
@@ -94,6 +90,12 @@ def run_recorded(
             f"{name}: a tensor needs a gradient, but the result would be of the library of the "
             f"first one, a {type(tensors[first]).__name__}; convert that one, or detach the other"
         )
-    call = RecordedCall(function, arguments, tensor_class)
-    results = record(call, *(tensor for tensor in tensors if isinstance(tensor, tensor_class)))
-    return call.nested(results if isinstance(results, list | tuple) else [results])
+    own, foreign = [], {}
+    for at, tensor in enumerate(tensors):
+        if isinstance(tensor, tensor_class):
+            own.append(tensor)
+        else:  # nobody would notice a change to it
+            foreign[at] = copy(tensor)
+    call = RecordedCall(function, emptied, foreign)
+    results = record(call, *own)
+    return call.nested(results if isinstance(results, (list, tuple)) else [results])

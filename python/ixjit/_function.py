@@ -4,13 +4,13 @@ import functools
 import inspect
 import keyword
 import pkgutil
+import types
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, overload
 
 from . import _errors, _native
 from ._constants import check_count
 from ._native import Plan, TensorType
-from ._nesting import tensors_in
 
 
 class Description(NamedTuple):
@@ -77,10 +77,6 @@ class Function(_native.Callable):
         """The results' types, without compiling. An extent may be unknown: "f32[?,8]"."""
         return _native.infer(self, *as_vector(args, kwargs))
 
-    def explain(self, /, *args: Any, stage: str | None = None, **kwargs: Any) -> str:
-        """Short for `plan(...).explain(stage)`."""
-        return self.plan(*args, **kwargs).explain(stage)
-
     @property
     def __signature__(self) -> inspect.Signature:
         parameters = list(self._signature.parameters.values())
@@ -94,24 +90,48 @@ class Function(_native.Callable):
     def __reduce__(self) -> str | tuple[Any, ...]:
         if self._instance is not None:
             return getattr, (self._instance, self.__name__)
-        try:
-            named = pkgutil.resolve_name(f"{self.__module__}:{self.__qualname__}") is self
-        except (AttributeError, ImportError, ValueError):
-            named = False
-        return self.__qualname__ if named else (Function, (self._body, self._deterministic))
+        is_named = find_name(self.__module__, self.__qualname__) is self
+        if not is_named:
+            return Function, (self._body, self._deterministic)
+        if self.__module__ == "__main__" and inspect.isfunction(self._body):
+            return unpickle, (self._named_body, self._deterministic)
+        return self.__qualname__
+
+    @functools.cached_property
+    def _named_body(self) -> Callable[..., Any]:
+        """A twin of the body that has a name of its own, as the body's was taken by this Function.
+
+        `pickle` sends that name. `cloudpickle`, whose reader has another `__main__`, sends code.
+        """
+        body = self._body
+        twin = types.FunctionType(
+            body.__code__, body.__globals__, body.__name__, body.__defaults__, body.__closure__
+        )
+        twin.__kwdefaults__ = body.__kwdefaults__
+        twin.__qualname__ = f"{self.__qualname__}._named_body"
+        return twin
+
+    @functools.cached_property
+    def _parameters(self) -> tuple[list[str], str, dict[str, int]]:
+        """The names that take arguments by position, the one for the rest, and each name's rank."""
+        listed = self._signature.parameters.values()
+        return (
+            [p.name for p in listed if p.kind <= p.POSITIONAL_OR_KEYWORD],
+            next((p.name for p in listed if p.kind == p.VAR_POSITIONAL), "args"),
+            {p.name: rank for rank, p in enumerate(listed)},
+        )
 
     def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Description:
-        parameters = self.__signature__.parameters
-        names = [p.name for p in parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
-        rest = next((p.name for p in parameters.values() if p.kind == p.VAR_POSITIONAL), "args")
+        names, rest, rank_of = self._parameters
+        names = names[0 if self._instance is None else 1 :][: len(args)]
         names += [f"{rest}[{at}]" for at in range(len(args) - len(names))]
-        keyword_rank = {name: len(args) + rank for rank, name in enumerate(parameters)}
 
         operands, ranks = [], []
-        for at, (name, value) in enumerate([*zip(names, args, strict=False), *kwargs.items()]):
-            for number, tensor in enumerate(tensors_in(value)):
+        for at, (name, value) in enumerate([*zip(names, args, strict=True), *kwargs.items()]):
+            rank = at if at < len(args) else len(args) + rank_of.get(name, len(rank_of) + at)
+            for number, tensor in enumerate(_native.take_tensors(value)[0]):
                 operands.append(name if tensor is value else f"{name}[{number}]")
-                ranks.append(at if at < len(args) else keyword_rank.get(name, at + len(parameters)))
+                ranks.append(rank)
         first = ranks.index(min(ranks)) if ranks else 0
         return Description(self.__qualname__, operands, first, bool(self._deterministic))
 
@@ -127,6 +147,23 @@ class Function(_native.Callable):
                 "return the result, and pass out= to the outermost call"
             )
         return self._trace(args, kwargs)
+
+
+def find_name(module: str, name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(f"{module}:{name}")
+    except (AttributeError, ImportError, ValueError):
+        return None
+
+
+def unpickle(named_body: Callable[..., Any], deterministic: bool) -> Any:
+    """The Function that has this body, with its plans, if it is in this process."""
+    name = named_body.__qualname__.removesuffix("._named_body")
+    owner = find_name("__main__", name)
+    if getattr(owner, "_named_body", None) is named_body:
+        return owner
+    named_body.__qualname__ = name
+    return Function(named_body, deterministic)
 
 
 def with_types(value: Any) -> Any:
@@ -158,6 +195,8 @@ class Text:
         )
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if not kwargs and len(args) == len(self.__signature__.parameters):
+            return self._formula.evaluate(args)  # binding would take a tenth of the trace
         try:
             operands = self.__signature__.bind(*args, **kwargs).args
         except TypeError as error:

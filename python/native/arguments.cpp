@@ -26,10 +26,6 @@ bool is_out(PyObject* name) {
   return PyUnicode_CHECK_INTERNED(name) == 0 && PyUnicode_Compare(name, out) == 0;
 }
 
-bool is_named_tuple(PyObject* object) {
-  return PyTuple_Check(object) && !PyTuple_CheckExact(object) && nb::hasattr(object, "_make");
-}
-
 nb::object map_nested(nb::handle nested, const std::function<nb::object(nb::handle)>& replace,
                       int depth) {
   PyObject* object = nested.ptr();
@@ -198,6 +194,10 @@ bool Arguments::unchanged() const {
 nb::object map_tensors(nb::handle nested, const std::function<nb::object(nb::handle)>& replace) {
   // Callers wrap the arguments in `(args, kwargs)`, which is not the user's nesting.
   return map_nested(nested, replace, -2);
+}
+
+bool is_named_tuple(PyObject* object) {
+  return PyTuple_Check(object) && !PyTuple_CheckExact(object) && nb::hasattr(object, "_make");
 }
 
 int deeper(int depth) {

@@ -84,6 +84,8 @@ class Arguments {
 /// A copy of nested arguments, with each tensor replaced, in the order of `Arguments::inputs`.
 nb::object map_tensors(nb::handle nested, const std::function<nb::object(nb::handle)>& replace);
 
+bool is_named_tuple(PyObject* object);
+
 /// One level deeper into nested arguments; a value error past the limit, as for a list in itself.
 int deeper(int depth);
 

@@ -7,6 +7,7 @@
 #include "dlpack.hpp"
 #include "numpy.hpp"
 #include "runtimes.hpp"
+#include "torch_threads.hpp"
 
 namespace ixjit::python {
 
@@ -110,6 +111,7 @@ Tensor Exchange::read(const Leaf& leaf, bool ordered) {
 
 void Exchange::lend(Context& context, Gil& gil) {
   context.stream = stream_;
+  if (device_ == Device::cpu()) context.parallel_for = borrowed_threads(*answering_);
   if (device_ == Device::cpu() || !answering_->allocates) return;
   context.allocate = [this, &gil](std::size_t result, const TensorType& type) {
     const Gil::Held held(gil);
@@ -142,7 +144,11 @@ void Exchange::note_writes() const {
 nb::object Exchange::answer(const Results& results) const {
   if (!arguments_.out().is_valid()) {
     std::size_t next = 0;
-    return nest(*results.nesting, results.tensors, next);
+    const auto wrap_next = [&] {
+      const std::size_t result = next++;
+      return wrap(results.tensors[result], result);
+    };
+    return variant_.containers.unpack(*results.nesting, std::ref(wrap_next));
   }
   // The library reads an empty `out` as none.
   if (arguments_.outputs().empty() && !results.tensors.empty()) {
@@ -150,19 +156,6 @@ nb::object Exchange::answer(const Results& results) const {
                                       std::to_string(results.tensors.size()));
   }
   return nb::borrow(arguments_.out());
-}
-
-nb::object Exchange::nest(const Nesting& nesting, std::span<const Tensor> tensors,
-                          std::size_t& next) const {
-  if (nesting.kind == Argument::Kind::none) return nb::none();
-  if (nesting.kind == Argument::Kind::tensor) {
-    const std::size_t result = next++;
-    return wrap(tensors[result], result);
-  }
-  nb::list items;
-  for (const Nesting& item : nesting.items) items.append(nest(item, tensors, next));
-  if (nesting.kind == Argument::Kind::tuple) return nb::tuple(items);
-  return items;
 }
 
 nb::object Exchange::wrap(const Tensor& tensor, std::size_t result) const {

@@ -28,7 +28,7 @@ class Exchange {
   std::span<const Tensor> outputs() const { return std::span(tensors_).subspan(input_count()); }
   Device device() const { return device_; }
 
-  /// Lends the call the stream and the allocator of the library that answers.
+  /// Lends the call the threads, the stream and the allocator of the library that answers.
   void lend(Context& context, Gil& gil);
 
   /// Tells autograd that `out` is about to change.
@@ -44,7 +44,6 @@ class Exchange {
   Tensor read(const Leaf& leaf, bool ordered);
   void move_to_gpu(std::size_t at);
   Tensor allocate_on_gpu(const TensorType& type, nb::object& made);
-  nb::object nest(const Nesting& nesting, std::span<const Tensor> tensors, std::size_t& next) const;
   nb::object wrap(const Tensor& tensor, std::size_t result) const;
   [[noreturn]] void refuse(std::size_t at, ErrorKind kind, const std::string& why) const;
 

@@ -36,6 +36,7 @@ const Library* library_behind(nb::handle adapter) {
                   .byte_masks = flag("byte_masks"),
                   .writable = flag("writable"),
                   .allocates = flag("allocates"),
+                  .lends_threads = flag("lends_threads"),
                   .gradient_attribute = kept_attribute(adapter, "gradient_attribute"),
                   .gradient_value = kept_attribute(adapter, "gradient_value"),
                   .grad_enabled = kept_attribute(adapter, "grad_enabled"),
@@ -63,8 +64,8 @@ const Library* classify(nb::handle object) {
 
 }  // namespace
 
-bool Library::needs_adapter(nb::handle tensor) const {
-  if (!gradient_attribute.is_valid()) return false;
+const char* Library::detour_for(nb::handle tensor) const {
+  if (!gradient_attribute.is_valid()) return nullptr;
   // These are calls into the library, which gives up the GIL for the least of them.
   const auto holds = [](nb::handle test, PyObject* subject) {
     return checked(sleeping_if_python_ends([&] {
@@ -73,12 +74,12 @@ bool Library::needs_adapter(nb::handle tensor) const {
         .is(Py_True);
   };
   if (nb::getattr(tensor, gradient_attribute).is(gradient_value) && holds(grad_enabled, nullptr)) {
-    return true;
+    return "record";
   }
   for (const nb::handle test : lazy_bits) {
-    if (holds(test, tensor.ptr())) return true;
+    if (holds(test, tensor.ptr())) return "resolve";
   }
-  return false;
+  return nullptr;
 }
 
 const Library& numpy_library() {

@@ -28,6 +28,7 @@ struct Library {
   bool byte_masks = false;
   bool writable = true;
   bool allocates = false;
+  bool lends_threads = false;
 
   // Null where the library has none.
   nb::handle gradient_attribute;
@@ -43,8 +44,9 @@ struct Library {
     return call_hook(nb::getattr(adapter, method), nb::make_tuple(arguments...));
   }
 
-  /// Whether DLPack would lose something of `tensor`: its gradient, or a lazy sign.
-  bool needs_adapter(nb::handle tensor) const;
+  /// The adapter's method that must see a call first, as DLPack would lose something of `tensor`:
+  /// `record` for its gradient, or `resolve` for a lazy sign. Null if there is none.
+  const char* detour_for(nb::handle tensor) const;
 };
 
 const Library& numpy_library();

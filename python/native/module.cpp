@@ -1,4 +1,3 @@
-#include "arguments.hpp"
 #include "classes.hpp"
 #include "gil.hpp"
 #include "numpy.hpp"
@@ -24,7 +23,5 @@ NB_MODULE(_native, module) {
   bind_operations(module);
   bind_callable(module);
   bind_runtimes(module);
-  module.def("map_tensors", [](const nb::tuple& nested, const nb::callable& replace) {
-    return map_tensors(nested, [&](nb::handle tensor) { return replace(tensor); });
-  });
+  bind_nesting(module);
 }

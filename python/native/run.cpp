@@ -24,8 +24,8 @@ nb::object run_inside_trace(Callable& callable, std::span<PyObject* const> value
   }));
 }
 
-/// The library whose adapter must see this call first, if any.
-const Library* find_interested_library(const Arguments& arguments) {
+/// The library whose adapter must see this call first, if any, and with which method.
+std::pair<const Library*, const char*> find_detour(const Arguments& arguments) {
   const Library* asked = nullptr;
   for (const std::span<const Leaf> leaves : {arguments.inputs(), arguments.outputs()}) {
     for (const auto& [tensor, library] : leaves) {
@@ -37,10 +37,10 @@ const Library* find_interested_library(const Arguments& arguments) {
           library->ask("refuse_tangent", tensor);
         }
       }
-      if (library->needs_adapter(tensor)) return library;
+      if (const char* method = library->detour_for(tensor)) return {library, method};
     }
   }
-  return nullptr;
+  return {};
 }
 
 }  // namespace
@@ -73,10 +73,10 @@ nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* 
   Scratch scratch;
   const Arguments arguments(values, names, callable.takes_out, callable.instance, scratch);
   const std::shared_ptr<Variant> variant = callable.variant_for(arguments);
-  if (const Library* library = find_interested_library(arguments)) {
+  if (const auto [library, method] = find_detour(arguments); library != nullptr) {
     const auto [args, kwargs] = arguments.pack();
     const nb::handle out = arguments.out().is_valid() ? arguments.out() : Py_None;
-    return library->ask("call", nb::handle(&callable.head), args, kwargs, out, variant->first);
+    return library->ask(method, nb::handle(&callable.head), args, kwargs, out, variant->first);
   }
 
   Exchange exchange(arguments, *variant, scratch);

@@ -97,6 +97,8 @@ Runtime runtime_on(Device device) {
   return defaults().runtimes.emplace_back(options);
 }
 
+int cpu_threads() { return runtime_on(Device::cpu()).options().threads.value_or(1); }
+
 void* current_stream(const Library& library, Device device) {
   runtime_on(device);
   defaults().gpu_users.emplace(device.index, &library);

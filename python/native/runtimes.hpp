@@ -10,6 +10,9 @@ namespace ixjit::python {
 
 Runtime runtime_on(Device device);
 
+/// How many a CPU kernel may use.
+int cpu_threads();
+
 /// The stream that `library` has made current on a GPU. `synchronize` will ask for it again.
 void* current_stream(const Library& library, Device device);
 

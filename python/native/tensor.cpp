@@ -4,6 +4,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 
 #include "classes.hpp"
 #include "dlpack.hpp"
@@ -45,6 +46,33 @@ nb::object as_array(const Tensor& tensor, nb::handle /*dtype*/, nb::handle copy)
   // NumPy converts the dtype itself, but trusts us to have copied.
   const nb::object array = to_array(tensor);
   return copy.is(Py_True) ? array.attr("copy")() : array;
+}
+
+/// A pickle holds its type, its device and its bytes. Every one is a fresh result, so row-major.
+using Pickled = std::tuple<TensorType, std::string, nb::bytes>;
+
+std::size_t byte_count(const TensorType& type) {
+  return static_cast<std::size_t>(element_count(type.shape) * size_of(type.dtype));
+}
+
+Pickled pickle_tensor(const Tensor& tensor) {
+  const std::size_t size = byte_count(tensor.type());
+  const nb::object bytes =
+      checked(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)));
+  runtime_on(tensor.device()).copy_bytes(PyBytes_AS_STRING(bytes.ptr()), tensor.data(), size);
+  return {tensor.type(), to_string(tensor.device()), nb::borrow<nb::bytes>(bytes)};
+}
+
+void unpickle_tensor(Tensor* self, const Pickled& pickled) {
+  const auto& [type, device, bytes] = pickled;
+  const Runtime runtime = runtime_on(parse_device(device));
+  Tensor tensor = runtime.allocate(type);
+  if (bytes.size() != byte_count(type)) {
+    throw Error(ErrorKind::value,
+                "a pickled " + to_string(type) + " has the wrong number of bytes");
+  }
+  runtime.copy_bytes(tensor.data(), bytes.data(), bytes.size());
+  new (self) Tensor(std::move(tensor));
 }
 
 }  // namespace
@@ -91,6 +119,8 @@ void bind_tensor(nb::module_& module) {
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__", dlpack_device)
       .def("__array__", as_array, "dtype"_a = nb::none(), "copy"_a = nb::none())
+      .def("__getstate__", pickle_tensor)
+      .def("__setstate__", unpickle_tensor)
       .def("__repr__", [](const Tensor& tensor) {
         return "<ixjit.Tensor " + to_string(tensor.type()) + " on " + to_string(tensor.device()) +
                ">";

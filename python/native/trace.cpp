@@ -78,7 +78,8 @@ Argument ActiveCall::trace(std::span<const Expr> operands) {
     if (next == operands.size()) refuse_change();
     return from_argument(operands[next++], trace_);
   });
-  return to_argument(call_hook(nb::getattr(callable_, "_trace"), traced));
+  return variant_.containers.pack(call_hook(nb::getattr(callable_, "_trace"), traced),
+                                  [&](nb::handle result) { return to_argument(result); });
 }
 
 Argument ActiveCall::to_argument(nb::handle object, int depth) const {

@@ -122,6 +122,7 @@ void Variants::clear() {
 int Variants::traverse(visitproc visit, void* arg) const {
   for (const auto& [hash, entry] : by_hash_) {
     for (const Kept& constant : entry->constants) Py_VISIT(constant.object.ptr());
+    if (const int stop = entry->containers.traverse(visit, arg)) return stop;
   }
   return 0;
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "arguments.hpp"
+#include "containers.hpp"
 #include "shortcut.hpp"
 
 namespace ixjit::python {
@@ -23,6 +24,7 @@ struct Variant {
   bool deterministic = true;
   bool makes_positions = false;  ///< whether a trace of it used `nonzero`, `compact` or `arange`
   std::uint64_t traces = 0;
+  Containers containers;
 
   /// Its Function for `device`.
   const Function& on(Device device);

@@ -74,4 +74,4 @@ def test_a_bad_index_is_raised_once_by_synchronize(stream):
 
 
 def test_plans_follow_the_tensors_device():
-    assert "__global__" in ixjit.flip.explain(cupy.ndarray(X), stage="cuda")
+    assert "__global__" in ixjit.flip.plan(cupy.ndarray(X)).explain("cuda")

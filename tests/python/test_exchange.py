@@ -2,6 +2,7 @@
 
 import array
 import gc
+import pickle
 
 import numpy as np
 import pytest
@@ -113,6 +114,13 @@ def test_large_results_reuse_the_pools_memory():
     kept = ixjit.full([16 << 20], 2, "f32")
     ixjit.empty_pool()
     assert kept[-1] == 2
+
+
+@pytest.mark.parametrize("x", [X, X[:0], X[1, 1, ...]])
+def test_an_ixjit_tensor_pickles(x):
+    restored = pickle.loads(pickle.dumps(ixjit.transpose(Producer(x))))
+    assert type(restored) is ixjit.Tensor
+    assert_same(np.asarray(restored), x.T)
 
 
 @pytest.mark.parametrize("wrap", [Producer, OldProducer, memoryview])

@@ -71,6 +71,26 @@ def test_arguments_and_results_nest():
     assert_same([first, rest[1]], [X, X[I] + 1])
 
 
+def test_results_keep_their_dicts_and_named_tuples():
+    Pair = collections.namedtuple("Pair", "left right")
+
+    @ixjit.jit
+    def labelled(x):
+        return {len(x): Pair(x, ([None], x.T)), "rows": [{k: x[k]} for k in range(len(x))], (): {}}
+
+    for x in (X, X[:1], X):
+        result = labelled(x)
+        assert list(result) == [len(x), "rows", ()] and result[()] == {}
+        pair = result[len(x)]
+        assert type(pair) is Pair and pair.right[0] == [None]
+        assert_same([pair.left, pair.right[1]], [x, x.T])
+        assert_same([row[k] for k, row in enumerate(result["rows"])], list(x))
+
+    out = [np.empty_like(X), np.empty_like(X)]
+    ixjit.jit(lambda x: {"b": x + 1, "a": x})(X, out=out)
+    np.testing.assert_array_equal(out, [X + 1, X])
+
+
 def test_constants_count_by_type_and_bits():
     seen = []
     function = ixjit.jit(lambda x, constant: seen.append(constant) or x)
@@ -172,7 +192,7 @@ def test_plan_takes_tensors_or_types():
     by_type = scatter.plan("f32[4,6]", "i64[3]", "add", in_place=[0])
     assert by_example.kernels == by_type.kernels == 1
     assert by_example.explain("transfer") == by_type.explain("transfer")
-    assert by_example.explain("transfer") != scatter.explain(x, I, "add", stage="transfer")
+    assert by_example.explain("transfer") != scatter.plan(x, I, "add").explain("transfer")
     assert by_type.results == [ixjit.TensorType("f32[4,6]")]
     assert "ret" in by_type.explain("asm")
     np.testing.assert_array_equal(x, X)

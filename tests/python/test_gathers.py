@@ -125,5 +125,5 @@ def test_the_first_bad_coordinate_is_named(text):
 
 
 def test_coordinates_are_checked_as_they_are_read():
-    text = ixjit.jit("gather_nd(x, i)").explain("f32[8,9,4]", "i64[5,6,2]", stage="transfer")
+    text = ixjit.jit("gather_nd(x, i)").plan("f32[8,9,4]", "i64[5,6,2]").explain("transfer")
     assert "# checks" not in text

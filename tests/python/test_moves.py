@@ -122,6 +122,13 @@ def test_concat_and_stack(x, data):
 
 
 @given(shapes(1).flatmap(arrays), DATA)
+def test_concat_and_stack_read_a_tensor_as_its_rows(x, data):
+    axis = data.draw(st.none() | axes_of(x.ndim - 1))
+    assert_agree(lambda: ixjit.concat(x, axis), lambda: np.concatenate(x, axis))
+    assert_like_numpy("stack", x, data.draw(axes_of(x.ndim)))
+
+
+@given(shapes(1).flatmap(arrays), DATA)
 def test_split_and_concat_grad(x, data):
     axis = data.draw(st.integers(-x.ndim, x.ndim - 1))
     assert_like_numpy("split", x, data.draw(st.integers(1, 4)), axis)

@@ -59,3 +59,18 @@ def test_signatures_are_pythons():
     )
     with pytest.raises(TypeError, match="take"):
         ixjit.take(numpy.ones(2), [0], 0, "clip")
+
+
+def test_nothing_else_is_public():
+    """Whatever is public stays."""
+
+    def public(value):
+        return {name for name in dir(value) if not name.startswith("_")}
+
+    classes = {"Error", "Function", "Plan", "Tensor", "TensorType", "Traced"}
+    others = {"configure", "empty_pool", "jit", "s_", "stats", "synchronize"}
+    assert public(ixjit) == set(ixjit.__all__) == {*_operations.__all__, *classes, *others}
+    assert public(ixjit.take) == public(ixjit.jit("x")) == {"plan", "infer"}
+    assert public(ixjit.Plan) == {"inputs", "results", "kernels", "workspace_bytes", "explain"}
+    assert public(ixjit.Tensor) == {"dtype", "shape", "ndim", "device"}
+    assert public(ixjit.TensorType) == {"dtype", "shape"}

@@ -108,6 +108,23 @@ def test_pools_of_processes(method):
     """)
 
 
+def test_a_scripts_function_pickles_by_name_and_cloudpickles_by_value(tmp_path):
+    pytest.importorskip("cloudpickle")
+    program = """
+        import cloudpickle, pickle, ixjit
+        STEP = 2
+        @ixjit.jit
+        def strided(n, *, start=1):
+            return ixjit.arange(n)[start::STEP]
+        assert pickle.loads(pickle.dumps(strided)) is strided
+        with open("sent", "wb") as file:
+            cloudpickle.dump(strided, file)
+    """
+    run_python(program, cwd=tmp_path)
+    reader = "import pickle; f = pickle.load(open('sent', 'rb')); print(f, f(6))"
+    assert run_python(reader, cwd=tmp_path) == "<ixjit.Function strided> [1 3 5]"
+
+
 def test_a_fork_while_another_thread_compiles():
     run_python("""
         import itertools, os, signal, threading, numpy as np, ixjit

@@ -151,7 +151,7 @@ def test_an_index_that_comes_from_an_earlier_scatter_is_checked_before_any_chang
 
 
 def test_explain_says_why_a_scatter_is_stored():
-    text = ixjit.jit("update(x, i, 1).T").explain("f32[8,4]", "i64[2]", stage="transfer")
+    text = ixjit.jit("update(x, i, 1).T").plan("f32[8,4]", "i64[2]").explain("transfer")
     assert "# stores update f32[8,4]: only writing all of it" in text
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from judge import keys, shapes
+from judge import keys, run_python, shapes
 
 import ixjit
 
@@ -199,3 +199,31 @@ def test_in_forked_data_loader_workers():
         timeout=120,
     )
     assert_equal(torch.cat(list(loader)), torch.stack(samples).flip(1))
+
+
+def test_kernels_borrow_pytorchs_threads_where_that_is_safe():
+    run_python("""
+        import os, pathlib, signal, torch
+        x = torch.arange(1 << 22).reshape(2048, -1)
+        torch.set_num_threads(2)
+        expected = x.T.contiguous().numpy()  # starts the workers that a forked child lacks
+
+        def starts_our_threads(x):
+            import ixjit
+            ixjit.configure(threads=2)
+            assert (ixjit.transpose(x).__array__() == expected).all()
+            tasks = pathlib.Path("/proc/self/task").iterdir()
+            return any((task / "comm").read_text() == "ixjit\\n" for task in tasks)
+
+        if os.fork() == 0:
+            signal.alarm(60)
+            os._exit(0 if starts_our_threads(x) else 1)
+        assert os.wait()[1] == 0
+        assert not starts_our_threads(x)
+        loader = torch.utils.data.DataLoader(
+            [x, x.numpy()], None, collate_fn=starts_our_threads, num_workers=1, timeout=60,
+            multiprocessing_context="fork",
+        )
+        assert list(loader) == [False, False]
+        assert starts_our_threads(x.numpy())
+    """)

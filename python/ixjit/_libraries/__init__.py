@@ -1,6 +1,7 @@
 """An adapter for each array library. Each is imported when its first tensor arrives."""
 
 import importlib
+import sys
 from typing import Any
 
 from .. import _errors
@@ -22,3 +23,9 @@ def adapter_for(value: Any) -> Adapter | None:
             if adapter.owns(value):
                 return adapter
     return ANY_LIBRARY if hasattr(type(value), "__dlpack__") else None
+
+
+def in_loader_worker() -> bool:
+    """Whether this process is a worker of PyTorch's DataLoader."""
+    worker_info = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
+    return worker_info is not None and worker_info() is not None

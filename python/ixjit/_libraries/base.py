@@ -17,9 +17,10 @@ class Adapter:
     byte_masks = False  # whether it reads a uint8 subscript as a mask
     writable = True
     allocates = False  # whether it has `empty(shape, dtype, gpu)`, for results and workspace
+    lends_threads = False  # whether its CPU calls run on PyTorch's threads
 
-    # A call goes to `call(function, args, kwargs, out, first)` if a tensor has this attribute at
-    # this value while gradients are enabled, or has any of the lazy bits.
+    # A call goes to `record(function, args, kwargs, out, first)` if a tensor has this attribute at
+    # this value while gradients are enabled, and likewise to `resolve` if it has a lazy bit.
     gradient_attribute: str | None = None
     gradient_value: bool | None = None
     grad_enabled: Callable[[], bool] | None = None

@@ -54,7 +54,7 @@ class IxjitLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
         return ([None, *context.call.backward(tensors, context.needed, gs)],)
 
 
-def record(call: RecordedCall, *tensors: Any) -> Any:
+def apply_layer(call: RecordedCall, *tensors: Any) -> Any:
     return IxjitLayer.apply(call, [Anchor.apply(*tensors), *tensors])
 
 
@@ -96,8 +96,8 @@ class Paddle(Adapter):
     def empty(self, shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
         return paddle.empty(shape, DTYPE_NAMES[dtype], device=paddle.CUDAPlace(gpu))
 
-    def call(self, function: Function, args: Any, kwargs: Any, out: Any, first: int) -> Any:
-        return run_recorded(record, paddle.Tensor, function, (args, kwargs), out, first)
+    def record(self, function: Function, args: Any, kwargs: Any, out: Any, first: int) -> Any:
+        return run_recorded(apply_layer, paddle.Tensor, function, (args, kwargs), out, first)
 
 
 ADAPTER = Paddle()

@@ -8,8 +8,7 @@ import torch
 from .. import _errors
 from .._autograd import RecordedCall, run_recorded
 from .._function import Function
-from .._native import Tensor
-from .._nesting import map_tensors, tensors_in
+from .._native import Tensor, put_tensors, take_tensors
 from .base import DTYPE_NAMES, Adapter
 
 
@@ -34,7 +33,7 @@ def with_memory(g: Any) -> Any:
     """Some of PyTorch's own backward passes give a sparse tensor, or zeros that have no memory."""
     if g is None or g._is_zerotensor():
         return None
-    return g.to_dense()
+    return g if g.layout is torch.strided else g.to_dense()
 
 
 def is_lazy(tensor: Any) -> bool:
@@ -50,6 +49,7 @@ class Torch(Adapter):
     integers_first = True
     byte_masks = True
     allocates = True
+    lends_threads = True
     gradient_attribute = "requires_grad"
     gradient_value = True
 
@@ -101,16 +101,18 @@ class Torch(Adapter):
         element = getattr(torch, DTYPE_NAMES[dtype])
         return torch.empty(shape, dtype=element, device=torch.device("cuda", gpu))
 
-    def call(self, function: Function, args: Any, kwargs: Any, out: Any, first: int) -> Any:
-        if any(map(is_lazy, tensors_in(out))):
+    def record(self, function: Function, args: Any, kwargs: Any, out: Any, first: int) -> Any:
+        return run_recorded(IxjitFunction.apply, torch.Tensor, function, (args, kwargs), out, first)
+
+    def resolve(self, function: Function, args: Any, kwargs: Any, out: Any, first: int) -> Any:
+        if any(map(is_lazy, take_tensors(out)[0])):
             raise _errors.ValueError(
                 f"{function.__qualname__}: out has PyTorch's lazy conjugate or negative bit, so "
                 "its memory does not hold its values; pass a tensor without it"
             )
-        if any(map(is_lazy, tensors_in((args, kwargs)))):
-            args, kwargs = map_tensors((args, kwargs), resolved)
-            return function(*args, **kwargs, **({} if out is None else {"out": out}))
-        return run_recorded(IxjitFunction.apply, torch.Tensor, function, (args, kwargs), out, first)
+        tensors, emptied = take_tensors((args, kwargs))
+        args, kwargs = put_tensors(emptied, list(map(resolved, tensors)))
+        return function(*args, **kwargs, **({} if out is None else {"out": out}))
 
 
 ADAPTER = Torch()

@@ -1,0 +1,34 @@
+#pragma once
+
+// The containers in which a traced function returns its results, there and back.
+
+#include <functional>
+#include <ixjit/internal/calls.hpp>
+#include <vector>
+
+#include "package.hpp"
+
+namespace ixjit::python {
+
+/// The library remembers, with each plan, how results nest in lists and tuples. Dicts and named
+/// tuples ride along: every tuple is given a last item, a list of Nones, whose length picks one of
+/// the forms that are kept here.
+class Containers {
+ public:
+  /// `leaf` converts all that is not a container.
+  Argument pack(nb::handle returned, const std::function<Argument(nb::handle)>& leaf,
+                int depth = 0);
+
+  /// `next` gives each tensor in turn.
+  nb::object unpack(const Nesting& nesting, const std::function<nb::object()>& next) const;
+
+  /// For Python's collector.
+  int traverse(visitproc visit, void* arg) const;
+
+ private:
+  Argument tag_for(nb::object form);
+
+  std::vector<nb::object> forms_;  ///< a dict's keys, or a named tuple's class; from length 1 on
+};
+
+}  // namespace ixjit::python
