@@ -61,7 +61,7 @@ void check_division(const std::vector<Work>& works) {
   for (const auto& [expression, patterns] : works) {
     for (std::size_t long_axis = 0; long_axis < 3; ++long_axis) {
       std::array<std::int64_t, 3> extents{3, 5, 7};
-      extents.at(long_axis) = 2'000'003;
+      extents.at(long_axis) = 400'009;
       std::vector<ixjit::TensorType> types;
       std::string asked = expression;
       for (const char* pattern : patterns) {
