@@ -80,7 +80,7 @@ struct Walk {
     }
     for (std::size_t loop = depth; loop <= last(); ++loop) {
       if (strides[loop] != strides[side.loops.front()] * side.elements || !is_private(loop) ||
-          std::ranges::count(other.loops, loop) != 0) {
+          std::ranges::count(other.loops, loop) + std::ranges::count(side.loops, loop) != 0) {
         continue;
       }
       side.loops.push_back(loop);

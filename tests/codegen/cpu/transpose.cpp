@@ -57,4 +57,19 @@ TEST_CASE("transposes with short, joined, stepped and crowded sides") {
   }
 }
 
+TEST_CASE(
+    "a side of one element, which strips of a looked-up row leave, does not continue itself") {
+  if (!testing_cpu()) return;
+  Random random(1);
+  const Array x = draw_array(random, DType::c128, {13, 3, 400}, Flavour::whole);
+  Array i(DType::i64, {150});
+  for (Int k = 0; k < i.size(); ++k) i.set_integer(k, random.below(400));
+  const Array turned = gather(x, reference::transpose(x.shape, {2, 1, 0}));
+  const Trial trial{"take(x.T, i, 0)",
+                    {{"x", x}, {"i", i}},
+                    {gather(turned, reference::take(turned.shape, i, 0, reference::Mode::raise))}};
+  for (const Target& target : targets())
+    CHECK_VERDICT(judge(target.runtime, trial, arrange_plainly(trial)));
+}
+
 }  // namespace support
