@@ -6,7 +6,7 @@ import keyword
 import pkgutil
 import types
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, SupportsIndex, overload
 
 from . import _errors, _native
 from ._constants import check_count
@@ -87,13 +87,14 @@ class Function(_native.Callable):
     def __repr__(self) -> str:
         return f"<ixjit.Function {self.__qualname__}>"
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         if self._instance is not None:
             return getattr, (self._instance, self.__name__)
         is_named = find_name(self.__module__, self.__qualname__) is self
         if not is_named:
             return Function, (self._body, self._deterministic)
-        if self.__module__ == "__main__" and inspect.isfunction(self._body):
+        # Before protocol 4, as in torch.save, the twin's dotted name would lead back here.
+        if self.__module__ == "__main__" and inspect.isfunction(self._body) and int(protocol) >= 4:
             return unpickle, (self._named_body, self._deterministic)
         return self.__qualname__
 

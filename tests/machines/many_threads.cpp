@@ -149,6 +149,15 @@ TEST_CASE("masks divide among 64 threads, whichever axis is long") {
                   {"update(x, m, 0)", {floats, "bool[{0},{1},{2}]"}}});
 }
 
+TEST_CASE("gradients divide among 64 threads, whichever axis is long") {
+  check_division({{"vjp(x[1:, ::2], [x], x[1:, ::2])", {floats}},
+                  {"vjp(x[i], [x], x)", {floats, "i64[{0}]"}},
+                  {"vjp(x * w, [w], x)", {floats, "f32[{0},1,1]"}},
+                  {"vjp(x * w, [w], x)", {floats, "f32[{2}]"}},
+                  {"vjp(x * w, [w], x)", {floats, "f32[]"}},
+                  {"put_along_axis_grad(v, v, i, v, 1, reduce='amax')", {floats, positions}}});
+}
+
 TEST_CASE("chains divide among 64 threads, whichever axis is long") {
   check_division(
       {{"astype(x.T, 'f32') / 255", {"u8[{0},{1},{2}]"}},

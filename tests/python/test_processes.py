@@ -116,7 +116,8 @@ def test_a_scripts_function_pickles_by_name_and_cloudpickles_by_value(tmp_path):
         @ixjit.jit
         def strided(n, *, start=1):
             return ixjit.arange(n)[start::STEP]
-        assert pickle.loads(pickle.dumps(strided)) is strided
+        for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
+            assert pickle.loads(pickle.dumps(strided, protocol)) is strided
         with open("sent", "wb") as file:
             cloudpickle.dump(strided, file)
     """

@@ -227,3 +227,14 @@ def test_kernels_borrow_pytorchs_threads_where_that_is_safe():
         assert list(loader) == [False, False]
         assert starts_our_threads(x.numpy())
     """)
+
+
+def test_borrowed_threads_take_the_callers_float_mode():
+    denormals = torch.ones(1 << 22, dtype=torch.int32).view(torch.float32)
+    double = ixjit.jit("x * 2")
+    assert double(denormals).view(torch.int32).unique().tolist() == [2]
+    torch.set_flush_denormal(True)
+    try:
+        assert double(denormals).view(torch.int32).unique().tolist() == [0]
+    finally:
+        torch.set_flush_denormal(False)

@@ -120,3 +120,11 @@ def test_a_gradient_is_never_lost_silently():
     i += 1
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         result.sum().backward()
+
+
+def test_a_dict_of_results_has_gradients():
+    function = ixjit.jit(lambda x: {"rows": x[[1, 1]], "twice": (x * 2, None)})
+    x = torch.ones(3, requires_grad=True)
+    result = function(x)
+    (result["rows"].sum() + result["twice"][0][0]).backward()
+    assert x.grad.tolist() == [2, 2, 0]
