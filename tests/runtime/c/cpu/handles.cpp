@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <thread>
 
@@ -90,15 +92,16 @@ TEST_CASE("C: each dtype has DLPack's code, both ways") {
 }
 
 TEST_CASE("C: a call takes its results, workspace and threads from the context") {
-  const auto count_threads = [] {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+  const auto threads = [] {
+    return std::set<std::filesystem::path>(std::filesystem::directory_iterator("/proc/self/task"),
+                                           {});
   };
   const ixjit_runtime_options options{.size = sizeof options, .threads = 3};
   const auto runtime = owned::runtime(&options);
   const auto function = owned::function("x[x >= 5], x[:0]", runtime);
   Ints values = counting(1 << 20);
   const Int32Tensor x(values);
-  const auto threads_before = count_threads();
+  const auto threads_before = threads();
 
   Lender lender;
   ixjit_context context = lender.context();
@@ -108,12 +111,12 @@ TEST_CASE("C: a call takes its results, workspace and threads from the context")
   CHECK(lender.tasks > 1);
   CHECK(lender.workspaces > 0);
   CHECK(lender.workspaces_freed == lender.workspaces);
-  CHECK(count_threads() <= threads_before);
+  CHECK(std::ranges::includes(threads_before, threads()));
 
   lender = {};
   context.parallel_for = nullptr;
   REQUIRE_OK(ixjit_function_call(function.get(), &x, 1, nullptr, 0, &context));
-  CHECK(count_threads() > threads_before);
+  CHECK_FALSE(std::ranges::includes(threads_before, threads()));
 }
 
 TEST_CASE("C: a callback that gives no memory, or throws, fails the call") {
