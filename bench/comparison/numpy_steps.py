@@ -35,7 +35,8 @@ def merged(x: Array, first: int, end: int) -> Array:
 
 
 def points_flat(x: Array, axis: int, i: Array, j: Array) -> Array:
-    return merged(x, axis, axis + 2).take(i * x.shape[axis + 1] + j, axis)
+    flat: Array = i * x.shape[axis + 1] + j
+    return merged(x, axis, axis + 2).take(flat, axis)
 
 
 def reduced(ufunc: np.ufunc, y: Array, i: Array, v: Array, axis: int) -> Array:
