@@ -150,7 +150,7 @@ void Subscript::extend(StridedView& view, const Item& item) const {
 Selection Subscript::selection() const {
   struct Array {
     const Item* item;
-    std::vector<Expr> indices;  ///< for the item's axes
+    Expr index;  ///< for a mask, its true positions
   };
   std::vector<Array> arrays;
   StridedView view(source_);
@@ -159,8 +159,8 @@ Selection Subscript::selection() const {
     extend(view, item);
     if (!item.tensor) continue;
     const bool is_mask = item.kind == Item::Kind::mask;
-    arrays.push_back({&item, is_mask ? true_positions(*item.tensor) : std::vector{*item.tensor}});
-    const Dims& shape = arrays.back().indices.front().shape();
+    arrays.push_back({&item, is_mask ? true_positions(*item.tensor) : *item.tensor});
+    const Dims& shape = arrays.back().index.shape();
     const std::optional<Dims> both = broadcast_shapes(block, shape);
     if (!both) {
       fail(ErrorKind::index, "{}: indices of the shapes {} and {} do not broadcast together{}",
@@ -174,16 +174,14 @@ Selection Subscript::selection() const {
 
   Selection selection(operation_, view);
   selection.unique = block == Dims::filled(block.size(), 1);
-  for (const auto& [item, indices] : arrays) {
-    const std::size_t first = block_at_ + block.size() - indices.front().ndim();
+  for (const auto& [item, index] : arrays) {
+    const std::size_t first = block_at_ + block.size() - index.ndim();
     if (item->kind == Item::Kind::index) {
-      selection.look_up(item->axis, indices.front(), first, mode_);
+      selection.look_up(item->axis, index, first, mode_);
       continue;
     }
-    selection.unique = selection.unique || indices.front().shape() == block;
-    for (std::size_t k = 0; k < item->tensor->ndim(); ++k) {
-      selection.look_up(item->axis + k, indices[k], first, IndexMode::clip);
-    }
+    selection.unique = selection.unique || index.shape() == block;
+    selection.look_up_positions(item->axis, item->tensor->ndim(), index, first);
   }
   return selection;
 }

@@ -1,6 +1,7 @@
 #include "templates/mask.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/fail.hpp"
 #include "templates/constant.hpp"
@@ -17,6 +18,20 @@ namespace {
 Expr own_coordinates(const Dims& shape, std::size_t axis) {
   auto element = [axis](Reader&, const Coordinates& at) { return at[axis]; };
   return make({"nonzero", DType::i64, shape, {}, Mapped{element}});
+}
+
+/// A tensor of `shape` whose elements are their own row-major position, as narrow as will do.
+Expr own_positions(const Dims& shape) {
+  const bool is_narrow =
+      is_known(shape) && element_count(shape) <= std::numeric_limits<std::int32_t>::max();
+  const DType dtype = is_narrow ? DType::i32 : DType::i64;
+  auto element = [shape, dtype](Reader& in, const Coordinates& at) {
+    Term position = in.graph().literal(0);
+    for (std::size_t axis = 0; axis < at.size(); ++axis)
+      position = position * shape[axis] + at[axis];
+    return in.graph().cast(position, dtype);
+  };
+  return make({"nonzero", dtype, shape, {}, Mapped{element}});
 }
 
 /// The first `length` true elements of a mask. The mask has a rank and elements.
@@ -47,9 +62,7 @@ struct Compaction {
     for (std::size_t axis = mask.ndim(); axis < shape.size(); ++axis) view.walk(axis);
     Selection selection(operation, view);
     selection.unique = true;
-    for (std::size_t axis = 0; axis < mask.ndim(); ++axis) {
-      selection.look_up(axis, elements(own_coordinates(mask.shape(), axis)), 0, IndexMode::clip);
-    }
+    selection.look_up_positions(0, mask.ndim(), elements(own_positions(mask.shape())), 0);
     if (may_fall_short) selection.keep_where(is_present(), 0);
     return selection;
   }
@@ -70,7 +83,7 @@ std::vector<Expr> all_true_of(const Expr& mask, const std::vector<Expr>& xs) {
   return picked;
 }
 
-std::vector<Expr> constant_positions(const Dims& shape, const std::vector<std::int64_t>& flags) {
+std::vector<Expr> constant_coordinates(const Dims& shape, const std::vector<std::int64_t>& flags) {
   const Dims strides = row_major_strides(shape);
   std::vector<Expr> positions;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -101,14 +114,12 @@ void require_mask_fits(std::string_view operation, const Expr& mask, const Dims&
        type_name(mask), to_string(shape), first_axis);
 }
 
-std::vector<Expr> true_positions(const Expr& mask) {
-  const Dims shape = mask.ndim() == 0 ? Dims{1} : mask.shape();
-  if (const auto flags = literal_integers(mask)) return constant_positions(shape, *flags);
-  std::vector<Expr> coordinates;
-  for (const std::size_t axis : first_axes(shape.size())) {
-    coordinates.push_back(own_coordinates(shape, axis));
+Expr true_positions(const Expr& mask) {
+  if (const auto flags = literal_integers(mask)) {
+    return constant_coordinates({std::ssize(*flags)}, *flags).front();
   }
-  return all_true_of(reshaped(mask, shape), coordinates);
+  const Dims shape = mask.ndim() == 0 ? Dims{1} : mask.shape();
+  return true_elements(own_positions(shape), reshaped(mask, shape));
 }
 
 Expr true_elements(const Expr& x, const Expr& mask) { return all_true_of(mask, {x}).front(); }
@@ -117,7 +128,13 @@ std::vector<Expr> nonzero(const Expr& m) {
   if (m.ndim() == 0) {
     fail(ErrorKind::value, "nonzero: m is {}, which has no axis; reshape it to [1]", type_name(m));
   }
-  return true_positions(astype(m, DType::boolean));
+  const Expr mask = astype(m, DType::boolean);
+  if (const auto flags = literal_integers(mask)) return constant_coordinates(m.shape(), *flags);
+  std::vector<Expr> coordinates;
+  for (const std::size_t axis : first_axes(m.ndim())) {
+    coordinates.push_back(own_coordinates(m.shape(), axis));
+  }
+  return all_true_of(mask, coordinates);
 }
 
 std::pair<Expr, Expr> compact(const Expr& x, const Expr& m, const Setting& size,

@@ -14,9 +14,9 @@ void require_mask(std::string_view operation, const Expr& mask);
 void require_mask_fits(std::string_view operation, const Expr& mask, const Dims& shape,
                        std::size_t first_axis);
 
-/// The coordinates of the true elements of `mask`, a tensor an axis. Rank 0 counts as rank 1.
+/// The row-major positions of the true elements of `mask`.
 /// Unless the mask is a constant, this needs its count, and so a stage of the Function.
-std::vector<Expr> true_positions(const Expr& mask);
+Expr true_positions(const Expr& mask);
 
 /// `x[mask]`, for a mask of the shape of `x`, with no list of coordinates.
 Expr true_elements(const Expr& x, const Expr& mask);

@@ -67,16 +67,20 @@ SelectionLayout::Place SelectionLayout::locate(Reader& in, const Coordinates& at
     place.guard = place.guard ? graph.apply(Op::bit_and, place.guard, condition) : condition;
   };
   for (std::size_t k = 0; k < lookups.size(); ++k) {
-    const auto& [axis, mode, shape, first] = lookups[k];
+    const auto& [axis, mode, shape, first, axes] = lookups[k];
     const Term index = in.read(k + 1, broadcast_coordinates(graph, shape, at, first));
     if (!axis) {
       require(index);
       continue;
     }
     // Clamping a checked index folds away, unless it came through memory and its range is lost.
-    const std::int64_t extent = view.source[*axis];
-    place.at[*axis] =
-        mode == IndexMode::wrap ? graph.wrap(index, extent) : graph.clamp(index, extent);
+    const std::int64_t extent = element_count(extents_between(view.source, *axis, *axis + axes));
+    Term rest = mode == IndexMode::wrap ? graph.wrap(index, extent) : graph.clamp(index, extent);
+    for (std::size_t inner = *axis + axes - 1; inner > *axis; --inner) {
+      place.at[inner] = rest % view.source[inner];
+      rest = rest / view.source[inner];
+    }
+    place.at[*axis] = rest;
     if (mode == IndexMode::skip) require(graph.within(index, extent));
   }
   return place;
@@ -121,6 +125,13 @@ void Selection::look_up_tuples(std::size_t axis, const Expr& tuples, IndexMode m
       look_up(axis + column, index, 0, mode);
     }
   }
+}
+
+void Selection::look_up_positions(std::size_t axis, std::size_t axes, const Expr& positions,
+                                  std::size_t first) {
+  if (axes == 0) return;
+  indices.push_back(positions);
+  lookups.push_back({axis, IndexMode::clip, positions.shape(), first, axes});
 }
 
 void Selection::keep_where(const Expr& mask, std::size_t first) {

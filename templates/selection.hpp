@@ -21,6 +21,7 @@ struct SelectionLayout {
     IndexMode mode;                   ///< `raise` is done already: the index is a coordinate
     Dims shape;
     std::size_t first;
+    std::size_t axes = 1;  ///< from `axis` on, through which the index counts in row-major order
   };
 
   struct Place {
@@ -52,6 +53,11 @@ struct Selection : SelectionLayout {
 
   /// Takes the coordinates on `axis` onward from the last axis of `tuples`.
   void look_up_tuples(std::size_t axis, const Expr& tuples, IndexMode mode);
+
+  /// Takes the coordinates on `axes` axes from `positions`, which count through them in row-major
+  /// order and are all in range.
+  void look_up_positions(std::size_t axis, std::size_t axes, const Expr& positions,
+                         std::size_t first);
 
   /// Leaves out the elements where `mask` is false.
   void keep_where(const Expr& mask, std::size_t first);
