@@ -138,7 +138,9 @@ Kernel schedule(const Transfer& transfer, const CpuTarget& target, Baking& bakin
                 std::int64_t workspace_bytes) {
   Kernel kernel(target, baking, workspace_bytes);
   std::visit(Overloaded{
-                 [&](const Move& move) { schedule_move(move, kernel); },
+                 [&](const Move& move) {
+                   if (!schedule_masked_assignment(move, kernel)) schedule_move(move, kernel);
+                 },
                  [&](const Count& count) { schedule_count(count, kernel); },
                  [&](const Compact& compact) { schedule_compact(compact, kernel); },
                  [&](const Scatter& scatter) { schedule_scatter(scatter, kernel); },

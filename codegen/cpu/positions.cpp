@@ -1,5 +1,7 @@
 #include "codegen/cpu/positions.hpp"
 
+#include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "codegen/cpu/flags.hpp"
@@ -13,19 +15,44 @@ static_assert(mask_chunk <= 1 << (8 * position_bytes));
 /// Positions that are taken from a sparse word at once, whether or not it has so many.
 constexpr int positions_at_once = 2;
 
+/// Every target shuffles this many bytes in one instruction. Wider vectors move in units of four.
+constexpr std::int64_t shuffled_bytes = 16;
+
+/// For each pattern of `flags` bits, `size` bytes that start with the places of its ones. A flag
+/// stands for `parts` places.
+Value places_of_ones(Builder& b, int flags, std::int64_t parts, int size) {
+  std::vector<std::uint8_t> places;
+  for (int pattern = 0; pattern < 1 << flags; ++pattern) {
+    const std::size_t end = places.size() + static_cast<std::size_t>(size);
+    for (std::int64_t place = 0; place < flags * parts; ++place) {
+      if ((pattern >> (place / parts) & 1) != 0) places.push_back(static_cast<std::uint8_t>(place));
+    }
+    places.resize(end);
+  }
+  return b.table(places);
+}
+
 }  // namespace
 
 Value ones_in(Value word) { return reinterpret(count_ones(word), DType::i64); }
 
-Value places_of_ones(Builder& b) {
-  std::vector<std::uint8_t> places;
-  for (unsigned byte = 0; byte < 256; ++byte) {
-    for (unsigned bit = 0; bit < 8; ++bit) {
-      if ((byte >> bit & 1U) != 0) places.push_back(static_cast<std::uint8_t>(bit));
-    }
-    places.resize(std::size_t{8} * (byte + 1));
-  }
-  return b.table(places);
+Packer::Packer(Builder& b, int lanes, std::int64_t width)
+    : unit_(lanes * width > shuffled_bytes ? DType::u32 : DType::u8),
+      units_(static_cast<int>(std::max(lanes * width, shuffled_bytes) / size_of(unit_))),
+      table_(places_of_ones(b, lanes, width / size_of(unit_), units_)) {}
+
+Value Packer::pack(Value values, Value kept) const {
+  Value units = reinterpret(values, unit_);
+  std::vector<int> widened(static_cast<std::size_t>(units_), -1);
+  std::iota(widened.begin(), widened.begin() + units.lanes, 0);
+  units = permute(units, widened);
+
+  // LLVM makes one instruction of this.
+  const Value order =
+      convert(values.builder->load(table_ + kept * units_, DType::u8, units_), unit_);
+  std::vector<Value> moved;
+  for (int lane = 0; lane < units_; ++lane) moved.push_back(extract(units, extract(order, lane)));
+  return reinterpret(join(moved), values.dtype);
 }
 
 Positions::Positions(Builder& b)
@@ -35,8 +62,8 @@ Positions::Positions(Builder& b)
 
 Value Positions::place(Value k) const { return buffer_ + k * position_bytes; }
 
-Value Positions::at(Value k, int lanes) const {
-  return convert(b_.load(place(k), DType::u16, lanes), DType::i64);
+Value Positions::at(Value k, int lanes, DType dtype) const {
+  return convert(b_.load(place(k), DType::u16, lanes), dtype);
 }
 
 void Positions::add_flag(Value position, Value flag) const {
@@ -59,7 +86,7 @@ void Positions::add_sparse_word(Value first, Value word) const {
 }
 
 void Positions::add_dense_word(Value first, Value word) const {
-  const Value table = places_of_ones(b_);
+  const Value table = places_of_ones(b_, 8, 1, 8);
   const Value origin = splat(convert(first, DType::u16), 8);
   for (int shift = 0; shift < flags_per_word; shift += 8) {
     const Value byte = (word >> shift) & 0xff;
