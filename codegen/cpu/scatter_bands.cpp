@@ -15,6 +15,9 @@
 namespace ixjit::cpu {
 namespace {
 
+/// However narrow its elements, an update takes as long as copying this much.
+constexpr std::int64_t least_update_bytes = 24;
+
 enum class Band : std::uint8_t { batch, ordered, indexed, row };
 
 /// A free loop goes inside the ordered ones if it moves through the destination in smaller steps
@@ -104,7 +107,7 @@ std::int64_t Bands::update_bytes() const {
     if (scatter.code[ref].op != Op::load) continue;
     (needs[ref] < loop_bit(first_row) ? once : each) += size_of(scatter.code[ref].dtype);
   }
-  return once + capped_product(each, row_elements());
+  return std::max(once + capped_product(each, row_elements()), least_update_bytes);
 }
 
 std::int64_t Bands::bytes() const { return capped_product(steps(0, first_row), update_bytes()); }

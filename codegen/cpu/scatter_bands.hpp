@@ -31,7 +31,7 @@ struct Bands {
   /// The rows of the destination that the loops from `first` inward can reach.
   std::int64_t targets(std::size_t first) const;
 
-  /// What one update loads and stores, and what all do.
+  /// The traffic that one update is worth, and that all are.
   std::int64_t update_bytes() const;
   std::int64_t bytes() const;
 

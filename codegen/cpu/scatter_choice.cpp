@@ -1,6 +1,7 @@
 #include "codegen/cpu/scatter_choice.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "codegen/cpu/scatter_in_order.hpp"
 #include "codegen/cpu/scatter_listed.hpp"
@@ -14,8 +15,11 @@ constexpr std::int64_t enough_tasks = 32;
 /// One for each of 64 threads.
 constexpr std::int64_t most_copies = 64;
 
-/// A copy is cleared and merged, so it should take this many updates for each of its rows.
-constexpr std::int64_t updates_per_copied_row = 8;
+/// A copy is cleared and merged, so its updates should move this many times its size.
+constexpr std::int64_t traffic_per_copied_byte = 16;
+
+/// Copies that are this many L2 caches large still beat a listing, if their rows are short.
+constexpr std::int64_t caches_in_copy_of_short_rows = 4;
 
 /// Totals for more rows than this for each update cost more than sorting the updates does.
 constexpr std::int64_t most_totals_per_update = 4;
@@ -23,16 +27,26 @@ constexpr std::int64_t most_totals_per_update = 4;
 /// Sorting an update takes about as long as applying a row of this size in place.
 constexpr std::int64_t least_grouped_row_bytes = 128;
 
+/// Work of up to this many L2 caches is over too soon for one hot row to hold it up.
+constexpr std::int64_t caches_in_brief_work = 8;
+
 /// Dealing short updates out takes up to this many times as long as applying them, unless the
-/// destination is so many L2 caches large that every update waits for memory.
-constexpr std::int64_t cost_of_dealing = 3;
-constexpr std::int64_t caches_in_far_destination = 8;
+/// destination is so large that every update waits for memory.
+constexpr std::int64_t cost_of_dealing = 4;
+
+/// Every owner reads all the indices. For this many that costs what dealing them out once does.
+constexpr std::int64_t most_owners = 12;
+
+/// Reading an index takes an owner most of the time of applying so short a row, if it is in cache.
+constexpr std::int64_t least_owned_row_bytes = 16;
 
 std::int64_t private_copies_for(const Bands& bands, const CpuTarget& target) {
-  if (slab_bytes(bands, 0) > target.l2_bytes) return 0;
-  const std::int64_t worth_merging =
-      bands.steps(0, bands.first_row) / bands.targets(0) / updates_per_copied_row;
-  return std::min({worth_merging, bands.bytes() / (target.l2_bytes / 4), most_copies});
+  const std::int64_t slab = slab_bytes(bands, 0);
+  const bool has_short_rows = bands.row_bytes() < least_grouped_row_bytes;
+  if (slab > target.l2_bytes * (has_short_rows ? caches_in_copy_of_short_rows : 1)) return 0;
+  const std::int64_t share = std::max(slab * traffic_per_copied_byte, target.l2_bytes / 4);
+  const auto copies = static_cast<std::uint64_t>(std::min(bands.bytes() / share, most_copies));
+  return static_cast<std::int64_t>(std::bit_floor(copies));  // so that they share out evenly
 }
 
 bool suits_batch_totals(const Bands& bands, const CpuTarget& target) {
@@ -41,16 +55,35 @@ bool suits_batch_totals(const Bands& bands, const CpuTarget& target) {
          bands.targets(first) / most_totals_per_update <= bands.steps(first, bands.first_row);
 }
 
-bool suits_buckets(const Bands& bands, std::int64_t free_tasks, const CpuTarget& target) {
-  const bool is_far =
-      slab_bytes(bands, bands.first_update) / caches_in_far_destination > target.l2_bytes;
-  return target.threads > free_tasks * (is_far ? 1 : cost_of_dealing);
+/// Whether the bits of a result depend on how its updates are grouped.
+bool is_rounded(const Reducer& reducer) {
+  const bool is_exact = is_integer(reducer.dtype) || reducer.dtype == DType::boolean;
+  return !is_exact && (reducer.reduce == Reduce::add || reducer.reduce == Reduce::mul);
+}
+
+/// Chooses among schedules that all give the bits of one update at a time, so it may ask how many
+/// threads there are.
+void schedule_for_threads(const Bands& bands, std::int64_t free_tasks, Kernel& kernel) {
+  const CpuTarget& target = kernel.target();
+  if (target.threads <= free_tasks) return schedule_in_place(bands, kernel);
+
+  const std::int64_t destination_bytes = slab_bytes(bands, bands.first_update);
+  const bool is_slow =
+      bands.row_bytes() >= least_owned_row_bytes || destination_bytes > target.last_cache_bytes / 8;
+  if (const auto owners = choose_owners(bands); owners && target.threads <= most_owners) {
+    if (is_slow || target.threads > 2 * free_tasks)
+      return schedule_owned_runs(bands, *owners, kernel);
+  }
+  const bool has_wide_rows = bands.row_bytes() >= least_grouped_row_bytes;
+  if (has_wide_rows && !is_rounded(bands.reducer)) return schedule_groups(bands, kernel);
+  const bool waits = has_wide_rows || destination_bytes > target.last_cache_bytes / 2;
+  if (waits || target.threads > free_tasks * cost_of_dealing)
+    return schedule_buckets(bands, kernel);
+  schedule_in_place(bands, kernel);
 }
 
 }  // namespace
 
-// The number of threads decides only between schedules that take each element's updates one by one,
-// so it never changes a bit of the result.
 void schedule_scatter(const Scatter& scatter, Kernel& kernel) {
   const Bands bands(scatter);
   const CpuTarget& target = kernel.target();
@@ -69,11 +102,12 @@ void schedule_scatter(const Scatter& scatter, Kernel& kernel) {
   if (!in_place && (is_small || batches > 1) && suits_batch_totals(bands, target)) {
     return schedule_batch_totals(bands, kernel);
   }
-  if (!in_place || bands.row_bytes() >= least_grouped_row_bytes) {
+  const bool is_long = bands.bytes() / caches_in_brief_work > target.l2_bytes;
+  const bool has_wide_rows = bands.row_bytes() >= least_grouped_row_bytes;
+  if (!in_place || (is_rounded(bands.reducer) && has_wide_rows && is_long)) {
     return schedule_groups(bands, kernel);
   }
-  if (suits_buckets(bands, free_tasks, target)) return schedule_buckets(bands, kernel);
-  schedule_in_place(bands, kernel);
+  schedule_for_threads(bands, free_tasks, kernel);
 }
 
 }  // namespace ixjit::cpu

@@ -1,6 +1,7 @@
 #include "codegen/cpu/scatter_in_order.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <memory>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "codegen/cpu/move_choice.hpp"
 #include "codegen/cpu/pieces.hpp"
 #include "codegen/cpu/regroup.hpp"
+#include "codegen/loops.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -22,25 +24,51 @@ constexpr std::int64_t least_column_bytes = 1024;
 /// One for each of 64 threads.
 constexpr std::int64_t most_batch_slabs = 64;
 
-/// As many places as stay in registers.
-constexpr int elements_at_once = 8;
+/// An owner lists its updates in vectors, and prefetches down that list, so it needs a long one.
+constexpr std::int64_t least_owned_updates = 256;
 
-void choose_elements_at_once(InOrderRoutine& routine, const Bands& bands, const CpuTarget& target) {
+/// Owners then seldom share a line, or a pair of lines that the processor fetches together.
+constexpr std::int64_t owned_run_bytes = 1024;
+
+/// As many updates as stay in registers.
+constexpr int updates_in_group = 4;
+
+/// A row of more stores than this hides the wait for the next index by itself.
+constexpr std::int64_t most_stores_in_grouped_row = 3;
+
+bool suits_groups(const Sweep& sweep, const Bands& bands) {
+  const std::int64_t row = sweep.loops.back().extent;
+  const std::int64_t stores =
+      row / sweep.lanes + std::popcount(static_cast<std::uint64_t>(row % sweep.lanes));
+  const std::vector<LoopSet> needs = dependencies(sweep.code);
+  for (std::size_t ref = 0; ref < needs.size(); ++ref) {
+    if (sweep.code[ref].op == Op::check && needs[ref] >= loop_bit(sweep.first_row)) return false;
+  }
+  return bands.first_row > bands.first_update && sweep.loops.size() == sweep.first_row + 1 &&
+         stores <= most_stores_in_grouped_row && bands.row_bytes() <= cache_line_bytes &&
+         sweep.loops[sweep.first_row - 1].extent >= 2 * updates_in_group;
+}
+
+/// Streams ask for a line a group, and look-ups for one an update if they range past the cache.
+void choose_group_prefetches(InOrderRoutine& routine, const Bands& bands, const CpuTarget& target) {
   Sweep& sweep = routine.sweep;
-  const auto is_complex_step = [](const Instruction& step) { return is_complex(step.dtype); };
+  sweep.prefetched.clear();
+  // The processor looks far enough ahead by itself only if each update is a few instructions.
+  const std::int64_t near_bytes = bands.row_elements() == 1 ? target.l2_bytes : target.l1_bytes;
+  const bool comes_from_memory = bands.bytes() > target.last_cache_bytes / 4;
   const std::size_t innermost = sweep.first_row - 1;
-  if (sweep.loops[innermost].extent < elements_at_once) return;
-  if (std::ranges::any_of(sweep.code, is_complex_step)) return;
-  routine.updates_at_once = elements_at_once;
-
   const std::int64_t batch_bytes = slab_bytes(bands, bands.first_update);
   const std::vector<LoopSet> needs = dependencies(sweep.code);
   for (Ref ref = 0; ref < std::ssize(sweep.code); ++ref) {
-    if (sweep.code[ref].op != Op::load) continue;
+    if (sweep.code[ref].op != Op::load || ref == sweep.count) continue;
     const std::int64_t span =
         ref == sweep.place ? batch_bytes
                            : lookup_span(sweep.code, sweep.code[ref], needs, loop_bit(innermost));
-    if (span > target.l2_bytes) sweep.prefetched.push_back(ref);
+    const std::int64_t stride = address_of(sweep.code, sweep.code[ref]).strides[innermost];
+    if (span > near_bytes) sweep.prefetched.push_back(ref);
+    if (span == 0 && stride > 0 && stride <= cache_line_bytes && comes_from_memory) {
+      routine.streams.push_back(ref);
+    }
   }
   if (routine.slabs || bands.first_update == 0) return;
   const std::int64_t updates = bands.steps(bands.first_update, bands.first_row);
@@ -59,12 +87,25 @@ void add_in_order(std::unique_ptr<InOrderRoutine> routine, const Bands& bands, b
   routine->guard = bands.scatter.guard;
   Sweep& sweep = routine->sweep;
   sweep.choose_tiles(kernel.target());
+  if (suits_groups(sweep, bands)) routine->updates_at_once = updates_in_group;
   if (bands.first_row > bands.first_update && bands.bytes() > kernel.target().l2_bytes) {
     sweep.choose_prefetches(loop_bit(sweep.first_row - 1), kernel.target());
     if (routine->slabs) std::erase(sweep.prefetched, sweep.place);
-    if (bands.row_elements() == 1) choose_elements_at_once(*routine, bands, kernel.target());
+    if (routine->updates_at_once > 1) choose_group_prefetches(*routine, bands, kernel.target());
   }
   kernel.phases.push_back({{{std::move(tasks), {kernel.add(std::move(routine))}}}, bands.bytes()});
+}
+
+std::unique_ptr<InOrderRoutine> routine_in_place(const Bands& bands) {
+  const Scatter& scatter = bands.scatter;
+  auto routine = std::make_unique<InOrderRoutine>();
+  Sweep& sweep = routine->sweep = sweep_of(bands);
+  std::vector<Number> strides;
+  std::vector<Multiple> addends;
+  for (const Scatter::Loop& loop : scatter.loops) strides.push_back(loop.stride);
+  for (const auto& [at, extent, stride] : scatter.coordinates) addends.push_back({stride, at});
+  sweep.place = sweep.add_load(bands.reducer.dtype, scatter.destination.pointer, strides, addends);
+  return routine;
 }
 
 /// A routine for which each task has a slab of `totals`, and that many steps of loop `depth`.
@@ -112,18 +153,36 @@ std::vector<Blocking> divide_in_place(const Bands& bands) {
 }
 
 void schedule_in_place(const Bands& bands, Kernel& kernel) {
-  const Scatter& scatter = bands.scatter;
-  auto routine = std::make_unique<InOrderRoutine>();
-  Sweep& sweep = routine->sweep = sweep_of(bands);
-  std::vector<Number> strides;
-  std::vector<Multiple> addends;
-  for (const Scatter::Loop& loop : scatter.loops) strides.push_back(loop.stride);
-  for (const auto& [at, extent, stride] : scatter.coordinates) addends.push_back({stride, at});
-  sweep.place = sweep.add_load(bands.reducer.dtype, scatter.destination.pointer, strides, addends);
-
+  std::unique_ptr<InOrderRoutine> routine = routine_in_place(bands);
   std::vector<Blocking> tasks = divide_in_place(bands);
-  sweep.divide(tasks);
-  add_in_order(std::move(routine), bands, scatter.checks_first, std::move(tasks), kernel);
+  routine->sweep.divide(tasks);
+  add_in_order(std::move(routine), bands, bands.scatter.checks_first, std::move(tasks), kernel);
+}
+
+std::optional<InOrderRoutine::Owners> choose_owners(const Bands& bands) {
+  const Scatter& scatter = bands.scatter;
+  const auto longest = std::ranges::max_element(scatter.coordinates, {},
+                                                [](auto axis) { return axis.extent.value; });
+  if (longest == scatter.coordinates.end() || longest->extent < runs_in_turn ||
+      scatter.loops[bands.first_row - 1].extent < least_owned_updates) {
+    return std::nullopt;
+  }
+  Ref root = longest->at;
+  const auto is_scalar = [](const Instruction& step) { return is_complex(step.dtype); };
+  if (std::ranges::any_of(needed_by(scatter.code, {&root, 1}), is_scalar)) return std::nullopt;
+
+  const std::int64_t in_run =
+      ceil_div(owned_run_bytes, std::max<std::int64_t>(std::abs(longest->stride), 1));
+  const auto run = static_cast<std::uint64_t>(std::min(in_run, longest->extent / runs_in_turn));
+  return InOrderRoutine::Owners{longest->at, static_cast<std::int64_t>(std::bit_width(run)) - 1};
+}
+
+void schedule_owned_runs(const Bands& bands, const InOrderRoutine::Owners& owners, Kernel& kernel) {
+  const std::int64_t threads = kernel.target().threads;
+  std::unique_ptr<InOrderRoutine> routine = routine_in_place(bands);
+  routine->sweep.add_outer_loop({threads, Sweep::Extent::from_box});
+  routine->owners = owners;
+  add_in_order(std::move(routine), bands, /*checks_apart=*/true, {{threads}}, kernel);
 }
 
 void schedule_private_copies(const Bands& bands, std::int64_t copies, Kernel& kernel) {

@@ -8,6 +8,9 @@
 
 namespace ixjit::cpu {
 
+/// Owners share out this many neighbouring runs, and then the next so many.
+inline constexpr std::int64_t runs_in_turn = 64;
+
 class InOrderRoutine final : public Routine {
  public:
   void describe(Spec& spec) override;
@@ -26,11 +29,21 @@ class InOrderRoutine final : public Routine {
     std::optional<Sweep> merge;
   };
 
+  /// Loop 0 chooses an owner. It reads every update, and applies those that hit its own runs of one
+  /// coordinate.
+  struct Owners {
+    Ref coordinate = no_ref;
+    Number run_bits;
+  };
+
   Sweep sweep;
 
-  /// Updates of single elements are worked out this many at a time, in vectors, and then applied
-  /// one by one. No load of an index then has to wait behind a store.
+  /// Updates of short rows are worked out in groups of this many, and then applied one by one. Few
+  /// loads of an index then have to wait behind a store.
   int updates_at_once = 1;
+
+  /// Loads that run through memory from update to update, which each group prefetches.
+  std::vector<Ref> streams;
 
   /// A batch's part of the destination is hit in no order. So each update prefetches the same place
   /// in the next batch, which is this far on.
@@ -39,12 +52,19 @@ class InOrderRoutine final : public Routine {
   Ref guard = no_ref;
   Checks checks = Checks::reported;
   std::optional<Slabs> slabs;
+  std::optional<Owners> owners;
 };
 
 /// Tasks that never meet in the destination: blocks of free loops, or of any if updates are unique.
 std::vector<Blocking> divide_in_place(const Bands& bands);
 
 void schedule_in_place(const Bands& bands, Kernel& kernel);
+
+/// The coordinate whose runs threads could own, if there is one.
+std::optional<InOrderRoutine::Owners> choose_owners(const Bands& bands);
+
+/// In place, with a task for each thread.
+void schedule_owned_runs(const Bands& bands, const InOrderRoutine::Owners& owners, Kernel& kernel);
 
 /// Each of `copies` chunks of the updates has its own totals, and those are merged in order.
 void schedule_private_copies(const Bands& bands, std::int64_t copies, Kernel& kernel);

@@ -3,11 +3,19 @@
 #include <vector>
 
 #include "codegen/cpu/casts.hpp"
+#include "codegen/cpu/flags.hpp"
 #include "codegen/cpu/lanes.hpp"
+#include "codegen/cpu/positions.hpp"
 #include "codegen/cpu/scatter_in_order.hpp"
 
 namespace ixjit::cpu {
 namespace {
+
+/// After a negative index, more are likely. This many updates go one by one before groups are
+/// tried.
+constexpr std::int64_t updates_between_groups = 64;
+
+constexpr std::int64_t stream_bytes_ahead = 1024;
 
 class InOrderEmitter {
  public:
@@ -34,34 +42,101 @@ class InOrderEmitter {
       begin = steps_.front() * chunk;
       end = min(begin + chunk, end);
     }
-    const auto body = [&](Value step) { emit_step(cursor, step); };
-    const int at_once = routine_.updates_at_once;
-    if (depth + 1 < sweep_.first_row || at_once == 1) {
-      return b_.loop_at_least_once(begin, end, 1, body);
+    if (depth + 1 < sweep_.first_row) {
+      return b_.loop_at_least_once(begin, end, 1, [&](Value step) { emit_step(cursor, step); });
     }
-    const Value rest = end - ((end - begin) & (at_once - 1));
-    b_.loop(begin, rest, at_once, [&](Value step) { emit_elements(cursor, step); });
-    b_.loop(rest, end, 1, body);
+    if (routine_.owners) return emit_own_updates(cursor, end);
+    emit_updates(cursor, {begin, end, [](Value step) { return step; }});
   }
 
   void emit_step(const Cursor& cursor, Value step) {
-    if (cursor.depth() + 1 == sweep_.first_row && routine_.updates_at_once == 1 &&
-        !sweep_.prefetched.empty()) {
-      return emit_update(cursor.enter(step), cursor.silent().enter(ahead_of(step)));
-    }
     steps_.push_back(step);
     emit_from(cursor.enter(step));
     steps_.pop_back();
   }
 
-  Value ahead_of(Value step) {
-    const Value extent = b_.value_of(sweep_.loops[sweep_.first_row - 1].extent);
-    return min(step + b_.value_of(sweep_.updates_ahead), extent - routine_.updates_at_once);
+  /// A block at a time: lists the updates that hit this task's runs, and then applies them.
+  void emit_own_updates(const Cursor& cursor, Value extent) {
+    const InOrderRoutine::Owners& owners = *routine_.owners;
+    const auto first_run = [&](Value owner) {
+      return convert(owner * runs_in_turn / b_.value_of(sweep_.loops.front().extent), DType::u32);
+    };
+    const Value first = first_run(steps_.front());
+    const Value runs = first_run(steps_.front() + 1) - first;
+    // All checks have passed, so an index needs only to be counted from the end, in 32 bits.
+    const Instruction& coordinate = sweep_.code[owners.coordinate];
+    const bool is_index = coordinate.op == Op::check && coordinate.small_bound;
+    const Ref given = is_index ? coordinate.operands[0] : owners.coordinate;
+    const auto is_own = [&](Value value) {
+      Value at = convert(value, DType::i32);
+      if (is_index) at = at + ((at >> 31) & convert(b_.value_of(coordinate.bound), DType::i32));
+      const Value run =
+          reinterpret(at, DType::u32) >> convert(b_.value_of(owners.run_bits), DType::u32);
+      return ((run - first) & (runs_in_turn - 1)) < runs;
+    };
+    const auto own_word = [&](Value step) {
+      const auto lanes = static_cast<int>(b_.target().vector_bytes / size_of(DType::u32));
+      const LaneLoop still{b_.number(0), std::vector<std::int64_t>(lanes), 1};
+      const Variable word(b_.number(0, DType::u64));
+      b_.loop_at_least_once(b_.number(0), b_.number(flags_per_word), lanes, [&](Value k) {
+        std::vector<LaneLoop> loops(sweep_.loops.size() - cursor.depth(), still);
+        loops.front() = LaneLoop::consecutive(step + k, lanes);
+        Lanes part(cursor, loops);
+        word.set(word.get() | (bit_mask(is_own(part.vector(given))) << k));
+      });
+      return word.get();
+    };
+
+    b_.loop_at_least_once(b_.number(0), extent, mask_chunk, [&](Value block) {
+      const Positions own(b_);
+      const Value length = min(extent - block, mask_chunk);
+      const Value words_end = length & -flags_per_word;
+      b_.loop(b_.number(0), words_end, flags_per_word,
+              [&](Value k) { own.add_dense_word(k, own_word(block + k)); });
+      b_.loop(words_end, length, 1, [&](Value k) {
+        own.add_flag(k, convert(is_own(cursor.enter(block + k).value(given)), DType::i64));
+      });
+      const Value count = own.count();
+      b_.when(count > 0, [&] {
+        emit_updates(cursor, {b_.number(0), count, [&](Value k) { return block + own.at(k); }});
+      });
+    });
+  }
+
+  /// Some steps of the last loop before the row, at least one.
+  struct Updates {
+    Value begin;
+    Value end;
+    std::function<Value(Value)> step_at;
+  };
+
+  void emit_updates(const Cursor& cursor, const Updates& updates) {
+    const bool has_groups = routine_.updates_at_once > 1;
+    const auto one = [&](Value k) {
+      std::optional<Cursor> ahead;
+      if (!has_groups && !sweep_.prefetched.empty()) {
+        ahead = cursor.silent().enter(updates.step_at(ahead_of(k, updates)));
+      }
+      emit_update(cursor.enter(updates.step_at(k)), ahead);
+    };
+    if (!has_groups) return b_.loop_at_least_once(updates.begin, updates.end, 1, one);
+
+    const Variable next(updates.begin);
+    b_.repeat([&] {
+      emit_groups(cursor.silent(), updates, next);
+      const Value first = next.get();
+      next.set(min(first + updates_between_groups, updates.end));
+      b_.loop(first, next.get(), 1, one);
+      return next.get() < updates.end;
+    });
+  }
+
+  Value ahead_of(Value k, const Updates& updates) {
+    return min(k + b_.value_of(sweep_.updates_ahead), updates.end - routine_.updates_at_once);
   }
 
   void emit_update(const Cursor& row, const std::optional<Cursor>& ahead) {
-    const Value guard = routine_.guard == no_ref ? Value{} : row.value(routine_.guard);
-    if_guard_allows(guard, 0, [&] {
+    if_guard_allows(row, [&] {
       for_each_tile(b_, sweep_, [&](const Tile& tile) {
         if (ahead) TileCursor(*ahead, tile).prefetch(sweep_);
         const TileCursor cursor(row, tile);
@@ -73,37 +148,96 @@ class InOrderEmitter {
     });
   }
 
-  void emit_elements(const Cursor& cursor, Value step) {
-    const int count = routine_.updates_at_once;
-    const LaneLoop row{b_.number(0), std::vector<std::int64_t>(count), 1};
-    if (!sweep_.prefetched.empty()) {
-      const Cursor silent = cursor.silent();
-      Lanes ahead(silent, {LaneLoop::consecutive(ahead_of(step), count), row});
-      for (const Ref load : sweep_.prefetched) {
-        for (int lane = 0; lane < count; ++lane) b_.prefetch(ahead.source(load, lane));
+  /// Applies whole groups of updates from `next` on, until one has an index that is negative or
+  /// bad. A group thus pays one comparison for each index, and reports nothing.
+  void emit_groups(const Cursor& outer, const Updates& updates, const Variable& next) {
+    const int at_once = routine_.updates_at_once;
+    const Variable last(updates.end - at_once);
+    const auto emit_group = [&] {
+      const Value first = next.get();
+      prefetch_for_group(outer, updates, first);
+      std::vector<Value> steps;
+      std::vector<Cursor> rows;
+      Value is_plain;
+      for (int k = 0; k < at_once; ++k) {
+        rows.push_back(outer.enter(steps.emplace_back(updates.step_at(first + k))));
+        require_plain_indices(outer, rows.back(), is_plain);
       }
-    }
-    Lanes lanes(cursor, {LaneLoop::consecutive(step, count), row});
-    const Value guards = routine_.guard == no_ref ? Value{} : lanes.vector(routine_.guard);
-    const Value values = lanes.vector(sweep_.value);
-    std::vector<Value> places;
-    std::vector<Value> counts;
-    for (int lane = 0; lane < count; ++lane) {
-      places.push_back(lanes.source(sweep_.place, lane));
-      if (sweep_.count != no_ref) counts.push_back(lanes.source(sweep_.count, lane));
-    }
-    for (int lane = 0; lane < count; ++lane) {
-      if (routine_.next_batch) b_.prefetch(places[lane] + b_.value_of(*routine_.next_batch));
-      if_guard_allows(guards, lane, [&] {
-        update(places[lane], extract(values, lane));
-        if (!counts.empty()) tally(counts[lane]);
-      });
+      const auto apply = [&] {
+        for (int k = 0; k < at_once; ++k) apply_unchecked(outer, rows[k], steps[k]);
+        next.set(first + at_once);
+      };
+      if (is_plain) {
+        b_.when(is_plain, apply, [&] { last.set(b_.number(-1)); });
+      } else {
+        apply();
+      }
+      return next.get() <= last.get();
+    };
+    b_.when(next.get() <= last.get(), [&] { b_.repeat(emit_group); });
+  }
+
+  void require_plain_indices(const Cursor& outer, const Cursor& row, Value& condition) {
+    for (Ref ref = 0; ref < std::ssize(sweep_.code); ++ref) {
+      if (sweep_.code[ref].op != Op::check || outer.pending(ref) == 0) continue;
+      const Value index = reinterpret(as_given(row, ref), DType::u64);
+      const Value is_plain = index < b_.value_of(sweep_.code[ref].bound);
+      condition = condition ? condition & is_plain : is_plain;
     }
   }
 
-  void if_guard_allows(Value guards, int lane, const Builder::Body& body) {
-    if (!guards) return body();
-    b_.when(((bit_mask(truth(guards)) >> lane) & 1) != 0, body);
+  /// A coordinate, without its check if it has one.
+  Value as_given(const Cursor& row, Ref ref) const {
+    const Instruction& instruction = sweep_.code[ref];
+    if (instruction.op != Op::check) return row.value(ref);
+    return convert(row.value(instruction.operands[0]), DType::i64);
+  }
+
+  /// Where a load reads at the start of a row, if the row's indices are plain.
+  Value unchecked_source(const Cursor& outer, const Cursor& row, Value step, Ref load) {
+    const Instruction& address = address_of(sweep_.code, sweep_.code[load]);
+    Value pointer = outer.source(load) + step * b_.value_of(address.strides[outer.depth()]);
+    for (const auto& [factor, of] : address.addends) {
+      if (outer.pending(of) == 0 || row.pending(of) != 0) continue;
+      pointer = pointer + as_given(row, of) * b_.value_of(factor);
+    }
+    return pointer;
+  }
+
+  void apply_unchecked(const Cursor& outer, const Cursor& row, Value step) {
+    const Value place = unchecked_source(outer, row, step, sweep_.place);
+    const Number& stride = address_of(sweep_.code, sweep_.code[sweep_.place]).strides.back();
+    if (routine_.next_batch) b_.prefetch(place + b_.value_of(*routine_.next_batch));
+    if_guard_allows(row, [&] {
+      for_each_tile(b_, sweep_, [&](const Tile& tile) {
+        const TileCursor cursor(row, tile);
+        for (const Span span : tile.spans) {
+          update(place + span.start * b_.value_of(stride), cursor.value(sweep_.value, span));
+        }
+      });
+      if (sweep_.count != no_ref) tally(unchecked_source(outer, row, step, sweep_.count));
+    });
+  }
+
+  void prefetch_for_group(const Cursor& outer, const Updates& updates, Value first) {
+    for (const Ref load : routine_.streams) {
+      b_.prefetch(unchecked_source(outer, outer, updates.step_at(first), load) +
+                  stream_bytes_ahead);
+    }
+    if (sweep_.prefetched.empty()) return;
+    const Value ahead = ahead_of(first, updates);
+    for (int k = 0; k < routine_.updates_at_once; ++k) {
+      const Value step = updates.step_at(ahead + k);
+      const Cursor row = outer.enter(step);
+      for (const Ref load : sweep_.prefetched) {
+        b_.prefetch(unchecked_source(outer, row, step, load));
+      }
+    }
+  }
+
+  void if_guard_allows(const Cursor& row, const Builder::Body& body) {
+    if (routine_.guard == no_ref) return body();
+    b_.when(truth(row.value(routine_.guard)), body);
   }
 
   void update(Value place, Value value) {
@@ -125,10 +259,17 @@ class InOrderEmitter {
 
 void InOrderRoutine::describe(Spec& spec) {
   spec.fix('o');
-  sweep.describe(spec, updates_at_once > 1 ? 2 : 1);
+  sweep.describe(spec, owners ? sweep.loops.size() - sweep.first_row + 1 : 1);
   spec.fix(updates_at_once);
+  spec.fix(streams.size());
+  for (const Ref load : streams) spec.fix(load);
   spec.fix(next_batch.has_value());
   if (next_batch) spec.bake(*next_batch, "stride");
+  spec.fix(owners.has_value());
+  if (owners) {
+    spec.fix(owners->coordinate);
+    spec.pass(owners->run_bits);
+  }
   spec.fix(guard);
   spec.fix(checks);
   spec.fix(slabs.has_value());
@@ -146,6 +287,7 @@ void InOrderRoutine::emit(RoutineBuilder& b) const {
 }
 
 std::vector<std::string_view> InOrderRoutine::techniques() const {
+  if (owners) return {"owned runs"};
   if (!slabs) return {"scatter in place"};
   return {slabs->merge ? "totals by batch" : "private copies"};
 }
@@ -153,6 +295,7 @@ std::vector<std::string_view> InOrderRoutine::techniques() const {
 std::string InOrderRoutine::to_string() const {
   std::string action = guard == no_ref ? "in order" : fmt::format("in order, if %{}", guard);
   if (updates_at_once > 1) action += fmt::format(", worked out {} at once", updates_at_once);
+  if (owners) action += fmt::format("; i0 owns some runs of %{}", owners->coordinate);
   if (!slabs) return sweep.to_string(action);
   action += fmt::format("; i0 chooses a slab, and {} steps of i{}", ixjit::to_string(slabs->chunk),
                         slabs->chunked_loop);

@@ -20,8 +20,8 @@ constexpr std::int64_t most_tile_vectors = 8;
 constexpr std::int64_t most_tile_instructions = 64;
 
 /// The bytes of each row's loads that are asked for ahead of time: what hides the wait for memory.
-constexpr std::int64_t rows_in_flight_bytes = 2048;
-constexpr std::int64_t most_updates_ahead = 32;
+constexpr std::int64_t rows_in_flight_bytes = 4096;
+constexpr std::int64_t most_updates_ahead = 48;
 
 bool is_contiguous(const Code& code, const Instruction& load, const std::vector<LoopSet>& needs) {
   const Instruction& address = address_of(code, load);

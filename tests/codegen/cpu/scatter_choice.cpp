@@ -31,20 +31,23 @@ constexpr const char* in_place = "scatter in place";
 constexpr const char* copies = "private copies";
 constexpr const char* by_batch = "totals by batch";
 constexpr const char* buckets = "owned buckets";
+constexpr const char* owners = "owned runs";
 constexpr const char* last_writers = "last writers";
 constexpr const char* groups = "grouped updates";
 
-/// With an L2 cache of 4 KiB, so that every threshold is near.
+/// With caches of 4 and 64 KiB, so that every threshold is near.
 ixjit::Runtime small_machine(int threads) {
   ixjit::Runtime runtime({.threads = threads});
   ixjit::Runtime::State& state = ixjit::Runtime::State::of(runtime);
-  state.back_end = ixjit::cpu::make_back_end(state.options, state.cache,
-                                             [](ixjit::CpuTarget& cpu) { cpu.l2_bytes = 4096; });
+  state.back_end = ixjit::cpu::make_back_end(state.options, state.cache, [](ixjit::CpuTarget& cpu) {
+    cpu.l2_bytes = 4096;
+    cpu.last_cache_bytes = 65536;
+  });
   return runtime;
 }
 
 const ixjit::Runtime& usual_machine() {
-  static const ixjit::Runtime runtime = small_machine(8);
+  static const ixjit::Runtime runtime = small_machine(16);
   return runtime;
 }
 
@@ -147,15 +150,17 @@ constexpr std::array<Example, 6> one_of_each{{
 
 TEST_CASE("cpu scatters: each schedule is right on both sides of its thresholds") {
   const std::vector<Example> examples{
-      // An update moves 12 bytes, so 341 of them fit in the cache.
-      {{.rows = 4, .updates = 341}, in_place},
-      {{.rows = 4, .updates = 342}, copies},
-      {{.rows = 100, .updates = 1599}, buckets},
-      {{.rows = 100, .updates = 1600}, copies},
-      {{.rows = 1024, .updates = 20000}, copies},
-      {{.rows = 1025, .updates = 20000}, buckets},
+      // An update is worth as much as 24 bytes, so 170 of them fit in the cache.
+      {{.rows = 4, .updates = 170}, in_place},
+      {{.rows = 4, .updates = 171}, copies},
+      {{.rows = 96, .updates = 511}, buckets},
+      {{.rows = 96, .updates = 512}, copies},
+      {{.rows = 4096, .updates = 22000}, copies},
+      {{.rows = 4097, .updates = 22000}, buckets},
       {{.rows = 500, .updates = 600, .columns = 31}, buckets},
       {{.rows = 500, .updates = 600, .columns = 32}, groups},
+      {{.rows = 500, .updates = 124, .columns = 32}, buckets},
+      {{.rows = 500, .updates = 124, .columns = 32, .dtype = DType::i32}, groups},
       {{.rows = 83, .updates = 20, .reduce = Reduce::mean}, by_batch},
       {{.rows = 84, .updates = 20, .reduce = Reduce::mean}, groups},
       {{.batches = 9, .rows = 512, .updates = 200, .reduce = Reduce::mean}, by_batch},
@@ -187,7 +192,7 @@ TEST_CASE("cpu scatters: every reduction survives being merged") {
 }
 
 TEST_CASE("cpu scatters: each schedule skips, takes any strides, and needs nothing baked") {
-  ixjit::Runtime unbaked = small_machine(8);
+  ixjit::Runtime unbaked = small_machine(16);
   ixjit::Runtime::State::of(unbaked).forced_baking = std::make_shared<ixjit::NothingBaked>(false);
   support::Random random(1);
   for (auto [problem, technique] : one_of_each) {
@@ -216,6 +221,7 @@ TEST_CASE("cpu scatters: each schedule names the first bad index, and changes no
 
 TEST_CASE("cpu scatters: no schedule's rounding depends on the threads") {
   const ixjit::Runtime one_thread = small_machine(1);
+  const ixjit::Runtime few_threads = small_machine(5);
   support::Random random(2);
   for (auto [problem, technique] : one_of_each) {
     if (technique != in_place) problem.updates *= 4;
@@ -231,19 +237,47 @@ TEST_CASE("cpu scatters: no schedule's rounding depends on the threads") {
     CHECK_VERDICT(support::judge(one_thread, trial, arrangement, Route::call, &alone));
     trial.expected = alone;
     trial.match = Match::bits;
+    CHECK_VERDICT(support::judge(few_threads, trial, arrangement));
     CHECK_VERDICT(support::judge(usual_machine(), trial, arrangement));
     CHECK_VERDICT(support::judge(usual_machine(), trial, arrangement, Route::backwards));
   }
 }
 
 TEST_CASE("cpu scatters: updates are dealt out only to enough threads") {
-  const Trial near = trial_of({.rows = 3000, .updates = 9000});
+  const Trial near = trial_of({.rows = 2000, .updates = 9000});
   const Trial far = trial_of({.rows = 9000, .updates = 9000});
-  check_choice(near, in_place, small_machine(3));
-  check_choice(near, buckets, small_machine(4));
-  check_choice(far, buckets, small_machine(2));
+  check_choice(near, in_place, small_machine(2));
+  check_choice(near, owners, small_machine(3));
+  check_choice(far, owners, small_machine(2));
+  check_choice(far, owners, small_machine(12));
+  check_choice(far, buckets, small_machine(13));
   check_choice(far, in_place, small_machine(1));
   CHECK_VERDICT(support::judge(small_machine(1), far, over_its_destination(far)));
+}
+
+TEST_CASE("cpu scatters: each update has one owner, however its index is written") {
+  const ixjit::Runtime runtime = small_machine(3);
+  support::Random random(3);
+  for (const Problem& problem : std::vector<Problem>{
+           {.rows = 9000, .updates = 9001},
+           {.rows = 9000, .updates = 9001, .mode = Mode::skip},
+           {.batches = 2, .rows = 5000, .updates = 4100, .columns = 3, .dtype = DType::c64},
+           {.rows = 700, .updates = 1500, .columns = 37, .reduce = Reduce::assign},
+           {.rows = 700, .updates = 1500, .columns = 37, .reduce = Reduce::amax}}) {
+    Trial trial = trial_of(problem);
+    Array& i = trial.operands[1].value;
+    for (Int k = 0; problem.mode == Mode::raise && k < i.size(); k += random.between(1, 300)) {
+      i.set_integer(k, i.integer_at(k) - problem.rows);
+    }
+    check_choice(trial, owners, runtime);
+    CHECK_VERDICT(support::judge(runtime, trial, over_its_destination(trial)));
+    CHECK_VERDICT(support::judge(runtime, trial, support::arrange_randomly(trial, random)));
+
+    i.set_integer(i.size() - 9, 123456);
+    if (problem.mode == Mode::skip) continue;
+    trial.refusal = {ixjit::ErrorKind::index, {"123456"}};
+    CHECK_VERDICT(support::judge(runtime, trial, over_its_destination(trial), Route::backwards));
+  }
 }
 
 TEST_CASE("cpu scatters: a broken promise of unique indices stays inside the rows that are hit") {
