@@ -64,9 +64,13 @@ struct Walk {
 
   /// Whether nothing but the leading load and the store moves along a loop.
   bool is_private(std::size_t loop) const {
-    return std::ranges::all_of(statement->code, [&](const Instruction& sum) {
-      const bool is_ours = &sum == &address() || &sum == &statement->code[statement->at];
-      return is_ours || sum.op != Op::sum || sum.strides[loop] == 0;
+    return std::ranges::all_of(statement->code, [&](const Instruction& other) {
+      if (other.op == Op::sum) return other.is_address || other.strides[loop] == 0;
+      if (other.op != Op::load) return true;
+      // Tensors with equal strides share a sum. A twin of the leading load is turned with it.
+      const Instruction& sum = address_of(statement->code, other);
+      const bool is_twin = &sum == &address() && size_of(other.dtype) == size_of(load->dtype);
+      return is_twin || sum.strides[loop] == 0;
     });
   }
 

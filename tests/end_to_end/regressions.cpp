@@ -21,6 +21,22 @@ TEST_CASE("a short row may mix computed floats with moved ones") {
   }
 }
 
+TEST_CASE("a transposed operand may meet one that is laid out like the result") {
+  Random random(1);
+  for (const DType dtype : {DType::u8, DType::i32}) {
+    const Array a = draw_array(random, dtype, {3, 7, 5, 6}, Flavour::wild);
+    const Array b = draw_array(random, dtype, {6, 5, 7, 3}, Flavour::wild);
+    const Array turned = gather(a, reference::transpose(a.shape, {3, 2, 1, 0}));
+    const Trial trial{.expression = "a.T + b",
+                      .operands = {{"a", a}, {"b", b}},
+                      .expected = {binary(reference::Binary::add, turned, b)}};
+    for (const Target& target : targets()) {
+      INFO(target.name);
+      CHECK_VERDICT(judge(target.runtime, trial, arrange_plainly(trial), Route::plan));
+    }
+  }
+}
+
 TEST_CASE("the gaps between a scatter's indices are not taken for indices") {
   const Array x(DType::f32, {100'000});
   const Array i = gather(reference::arange(66, DType::i64), reference::reshape({66}, {22, 3}));
