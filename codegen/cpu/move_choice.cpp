@@ -23,6 +23,9 @@ namespace {
 /// A loop with more statements than this calls a routine for each, so that code size is bounded.
 constexpr std::size_t most_statements = 32;
 
+/// With more statements than this, what they prefetch from the last cache crowds itself out of L1.
+constexpr std::size_t most_prefetched_statements = 16;
+
 /// The least steps that such a call takes, to be worth making.
 constexpr std::int64_t least_steps_per_call = 32;
 
@@ -31,6 +34,7 @@ constexpr std::int64_t most_unthreaded_bytes = std::int64_t{768} << 10;
 
 struct Circumstances {
   const CpuTarget& target;
+  Baking& baking;
   bool streams = false;
   bool prefetches = false;
   bool may_tie = true;             ///< the code may be tied to the lengths of short rows
@@ -76,7 +80,7 @@ class RoutineChooser {
       return {.vectors = choose_run(nest, depth, in_.target), .reads_task_buffer = true};
     }
     if (is_free && starts_perfect_nest) {
-      if (const auto found = find_transposition(nest, depth, in_.target)) {
+      if (const auto found = find_transposition(nest, depth, in_.target, in_.baking)) {
         LoopSchedule head = serial(nest);
         LoopSchedule* loop = &head;
         for (std::size_t level = 0; level < found->level; ++level) loop = &loop->inner.front();
@@ -134,14 +138,21 @@ void add_call(const Nest& nest, Circumstances circumstances, Job& job, Kernel& k
   job.calls.push_back(kernel.add(std::move(choice->routine)));
 }
 
+bool is_transposition(Nest nest, const Kernel& kernel) {
+  return find_transposition(nest, 0, kernel.target(), kernel.baking()).has_value();
+}
+
 Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
   Job job;
+  if (count_statements(nest) > most_prefetched_statements && !circumstances.streams)
+    circumstances.prefetches = false;
   if (count_statements(nest) > most_statements) {
     job.loops = block_perfect_loops(nest, least_steps_per_call);
     for (const Nest& piece : separate_pieces(nest)) add_call(piece, circumstances, job, kernel);
     return job;
   }
-  if (std::optional<ResolvedLookups> resolved = resolve_lookups(nest, kernel.target())) {
+  std::optional<ResolvedLookups> resolved = resolve_lookups(nest, kernel.target());
+  if (resolved && !is_transposition(nest, kernel)) {
     MoveRoutine& resolver = *resolved->resolver;
     if (circumstances.prefetches)
       choose_prefetches(resolver.nest, resolver.schedule, kernel.target());
@@ -177,7 +188,8 @@ void add_phase(const Move& move, Kernel& kernel) {
               .streams = is_worth_streaming(cache_footprint(move), target)};
   phase.stays_on_one_core =
       phase.bytes <= std::min(target.l2_bytes, most_unthreaded_bytes) && only_copies(move);
-  const Circumstances circumstances{target, phase.streams, phase.bytes > target.l2_bytes};
+  const Circumstances circumstances{target, kernel.baking(), phase.streams,
+                                    phase.bytes > target.l2_bytes};
   for (const Nest& root : move.nests) {
     for (Nest& part : distribute(root)) {
       phase.jobs.push_back(make_job(std::move(part), circumstances, kernel));

@@ -33,13 +33,14 @@ void describe_method(Spec& spec, Transposition& tile) {
   spec.fix(tile.across);
   spec.fix(tile.lanes);
   spec.fix(tile.minor_across);
-  spec.fix(tile.columns_first);
+  spec.fix(tile.looks_up_columns);
+  spec.bake(tile.columns_first, "choice");
   spec.fix(tile.buffer.has_value());
   if (!tile.buffer) return;
   spec.bake(tile.buffer->pitch, "stride");
-  spec.fix(tile.buffer->is_one_run);
+  spec.bake(tile.buffer->is_one_run, "choice");
   spec.fix(tile.buffer->streams);
-  spec.fix(tile.buffer->prefetches);
+  spec.bake(tile.buffer->prefetches, "choice");
   spec.pass(tile.buffer->next_block);
 }
 

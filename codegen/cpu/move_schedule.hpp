@@ -32,12 +32,14 @@ struct Vectors {
   bool is_tile() const;
 };
 
+// A flag that is a Number can be passed, so that shapes which keep flipping it share one kernel.
+
 /// A block of a Transposition is put together on the stack, and written from there.
 struct TranspositionBuffer {
   Number pitch = {};
-  bool is_one_run = false;  ///< its rows follow each other in the destination too
+  Number is_one_run = {};  ///< its rows follow each other in the destination too
   bool streams = false;
-  bool prefetches = false;
+  Number prefetches = {};
   Number next_block = {};  ///< the bytes from this block's source to the next one's
 };
 
@@ -47,8 +49,9 @@ struct Transposition {
   int side = 1;    ///< the source's elements in 16 bytes
   int across = 1;  ///< those that a tile takes: as many, unless the source's runs are shorter
   int lanes = 1;   ///< the destination's elements that it takes
-  std::size_t minor_across = 0;  ///< the first minor loops are the source's
-  bool columns_first = false;    ///< the inner loop walks the source, as it does with a buffer
+  std::size_t minor_across = 0;   ///< the first minor loops are the source's
+  bool looks_up_columns = false;  ///< an index says where the source has each of them
+  Number columns_first = {};      ///< the inner loop walks the source, as it does with a buffer
   std::optional<TranspositionBuffer> buffer = {};
 
   /// The loop that steps through the source's elements, if this one is at `depth`.

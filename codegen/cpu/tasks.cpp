@@ -16,8 +16,9 @@ namespace {
 constexpr std::int64_t source_run_bytes = 2048;
 constexpr std::int64_t most_source_steps = 64;
 
-/// Widens the blocks of loops that are faster in the source than some loop inside them.
-void cover_source_runs(const std::vector<Nest*>& nests, std::vector<Blocking>& loops) {
+/// Widens the blocks of the `growable` loops that are faster in the source than some loop inside.
+void cover_source_runs(const std::vector<Nest*>& nests, std::vector<Blocking>& loops,
+                       std::size_t growable, std::int64_t run_bytes) {
   const std::vector<Piece> pieces = pieces_of(*nests.back());
   const Code& code = pieces.front().code();
   const Instruction* load = leading_load(code, nests.size() - 1 + pieces.front().extents.size());
@@ -26,8 +27,8 @@ void cover_source_runs(const std::vector<Nest*>& nests, std::vector<Blocking>& l
   std::int64_t widest_inside = 0;
   for (std::size_t depth = loops.size(); depth-- > 0;) {
     const std::int64_t stride = std::abs(strides[depth]);
-    if (stride != 0 && stride < widest_inside) {
-      const std::int64_t wanted = std::min(source_run_bytes / stride, most_source_steps);
+    if (depth < growable && stride != 0 && stride < widest_inside) {
+      const std::int64_t wanted = std::min(run_bytes / stride, most_source_steps);
       loops[depth].block = std::max(loops[depth].block, wanted);
     }
     widest_inside = std::max(widest_inside, stride);
@@ -54,12 +55,13 @@ std::vector<Blocking> divide_into_tasks(MoveRoutine& routine, bool streams,
         block_transposition(*nests[growable], growable, *last->transposition, streams, target);
     loops.back() = across;
     loops.push_back(along);
-    nests.resize(loops.size());
-  } else {
-    if (last->vectors) loops.back().least = loops.back().block = last->vectors->steps;
-    nests.resize(loops.size());
-    cover_source_runs(nests, loops);
+  } else if (last->vectors) {
+    loops.back().least = loops.back().block = last->vectors->steps;
   }
+  nests.resize(loops.size());
+  // A transposition's block is large already, so it only makes sure to use up its lines.
+  cover_source_runs(nests, loops, growable,
+                    last->transposition ? cache_line_bytes * 2 : source_run_bytes);
 
   std::int64_t bytes = bytes_per_step(*nests.back());
   for (Blocking& loop : loops) bytes *= loop.block = std::min(loop.block, loop.extent);

@@ -27,7 +27,7 @@ struct FoundTransposition {
 
 /// Finds a transposition in the perfect nest at `head`, and moves its loops to the inside.
 std::optional<FoundTransposition> find_transposition(Nest& head, std::size_t depth,
-                                                     const CpuTarget& target);
+                                                     const CpuTarget& target, Baking& baking);
 
 /// If the source interleaves a few planes, as an image does its channels, makes each a statement of
 /// the innermost loop, which shuffles pull apart.

@@ -33,12 +33,13 @@ bool crowd(std::int64_t lines, std::int64_t stride, const CpuTarget& target) {
 struct Length {
   std::int64_t steps;       ///< of its outer loop
   std::int64_t period = 1;  ///< the elements in each
+  bool is_looked_up = false;
 
   std::int64_t elements() const { return steps * period; }
 
   /// Blocks of about `wanted` elements, none of which has fewer than the `tile`.
   Blocking cut(std::int64_t wanted, std::int64_t tile, std::int64_t line) const {
-    if (period > 1) wanted = std::min(wanted, most_tabled_offsets / 2);
+    if (period > 1 || is_looked_up) wanted = std::min(wanted, most_tabled_offsets / 2);
     if (wanted >= elements()) return {steps, steps};
     const std::int64_t granule = wanted >= line ? std::max(line, tile) : tile;
     const std::int64_t least = ceil_div(tile, period);
@@ -77,9 +78,11 @@ std::array<Blocking, 2> block_transposition(Nest& nest, std::size_t depth, Trans
   const std::vector<Number>& writes = code[statement.at].strides;
   const std::int64_t size = size_of(load.dtype);
   const std::int64_t width = width_of(statement);
+  const std::int64_t read_pitch =
+      std::abs(tile.looks_up_columns ? address_of(code, load).addends.back().factor : reads.back());
 
   Length across{loops[0]->extent};
-  Length along{loops[1]->extent};
+  Length along{.steps = loops[1]->extent, .is_looked_up = tile.looks_up_columns};
   for (std::size_t minor = 2; minor < loops.size(); ++minor) {
     (minor - 2 < tile.minor_across ? across : along).period *= loops[minor]->extent;
   }
@@ -96,7 +99,13 @@ std::array<Blocking, 2> block_transposition(Nest& nest, std::size_t depth, Trans
   const std::int64_t large_area =
       std::min(target.l2_bytes / 8, transposition_buffer_bytes * 2 / 3) / width;
   const auto shape = [&](std::int64_t area) {
-    return shape_block(across.elements(), along.elements(), least_rows, area, small_area, width);
+    // However few its rows, each column of a block takes a line, unless they lie together.
+    const std::int64_t most_columns =
+        4 * area * width / std::clamp(read_pitch, size, cache_line_bytes);
+    std::array block =
+        shape_block(across.elements(), along.elements(), least_rows, area, small_area, width);
+    block[1] = std::min(block[1], most_columns);
+    return block;
   };
 
   // The side that the inner loop walks keeps a line open for each of its steps.
@@ -104,9 +113,9 @@ std::array<Blocking, 2> block_transposition(Nest& nest, std::size_t depth, Trans
   const std::int64_t write_pitch = writes[tile.fastest_across(depth)];
   const bool rows_crowd = crowd(direct_rows, write_pitch, target);
   const bool columns_crowd =
-      crowd(direct_columns, reads.back(), target) || crowd(tile.across, write_pitch, target);
+      crowd(direct_columns, read_pitch, target) || crowd(tile.across, write_pitch, target);
   const bool wants_buffer = streams || (rows_crowd && columns_crowd && bytes > target.l1_bytes);
-  tile.columns_first = columns_crowd && !rows_crowd;
+  tile.columns_first = columns_crowd && !rows_crowd ? 1 : 0;
   const auto [rows, columns] = shape(wants_buffer ? large_area : small_area);
   const std::array blocks{across.cut(rows, tile.across, cache_line_bytes / size),
                           along.cut(columns, tile.lanes, cache_line_bytes / width)};
@@ -123,9 +132,9 @@ std::array<Blocking, 2> block_transposition(Nest& nest, std::size_t depth, Trans
 
   TranspositionBuffer& buffer = tile.buffer.emplace();
   buffer.pitch = pitch;
-  buffer.is_one_run = is_one_run;
+  buffer.is_one_run = is_one_run ? 1 : 0;
   buffer.streams = streams;
-  buffer.prefetches = std::abs(reads.back()) > cache_line_bytes;
+  buffer.prefetches = read_pitch > cache_line_bytes ? 1 : 0;
   if (blocks[1].count() > 1) {
     buffer.next_block = wrapping_multiply(blocks[1].block, reads[depth + 1]);
   } else if (blocks[0].count() > 1) {

@@ -34,33 +34,37 @@ std::vector<Value> turn(std::vector<Value> vectors) {
 }
 
 /// One side of the block: the steps of its loops, numbered as one. They are evenly spaced in one
-/// tensor. If there are several loops they are not in the other, and a table says where each is.
+/// tensor. If they are several or looked up they are not in the other, and a table says where.
 class BlockSide {
  public:
+  using Address = std::function<Value(const Cursor&)>;
+
   /// `loops` index `ranges`, outermost first. `uneven` is the address that may need the table.
   BlockSide(const Cursor& cursor, std::span<const StepRange> ranges, std::vector<std::size_t> loops,
-            const Instruction& uneven)
+            bool is_looked_up, const Address& uneven)
       : b_(cursor.builder()), depth_(cursor.depth()), loops_(std::move(loops)) {
     Value period = b_.number(1);
-    for (const std::size_t minor : std::span(loops_).subspan(1))
+    for (const std::size_t minor : std::span(loops_).subspan(1)) {
       period = period * ranges[minor].end;
+    }
     begin = ranges[loops_.front()].begin * period;
     end = ranges[loops_.front()].end * period;
-    if (loops_.size() == 1) return;
+    if (loops_.size() == 1 && !is_looked_up) return;
 
     const Variable entry(b_.buffer(most_tabled_offsets * offset_bytes));
     table_ = entry.get() + -begin * offset_bytes;
-    const auto fill = [&](const auto& self, std::size_t level, Value offset) -> void {
-      if (level == loops_.size()) {
-        b_.store(entry.get(), offset);
+    const Value origin = reinterpret(uneven(cursor), DType::i64);
+    const auto fill = [&](const auto& self, const Cursor& at) -> void {
+      const std::size_t loop = at.depth() - depth_;
+      if (loop > loops_.back()) {
+        b_.store(entry.get(), reinterpret(uneven(at), DType::i64) - origin);
         return entry.set(entry.get() + offset_bytes);
       }
-      const auto [from, to] = ranges[loops_[level]];
-      const Value stride = b_.value_of(uneven.strides[depth_ + loops_[level]]);
-      b_.loop_at_least_once(from, to, 1,
-                            [&](Value step) { self(self, level + 1, offset + step * stride); });
+      if (std::ranges::count(loops_, loop) == 0) return self(self, at.enter(b_.number(0)));
+      b_.loop_at_least_once(ranges[loop].begin, ranges[loop].end, 1,
+                            [&](Value step) { self(self, at.enter(step)); });
     };
-    fill(fill, 0, b_.number(0));
+    fill(fill, cursor);
   }
 
   std::size_t fastest_loop() const { return depth_ + loops_.back(); }
@@ -106,22 +110,26 @@ class BlockEmitter {
         b_(cursor.builder()),
         width_(width_of(statement)),
         loads_(turned_loads(statement.code, tile, cursor.depth())),
-        rows_(cursor, ranges, side_loops(0, 2, 2 + tile.minor_across), writes()),
+        rows_(cursor, ranges, side_loops(0, 2, 2 + tile.minor_across), false, &Cursor::destination),
         columns_(cursor, ranges, side_loops(1, 2 + tile.minor_across, ranges.size()),
-                 reads(loads_.front())) {}
+                 tile.looks_up_columns,
+                 [&](const Cursor& at) { return at.source(loads_.front()); }) {}
 
   void emit_direct() const {
     const auto tile_at = [&](Value row, Value column) {
       emit_tile(row, column, [&](int k) { return destination(row, column, k); });
     };
-    if (tile_.columns_first) {
-      return columns_.each(tile_.lanes, [&](Value column) {
+    const auto column_by_column = [&] {
+      columns_.each(tile_.lanes, [&](Value column) {
         rows_.each(tile_.across, [&](Value row) { tile_at(row, column); });
       });
-    }
-    rows_.each(tile_.across, [&](Value row) {
-      columns_.each(tile_.lanes, [&](Value column) { tile_at(row, column); });
-    });
+    };
+    const auto row_by_row = [&] {
+      rows_.each(tile_.across, [&](Value row) {
+        columns_.each(tile_.lanes, [&](Value column) { tile_at(row, column); });
+      });
+    };
+    b_.when(is_set(tile_.columns_first), column_by_column, row_by_row);
   }
 
   /// Each source line is used up at once, and each destination line written at once, so neither
@@ -132,12 +140,10 @@ class BlockEmitter {
     const Value row_bytes = (columns_.end - columns_.begin) * width_;
     const auto buffered = [&](Value row) { return buffer + (row - rows_.begin) * pitch; };
     const auto each_run = [&](const std::function<void(Value, Value, Value)>& visit) {
-      if (staging.is_one_run) {
-        return visit(destination(rows_.begin, columns_.begin), buffer,
-                     (rows_.end - rows_.begin) * row_bytes);
-      }
-      rows_.each(
-          1, [&](Value row) { visit(destination(row, columns_.begin), buffered(row), row_bytes); });
+      const Value rows = select(is_set(staging.is_one_run), rows_.end - rows_.begin, 1);
+      b_.loop_at_least_once(rows_.begin, rows_.end, rows, [&](Value row) {
+        visit(destination(row, columns_.begin), buffered(row), rows * row_bytes);
+      });
     };
 
     if (staging.streams) {
@@ -146,10 +152,12 @@ class BlockEmitter {
     const auto rows_in_line = static_cast<std::int64_t>(std::bit_floor(
         static_cast<std::uint64_t>(cache_line_bytes / std::abs(step_of(loads_.front())))));
     columns_.each(tile_.lanes, [&](Value column) {
-      prefetch_next_strip(staging, rows_.end - 1, column);
+      const auto prefetch_at = [&](Value row) {
+        b_.when(is_set(staging.prefetches), [&] { prefetch_next_strip(staging, row, column); });
+      };
+      prefetch_at(rows_.end - 1);
       rows_.each(tile_.across, [&](Value row) {
-        b_.when(((row - rows_.begin) & (rows_in_line - 1)) == 0,
-                [&] { prefetch_next_strip(staging, row, column); });
+        b_.when(((row - rows_.begin) & (rows_in_line - 1)) == 0, [&] { prefetch_at(row); });
         const Value corner = buffered(row) + (column - columns_.begin) * width_;
         emit_tile(row, column, [&](int k) { return corner + pitch * k; });
       });
@@ -160,6 +168,7 @@ class BlockEmitter {
   }
 
  private:
+  Value is_set(const Number& flag) const { return b_.value_of(flag) != 0; }
   const Instruction& writes() const { return statement_.code[statement_.at]; }
   const Instruction& reads(Ref load) const {
     return address_of(statement_.code, statement_.code[load]);
@@ -224,7 +233,6 @@ class BlockEmitter {
 
   /// Asks for the lines at `row` of the columns that follow those from `column`.
   void prefetch_next_strip(const TranspositionBuffer& staging, Value row, Value column) const {
-    if (!staging.prefetches) return;
     const Value last = columns_.end - tile_.lanes;
     const Value wraps = column == last;
     const Value next = select(wraps, columns_.begin, min(column + tile_.lanes, last));

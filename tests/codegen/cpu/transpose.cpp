@@ -32,19 +32,29 @@ Trial draw_transposition(Random& random) {
     result = gather(result, reference::flip(x.shape, {axis}));
     text = fmt::format("flip(x, {})", axis);
   }
+  std::vector<Operand> operands{{"x", x}};
+  if (random.one_in(3)) {
+    const Int axis = random.below(std::ssize(x.shape));
+    const Int count = x.shape[axis] * random.between(1, x.size() < 10'000 ? 6 : 1);
+    const Mode mode = random.pick({Mode::raise, Mode::wrap});
+    operands.push_back({"i", draw_indices(random, {count}, x.shape[axis], mode)});
+    result = gather(result, reference::take(x.shape, operands.back().value, axis, mode));
+    text = fmt::format("take({}, i, {}, mode='{}')", text, axis,
+                       mode == Mode::wrap ? "wrap" : "raise");
+  }
   const Shape axes = random.permutation(std::ssize(x.shape));
-  result = gather(result, reference::transpose(x.shape, axes));
+  result = gather(result, reference::transpose(result.shape, axes));
   text = fmt::format("transpose({}, {})", text, spell(axes));
   if (dtype != DType::c128 && random.one_in(4)) {
     result = reference::astype(result, DType::f32);
     text = fmt::format("astype({}, 'f32')", text);
   }
-  return {text, {{"x", x}}, {result}};
+  return {text, operands, {result}};
 }
 
 }  // namespace
 
-TEST_CASE("transposes with short, joined, stepped and crowded sides") {
+TEST_CASE("transposes with short, joined, stepped, looked-up and crowded sides") {
   if (!testing_cpu()) return;
   for (std::uint64_t seed = 0; seed < 120; ++seed) {
     Random random(seed);

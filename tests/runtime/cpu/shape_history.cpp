@@ -56,6 +56,16 @@ TEST_CASE("batch sizes 1 to 1,000 stay within the budget") {
   }
 }
 
+TEST_CASE("a transpose whose every extent changes stays within the budget") {
+  Caller caller;
+  std::mt19937 random(1);
+  const auto extent = [&] { return 8 + random() % 50; };
+  for (int call = 0; call < 200; ++call) {
+    caller.call("x.T", {fmt::format("f32[{},{},{}]", extent(), extent(), extent())});
+  }
+  CHECK(caller.compiles() <= compile_budget);
+}
+
 TEST_CASE("images that are padded to a multiple of 32 stay within the budget, and are right") {
   const Runtime runtime;
   std::mt19937 random(1);
