@@ -97,7 +97,7 @@ std::shared_ptr<BackEnd> make_cpu_back_end(const RuntimeOptions& options,
 std::shared_ptr<BackEnd> make_cuda_back_end(const RuntimeOptions& options,
                                             std::shared_ptr<KernelCache> cache);
 
-/// Lines for `info_of`. Neither throws, whatever is missing from the machine.
+/// Lines for `info`. Neither throws, whatever is missing from the machine.
 std::vector<std::pair<std::string, std::string>> cpu_info(const RuntimeOptions& options);
 std::vector<std::pair<std::string, std::string>> cuda_info();
 

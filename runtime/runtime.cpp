@@ -87,8 +87,8 @@ Stats Runtime::stats() const {
 
 const RuntimeOptions& Runtime::options() const { return state_->options; }
 
-std::vector<std::pair<std::string, std::string>> internal::info_of(const Runtime& runtime) {
-  const RuntimeOptions& options = runtime.options();
+std::vector<std::pair<std::string, std::string>> internal::info() {
+  const RuntimeOptions options = complete({});
   std::vector<std::pair<std::string, std::string>> lines = {{"ixjit", IXJIT_VERSION}};
 #if IXJIT_WITH_CPU
   for (auto& line : cpu_info(options)) lines.push_back(std::move(line));

@@ -70,6 +70,6 @@ void cache_warm_command(const CacheRequest& request);
 void run_command(const RunRequest& request);
 void explain_command(const ExplainRequest& request);
 void bench_command(const BenchRequest& request);
-void info_command(const RuntimeOptions& options);
+void info_command();
 
 }  // namespace ixjit::tools

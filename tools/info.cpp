@@ -6,9 +6,9 @@
 
 namespace ixjit::tools {
 
-void info_command(const RuntimeOptions& options) {
+void info_command() {
   Table table;
-  for (const auto& [label, value] : info_of(Runtime(options))) table.push_back({label, value});
+  for (const auto& [label, value] : info()) table.push_back({label, value});
   fmt::print("{}", aligned(table, 2));
 }
 

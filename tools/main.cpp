@@ -167,12 +167,10 @@ IXJIT_CACHE_DIR names the folder, and IXJIT_CACHE_SIZE its bound.)");
 }
 
 void add_info(CLI::App& app) {
-  const auto options = std::make_shared<RuntimeOptions>();
   CLI::App& command =
       *app.add_subcommand("info", "Show versions, CPU, threads, GPUs and cache folder");
-  add_device(command, *options);
   command.footer("Examples:\n  ixjit info\n  IXJIT_THREADS=4 IXJIT_CPU=x86-64-v2 ixjit info");
-  command.callback([options] { info_command(*options); });
+  command.callback(info_command);
 }
 
 void describe(CLI::App& app) {

@@ -16,7 +16,7 @@ inline namespace internal {
 IXJIT_API std::uint64_t parse_size(std::string_view text);
 
 /// Versions, CPU, threads, GPUs and cache folder, as a label and a value each.
-IXJIT_API std::vector<std::pair<std::string, std::string>> info_of(const Runtime& runtime);
+IXJIT_API std::vector<std::pair<std::string, std::string>> info();
 
 }  // namespace internal
 }  // namespace ixjit
