@@ -17,6 +17,7 @@ struct Use {
   double lowest = std::numeric_limits<double>::max();
   double highest = std::numeric_limits<double>::lowest();
   double touched = 0;
+  bool is_written = false;
 
   /// `extents` has one for every loop.
   void add(const Pointer& start, const Instruction& sum, LoopSet needs,
@@ -42,7 +43,7 @@ struct Use {
 
 }  // namespace
 
-std::int64_t cache_footprint(const Move& move) {
+CacheFootprint cache_footprint(const Move& move) {
   std::map<std::pair<Space, std::uint32_t>, Use> uses;
   const auto use_of = [&](const Pointer& start) -> Use& {
     return uses[{start.space, start.index}];
@@ -61,13 +62,21 @@ std::int64_t cache_footprint(const Move& move) {
       }
       if (statement->at == no_ref) continue;
       const Pointer& start = statement->destination.pointer;
+      use_of(start).is_written = true;
       use_of(start).add(start, code[statement->at], loops_from(0), extents, width_of(*statement),
                         0);
     }
   }
   double bytes = 0;
-  for (const auto& [tensor, use] : uses) bytes += use.bytes();
-  return static_cast<std::int64_t>(std::min(bytes, 0x1p62));
+  double written = 0;
+  for (const auto& [tensor, use] : uses) {
+    bytes += use.bytes();
+    if (use.is_written) written += use.bytes();
+  }
+  const auto whole = [](double count) {
+    return static_cast<std::int64_t>(std::min(count, 0x1p62));
+  };
+  return {whole(bytes), whole(written)};
 }
 
 }  // namespace ixjit::cpu

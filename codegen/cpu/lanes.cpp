@@ -8,6 +8,12 @@
 #include "codegen/cpu/windows.hpp"
 
 namespace ixjit::cpu {
+namespace {
+
+/// Indices reach the scalar registers in pairs, as loads and extracts are what a gather waits for.
+Value half_of(Value pair, int lane, DType dtype) { return convert(pair >> (lane % 2 * 32), dtype); }
+
+}  // namespace
 
 LaneLoop LaneLoop::consecutive(Value origin, int lanes) {
   LaneLoop loop{origin, std::vector<std::int64_t>(static_cast<std::size_t>(lanes)), lanes};
@@ -126,13 +132,30 @@ Value Lanes::source(Ref load, int lane) {
   }
   for (const auto& [factor, of] : address.addends) {
     if (cursor_.pending(of) == 0) continue;
-    // An index that needs no check is quicker to load again than to extract.
-    const Ref origin = code[of].op == Op::cast ? code[of].operands[0] : of;
-    const bool is_in_memory = code[origin].op == Op::load && is_integer(code[origin].dtype);
-    const Value index = is_in_memory ? load_lane(origin, lane) : extract(computed(of), lane);
-    pointer = pointer + convert(index, DType::i64) * b_.value_of(factor);
+    pointer = pointer + convert(index_in(of, lane), DType::i64) * b_.value_of(factor);
   }
   return pointer;
+}
+
+Value Lanes::index_in(Ref coordinate, int lane) {
+  const Code& code = cursor_.code();
+  const Instruction& instruction = code[coordinate];
+  // An index that needs no check is quicker to load again than to extract.
+  const Ref origin = instruction.op == Op::cast ? instruction.operands[0] : coordinate;
+  if (code[origin].op == Op::load && is_integer(code[origin].dtype)) {
+    if (size_of(code[origin].dtype) != 4 || !is_contiguous(origin)) return load_lane(origin, lane);
+    return half_of(b_.load(source(origin, lane / 2 * 2), DType::u64), lane, code[origin].dtype);
+  }
+  const Value all = computed(coordinate);
+  if (all.dtype != DType::u32 || all.lanes % 4 != 0) return extract(all, lane);
+  return half_of(extract(reinterpret(all, DType::u64), lane / 2), lane, DType::u32);
+}
+
+bool Lanes::is_contiguous(Ref load) const {
+  const Instruction& address = address_of(cursor_.code(), cursor_.code()[load]);
+  return loops_.size() == 1 && count() % 2 == 0 && address.addends.empty() &&
+         address.strides.back().is(size_of(cursor_.code()[load].dtype)) &&
+         loops_.front().steps == LaneLoop::consecutive({}, count()).steps;
 }
 
 }  // namespace ixjit::cpu

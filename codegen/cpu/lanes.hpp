@@ -50,6 +50,8 @@ class Lanes {
   Value load(Ref ref);
   Value load_each_lane(Ref ref);
   Value load_lane(Ref ref, int lane);
+  Value index_in(Ref coordinate, int lane);
+  bool is_contiguous(Ref load) const;
 
   const Cursor& cursor_;
   RoutineBuilder& b_;

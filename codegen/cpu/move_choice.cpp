@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "codegen/cpu/any_length.hpp"
-#include "codegen/cpu/footprint.hpp"
 #include "codegen/cpu/lookups.hpp"
 #include "codegen/cpu/packing.hpp"
 #include "codegen/cpu/pieces.hpp"
@@ -184,8 +183,7 @@ bool only_copies(const Move& move) {
 
 void add_phase(const Move& move, Kernel& kernel) {
   const CpuTarget& target = kernel.target();
-  Phase phase{.bytes = traffic_of(move),
-              .streams = is_worth_streaming(cache_footprint(move), target)};
+  Phase phase{.bytes = traffic_of(move), .streams = is_worth_streaming(move, target)};
   phase.stays_on_one_core =
       phase.bytes <= std::min(target.l2_bytes, most_unthreaded_bytes) && only_copies(move);
   const Circumstances circumstances{target, kernel.baking(), phase.streams,

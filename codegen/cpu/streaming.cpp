@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "codegen/cpu/footprint.hpp"
 #include "codegen/cpu/pieces.hpp"
 
 namespace ixjit::cpu {
@@ -58,8 +59,10 @@ void call_write_chunk(Value destination, Value source, Value bytes, Value resume
 
 }  // namespace
 
-bool is_worth_streaming(std::int64_t bytes, const CpuTarget& target) {
-  return bytes >= target.last_cache_bytes;
+bool is_worth_streaming(const Move& move, const CpuTarget& target) {
+  // Much of a small result survives a large source, and is then in cache for its reader.
+  const auto [bytes, written] = cache_footprint(move);
+  return bytes >= target.last_cache_bytes && written >= target.last_cache_bytes / 4;
 }
 
 std::optional<Streaming> choose_streaming(const Nest& nest, std::size_t depth, std::int64_t steps,

@@ -11,8 +11,8 @@
 
 namespace ixjit::cpu {
 
-/// Whether so much traffic would push its own result out of the last cache anyway.
-bool is_worth_streaming(std::int64_t bytes, const CpuTarget& target);
+/// Whether a Move would push its own result out of the last cache anyway.
+bool is_worth_streaming(const Move& move, const CpuTarget& target);
 
 /// For a loop of which a task takes `steps`, in multiples of `granule`.
 std::optional<Streaming> choose_streaming(const Nest& nest, std::size_t depth, std::int64_t steps,
