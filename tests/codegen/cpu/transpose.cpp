@@ -67,8 +67,7 @@ TEST_CASE("transposes with short, joined, stepped, looked-up and crowded sides")
   }
 }
 
-TEST_CASE(
-    "a side of one element, which strips of a looked-up row leave, does not continue itself") {
+TEST_CASE("a transpose of 16-byte elements is looked up, with a row that fills no whole line") {
   if (!testing_cpu()) return;
   Random random(1);
   const Array x = draw_array(random, DType::c128, {13, 3, 400}, Flavour::whole);
