@@ -92,7 +92,9 @@ Piece choose_piece(Body body, const Alignments& alignments) {
     const auto moved = body.extents.begin() + static_cast<std::ptrdiff_t>(*across);
     std::rotate(moved, moved + 1, body.extents.begin() + static_cast<std::ptrdiff_t>(to) + 1);
   }
-  return choose_runs(body, alignments);
+  Runs runs = choose_runs(body, alignments);
+  if (auto odd = choose_odd_runs(body, runs)) return std::move(*odd);
+  return runs;
 }
 
 void add_pieces(const Nest& nest, Extents extents, const Alignments& alignments,

@@ -45,14 +45,29 @@ struct Runs {
   std::int64_t in_flight = 1;  ///< tiles a thread
   Number full_blocks = 0;
 
-  /// Where rows or addresses are too odd for lanes, but the destination is dense: the consecutive
-  /// steps, of one row or two, whose narrow elements are stored as one word.
-  std::int64_t joined = 1;
-  Number head = 0;  ///< the steps before the first such word
-
-  std::int64_t lanes() const { return routine.tile[box.rank() - 1] * joined; }
+  std::int64_t lanes() const { return routine.tile[box.rank() - 1]; }
   std::int64_t blocks() const;
   std::string_view name() const;
+  std::string describe() const;
+  bool checks() const { return routine.checks(); }
+  void list(Spec& spec);
+  void emit(Source& source) const;
+};
+
+/// A thread's steps, where each stores less than a word. They take a register each.
+inline constexpr std::int64_t narrow_steps_in_flight = 16;
+
+/// Narrow elements whose runs in the destination start at any address, or end anywhere. A thread
+/// loads the elements of a word of the destination one by one, and stores them together.
+struct OddRuns {
+  Routine routine;
+  Body::Store store;
+  Box words;  ///< the loops outside a run, then as many words as a run may touch
+  Box run;    ///< the loops along which the destination is dense
+
+  std::int64_t lanes() const;
+  std::int64_t blocks() const;
+  static std::string_view name() { return "odd runs"; }
   std::string describe() const;
   bool checks() const { return routine.checks(); }
   void list(Spec& spec);
@@ -89,11 +104,14 @@ struct Transposition {
 };
 
 /// Its `emit` writes the work of the block that the variable `block` names.
-using Piece = std::variant<Runs, Transposition>;
+using Piece = std::variant<Runs, OddRuns, Transposition>;
 
 std::vector<Piece> choose_pieces(const Move& move, const Alignments& alignments);
 
 Runs choose_runs(const Body& body, const Alignments& alignments);
+
+/// Nothing, unless `runs`, the plain schedule of `body`, stores narrow elements one by one.
+std::optional<OddRuns> choose_odd_runs(const Body& body, const Runs& runs);
 
 /// A shorter side would not fill the sectors that a transposed tile is there to fill.
 inline constexpr std::int64_t shortest_transposed_side = 8;

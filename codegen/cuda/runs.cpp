@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <fmt/format.h>
 #include <numeric>
 
 #include "base/arithmetic.hpp"
@@ -17,8 +16,6 @@ namespace {
 /// With a multiprocessor half full, this keeps 64 KiB in flight on it, which saturates memory.
 constexpr std::int64_t bytes_in_flight = 64;
 constexpr std::int64_t most_tiles_in_flight = 8;
-/// Elements narrower than a word still take a register each.
-constexpr std::int64_t most_narrow_steps_in_flight = 16;
 /// A thread's instructions, counted once for each step that it takes. It bounds registers and
 /// compile time.
 constexpr std::int64_t most_instructions = 256;
@@ -85,24 +82,6 @@ Routine widest_routine(const Body& body, const StepCost& cost, const Alignments&
   return routine_with_lanes(body, 1, alignments);
 }
 
-/// Joins steps if each stores one narrow element, right after that of the step before.
-void join_steps(Runs& runs, const Body& body, const StepCost& cost, const Alignments& alignments) {
-  const Ref place = body.stores.front().place;
-  if (body.stores.size() > 1 || place == no_ref || body.shared_loops < body.extents.size()) return;
-  const Instruction& store = body.code[place];
-  const Pointer& start = store.address.pointer;
-  const std::int64_t size = size_of(store.dtype);
-  if (size >= narrow_word || narrow_word / size * cost.instructions > most_instructions) return;
-  if (alignments.of_base(start) < narrow_word || start.offset % size != 0) return;
-
-  std::int64_t dense = size;
-  for (std::size_t loop = body.extents.size(); loop-- > 0; dense *= body.extents[loop]) {
-    if (address_of(body.code, store).strides[loop] != dense) return;
-  }
-  runs.joined = narrow_word / size;
-  runs.head = (-start.offset & (narrow_word - 1)) / size;
-}
-
 Runs::Pattern pattern_of(const Body& body) {
   const std::vector<LoopSet> needs = dependencies(body.code);
   LoopSet looked_up = 0;
@@ -133,43 +112,6 @@ void emit_tiles(Source& source, const Runs& runs, const Routine& routine,
   evaluation.store(writes);
 }
 
-/// The same for joined steps, of which `firsts` has each word's first.
-void emit_joined(Source& source, const Runs& runs, std::span<const Text> firsts) {
-  std::vector<Coordinates> origins;
-  for (const Text& first : firsts) {
-    for (std::int64_t lane = 0; lane < runs.joined; ++lane) {
-      origins.push_back(runs.box.coordinates(source, fmt::format("{} + {}", first, lane)));
-    }
-  }
-  const auto [value, place] = runs.stores.front();
-  const std::vector<Text> values =
-      Evaluation(source, runs.routine, std::move(origins)).values(value);
-  const Instruction& store = runs.routine.code[place];
-  auto next = values.begin();
-  for (const Text& first : firsts) {
-    source.line("store<Pack<{}, {}>, {}>({} + u64({}) * {}, {{{{{}}}}});", type_of(store.dtype),
-                runs.joined, narrow_word, text_of(store.address), first, size_of(store.dtype),
-                fmt::join(next, next + runs.joined, ", "));
-    next += runs.joined;
-  }
-}
-
-void emit_full_block(Source& source, const Runs& runs) {
-  const std::string_view type = runs.box.step_type();
-  const std::int64_t steps = steps_a_block(runs);
-  const Text first = source.let(type, fmt::format("{0}(block) * {1} + threadIdx.x * {2} + {0}({3})",
-                                                  type, steps, runs.lanes(), text_of(runs.head)));
-  std::vector<Text> firsts;
-  for (std::int64_t ahead = 0; ahead < steps; ahead += block_threads * runs.lanes()) {
-    firsts.push_back(fmt::format("{} + {}", first, ahead));
-  }
-  if (runs.joined > 1) return emit_joined(source, runs, firsts);
-  std::vector<Coordinates> origins;
-  origins.reserve(firsts.size());
-  for (const Text& each : firsts) origins.push_back(runs.box.coordinates(source, each));
-  emit_tiles(source, runs, runs.routine, std::move(origins));
-}
-
 }  // namespace
 
 Runs choose_runs(const Body& body, const Alignments& alignments) {
@@ -178,22 +120,19 @@ Runs choose_runs(const Body& body, const Alignments& alignments) {
             .routine = widest_routine(body, cost, alignments),
             .stores = body.stores,
             .box = Box(std::span(body.extents).first(body.shared_loops))};
-  const bool is_narrow =
-      runs.lanes() == 1 && cost.stored_bytes > 0 && cost.stored_bytes < narrow_word;
-  if (is_narrow) join_steps(runs, body, cost, alignments);
-  const std::int64_t most_tiles =
-      is_narrow ? most_narrow_steps_in_flight / runs.joined : most_tiles_in_flight;
   const std::int64_t tile_bytes = runs.lanes() * std::max<std::int64_t>(cost.stored_bytes, 1);
+  const bool is_narrow = cost.stored_bytes > 0 && tile_bytes < narrow_word;
+  const std::int64_t most_tiles = is_narrow ? narrow_steps_in_flight : most_tiles_in_flight;
   const std::int64_t affordable = most_instructions / (runs.lanes() * cost.instructions);
   runs.in_flight = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
       std::clamp<std::int64_t>(std::min(bytes_in_flight / tile_bytes, affordable), 1, most_tiles)));
-  runs.full_blocks = (runs.box.steps() - runs.head) / steps_a_block(runs);
+  runs.full_blocks = runs.box.steps() / steps_a_block(runs);
 
   if (runs.full_blocks == 0 || (affordable <= 1 && steps_a_block(runs) == block_threads)) {
     runs.pattern = Runs::Pattern::general;
     runs.routine = routine_with_lanes(body, 1, alignments);
-    runs.in_flight = runs.joined = 1;
-    runs.full_blocks = runs.head = 0;
+    runs.in_flight = 1;
+    runs.full_blocks = 0;
   }
   return runs;
 }
@@ -209,7 +148,7 @@ std::string_view Runs::name() const {
 }
 
 std::string Runs::describe() const {
-  std::int64_t word = joined > 1 ? narrow_word : 0;
+  std::int64_t word = 0;
   for (const Access& access : routine.accesses) {
     if (access.anchor != no_ref) word = std::max({word, access.word, access.alignment});
   }
@@ -220,14 +159,12 @@ std::string Runs::describe() const {
 void Runs::list(Spec& spec) {
   spec.fix(pattern);
   spec.fix(in_flight);
-  spec.fix(joined);
   spec.fix(stores.size());
   for (const auto& [value, place] : stores) {
     spec.fix(value);
     spec.fix(place);
   }
   if (pattern != Pattern::general) spec.pass(full_blocks);
-  if (joined > 1) spec.pass(head);
   box.list(spec);
   routine.list(spec);
 }
@@ -236,17 +173,18 @@ void Runs::emit(Source& source) const {
   const std::string_view type = box.step_type();
   Text step = fmt::format("{}(block) * {} + threadIdx.x", type, block_threads);
   if (pattern != Pattern::general) {
+    const std::int64_t steps = steps_a_block(*this);
     source.when(fmt::format("block < u32({})", text_of(full_blocks)), [&] {
-      emit_full_block(source, *this);
+      const Text first =
+          source.let(type, fmt::format("{}(block) * {} + threadIdx.x * {}", type, steps, lanes()));
+      std::vector<Coordinates> origins;
+      for (std::int64_t ahead = 0; ahead < steps; ahead += block_threads * lanes()) {
+        origins.push_back(box.coordinates(source, fmt::format("{} + {}", first, ahead)));
+      }
+      emit_tiles(source, *this, routine, std::move(origins));
       source.lines("return;");
     });
-    // The other blocks take the head, and then what follows the full ones.
-    const Text full = source.let(type, text_of(full_blocks));
-    const Text spare = source.let(type, fmt::format("{} - {} * {}", step, full, block_threads));
-    step = fmt::format("{} + {} * {}", spare, full, steps_a_block(*this));
-    if (joined > 1) {
-      step = fmt::format("{0} < {1}({2}) ? {0} : {3}", spare, type, text_of(head), step);
-    }
+    step += fmt::format(" + {}({}) * {}", type, text_of(full_blocks), steps - block_threads);
   }
   source.when(fmt::format("{} < {}({})", source.let(type, step), type, text_of(box.steps())), [&] {
     emit_tiles(source, *this, routine.with_one_step(box.rank() - 1),

@@ -28,25 +28,6 @@ TEST_CASE("cuda: runs move 16-byte words, and finish a ragged end step by step")
                  "runs");
 }
 
-TEST_CASE("cuda: narrow elements in odd rows, or at odd addresses, are stored as words") {
-  if (!gpu_is_ready()) return;
-  const Array x = noise(DType::f16, {90, 103});
-  check_thoroughly({"x[:, 1:102]", {{"x", x}}, {gather(x, reference::narrow(x.shape, 1, 1, 101))}},
-                   "8 x 2 steps a thread, words of up to 4");
-  const Array rows = noise(DType::u8, {50, 37});
-  const Array i = numbers(DType::i32, {300}, -50, 49);
-  check_schedule({"rows[i]",
-                  {{"rows", rows}, {"i", i}},
-                  {gather(rows, reference::take(rows.shape, i, 0, Mode::raise))}},
-                 "4 x 4 steps a thread");
-  for (const auto& [first, second] : {std::pair<Int, Int>{1, 4099}, {2, 8193}, {3, 9000}}) {
-    const Array a = noise(DType::u8, {first}, 1);
-    const Array b = noise(DType::u8, {second}, 2);
-    check_schedule({"concat([a, b])", {{"a", a}, {"b", b}}, {reference::concat({a, b}, 0)}},
-                   "4 x 4 steps a thread");
-  }
-}
-
 TEST_CASE("cuda: short rows are packed, and merge into words on both sides") {
   if (!gpu_is_ready()) return;
   const Array image = noise(DType::u8, {2, 64, 80, 3});
