@@ -31,7 +31,7 @@ constexpr int packs_at_once = 4;
 constexpr std::int64_t most_spilled = 16;
 
 /// Most flags of a shorter row would be left over from its words, and be taken one by one.
-constexpr std::int64_t least_row = 4 * flags_per_word;
+constexpr std::int64_t least_row = 2 * flags_per_word;
 
 /// The sum of loop variables that a value is, as those of `nonzero` are.
 const Instruction* as_coordinate(const Code& code, Ref value) {

@@ -10,7 +10,6 @@
 #include "codegen/cpu/move_choice.hpp"
 #include "codegen/cpu/pieces.hpp"
 #include "codegen/cpu/regroup.hpp"
-#include "codegen/loops.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -18,23 +17,24 @@ namespace {
 /// Four for each of 64 threads. Cutting further only shortens the runs that a task reads.
 constexpr std::int64_t most_tasks_in_place = 256;
 
-/// A task that takes some columns of every update reads at least this much of each.
+/// A task that takes some columns of every update reads a page of each, or less if threads would
+/// idle.
+constexpr std::int64_t usual_column_bytes = 4096;
 constexpr std::int64_t least_column_bytes = 1024;
 
 /// One for each of 64 threads.
 constexpr std::int64_t most_batch_slabs = 64;
-
-/// An owner lists its updates in vectors, and prefetches down that list, so it needs a long one.
-constexpr std::int64_t least_owned_updates = 256;
-
-/// Owners then seldom share a line, or a pair of lines that the processor fetches together.
-constexpr std::int64_t owned_run_bytes = 1024;
 
 /// As many updates as stay in registers.
 constexpr int updates_in_group = 4;
 
 /// A row of more stores than this hides the wait for the next index by itself.
 constexpr std::int64_t most_stores_in_grouped_row = 3;
+
+constexpr std::int64_t stream_bytes_ahead = 1024;
+
+/// With more, the first miss on each line of a batch costs less than a prefetch at every update.
+constexpr std::int64_t most_updates_per_prefetched_line = 16;
 
 bool suits_groups(const Sweep& sweep, const Bands& bands) {
   const std::int64_t row = sweep.loops.back().extent;
@@ -49,30 +49,45 @@ bool suits_groups(const Sweep& sweep, const Bands& bands) {
          sweep.loops[sweep.first_row - 1].extent >= 2 * updates_in_group;
 }
 
-/// Streams ask for a line a group, and look-ups for one an update if they range past the cache.
+/// The processor follows a long run by itself, though not far enough ahead to hide memory. It does
+/// not follow the short runs of a row that lies across batches, so the next such block is asked
+/// for.
+std::optional<InOrderRoutine::Stream> stream_of(const Sweep& sweep, Ref load, const Bands& bands,
+                                                const CpuTarget& target) {
+  const std::vector<Number>& strides = address_of(sweep.code, sweep.code[load]).strides;
+  const std::int64_t pace = strides[sweep.first_row - 1];
+  if (pace <= 0 || pace > cache_line_bytes) return std::nullopt;
+  if (strides.back() <= pace) {
+    if (bands.bytes() <= target.last_cache_bytes / 4) return std::nullopt;
+    return InOrderRoutine::Stream{load, pace, stream_bytes_ahead};
+  }
+  const std::int64_t row = sweep.loops.back().extent;
+  const std::int64_t block = strides.back() * row;
+  if (block > target.l2_bytes / 8 || pace * row > cache_line_bytes) return std::nullopt;
+  return InOrderRoutine::Stream{load, pace * row, std::max(block, stream_bytes_ahead)};
+}
+
 void choose_group_prefetches(InOrderRoutine& routine, const Bands& bands, const CpuTarget& target) {
   Sweep& sweep = routine.sweep;
   sweep.prefetched.clear();
   // The processor looks far enough ahead by itself only if each update is a few instructions.
   const std::int64_t near_bytes = bands.row_elements() == 1 ? target.l2_bytes : target.l1_bytes;
-  const bool comes_from_memory = bands.bytes() > target.last_cache_bytes / 4;
-  const std::size_t innermost = sweep.first_row - 1;
   const std::int64_t batch_bytes = slab_bytes(bands, bands.first_update);
+  const LoopSet innermost = loop_bit(sweep.first_row - 1);
   const std::vector<LoopSet> needs = dependencies(sweep.code);
   for (Ref ref = 0; ref < std::ssize(sweep.code); ++ref) {
     if (sweep.code[ref].op != Op::load || ref == sweep.count) continue;
-    const std::int64_t span =
-        ref == sweep.place ? batch_bytes
-                           : lookup_span(sweep.code, sweep.code[ref], needs, loop_bit(innermost));
-    const std::int64_t stride = address_of(sweep.code, sweep.code[ref]).strides[innermost];
+    const std::int64_t span = ref == sweep.place
+                                  ? batch_bytes
+                                  : lookup_span(sweep.code, sweep.code[ref], needs, innermost);
     if (span > near_bytes) sweep.prefetched.push_back(ref);
-    if (span == 0 && stride > 0 && stride <= cache_line_bytes && comes_from_memory) {
-      routine.streams.push_back(ref);
-    }
+    const auto stream = span == 0 ? stream_of(sweep, ref, bands, target) : std::nullopt;
+    if (stream) routine.streams.push_back(*stream);
   }
-  if (routine.slabs || bands.first_update == 0) return;
-  const std::int64_t updates = bands.steps(bands.first_update, bands.first_row);
-  if (batch_bytes <= target.l2_bytes / 4 && batch_bytes / cache_line_bytes <= updates) {
+  if (routine.slabs || bands.first_update == 0 || batch_bytes > target.l2_bytes / 4) return;
+  const std::int64_t updates_per_line =
+      bands.steps(bands.first_update, bands.first_row) / (batch_bytes / cache_line_bytes);
+  if (updates_per_line > 0 && updates_per_line <= most_updates_per_prefetched_line) {
     routine.next_batch = bands.scatter.loops[bands.first_update - 1].stride;
   }
 }
@@ -86,7 +101,7 @@ void add_in_order(std::unique_ptr<InOrderRoutine> routine, const Bands& bands, b
   }
   routine->guard = bands.scatter.guard;
   Sweep& sweep = routine->sweep;
-  sweep.choose_tiles(kernel.target());
+  sweep.choose_tiles(sweep.place, kernel.target());
   if (suits_groups(sweep, bands)) routine->updates_at_once = updates_in_group;
   if (bands.first_row > bands.first_update && bands.bytes() > kernel.target().l2_bytes) {
     sweep.choose_prefetches(loop_bit(sweep.first_row - 1), kernel.target());
@@ -131,9 +146,9 @@ std::size_t loop_to_chunk(const Bands& bands, std::int64_t copies) {
   return best;
 }
 
-}  // namespace
-
-std::vector<Blocking> divide_in_place(const Bands& bands) {
+/// Blocks of free loops, or of any if updates are unique. They cut no row finer than
+/// `column_bytes`.
+std::vector<Blocking> divide_in_place(const Bands& bands, std::int64_t column_bytes) {
   const std::vector<Scatter::Loop>& loops = bands.scatter.loops;
   const std::int64_t wanted = std::min(bands.bytes() / task_bytes, most_tasks_in_place);
   std::vector<Blocking> blocks;
@@ -142,7 +157,7 @@ std::vector<Blocking> divide_in_place(const Bands& bands) {
     std::int64_t block = extent;
     if (!ordered || bands.scatter.reduction.unique) {
       const bool is_batch = blocks.size() < bands.first_update;
-      const std::int64_t least_bytes = is_batch ? cache_line_bytes : least_column_bytes;
+      const std::int64_t least_bytes = is_batch ? cache_line_bytes : column_bytes;
       const std::int64_t least =
           ordered ? 1 : ceil_div(least_bytes, std::max<std::int64_t>(std::abs(stride), 1));
       block = std::min(round_up(ceil_div(extent, wanted / tasks), least), extent.value);
@@ -152,32 +167,23 @@ std::vector<Blocking> divide_in_place(const Bands& bands) {
   return blocks;
 }
 
+}  // namespace
+
+std::int64_t count_free_tasks(const Bands& bands) {
+  return Job{divide_in_place(bands, least_column_bytes), {}}.tasks();
+}
+
 void schedule_in_place(const Bands& bands, Kernel& kernel) {
   std::unique_ptr<InOrderRoutine> routine = routine_in_place(bands);
-  std::vector<Blocking> tasks = divide_in_place(bands);
+  std::vector<Blocking> tasks = divide_in_place(bands, usual_column_bytes);
+  if (Job{tasks, {}}.tasks() < 4 * kernel.target().threads) {
+    tasks = divide_in_place(bands, least_column_bytes);
+  }
   routine->sweep.divide(tasks);
   add_in_order(std::move(routine), bands, bands.scatter.checks_first, std::move(tasks), kernel);
 }
 
-std::optional<InOrderRoutine::Owners> choose_owners(const Bands& bands) {
-  const Scatter& scatter = bands.scatter;
-  const auto longest = std::ranges::max_element(scatter.coordinates, {},
-                                                [](auto axis) { return axis.extent.value; });
-  if (longest == scatter.coordinates.end() || longest->extent < runs_in_turn ||
-      scatter.loops[bands.first_row - 1].extent < least_owned_updates) {
-    return std::nullopt;
-  }
-  Ref root = longest->at;
-  const auto is_scalar = [](const Instruction& step) { return is_complex(step.dtype); };
-  if (std::ranges::any_of(needed_by(scatter.code, {&root, 1}), is_scalar)) return std::nullopt;
-
-  const std::int64_t in_run =
-      ceil_div(owned_run_bytes, std::max<std::int64_t>(std::abs(longest->stride), 1));
-  const auto run = static_cast<std::uint64_t>(std::min(in_run, longest->extent / runs_in_turn));
-  return InOrderRoutine::Owners{longest->at, static_cast<std::int64_t>(std::bit_width(run)) - 1};
-}
-
-void schedule_owned_runs(const Bands& bands, const InOrderRoutine::Owners& owners, Kernel& kernel) {
+void schedule_owned_runs(const Bands& bands, const Owners& owners, Kernel& kernel) {
   const std::int64_t threads = kernel.target().threads;
   std::unique_ptr<InOrderRoutine> routine = routine_in_place(bands);
   routine->sweep.add_outer_loop({threads, Sweep::Extent::from_box});

@@ -4,12 +4,10 @@
 
 #include <optional>
 
+#include "codegen/cpu/scatter_owners.hpp"
 #include "codegen/cpu/scatter_totals.hpp"
 
 namespace ixjit::cpu {
-
-/// Owners share out this many neighbouring runs, and then the next so many.
-inline constexpr std::int64_t runs_in_turn = 64;
 
 class InOrderRoutine final : public Routine {
  public:
@@ -29,21 +27,19 @@ class InOrderRoutine final : public Routine {
     std::optional<Sweep> merge;
   };
 
-  /// Loop 0 chooses an owner. It reads every update, and applies those that hit its own runs of one
-  /// coordinate.
-  struct Owners {
-    Ref coordinate = no_ref;
-    Number run_bits;
-  };
-
   Sweep sweep;
 
   /// Updates of short rows are worked out in groups of this many, and then applied one by one. Few
   /// loads of an index then have to wait behind a store.
   int updates_at_once = 1;
 
-  /// Loads that run through memory from update to update, which each group prefetches.
-  std::vector<Ref> streams;
+  /// A load that runs through memory, which each group prefetches some way ahead.
+  struct Stream {
+    Ref load;
+    std::int64_t pace;  ///< bytes an update
+    Number ahead;
+  };
+  std::vector<Stream> streams;
 
   /// A batch's part of the destination is hit in no order. So each update prefetches the same place
   /// in the next batch, which is this far on.
@@ -55,16 +51,13 @@ class InOrderRoutine final : public Routine {
   std::optional<Owners> owners;
 };
 
-/// Tasks that never meet in the destination: blocks of free loops, or of any if updates are unique.
-std::vector<Blocking> divide_in_place(const Bands& bands);
+/// How many tasks could run in place and never meet in the destination.
+std::int64_t count_free_tasks(const Bands& bands);
 
 void schedule_in_place(const Bands& bands, Kernel& kernel);
 
-/// The coordinate whose runs threads could own, if there is one.
-std::optional<InOrderRoutine::Owners> choose_owners(const Bands& bands);
-
 /// In place, with a task for each thread.
-void schedule_owned_runs(const Bands& bands, const InOrderRoutine::Owners& owners, Kernel& kernel);
+void schedule_owned_runs(const Bands& bands, const Owners& owners, Kernel& kernel);
 
 /// Each of `copies` chunks of the updates has its own totals, and those are merged in order.
 void schedule_private_copies(const Bands& bands, std::int64_t copies, Kernel& kernel);

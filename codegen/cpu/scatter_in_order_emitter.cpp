@@ -3,9 +3,6 @@
 #include <vector>
 
 #include "codegen/cpu/casts.hpp"
-#include "codegen/cpu/flags.hpp"
-#include "codegen/cpu/lanes.hpp"
-#include "codegen/cpu/positions.hpp"
 #include "codegen/cpu/scatter_in_order.hpp"
 
 namespace ixjit::cpu {
@@ -14,8 +11,6 @@ namespace {
 /// After a negative index, more are likely. This many updates go one by one before groups are
 /// tried.
 constexpr std::int64_t updates_between_groups = 64;
-
-constexpr std::int64_t stream_bytes_ahead = 1024;
 
 class InOrderEmitter {
  public:
@@ -45,8 +40,10 @@ class InOrderEmitter {
     if (depth + 1 < sweep_.first_row) {
       return b_.loop_at_least_once(begin, end, 1, [&](Value step) { emit_step(cursor, step); });
     }
-    if (routine_.owners) return emit_own_updates(cursor, end);
-    emit_updates(cursor, {begin, end, [](Value step) { return step; }});
+    const auto apply = [&](const Updates& updates) { emit_updates(cursor, updates); };
+    if (routine_.owners)
+      return routine_.owners->for_each_block(sweep_, cursor, steps_.front(), apply);
+    apply({begin, end, [](Value step) { return step; }});
   }
 
   void emit_step(const Cursor& cursor, Value step) {
@@ -54,61 +51,6 @@ class InOrderEmitter {
     emit_from(cursor.enter(step));
     steps_.pop_back();
   }
-
-  /// A block at a time: lists the updates that hit this task's runs, and then applies them.
-  void emit_own_updates(const Cursor& cursor, Value extent) {
-    const InOrderRoutine::Owners& owners = *routine_.owners;
-    const auto first_run = [&](Value owner) {
-      return convert(owner * runs_in_turn / b_.value_of(sweep_.loops.front().extent), DType::u32);
-    };
-    const Value first = first_run(steps_.front());
-    const Value runs = first_run(steps_.front() + 1) - first;
-    // All checks have passed, so an index needs only to be counted from the end, in 32 bits.
-    const Instruction& coordinate = sweep_.code[owners.coordinate];
-    const bool is_index = coordinate.op == Op::check && coordinate.small_bound;
-    const Ref given = is_index ? coordinate.operands[0] : owners.coordinate;
-    const auto is_own = [&](Value value) {
-      Value at = convert(value, DType::i32);
-      if (is_index) at = at + ((at >> 31) & convert(b_.value_of(coordinate.bound), DType::i32));
-      const Value run =
-          reinterpret(at, DType::u32) >> convert(b_.value_of(owners.run_bits), DType::u32);
-      return ((run - first) & (runs_in_turn - 1)) < runs;
-    };
-    const auto own_word = [&](Value step) {
-      const auto lanes = static_cast<int>(b_.target().vector_bytes / size_of(DType::u32));
-      const LaneLoop still{b_.number(0), std::vector<std::int64_t>(lanes), 1};
-      const Variable word(b_.number(0, DType::u64));
-      b_.loop_at_least_once(b_.number(0), b_.number(flags_per_word), lanes, [&](Value k) {
-        std::vector<LaneLoop> loops(sweep_.loops.size() - cursor.depth(), still);
-        loops.front() = LaneLoop::consecutive(step + k, lanes);
-        Lanes part(cursor, loops);
-        word.set(word.get() | (bit_mask(is_own(part.vector(given))) << k));
-      });
-      return word.get();
-    };
-
-    b_.loop_at_least_once(b_.number(0), extent, mask_chunk, [&](Value block) {
-      const Positions own(b_);
-      const Value length = min(extent - block, mask_chunk);
-      const Value words_end = length & -flags_per_word;
-      b_.loop(b_.number(0), words_end, flags_per_word,
-              [&](Value k) { own.add_dense_word(k, own_word(block + k)); });
-      b_.loop(words_end, length, 1, [&](Value k) {
-        own.add_flag(k, convert(is_own(cursor.enter(block + k).value(given)), DType::i64));
-      });
-      const Value count = own.count();
-      b_.when(count > 0, [&] {
-        emit_updates(cursor, {b_.number(0), count, [&](Value k) { return block + own.at(k); }});
-      });
-    });
-  }
-
-  /// Some steps of the last loop before the row, at least one.
-  struct Updates {
-    Value begin;
-    Value end;
-    std::function<Value(Value)> step_at;
-  };
 
   void emit_updates(const Cursor& cursor, const Updates& updates) {
     const bool has_groups = routine_.updates_at_once > 1;
@@ -220,9 +162,11 @@ class InOrderEmitter {
   }
 
   void prefetch_for_group(const Cursor& outer, const Updates& updates, Value first) {
-    for (const Ref load : routine_.streams) {
-      b_.prefetch(unchecked_source(outer, outer, updates.step_at(first), load) +
-                  stream_bytes_ahead);
+    for (const auto& [load, pace, ahead] : routine_.streams) {
+      const Value start = outer.source(load) + b_.value_of(ahead) + updates.step_at(first) * pace;
+      for (std::int64_t at = 0; at < pace * routine_.updates_at_once; at += cache_line_bytes) {
+        b_.prefetch(start + at);
+      }
     }
     if (sweep_.prefetched.empty()) return;
     const Value ahead = ahead_of(first, updates);
@@ -262,7 +206,11 @@ void InOrderRoutine::describe(Spec& spec) {
   sweep.describe(spec, owners ? sweep.loops.size() - sweep.first_row + 1 : 1);
   spec.fix(updates_at_once);
   spec.fix(streams.size());
-  for (const Ref load : streams) spec.fix(load);
+  for (Stream& stream : streams) {
+    spec.fix(stream.load);
+    spec.fix(stream.pace);
+    spec.bake(stream.ahead, "stride");
+  }
   spec.fix(next_batch.has_value());
   if (next_batch) spec.bake(*next_batch, "stride");
   spec.fix(owners.has_value());

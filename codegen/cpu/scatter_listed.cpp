@@ -186,7 +186,7 @@ void schedule_buckets(const Bands& bands, Kernel& kernel) {
   routine->bounds = {dealt.starts};
   routine->buckets = listing.buckets();
   routine->piece = listing.chunk;
-  routine->sweep.choose_tiles(kernel.target());
+  routine->sweep.choose_tiles(routine->sweep.place, kernel.target());
   choose_listed_prefetches(*routine, kernel.target());
   const Job job{{{listing.buckets()}}, {kernel.add(std::move(routine))}};
   kernel.phases.push_back({{job}, bands.bytes()});
@@ -202,7 +202,7 @@ void schedule_groups(const Bands& bands, Kernel& kernel) {
   auto routine = keys.routine(
       assigns ? ListedRoutine::Method::last_writers : ListedRoutine::Method::groups, listing);
   Sweep& sweep = routine->sweep;
-  sweep.choose_tiles(kernel.target());
+  sweep.choose_tiles(sweep.place, kernel.target());
   choose_listed_prefetches(*routine, kernel.target());
   routine->entries = {schedule_grouping(listing, dealt, 2 * sweep.updates_ahead + 2, kernel)};
 

@@ -111,8 +111,9 @@ Value Reducer::identity(Builder& b) const {
   }
   if (is_complex_product(*this)) return empty_product(b, total);
   // Adding +0 would turn a -0 into +0.
-  if (is_complex(total))
+  if (is_complex(total)) {
     return complex_of(b.real(-0.0, part_of(total)), b.real(-0.0, part_of(total)));
+  }
   switch (reduce) {
     case Reduce::assign:
       return b.number(0, total);

@@ -101,10 +101,10 @@ void Sweep::divide(std::span<const Blocking> blocks) {
   }
 }
 
-void Sweep::choose_tiles(const CpuTarget& target) {
+void Sweep::choose_tiles(Ref dense, const CpuTarget& target) {
   const std::vector<LoopSet> needs = dependencies(code);
   const DType total = reducer.total_dtype();
-  if (!is_contiguous(code, code[place], needs) || is_complex(total)) return;
+  if (!is_contiguous(code, code[dense], needs) || is_complex(total)) return;
 
   std::int64_t instructions = is_half(reducer.dtype) && total == DType::f32 ? 8 : 0;
   bool is_plain = true;
@@ -212,6 +212,17 @@ Value TileCursor::value(Ref ref, Span span) const {
 Value TileCursor::pointer(Ref load, Span span) const {
   const Number& stride = address_of(cursor_.code(), cursor_.code()[load]).strides.back();
   return cursor_.source(load) + span.start * cursor_.builder().value_of(stride);
+}
+
+void TileCursor::store(Ref load, Span span, Value values) const {
+  RoutineBuilder& b = cursor_.builder();
+  const Instruction& read = cursor_.code()[load];
+  const Number& stride = address_of(cursor_.code(), read).strides.back();
+  const Value start = pointer(load, span);
+  if (span.lanes == 1 || stride.is(size_of(read.dtype))) return b.store(start, values);
+  for (int lane = 0; lane < span.lanes; ++lane) {
+    b.store(start + b.value_of(stride) * lane, extract(values, lane));
+  }
 }
 
 void TileCursor::prefetch(const Sweep& sweep) const {

@@ -48,8 +48,9 @@ struct Sweep {
   /// Has a task take only its box of each loop that `blocks` cut.
   void divide(std::span<const Blocking> blocks);
 
-  /// Sets `lanes` and `tile_vectors`, once the code is complete.
-  void choose_tiles(const CpuTarget& target);
+  /// Sets `lanes` and `tile_vectors`, once the code is complete. Vectors need `dense`, a load, to
+  /// be contiguous along the row.
+  void choose_tiles(Ref dense, const CpuTarget& target);
   /// Prefetches the loads that read a run of each row, and move with the `ahead` loops.
   void choose_prefetches(LoopSet ahead, const CpuTarget& target);
 
@@ -92,6 +93,8 @@ class TileCursor {
 
   Value value(Ref ref, Span span) const;
   Value pointer(Ref load, Span span) const;
+  /// Writes where a load reads.
+  void store(Ref load, Span span, Value values) const;
 
   /// Asks for the lines that the sweep's prefetched loads read in this tile.
   void prefetch(const Sweep& sweep) const;

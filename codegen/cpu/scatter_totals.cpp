@@ -27,8 +27,7 @@ std::int64_t bytes_of_totals(const Bands& bands, std::size_t first_loop) {
 class Merged {
  public:
   Merged(RoutineBuilder& b, const Sweep& merge, Span span)
-      : b_(b),
-        merge_(merge),
+      : merge_(merge),
         span_(span),
         identity_(splat(merge.reducer.identity(b), span.lanes)),
         total_(identity_),
@@ -51,15 +50,14 @@ class Merged {
     const DType bits = opaque_dtype(size_of(total.dtype));
     const Value is_hit =
         is_counted() ? count_.get() != 0 : reinterpret(total, bits) != reinterpret(identity_, bits);
-    const Value place = destination.pointer(merge_.place, span_);
-    const Value old = b_.load(place, merge_.reducer.dtype, span_.lanes);
-    b_.store(place, select(is_hit, merge_.reducer.finish(old, total, max(count_.get(), 1)), old));
+    const Value old = destination.value(merge_.place, span_);
+    const Value updated = merge_.reducer.finish(old, total, max(count_.get(), 1));
+    destination.store(merge_.place, span_, select(is_hit, updated, old));
   }
 
  private:
   bool is_counted() const { return merge_.count != no_ref; }
 
-  RoutineBuilder& b_;
   const Sweep& merge_;
   Span span_;
   Value identity_;
@@ -192,7 +190,7 @@ Sweep Totals::merging_sweep(const Bands& bands, std::int64_t merged,
   sweep.place = sweep.add_load(reducer.dtype, bands.scatter.destination.pointer, in_destination);
   sweep.value = sweep.add_load(reducer.total_dtype(), slab_.first.pointer, in_totals);
   if (reducer.needs_count()) sweep.count = sweep.add_load(count_dtype(bands), counts(), in_counts);
-  sweep.choose_tiles(target);
+  sweep.choose_tiles(sweep.value, target);
   sweep.tile_vectors = 1;  // a small share of the time, so not worth more code
   return sweep;
 }

@@ -74,7 +74,7 @@ TEST_CASE("cpu masks: values of every width are compacted from long rows and fro
     check(selection_from_rows(dtype, 9001, 7));
   }
   for (const auto& [columns, technique] :
-       {std::pair(255, "mask positions"), std::pair(256, "mask compaction")}) {
+       {std::pair(127, "mask positions"), std::pair(128, "mask compaction")}) {
     const std::string schedule =
         schedule_of("compact(x[:, :-1], m, 9)",
                     {{DType::f32, {99, columns + 1}}, {DType::boolean, {99, columns}}});

@@ -163,9 +163,12 @@ TEST_CASE("cpu scatters: each schedule is right on both sides of its thresholds"
       {{.rows = 500, .updates = 124, .columns = 32, .dtype = DType::i32}, groups},
       {{.rows = 83, .updates = 20, .reduce = Reduce::mean}, by_batch},
       {{.rows = 84, .updates = 20, .reduce = Reduce::mean}, groups},
-      {{.batches = 9, .rows = 512, .updates = 200, .reduce = Reduce::mean}, by_batch},
-      {{.batches = 9, .rows = 513, .updates = 200, .reduce = Reduce::mean}, groups},
+      {{.batches = 9, .rows = 2048, .updates = 600, .reduce = Reduce::mean}, by_batch},
+      {{.batches = 9, .rows = 2049, .updates = 600, .reduce = Reduce::mean}, groups},
       {{.batches = 64, .rows = 100, .updates = 3000}, in_place},
+      {{.rows = 500, .updates = 600, .columns = 16, .dtype = DType::c64}, "add.f32"},
+      {{.rows = 9, .updates = 20, .columns = 7, .dtype = DType::c128, .include_self = false},
+       "add.f64"},
       {{.batches = 3, .rows = 10, .updates = 3001, .mode = Mode::skip}, copies},
       {{.rows = 10, .updates = 3001, .reduce = Reduce::mean, .dtype = DType::i32}, copies},
       {{.rows = 30, .updates = 40, .columns = 8192}, in_place},
@@ -278,6 +281,41 @@ TEST_CASE("cpu scatters: each update has one owner, however its index is written
     trial.refusal = {ixjit::ErrorKind::index, {"123456"}};
     CHECK_VERDICT(support::judge(runtime, trial, over_its_destination(trial), Route::backwards));
   }
+}
+
+TEST_CASE("cpu scatters: batches that share their indices are taken a vector at a time") {
+  support::Random random(4);
+  for (const auto& [problem, technique] : std::vector<Example>{
+           {{.batches = 67, .rows = 9, .updates = 101}, by_batch},
+           {{.batches = 9, .rows = 9, .updates = 3001, .dtype = DType::f16}, copies},
+           {{64, 9, 101, 1, Reduce::amax, DType::u8, true, Mode::skip}, by_batch},
+           {{65, 9, 101, 1, Reduce::assign, DType::i32}, by_batch},
+           {{70, 9, 101, 1, Reduce::mean, DType::f32, false}, by_batch}}) {
+    const Trial apart = trial_of(problem);
+    Array i = skewed_indices(
+        {.rows = problem.rows, .updates = problem.updates, .mode = problem.mode}, random);
+    Trial trial = trial_of(problem, apart.operands[0].value, i, apart.operands[2].value);
+    check(trial, technique);
+    check_choice(trial, "in tiles of 1 vectors");
+    CHECK_VERDICT(support::judge(usual_machine(), trial, support::arrange_randomly(trial, random)));
+
+    if (problem.mode == Mode::skip) continue;
+    trial.operands[1].value.set_integer(99, 123456);
+    trial.refusal = {ixjit::ErrorKind::index, {"123456"}};
+    CHECK_VERDICT(support::judge(usual_machine(), trial, over_its_destination(trial)));
+  }
+}
+
+TEST_CASE("cpu scatters: a destination that is updated in scratch survives a bad index") {
+  Trial trial = trial_of({.batches = 64, .rows = 100, .updates = 3000});
+  const ixjit::Function scatter = usual_machine().jit(trial.text());
+  std::vector<ixjit::TensorType> types;
+  for (const auto& [name, value, _] : trial.operands) types.push_back({value.dtype, value.shape});
+  CHECK(scatter.plan(types, {.in_place = {0}}).workspace_bytes() >= 64 * 100 * 4);
+
+  trial.operands[1].value.set_integer(100000, 123456);
+  trial.refusal = {ixjit::ErrorKind::index, {"123456"}};
+  CHECK_VERDICT(support::judge(usual_machine(), trial, over_its_destination(trial)));
 }
 
 TEST_CASE("cpu scatters: a broken promise of unique indices stays inside the rows that are hit") {
