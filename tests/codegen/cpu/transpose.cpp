@@ -45,6 +45,18 @@ Trial draw_transposition(Random& random) {
   const Shape axes = random.permutation(std::ssize(x.shape));
   result = gather(result, reference::transpose(result.shape, axes));
   text = fmt::format("transpose({}, {})", text, spell(axes));
+  if (random.one_in(3)) {
+    // Another operand lies as the result does, or broadcasts, or is a twin of the source.
+    const bool is_twin = operands.size() == 1 && random.one_in(2);
+    Shape shape = is_twin ? x.shape : result.shape;
+    if (!is_twin && random.one_in(2)) shape[random.below(std::ssize(shape))] = 1;
+    const Array y = draw_array(random, dtype, shape, Flavour::whole);
+    operands.push_back({"y", y});
+    result = reference::binary(reference::Binary::add, result,
+                               is_twin ? gather(y, reference::transpose(shape, axes)) : y);
+    text =
+        fmt::format("{} + {}", text, is_twin ? fmt::format("transpose(y, {})", spell(axes)) : "y");
+  }
   if (dtype != DType::c128 && random.one_in(4)) {
     result = reference::astype(result, DType::f32);
     text = fmt::format("astype({}, 'f32')", text);
@@ -56,7 +68,7 @@ Trial draw_transposition(Random& random) {
 
 TEST_CASE("transposes with short, joined, stepped, looked-up and crowded sides") {
   if (!testing_cpu()) return;
-  for (std::uint64_t seed = 0; seed < 120; ++seed) {
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
     Random random(seed);
     const Trial trial = draw_transposition(random);
     const Target& target = targets()[seed % targets().size()];
