@@ -81,8 +81,9 @@ std::size_t Plan::workspace_bytes() const { return state_->stage.workspace_bytes
 
 std::string Plan::explain(std::string_view stage) const try {
   if (stage == "transfer") return to_string(state_->program);
-  if (!stage.empty())
+  if (!stage.empty()) {
     return on_deep_stack([&] { return state_->stage.executable->explain(stage); });
+  }
   return fmt::format("# transfer\n{}\n# schedule\n{}", explain("transfer"), explain("schedule"));
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();

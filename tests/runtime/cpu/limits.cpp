@@ -29,8 +29,9 @@ bool holds_in_tight_quarters(const std::function<bool()>& claim) {
              return nullptr;
            };
            pthread_t thread = {};
-           if (pthread_create(&thread, &attributes, start, &body) == 0)
+           if (pthread_create(&thread, &attributes, start, &body) == 0) {
              pthread_join(thread, nullptr);
+           }
            return 2;
          });
 }
