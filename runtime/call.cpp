@@ -114,8 +114,9 @@ Alignments Call::alignments() const {
     all.inputs.push_back(
         static_cast<std::int64_t>(is_copied ? alignment_ : alignment_of(inputs_[index])));
   }
-  for (const Tensor& out : out_)
+  for (const Tensor& out : out_) {
     all.results.push_back(static_cast<std::int64_t>(alignment_of(out)));
+  }
   return all;
 }
 
@@ -139,8 +140,9 @@ void Call::sign_overlaps() {
 }
 
 void Call::refuse_if_unusable(const Tensor& operand) const {
-  if (operand.data() == nullptr && !is_empty(operand.shape()))
+  if (operand.data() == nullptr && !is_empty(operand.shape())) {
     refuse(operand, "has a null pointer");
+  }
   if (!on_gpu_ && operand.device().kind != Device::Kind::cpu) {
     refuse(operand,
            fmt::format("is on {}, but the call runs on the CPU", to_string(operand.device())));

@@ -27,8 +27,9 @@ Expr own_positions(const Dims& shape) {
   const DType dtype = is_narrow ? DType::i32 : DType::i64;
   auto element = [shape, dtype](Reader& in, const Coordinates& at) {
     Term position = in.graph().literal(0);
-    for (std::size_t axis = 0; axis < at.size(); ++axis)
+    for (std::size_t axis = 0; axis < at.size(); ++axis) {
       position = position * shape[axis] + at[axis];
+    }
     return in.graph().cast(position, dtype);
   };
   return make({"nonzero", dtype, shape, {}, Mapped{element}});
@@ -89,8 +90,9 @@ std::vector<Expr> constant_coordinates(const Dims& shape, const std::vector<std:
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     std::vector<std::int64_t> along;
     for (std::size_t k = 0; k < flags.size(); ++k) {
-      if (flags[k] != 0)
+      if (flags[k] != 0) {
         along.push_back(static_cast<std::int64_t>(k) / strides[axis] % shape[axis]);
+      }
     }
     positions.push_back(integer_literal({std::ssize(along)}, along));
   }

@@ -104,8 +104,9 @@ Value cast(Value a, DType from, DType to) {
     if (!is_complex(to)) return cast(real, real.dtype, to);
     return complex_of(convert(real, part_of(to)), convert(imaginary, part_of(to)));
   }
-  if (is_complex(to))
+  if (is_complex(to)) {
     return complex_of(cast(a, from, part_of(to)), a.builder->real(0, part_of(to)));
+  }
   if (from == DType::boolean) return cast(convert(truth(a), DType::u8), DType::u8, to);
   if (is_half(from)) return cast(widen_half(a), DType::f32, to);
   if (to == DType::boolean) return a != 0;

@@ -61,8 +61,9 @@ void Cursor::emit_ready(LoopSet entered) {
   for (Ref ref = 0; ref < std::ssize(code()); ++ref) {
     const Instruction& instruction = code()[ref];
     const bool is_load = instruction.op == Op::load;
-    if (is_load)
+    if (is_load) {
       pointers_[ref] = advanced(pointers_[ref], address_of(code(), instruction), entered);
+    }
     if (instruction.op == Op::sum || !becomes_ready((*dependencies_)[ref], entered)) continue;
     values_[ref] = is_load ? b_->load(pointers_[ref], instruction.dtype)
                            : emit_operation(*b_, code(), ref, checks_,

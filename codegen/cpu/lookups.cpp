@@ -139,8 +139,9 @@ std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTa
   nests.resize(used);
   Nest& loop = *nests.back();
   const std::size_t depth = used - 1;
-  if (loop.extent < least_shared_indices || bytes_per_step(loop) > widest_step_bytes)
+  if (loop.extent < least_shared_indices || bytes_per_step(loop) > widest_step_bytes) {
     return std::nullopt;
+  }
 
   const bool is_a_run = choose_run(loop, depth, target).has_value();
   Nest resolving_loop{.extent = loop.extent};

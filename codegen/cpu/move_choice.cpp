@@ -103,8 +103,9 @@ class RoutineChooser {
     }
     LoopSchedule loop{.reads_task_buffer = is_resolved};
     const bool is_perfect = is_free && nest.statements.empty() && nest.inner.size() == 1;
-    for (Nest& inner : nest.inner)
+    for (Nest& inner : nest.inner) {
       loop.inner.push_back(choose_methods(inner, depth + 1, !is_perfect));
+    }
     return loop;
   }
 
@@ -143,8 +144,9 @@ bool is_transposition(Nest nest, const Kernel& kernel) {
 
 Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
   Job job;
-  if (count_statements(nest) > most_prefetched_statements && !circumstances.streams)
+  if (count_statements(nest) > most_prefetched_statements && !circumstances.streams) {
     circumstances.prefetches = false;
+  }
   if (count_statements(nest) > most_statements) {
     job.loops = block_perfect_loops(nest, least_steps_per_call);
     for (const Nest& piece : separate_pieces(nest)) add_call(piece, circumstances, job, kernel);
@@ -153,8 +155,9 @@ Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
   std::optional<ResolvedLookups> resolved = resolve_lookups(nest, kernel.target());
   if (resolved && !is_transposition(nest, kernel)) {
     MoveRoutine& resolver = *resolved->resolver;
-    if (circumstances.prefetches)
+    if (circumstances.prefetches) {
       choose_prefetches(resolver.nest, resolver.schedule, kernel.target());
+    }
     job.loops = std::move(resolved->loops);
     job.calls.push_back(kernel.add(std::move(resolved->resolver)));
     nest = std::move(resolved->mover);
@@ -166,8 +169,9 @@ Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
 
 std::int64_t traffic_of(const Move& move) {
   std::int64_t bytes = 0;
-  for (const Nest& nest : move.nests)
+  for (const Nest& nest : move.nests) {
     bytes = std::min(bytes + bytes_of(nest), std::int64_t{1} << 60);
+  }
   return bytes;
 }
 

@@ -82,8 +82,9 @@ class LoopEmitter {
     if (loop_.is_serial()) prefetch(index, entered);
     std::span<const Cursor> rest = entered;
     for (const Statement& statement : nest_.statements) {
-      if (statement.at != no_ref)
+      if (statement.at != no_ref) {
         b_.store(rest.front().destination(), rest.front().value(statement.value));
+      }
       rest = rest.subspan(1);
     }
     for (std::size_t k = 0; k < nest_.inner.size(); ++k) {

@@ -35,8 +35,9 @@ Nest inside_loops(Nest body, std::span<const Number> extents) {
 
 void separate(const Nest& nest, std::vector<Number>& extents, std::vector<Nest>& pieces) {
   extents.push_back(nest.extent);
-  for (const Statement& statement : nest.statements)
+  for (const Statement& statement : nest.statements) {
     pieces.push_back(nest_around(statement, extents));
+  }
   for (const Nest& inner : nest.inner) separate(inner, extents, pieces);
   extents.pop_back();
 }

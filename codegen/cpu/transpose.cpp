@@ -187,8 +187,9 @@ std::optional<Tiling> tile_across(const Walk& walk, std::size_t fastest, const C
   std::optional<Transposition> tile = size_tile(walk, across, along, target);
   const bool is_interleaved = std::abs(walk.reads()[last]) < tile_row_bytes &&
                               along.loops.size() == 1 && across.elements <= most_planes;
-  if (!tile || is_interleaved || (tile->across < tile->side && !is_steady(across)))
+  if (!tile || is_interleaved || (tile->across < tile->side && !is_steady(across))) {
     return std::nullopt;
+  }
 
   Tiling tiling{*tile, {across.loops.back(), along.loops.back()}};
   tiling.loops.insert(tiling.loops.end(), across.loops.rbegin() + 1, across.loops.rend());

@@ -71,8 +71,9 @@ class BlockSide {
 
   /// `start`, moved along an uneven address to `index + ahead`.
   Value at(Value start, const Instruction& address, Value index, int ahead = 0) const {
-    if (table_)
+    if (table_) {
       return start + b_.load(table_ + index * offset_bytes + ahead * offset_bytes, DType::i64);
+    }
     const Value stride = b_.value_of(address.strides[fastest_loop()]);
     return start + index * stride + stride * ahead;
   }
@@ -214,8 +215,9 @@ class BlockEmitter {
   /// Writes each row `k` of the tile at (`row`, `column`) to `place(k)`.
   void emit_tile(Value row, Value column, const std::function<Value(int)>& place) const {
     if (statement_.value == loads_.front()) {
-      for (int k = 0; const Value& turned : load_turned(loads_.front(), row, column))
+      for (int k = 0; const Value& turned : load_turned(loads_.front(), row, column)) {
         b_.store(place(k++), turned);
+      }
       return;
     }
     std::vector<Lanes> rows;
@@ -239,8 +241,9 @@ class BlockEmitter {
     const Value shift = select(wraps, b_.value_of(staging.next_block), 0);
     for (const Ref load : loads_) {
       const Value start = cursor_.source(load) + (shift + row * step_of(load));
-      for (int line = 0; line < tile_.lanes; ++line)
+      for (int line = 0; line < tile_.lanes; ++line) {
         b_.prefetch(columns_.at(start, reads(load), next, line));
+      }
     }
   }
 

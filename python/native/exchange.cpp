@@ -85,8 +85,9 @@ Tensor Exchange::read(const Leaf& leaf, bool ordered) {
     case Library::Route::traced:
       throw Error(ErrorKind::type, "it is a traced value, and has outlived its jitted function");
     case Library::Route::type:
-      if (types_ == Types::allowed)
+      if (types_ == Types::allowed) {
         return {static_cast<void*>(nullptr), nb::cast<TensorType>(leaf.object)};
+      }
       throw Error(ErrorKind::type, "it is a type, which only plan and infer take");
     case Library::Route::dlpack:
       break;

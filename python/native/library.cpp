@@ -42,8 +42,9 @@ const Library* library_behind(nb::handle adapter) {
                   .grad_enabled = kept_attribute(adapter, "grad_enabled"),
                   .forward_level = kept_attribute(adapter, "forward_level"),
                   .note_writes = kept_attribute(adapter, "note_writes")};
-  for (const nb::handle test : adapter.attr("lazy_bits"))
+  for (const nb::handle test : adapter.attr("lazy_bits")) {
     library.lazy_bits.push_back(test.inc_ref());
+  }
   return &known.emplace(adapter.ptr(), std::move(library)).first->second;
 }
 

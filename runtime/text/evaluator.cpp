@@ -91,8 +91,9 @@ class Evaluator {
 
   void operator()(const ReadAttribute& step) {
     const Argument value = pop();
-    if (value.kind() != Argument::Kind::tensor)
+    if (value.kind() != Argument::Kind::tensor) {
       fail(ErrorKind::type, "only a tensor has .{}", step.name);
+    }
     const Expr& x = value.tensor();
     if (step.name == "T") {
       push(transpose(x));

@@ -89,8 +89,9 @@ class Parser {
           is_one_of(token_, {"True", "False", "None"})) {
         unexpected("an operand's name or ':'");
       }
-      if (operands_.contains(token_.spelling))
+      if (operands_.contains(token_.spelling)) {
         lexer_.refuse(token_, "this operand is listed twice");
+      }
       add_operand(advance());
       if (!token_.is(":")) expect(",");
     }

@@ -17,8 +17,9 @@ TEST_CASE("a table with strided rows is packed, in every mode, without reading o
       const Array x = draw_array(random, dtype, {3, 7, 41}, Flavour::wild);
       const Array turned = gather(x, reference::transpose(x.shape, {2, 1, 0}));
       Array i(DType::i64, {1500});
-      for (Int k = 0; k < i.size(); ++k)
+      for (Int k = 0; k < i.size(); ++k) {
         i.set(k, {static_cast<long double>(random.between(-41, 40))});
+      }
       const Trial trial{fmt::format("take(x.T, i, 0, mode='{}')", name),
                         {{"x", x}, {"i", i}},
                         {gather(turned, reference::take(turned.shape, i, 0, mode))}};
