@@ -109,7 +109,7 @@ build_wheel() {
   use_ccache
   pip .venv wheel --quiet --no-deps --wheel-dir build-wheel . \
     --config-settings=build-dir=build-wheel \
-    --config-settings=cmake.define.IXJIT_MISSING_NOTICE=FATAL_ERROR
+    --config-settings=cmake.define.IXJIT_MISSING_NOTICE="${missing_notice:-STATUS}"
   PATH=$PWD/.venv/bin:$PATH auditwheel repair --wheel-dir dist build-wheel/*.whl
 }
 

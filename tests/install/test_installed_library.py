@@ -76,6 +76,7 @@ def test_users_need_no_llvm_and_no_cuda(prefix, library):
             assert re.fullmatch(r"ixjit/.*|dlpack/dlpack\.h|std(def|int)\.h|\w+", name), header
 
 
+@pytest.mark.skipif(not Path("/etc/debian_version").exists(), reason="they are Debian's files")
 def test_the_notices_are_installed(prefix):
     assert "LLVM Exceptions" in (prefix / "share/doc/ixjit/notices/LLVM.txt").read_text()
 

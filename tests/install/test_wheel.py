@@ -1,10 +1,18 @@
 """The wheel that `make test` has built, repaired and installed."""
 
+import platform
 import re
 from importlib.metadata import distribution
 from pathlib import Path
 
+import pytest
+
 DOCS = Path(__file__).resolve().parents[2] / "docs"
+
+pytestmark = pytest.mark.skipif(
+    platform.freedesktop_os_release().get("VERSION_CODENAME") != "bookworm",
+    reason="the notices and the oldest glibc are those of a build on Debian 12",
+)
 
 # What each notice must hold, by the library's name.
 NOTICES = {
