@@ -75,7 +75,7 @@ class Draft:
         dtypes: Sequence[str] = ANY_DTYPE,
         least_rank: int = 1,
         copies: float = 2,
-        index_bytes: int = 0,
+        index_bytes: float = 0,
         fill: str | None = None,
     ) -> None:
         """Draws `x`, unless a step came before. The step moves `copies` of it, and an index."""
@@ -125,8 +125,11 @@ class Draft:
         dtype = dtype or self.pick(["i64", "i64", "i32"])
         return self.operand("i", dtype, shape, f"{fill}:{bound}")
 
-    def mask_fill(self) -> str:
-        return f"true:{self.pick([0.002, 0.02, 0.1, 0.3, 0.5, 0.5, 0.9, 0.99])}"
+    def density(self) -> float:
+        return self.pick([0.002, 0.02, 0.1, 0.3, 0.5, 0.5, 0.9, 0.99])
+
+    def mask(self, shape: Sequence[int]) -> str:
+        return self.operand("m", "bool", shape, f"true:{self.density()}")
 
     def resized(self, axis: int, extent: int) -> list[int]:
         return [extent if at == axis else each for at, each in enumerate(self.shape)]

@@ -233,12 +233,13 @@ def select(d: Draft) -> None:
     axis = d.pick([0, 0, 0, indexed_axis(d)])
     longest = d.shape.index(max(d.shape[axis:]), axis)
     end = d.pick(range(longest, len(d.shape))) + 1
-    m = d.operand("m", "bool", d.shape[axis:end], d.mask_fill())
+    m = d.mask(d.shape[axis:end])
     d.step("select", [], m=m, axis=axis, lead=":, " * axis, end=end)
 
 
 def nonzero(d: Draft) -> None:
-    d.begin(["bool"], index_bytes=4, fill=d.mask_fill())
+    density = d.density()
+    d.begin(["bool"], copies=1, index_bytes=24 * density, fill=f"true:{density}")
     d.step("nonzero", [])
 
 
@@ -246,14 +247,14 @@ def where(d: Draft) -> None:
     d.begin()
     kept = d.some_axes() if d.chance(0.6) else range(len(d.shape))
     shape = [extent if axis in kept else 1 for axis, extent in enumerate(d.shape)]
-    d.step("where", d.shape, m=d.operand("m", "bool", shape, d.mask_fill()))
+    d.step("where", d.shape, m=d.mask(shape))
 
 
 def fill(d: Draft) -> None:
     d.begin()
     d.operands[0], d.out = dataclasses.replace(d.operands[0], view=None), 0
     end = d.pick(range(d.shape.index(max(d.shape)), len(d.shape))) + 1
-    m = d.operand("m", "bool", d.shape[:end], d.mask_fill())
+    m = d.mask(d.shape[:end])
     d.step("fill", d.shape, m=m, line=d.shape[:end] + [1] * (len(d.shape) - end))
 
 

@@ -11,6 +11,7 @@ CELL_WIDTH = 9
 # Slower than this beside the best peer, a case is a cliff.
 CLIFF_RATIO = 0.9
 WORST_CASES = 12
+LONGEST_REASON = 160
 
 
 def row(name: str, cells: Iterable[str]) -> str:
@@ -67,6 +68,15 @@ def worst(
     return ["", title, "", *cases] if cases else []
 
 
+def failures_of(measurements: Sequence[Measurement]) -> list[str]:
+    failures = [
+        f"- {m.name}, {name}: {why[:LONGEST_REASON]}"
+        for m in measurements
+        for name, why in m.failures.items()
+    ]
+    return ["", "Idioms that failed, and were not timed:", "", *failures] if failures else []
+
+
 def summary(measurements: Sequence[Measurement]) -> str:
     """Geometric means of ixjit's speed-ups, and of its first call's time over that of `jax.jit`."""
     families: dict[str, list[Measurement]] = {}
@@ -91,12 +101,7 @@ def summary(measurements: Sequence[Measurement]) -> str:
     if len(measurements) > WORST_CASES and measurements[0].description:
         lines += worst("Worst beside a peer:", measurements, lambda m: m.speedup_over(m.best_peer))
         lines += worst("Worst beside the copy:", measurements, lambda m: m.speedup_over("copy"))
-    failures = [
-        f"- {m.name}, {name}: {why}" for m in measurements for name, why in m.failures.items()
-    ]
-    if failures:
-        lines += ["", "Idioms that failed, and were not timed:", "", *failures]
-    return "\n".join(lines)
+    return "\n".join(lines + failures_of(measurements))
 
 
 def growth_heading(growth: int) -> str:
@@ -124,7 +129,8 @@ def growth_row(usual: Measurement, grown: Measurement) -> str:
 
 def growth_summary(pairs: Sequence[tuple[Measurement, Measurement]]) -> str:
     means = [geometric_mean(slowdown(*pair, name) for pair in pairs) for name in ("ixjit", "copy")]
-    return row("geometric mean", ["", "", "", "", *map(ratio, means)])
+    lines = [row("geometric mean", ["", "", "", "", *map(ratio, means)])]
+    return "\n".join(lines + failures_of([each for pair in pairs for each in pair]))
 
 
 def draw_chart(measurements: Sequence[Measurement], title: str, path: Path) -> None:

@@ -143,7 +143,8 @@ def draw(random: np.random.Generator, operand: Operand) -> Array:
             return random.random(shape, np.float32) < float(share)
         case [""]:
             # Small integers add up exactly in any order, so sums can be checked strictly.
-            return np.frombuffer(random.bytes(math.prod(shape)), np.int8).reshape(shape)
+            # Odd ones balance around zero, which keeps even a long sum small.
+            return np.frombuffer(random.bytes(math.prod(shape)), np.int8).reshape(shape) | 1
     raise ValueError(f"operand {operand.name} has the unknown fill {operand.fill!r}")
 
 
