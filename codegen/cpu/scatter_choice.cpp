@@ -65,7 +65,8 @@ std::int64_t private_copies_for(const Bands& bands, const CpuTarget& target) {
   if (bands.bytes() <= target.l2_bytes || slab > largest_slab(bands, target)) return 0;
   const std::int64_t share = std::max(slab * traffic_per_copied_byte, target.l2_bytes / 4);
   const auto copies = static_cast<std::uint64_t>(std::min(bands.bytes() / share, most_copies));
-  return static_cast<std::int64_t>(std::bit_floor(copies));  // so that they share out evenly
+  if (slab > target.l2_bytes && copies < enough_tasks) return 0;  // long work for few threads
+  return static_cast<std::int64_t>(std::bit_floor(copies));       // so that they share out evenly
 }
 
 bool suits_batch_totals(const Bands& bands, const CpuTarget& target) {
