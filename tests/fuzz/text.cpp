@@ -65,8 +65,9 @@ void read_text(std::string_view input) {
 }
 
 std::string with_another_number(std::string text, std::minstd_rand& random) {
-  const std::vector<std::size_t> starts =
+  std::vector<std::size_t> starts =
       words_in(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+  std::ranges::reverse(starts);  // so that a change moves none that is yet to come
   if (starts.empty()) return text;
   const std::size_t start = starts[random() % starts.size()];
   const std::size_t length = text.find_first_not_of("0123456789", start) - start;
@@ -80,9 +81,9 @@ std::string with_another_number(std::string text, std::minstd_rand& random) {
   // Extents must often agree, so every copy of the number changes.
   const std::string old = text.substr(start, length);
   const std::string fresh = std::to_string(numbers.at(random() % 3));
-  for (auto at = starts.rbegin(); at != starts.rend(); ++at) {
-    if (text.substr(*at, text.find_first_not_of("0123456789", *at) - *at) == old) {
-      text.replace(*at, old.size(), fresh);
+  for (const std::size_t at : starts) {
+    if (text.substr(at, text.find_first_not_of("0123456789", at) - at) == old) {
+      text.replace(at, old.size(), fresh);
     }
   }
   return text;
