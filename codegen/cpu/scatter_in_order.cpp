@@ -36,6 +36,9 @@ constexpr std::int64_t stream_bytes_ahead = 1024;
 /// With more, the first miss on each line of a batch costs less than a prefetch at every update.
 constexpr std::int64_t most_updates_per_prefetched_line = 16;
 
+/// Among so few totals, an update often has to wait for the store of one just before it.
+constexpr std::int64_t most_crowded_totals = 256;
+
 bool suits_groups(const Sweep& sweep, const Bands& bands) {
   const std::int64_t row = sweep.loops.back().extent;
   const std::int64_t stores =
@@ -125,12 +128,18 @@ std::unique_ptr<InOrderRoutine> routine_in_place(const Bands& bands) {
 
 /// A routine for which each task has a slab of `totals`, and that many steps of loop `depth`.
 std::unique_ptr<InOrderRoutine> routine_over_slabs(const Bands& bands, const Totals& totals,
-                                                   std::size_t depth, std::int64_t chunk) {
+                                                   std::size_t depth, std::int64_t chunk,
+                                                   int ways = 1) {
   auto routine = std::make_unique<InOrderRoutine>();
-  routine->sweep = totals.filling_sweep(bands);
+  routine->sweep = totals.filling_sweep(bands, ways);
   routine->sweep.loops[depth + 1].kind = Sweep::Extent::passed;
-  routine->slabs = {.slab = totals.slab(), .chunked_loop = depth + 1, .chunk = chunk};
+  routine->slabs = {.slab = totals.slab(), .chunked_loop = depth + 1, .chunk = chunk, .ways = ways};
   return routine;
+}
+
+bool may_reorder(const Bands& bands) {
+  const Reduce reduce = bands.reducer.reduce;
+  return reduce == Reduce::add || reduce == Reduce::mul || reduce == Reduce::mean;
 }
 
 /// The loop that private copies take chunks of: the first ordered one, which keeps the order of
@@ -138,9 +147,7 @@ std::unique_ptr<InOrderRoutine> routine_over_slabs(const Bands& bands, const Tot
 std::size_t loop_to_chunk(const Bands& bands, std::int64_t copies) {
   const std::vector<Scatter::Loop>& loops = bands.scatter.loops;
   std::size_t best = bands.first_update;
-  const Reduce reduce = bands.reducer.reduce;
-  const bool may_regroup = reduce == Reduce::add || reduce == Reduce::mul || reduce == Reduce::mean;
-  for (std::size_t depth = best; may_regroup && loops[depth].ordered; ++depth) {
+  for (std::size_t depth = best; may_reorder(bands) && loops[depth].ordered; ++depth) {
     if (loops[best].extent < std::min(copies, loops[depth].extent.value)) best = depth;
   }
   return best;
@@ -196,12 +203,14 @@ void schedule_private_copies(const Bands& bands, std::int64_t copies, Kernel& ke
   const std::int64_t extent = bands.scatter.loops[depth].extent;
   const std::int64_t chunk = ceil_div(extent, copies);
   copies = ceil_div(extent, chunk);
-  const Totals totals(bands, 0, copies, kernel);
+  const bool is_crowded = bands.row_elements() == 1 && bands.targets(0) <= most_crowded_totals;
+  const int ways = is_crowded && may_reorder(bands) ? updates_in_group : 1;
+  const Totals totals(bands, 0, copies * ways, kernel);
 
   // The destination changes only in the merge. But a guard would hide the checks inside a row.
   const bool checks_apart = bands.scatter.checks_first && bands.scatter.guard != no_ref;
-  add_in_order(routine_over_slabs(bands, totals, depth, chunk), bands, checks_apart, {{copies}},
-               kernel);
+  add_in_order(routine_over_slabs(bands, totals, depth, chunk, ways), bands, checks_apart,
+               {{copies}}, kernel);
   totals.schedule_merge(bands, kernel);
 }
 

@@ -21,6 +21,8 @@ class InOrderRoutine final : public Routine {
     Slab slab;
     std::size_t chunked_loop = 0;  ///< of which each slab takes `chunk` steps
     Number chunk;
+    /// Each update of a group may have a slab of its own, so that none waits for the one before.
+    int ways = 1;
     std::size_t cleared_at = 1;  ///< the loop that each visit to a slab starts with
 
     /// Ends each visit. Without it, the slabs are left for a MergeRoutine.

@@ -20,7 +20,9 @@ class InOrderEmitter {
   void emit_from(const Cursor& cursor) {
     const auto& slabs = routine_.slabs;
     if (!slabs || cursor.depth() != slabs->cleared_at) return emit_loops(cursor);
-    clear_slab(b_, slabs->slab, sweep_.reducer, steps_.front());
+    const Value first = steps_.front() * slabs->ways;
+    b_.loop_at_least_once(first, first + slabs->ways, 1,
+                          [&](Value slab) { clear_slab(b_, slabs->slab, sweep_.reducer, slab); });
     emit_loops(cursor);
     if (slabs->merge) emit_merge(b_, *slabs->merge, steps_);
   }
@@ -106,7 +108,7 @@ class InOrderEmitter {
         require_plain_indices(outer, rows.back(), is_plain);
       }
       const auto apply = [&] {
-        for (int k = 0; k < at_once; ++k) apply_unchecked(outer, rows[k], steps[k]);
+        for (int k = 0; k < at_once; ++k) apply_unchecked(outer, rows[k], steps[k], k);
         next.set(first + at_once);
       };
       if (is_plain) {
@@ -146,8 +148,11 @@ class InOrderEmitter {
     return pointer;
   }
 
-  void apply_unchecked(const Cursor& outer, const Cursor& row, Value step) {
-    const Value place = unchecked_source(outer, row, step, sweep_.place);
+  void apply_unchecked(const Cursor& outer, const Cursor& row, Value step, int member) {
+    const auto& slabs = routine_.slabs;
+    const Value way =
+        slabs ? b_.value_of(slabs->slab.bytes) * (member % slabs->ways) : b_.number(0);
+    const Value place = unchecked_source(outer, row, step, sweep_.place) + way;
     const Number& stride = address_of(sweep_.code, sweep_.code[sweep_.place]).strides.back();
     if (routine_.next_batch) b_.prefetch(place + b_.value_of(*routine_.next_batch));
     if_guard_allows(row, [&] {
@@ -157,7 +162,7 @@ class InOrderEmitter {
           update(place + span.start * b_.value_of(stride), cursor.value(sweep_.value, span));
         }
       });
-      if (sweep_.count != no_ref) tally(unchecked_source(outer, row, step, sweep_.count));
+      if (sweep_.count != no_ref) tally(unchecked_source(outer, row, step, sweep_.count) + way);
     });
   }
 
@@ -225,6 +230,7 @@ void InOrderRoutine::describe(Spec& spec) {
   slabs->slab.describe(spec);
   spec.fix(slabs->chunked_loop);
   spec.pass(slabs->chunk);
+  spec.fix(slabs->ways);
   spec.fix(slabs->cleared_at);
   spec.fix(slabs->merge.has_value());
   if (slabs->merge) slabs->merge->describe(spec);
@@ -247,6 +253,7 @@ std::string InOrderRoutine::to_string() const {
   if (!slabs) return sweep.to_string(action);
   action += fmt::format("; i0 chooses a slab, and {} steps of i{}", ixjit::to_string(slabs->chunk),
                         slabs->chunked_loop);
+  if (slabs->ways > 1) action += fmt::format(", in {} ways", slabs->ways);
   return sweep.to_string(action) + (slabs->merge ? slabs->merge->to_string("after each") : "");
 }
 

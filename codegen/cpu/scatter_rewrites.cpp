@@ -83,6 +83,10 @@ std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuT
   const std::vector<LoopSet> needs = dependencies(scatter.code);
   LoopSet indexed = scatter.guard == no_ref ? 0 : needs[scatter.guard];
   for (const Scatter::Coordinate& coordinate : scatter.coordinates) indexed |= needs[coordinate.at];
+  // A check inside the row could hide behind the guard, or fail in both parts out of order.
+  for (std::size_t ref = 0; ref < needs.size(); ++ref) {
+    if (scatter.code[ref].op == Op::check) indexed |= needs[ref];
+  }
   const auto is_scalar = [](const Instruction& step) { return is_complex(step.dtype); };
   if (batch.extent < lanes || (indexed & loop_bit(depth)) != 0 ||
       std::ranges::any_of(scatter.code, is_scalar)) {

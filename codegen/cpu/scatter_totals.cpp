@@ -126,13 +126,13 @@ Pointer Totals::counts() const {
   return counts;
 }
 
-Sweep Totals::filling_sweep(const Bands& bands) const {
+Sweep Totals::filling_sweep(const Bands& bands, int ways) const {
   Sweep sweep = sweep_of(bands);
-  sweep.add_outer_loop({slabs_, Sweep::Extent::from_box});
+  sweep.add_outer_loop({slabs_ / ways, Sweep::Extent::from_box});
   const auto add_load = [&](DType dtype, Pointer base, std::int64_t Axis::* stride) {
     std::vector<Number> strides(sweep.loops.size());
     std::vector<Multiple> addends;
-    strides.front() = slab_.bytes;
+    strides.front() = slab_.bytes * ways;
     for (const Axis& axis : axes_) {
       if (axis.coordinate == no_ref) {
         strides[axis.loop + 1] = axis.*stride;

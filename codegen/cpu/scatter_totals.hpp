@@ -32,8 +32,8 @@ class Totals {
 
   const Slab& slab() const { return slab_; }
 
-  /// The scatter, into the slab that a new loop 0 chooses.
-  Sweep filling_sweep(const Bands& bands) const;
+  /// The scatter, into the slab that a new loop 0 chooses among every `ways`th.
+  Sweep filling_sweep(const Bands& bands, int ways) const;
 
   /// From `merged` slabs to the destination. Its loops are the slabs, those before `first_loop`,
   /// and a whole slab as one row.

@@ -153,6 +153,8 @@ TEST_CASE("cpu scatters: each schedule is right on both sides of its thresholds"
       // An update is worth as much as 24 bytes, so 170 of them fit in the cache.
       {{.rows = 4, .updates = 170}, in_place},
       {{.rows = 4, .updates = 171}, copies},
+      {{.rows = 256, .updates = 9001}, "in 4 ways"},
+      {{.rows = 5, .updates = 9001, .reduce = Reduce::mean, .include_self = false}, "in 4 ways"},
       {{.rows = 96, .updates = 511}, buckets},
       {{.rows = 96, .updates = 512}, copies},
       {{.rows = 1024, .updates = 22000}, copies},
@@ -306,6 +308,23 @@ TEST_CASE("cpu scatters: batches that share their indices are taken a vector at 
     trial.refusal = {ixjit::ErrorKind::index, {"123456"}};
     CHECK_VERDICT(support::judge(usual_machine(), trial, over_its_destination(trial)));
   }
+}
+
+TEST_CASE("cpu scatters: a bad index of the values is named even if its update is skipped") {
+  constexpr Int batches = 64;
+  constexpr Int updates = 200;
+  std::vector<float> x(batches * 9);
+  const std::vector<float> table(5);
+  const std::vector<Int> skipped(updates, -1);
+  std::vector<Int> j(batches * updates);
+  j[777] = 123456;
+  const ixjit::Function scatter =
+      usual_machine().jit("index_reduce(x, i, take(table, j), axis=1, reduce='add', mode='skip')");
+  CHECK_THROWS_WITH(scatter({{x.data(), {DType::f32, {batches, 9}}},
+                             {skipped.data(), {DType::i64, {updates}}},
+                             {table.data(), {DType::f32, {5}}},
+                             {j.data(), {DType::i64, {batches, updates}}}}),
+                    doctest::Contains("123456"));
 }
 
 TEST_CASE("cpu scatters: a destination that is updated in scratch survives a bad index") {
