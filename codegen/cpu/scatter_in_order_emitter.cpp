@@ -43,8 +43,9 @@ class InOrderEmitter {
       return b_.loop_at_least_once(begin, end, 1, [&](Value step) { emit_step(cursor, step); });
     }
     const auto apply = [&](const Updates& updates) { emit_updates(cursor, updates); };
-    if (routine_.owners)
+    if (routine_.owners) {
       return routine_.owners->for_each_block(sweep_, cursor, steps_.front(), apply);
+    }
     apply({begin, end, [](Value step) { return step; }});
   }
 

@@ -7,6 +7,7 @@
 #include "codegen/analysis.hpp"
 #include "codegen/cpu/move_choice.hpp"
 #include "codegen/loops.hpp"
+#include "codegen/scatter.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -81,8 +82,7 @@ std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuT
   const std::size_t depth = bands.first_update - 1;
   const Scatter::Loop batch = scatter.loops[depth];
   const std::vector<LoopSet> needs = dependencies(scatter.code);
-  LoopSet indexed = scatter.guard == no_ref ? 0 : needs[scatter.guard];
-  for (const Scatter::Coordinate& coordinate : scatter.coordinates) indexed |= needs[coordinate.at];
+  LoopSet indexed = indexed_loops(scatter);
   // A check inside the row could hide behind the guard, or fail in both parts out of order.
   for (std::size_t ref = 0; ref < needs.size(); ++ref) {
     if (scatter.code[ref].op == Op::check) indexed |= needs[ref];

@@ -89,8 +89,9 @@ TEST_CASE("a transpose of 16-byte elements is looked up, with a row that fills n
   const Trial trial{"take(x.T, i, 0)",
                     {{"x", x}, {"i", i}},
                     {gather(turned, reference::take(turned.shape, i, 0, reference::Mode::raise))}};
-  for (const Target& target : targets())
+  for (const Target& target : targets()) {
     CHECK_VERDICT(judge(target.runtime, trial, arrange_plainly(trial)));
+  }
 }
 
 }  // namespace support
