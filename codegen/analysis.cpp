@@ -17,7 +17,8 @@ std::int64_t saturating_product(std::int64_t a, std::int64_t b) {
   return std::min(checked_multiply(a, b).value_or(most_bytes), most_bytes);
 }
 
-/// `visits` says how often the body of each loop runs, from the one in question down to `nest`.
+/// `visits` says how often the body of each loop runs, from the one around that in question down to
+/// `nest`.
 std::int64_t bytes_inside(const Nest& nest, std::vector<std::int64_t>& visits) {
   std::int64_t bytes = 0;
   const auto add = [&](std::int64_t more) { bytes = std::min(bytes + more, most_bytes); };
@@ -67,13 +68,13 @@ std::int64_t width_of(const Statement& statement) {
   return size_of(statement.code[statement.value].dtype);
 }
 
-std::int64_t bytes_per_step(const Nest& nest) {
-  std::vector<std::int64_t> visits{1};
+std::int64_t bytes_of(const Nest& nest) {
+  std::vector<std::int64_t> visits{1, std::min<std::int64_t>(nest.extent, most_bytes)};
   return std::max<std::int64_t>(bytes_inside(nest, visits), 1);
 }
 
-std::int64_t bytes_of(const Nest& nest) {
-  return saturating_product(nest.extent, bytes_per_step(nest));
+std::int64_t bytes_per_step(const Nest& nest) {
+  return ceil_div(bytes_of(nest), std::max<std::int64_t>(nest.extent, 1));
 }
 
 std::size_t count_statements(const Nest& nest) {

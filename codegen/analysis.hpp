@@ -53,12 +53,12 @@ inline const Instruction& address_of(const Code& code, const Instruction& load) 
 /// The size of the element that it writes, or of the index that it checks.
 std::int64_t width_of(const Statement& statement);
 
-/// The bytes that one step of the loop loads and stores. A load counts once a step of the innermost
-/// loop that it depends on, and at least once. Saturates.
-std::int64_t bytes_per_step(const Nest& nest);
-
-/// The same for the whole loop.
+/// The bytes that a loop loads and stores. A load counts once a step of the innermost loop that it
+/// depends on, and at least once. Saturates.
 std::int64_t bytes_of(const Nest& nest);
+
+/// The same for one step, on average.
+std::int64_t bytes_per_step(const Nest& nest);
 
 std::size_t count_statements(const Nest& nest);
 
