@@ -1,5 +1,7 @@
 #include "codegen/cpu/any_length.hpp"
 
+#include <algorithm>
+
 namespace ixjit::cpu {
 namespace {
 
@@ -18,7 +20,8 @@ bool loosen_runs(const Nest& nest, LoopSchedule& loop, Baking& baking) {
   if (auto& tile = loop.transposition) {
     // Two widths of tile serve all lengths: the narrowest, and the widest.
     const std::int64_t along = nest.inner.front().extent;
-    if (along / 2 < tile->lanes && baking.varies(along)) tile->lanes = tile->side;
+    if (along / 2 < tile->lanes && baking.varies(along))
+      tile->lanes = std::min(tile->lanes, tile->side);
   }
   for (std::size_t k = 0; k < nest.inner.size(); ++k) {
     varies |= loosen_runs(nest.inner[k], loop.inner[k], baking);

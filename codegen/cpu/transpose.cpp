@@ -20,6 +20,10 @@ constexpr std::int64_t widest_turned_step = 4;
 constexpr std::int64_t least_plane = 16;
 constexpr std::int64_t most_planes = 7;
 
+/// Rows of bytes too short for a whole tile are shuffled into place, but from this many columns
+/// two half tiles are quicker.
+constexpr std::int64_t least_half_tile_columns = 12;
+
 /// A side that is shorter than a few lines takes in the next loop that continues it.
 constexpr std::int64_t least_side_bytes = 256;
 
@@ -142,7 +146,8 @@ std::optional<Transposition> size_tile(const Walk& walk, const Side& across, con
   while (tile.lanes > along.elements) tile.lanes /= 2;
   tile.across = tile.side;
   while (tile.across > across.elements) tile.across /= 2;
-  return tile.lanes >= tile.side ? std::optional(tile) : std::nullopt;
+  const bool fills = tile.lanes >= tile.side || along.elements >= least_half_tile_columns;
+  return fills ? std::optional(tile) : std::nullopt;
 }
 
 bool is_turnable(std::int64_t stride, std::int64_t size) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <numeric>
 #include <utility>
 
 #include "codegen/cpu/lanes.hpp"
@@ -195,7 +196,7 @@ class BlockEmitter {
       padded[k] = k;
     }
     std::vector<Value> vectors;
-    for (int first = 0; first < tile_.side; ++first) {
+    for (int first = 0; first < std::min(tile_.side, tile_.lanes); ++first) {
       std::vector<Value> parts;
       for (int line = first; line < tile_.lanes; line += tile_.side) {
         const Value start = columns_.at(lowest, reads(load), column, line);
@@ -206,8 +207,15 @@ class BlockEmitter {
       }
       vectors.push_back(join(parts));
     }
+    // A tile smaller than the square turns a whole one, and LLVM drops the rest.
+    vectors.resize(static_cast<std::size_t>(tile_.side), Value(vectors.front()));
     vectors = turn(std::move(vectors));
     vectors.resize(static_cast<std::size_t>(tile_.across));
+    if (tile_.lanes < tile_.side) {
+      std::vector<int> kept(static_cast<std::size_t>(tile_.lanes));
+      std::iota(kept.begin(), kept.end(), 0);
+      for (Value& vector : vectors) vector = permute(vector, kept);
+    }
     if (step < 0) std::ranges::reverse(vectors);
     return vectors;
   }

@@ -34,6 +34,7 @@ TEST_CASE("each pattern of a move finds its CPU schedule") {
       {"transpose(x, [1, 0, 2])", {"f32[77,99,2]"}, "transpose"},
       {"x.T", {"f64[3001,2999]"}, "transpose, streaming"},
       {"x.T", {"u8[999,12]"}, "transpose"},
+      {"x.T", {"u8[14,999]"}, "transpose"},
       {"x.T", {"u8[3,50,60,3]"}, "transpose"},
       {"x[:, ::2].T", {"f32[77,99]"}, "transpose"},
       {"x.T", {"c128[77,99]"}, "transpose"},
