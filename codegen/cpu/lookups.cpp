@@ -26,8 +26,8 @@ constexpr std::int64_t least_shared_indices = 16;
 
 /// A block, and the remainder that it may take in.
 constexpr std::int64_t block_steps = 2048;
-constexpr std::int64_t least_steps = 64;
-constexpr std::int64_t slice_bytes = (block_steps + least_steps) * task_buffer_stride;
+constexpr std::int64_t least_block_steps = 64;
+constexpr std::int64_t slice_bytes = (block_steps + least_block_steps) * task_buffer_stride;
 
 /// The loops along which any load of `body` is looked up.
 LoopSet lookup_loops(const Nest& body) {
@@ -116,7 +116,7 @@ std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, st
 std::vector<Blocking> block_around_buffer(const std::vector<Nest*>& nests, LoopSet looked_up) {
   std::vector<Blocking> loops(nests.size());
   loops.back() = {nests.back()->extent, std::min<std::int64_t>(nests.back()->extent, block_steps),
-                  least_steps};
+                  least_block_steps};
   std::int64_t steps = 4 * task_bytes / (loops.back().block * bytes_per_step(*nests.back()));
   for (std::size_t depth = nests.size() - 1; depth-- > 0;) {
     const std::int64_t extent = nests[depth]->extent;
