@@ -82,7 +82,9 @@ def summary(measurements: Sequence[Measurement]) -> str:
     families: dict[str, list[Measurement]] = {}
     for measurement in measurements:
         families.setdefault(measurement.name.split("/")[0], []).append(measurement)
-    families["all but small"] = [m for m in measurements if not m.name.startswith("small/")]
+    if "small" in families:
+        families["all but small"] = [m for m in measurements if m not in families["small"]]
+    families["all"] = list(measurements)
 
     columns = ["timed", f"from {CLIFF_RATIO}x", "vs best", "least", "vs copy", "first/jax"]
     lines = [heading("geometric means", columns)]
