@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 
 #include "base/dtype.hpp"
 #include "base/fail.hpp"
@@ -22,10 +21,7 @@ std::int64_t load_integer(const std::byte* address, DType dtype) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, address, size);
   if (dtype == DType::boolean) return bits != 0 ? 1 : 0;
-  if (!is_signed(dtype)) {
-    return static_cast<std::int64_t>(
-        std::min<std::uint64_t>(bits, std::numeric_limits<std::int64_t>::max()));
-  }
+  if (!is_signed(dtype)) return static_cast<std::int64_t>(bits);
   const std::size_t spare = 64 - 8 * size;
   return static_cast<std::int64_t>(bits << spare) >> spare;
 }

@@ -82,9 +82,13 @@ SettingReader::Array SettingReader::read_tensor(const Expr& tensor, bool as_one)
   if (count == 0) return array;
   if (const auto values = trace.read(tensor)) array.values.assign(values->begin(), values->end());
 
-  const MaybeInteger saturated = std::numeric_limits<std::int64_t>::max();
-  if (!clamps_ && tensor.dtype() == DType::u64 && std::ranges::count(array.values, saturated) > 0) {
-    fail(ErrorKind::value, "{}: {} holds an integer of 2^63 - 1 or more", operation_, name_);
+  for (MaybeInteger& value : array.values) {
+    if (tensor.dtype() != DType::u64 || !value || *value >= 0) continue;
+    if (!clamps_) {
+      fail(ErrorKind::value, "{}: {} holds {}, which does not fit in 63 bits", operation_, name_,
+           static_cast<std::uint64_t>(*value));
+    }
+    value = std::numeric_limits<std::int64_t>::max();
   }
   return array;
 }

@@ -43,7 +43,7 @@ class Trace {
   /// Every Checked node made so far, in order.
   const std::vector<Expr>& checks() const { return checks_; }
 
-  /// The elements of an integer tensor, row-major, with a u64 beyond i64 saturated.
+  /// The elements of an integer tensor, row-major, of which a u64 beyond i64 is negative.
   /// None under `infer`.
   virtual std::optional<std::vector<std::int64_t>> read(const Expr& setting) = 0;
 
