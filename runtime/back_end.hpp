@@ -14,9 +14,9 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/alignments.hpp"
-#include "codegen/spec.hpp"
-#include "codegen/transfer.hpp"
+#include "codegen/ir/alignments.hpp"
+#include "codegen/ir/spec.hpp"
+#include "codegen/ir/transfer.hpp"
 
 namespace ixjit {
 

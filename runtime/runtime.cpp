@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "base/out_of_memory.hpp"
 #include "base/tensor_type.hpp"
-#include "runtime/function_state.hpp"
+#include "runtime/call/function_state.hpp"
 #include "runtime/options.hpp"
 #include "runtime/runtime_state.hpp"
 #include "runtime/text/text.hpp"

@@ -7,7 +7,7 @@
 
 #include "jit/kernel_cache.hpp"
 #include "runtime/back_end.hpp"
-#include "runtime/shape_history.hpp"
+#include "runtime/shapes/history.hpp"
 
 namespace ixjit {
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "codegen/cpu/schedule.hpp"
 #include "jit/cpu/cache_sizes.hpp"
 #include "jit/cpu/compiler.hpp"
 #include "runtime/cpu/launch.hpp"

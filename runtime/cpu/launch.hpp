@@ -4,7 +4,7 @@
 #include <ixjit/context.hpp>
 #include <vector>
 
-#include "codegen/cpu/kernel.hpp"
+#include "codegen/cpu/emit/kernel.hpp"
 #include "runtime/cpu/thread_pool.hpp"
 
 namespace ixjit::cpu {

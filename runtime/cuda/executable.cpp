@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "codegen/cuda/schedule.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace ixjit::cuda {
@@ -51,7 +52,7 @@ LaunchList::LaunchList(const Request& request, std::shared_ptr<const Target> tar
                        KernelCache& cache)
     : target_(std::move(target)), constants_(request.constants.begin(), request.constants.end()) {
   Launches launches(*request.baking, request.alignments, request.workspace_bytes);
-  for (const Transfer* transfer : request.transfers) launches.schedule(*transfer);
+  for (const Transfer* transfer : request.transfers) schedule(*transfer, launches);
   workspace_bytes_ = launches.workspace_bytes();
   launches_ = std::move(launches).take();
   for (const Launch& each : launches_) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/cuda/launch.hpp"
+#include "codegen/cuda/emit/launch.hpp"
 #include "jit/cuda/nvrtc.hpp"
 #include "jit/fork.hpp"
 #include "runtime/back_end.hpp"

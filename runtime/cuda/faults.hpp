@@ -10,7 +10,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "codegen/cuda/launch.hpp"
+#include "codegen/cuda/emit/launch.hpp"
 #include "jit/cuda/driver.hpp"
 #include "jit/fork.hpp"
 

@@ -7,8 +7,8 @@
 #include "base/fail.hpp"
 #include "base/overloaded.hpp"
 #include "base/tensor_type.hpp"
-#include "codegen/loops.hpp"
-#include "templates/trace.hpp"
+#include "codegen/ir/loops.hpp"
+#include "templates/core/trace.hpp"
 
 namespace ixjit {
 namespace {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "templates/lower.hpp"
+#include "templates/lowering/lower.hpp"
 #include "templates/lowering/nodes.hpp"
 
 namespace ixjit {

@@ -4,8 +4,8 @@
 
 #include "base/fail.hpp"
 #include "base/tensor_type.hpp"
-#include "codegen/encoder.hpp"
-#include "codegen/loops.hpp"
+#include "codegen/ir/loops.hpp"
+#include "codegen/terms/encoder.hpp"
 
 namespace ixjit {
 namespace {

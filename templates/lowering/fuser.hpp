@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/simplify.hpp"
+#include "codegen/terms/simplify.hpp"
 #include "templates/lowering/checks.hpp"
 #include "templates/lowering/memory.hpp"
 

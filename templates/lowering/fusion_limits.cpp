@@ -6,8 +6,8 @@
 
 #include "base/overloaded.hpp"
 #include "base/tensor_type.hpp"
-#include "codegen/analysis.hpp"
-#include "codegen/terms.hpp"
+#include "codegen/ir/analysis.hpp"
+#include "codegen/terms/walks.hpp"
 
 namespace ixjit {
 namespace {

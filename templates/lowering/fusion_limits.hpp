@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "templates/lower.hpp"
+#include "templates/lowering/lower.hpp"
 #include "templates/lowering/nodes.hpp"
 
 namespace ixjit {

@@ -1,4 +1,4 @@
-#include "templates/lower.hpp"
+#include "templates/lowering/lower.hpp"
 
 #include <fmt/core.h>
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "templates/lower.hpp"
+#include "templates/lowering/lower.hpp"
 #include "templates/lowering/nodes.hpp"
 
 namespace ixjit {

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "templates/node.hpp"
+#include "templates/core/node.hpp"
 
 namespace ixjit {
 

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/tensor_type.hpp"
-#include "codegen/terms.hpp"
+#include "codegen/terms/walks.hpp"
 
 namespace ixjit {
 namespace {

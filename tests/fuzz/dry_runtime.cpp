@@ -1,8 +1,8 @@
 #include <array>
 #include <utility>
 
-#include "codegen/cpu/kernel.hpp"
-#include "codegen/cuda/launch.hpp"
+#include "codegen/cpu/schedule.hpp"
+#include "codegen/cuda/schedule.hpp"
 #include "jit/cpu/compiler.hpp"
 #include "runtime/runtime_state.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -70,7 +70,7 @@ class DryBackEnd final : public BackEnd {
 
   static void schedule_for_cuda(const Request& request) {
     cuda::Launches launches(*request.baking, {16}, request.workspace_bytes);
-    for (const Transfer* transfer : request.transfers) launches.schedule(*transfer);
+    for (const Transfer* transfer : request.transfers) cuda::schedule(*transfer, launches);
     for (const cuda::Launch& launch : std::move(launches).take()) {
       if (launch.key.low % kernels_for_each_emitted == 0) launch.source();
     }

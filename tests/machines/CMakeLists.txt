@@ -1,5 +1,5 @@
 # The tests that do not choose a CPU themselves, for an old one.
-add_test(NAME x86-64-v2 COMMAND ixjit_tests "--source-file=*/end_to_end/cases.cpp,*/end_to_end/regressions.cpp,*/templates/cpu/*")
+add_test(NAME x86-64-v2 COMMAND ixjit_tests "--source-file=*/end_to_end/cases.cpp,*/end_to_end/regressions.cpp,*/templates/gradients/cpu/*")
 set_tests_properties(x86-64-v2 PROPERTIES ENVIRONMENT IXJIT_CPU=x86-64-v2)
 
 # The program that runs AArch64 kernels under qemu-user. Without the tools, those tests skip.

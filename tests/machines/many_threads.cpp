@@ -6,7 +6,7 @@
 #include <ixjit/ixjit.hpp>
 
 #include "base/arithmetic.hpp"
-#include "codegen/cpu/kernel.hpp"
+#include "codegen/cpu/schedule.hpp"
 #include "runtime/runtime_state.hpp"
 
 namespace machines {

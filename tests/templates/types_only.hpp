@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "templates/shape.hpp"
-#include "templates/trace.hpp"
+#include "templates/core/shape.hpp"
+#include "templates/core/trace.hpp"
 
 namespace ixjit::testing {
 

@@ -1,7 +1,7 @@
 // When memory runs out, a call ends in a memory error, and works once there is memory again.
 
 #include "tests/jit/sandbox.hpp"
-#include "tests/runtime/cpu/allocations.hpp"
+#include "tests/runtime/call/cpu/allocations.hpp"
 #include "tests/runtime/host_tensors.hpp"
 
 using namespace ixjit;

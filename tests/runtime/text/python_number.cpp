@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "templates/number.hpp"
+#include "templates/core/number.hpp"
 #include "tests/templates/types_only.hpp"
 
 using namespace ixjit;

@@ -1,0 +1,133 @@
+#include "codegen/cpu/emit/kernel.hpp"
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+
+namespace ixjit::cpu {
+namespace {
+
+/// Past this many routines, more are passed everything, so that they share code. That bounds the
+/// compile of a concat of thousands of different tensors.
+constexpr std::size_t most_baked_routines = 16;
+
+/// The jobs that `explain` lists for a phase.
+constexpr std::size_t most_jobs_shown = 32;
+
+std::string job_text(const Job& job) {
+  std::string text = fmt::format("  {} task(s) of", job.tasks());
+  for (std::size_t depth = 0; const Blocking& loop : job.loops) {
+    text += fmt::format("{} {} in {}", depth++ == 0 ? "" : " by", loop.block, loop.extent);
+  }
+  const Call& call = job.calls.front();
+  text += ": ";
+  text += call.precompiled.entry ? call.precompiled.name : Kernel::routine_name(call.routine);
+  return text +
+         (job.calls.size() == 1 ? "\n" : fmt::format(" and {} more\n", job.calls.size() - 1));
+}
+
+}  // namespace
+
+std::int64_t Blocking::count() const {
+  return std::max<std::int64_t>(extent / block + (extent % block >= least ? 1 : 0), 1);
+}
+
+Steps Blocking::steps(std::int64_t index) const {
+  const std::int64_t begin = index * block;
+  return {begin, extent - begin - block < least ? extent : begin + block};
+}
+
+std::int64_t Job::tasks() const {
+  std::int64_t tasks = 1;
+  for (const Blocking& loop : loops) tasks *= loop.count();
+  return tasks;
+}
+
+bool Kernel::is_crowded() const { return routines_.size() >= most_baked_routines; }
+
+Call Kernel::add(std::unique_ptr<Routine> routine) {
+  return is_crowded() ? add_general(std::move(routine)) : bind(std::move(routine), *baking_);
+}
+
+Call Kernel::add_general(std::unique_ptr<Routine> routine) {
+  NothingBaked nothing;
+  return bind(std::move(routine), nothing);
+}
+
+Call Kernel::bind(std::unique_ptr<Routine> routine, Baking& baking) {
+  Spec spec;
+  routine->describe(spec);
+  const Spec::Bound bound = spec.bind(baking);
+  const auto [found, is_new] = by_key_.try_emplace(bound.key, routines_.size());
+  if (is_new) {
+    routines_.push_back(std::move(routine));
+    keys_ += ixjit::to_string(bound.key);
+  }
+  return {found->second, PackedArguments(bound.arguments)};
+}
+
+bool Kernel::welcomes(Routine& tied) {
+  if (is_crowded()) return false;
+  Spec spec;
+  tied.describe(spec);
+  return !baking_->shuns(spec.outline());
+}
+
+Pointer Kernel::scratch(std::int64_t bytes) {
+  constexpr std::int64_t alignment = 256;
+  constexpr std::int64_t most_bytes = std::int64_t{1} << 62;
+  if (bytes > most_bytes - workspace_bytes_) {
+    fail(ErrorKind::memory, "a kernel needs more scratch memory than can be addressed");
+  }
+  const Pointer start{Space::workspace, ~std::uint32_t{0}, workspace_bytes_};
+  workspace_bytes_ += round_up(bytes, alignment);
+  return start;
+}
+
+std::string Kernel::routine_name(std::size_t index) { return fmt::format("routine{}", index); }
+
+Digest Kernel::key() const { return digest_of(keys_); }
+
+void Kernel::emit(llvm::Module& module) const {
+  for (std::size_t index = 0; index < routines_.size(); ++index) {
+    RoutineBuilder b(module, target_, routine_name(index));
+    routines_[index]->emit(b);
+    b.finish();
+  }
+}
+
+std::string Kernel::techniques() const {
+  std::vector<std::string_view> seen;
+  std::string text;
+  for (const auto& routine : routines_) {
+    for (const std::string_view technique : routine->techniques()) {
+      if (std::ranges::count(seen, technique) > 0) continue;
+      text += fmt::format("{}{}", seen.empty() ? "" : ", ", technique);
+      seen.push_back(technique);
+    }
+  }
+  return text;
+}
+
+std::string Kernel::spec_text() const {
+  std::string text;
+  for (std::size_t index = 0; index < routines_.size(); ++index) {
+    text += fmt::format("{}:\n{}", routine_name(index), routines_[index]->to_string());
+  }
+  return text;
+}
+
+std::string Kernel::to_string() const {
+  std::string text = fmt::format("kernel for {}: {}\n{}", target_.name, techniques(), spec_text());
+  for (const Phase& phase : phases) {
+    const std::vector<Job>& jobs = phase.jobs;
+    text += fmt::format("phase of {} bytes:\n", phase.bytes);
+    const std::size_t shown = std::min(jobs.size(), most_jobs_shown);
+    for (std::size_t job = 0; job < shown; ++job) text += job_text(jobs[job]);
+    if (shown < jobs.size()) text += fmt::format("  and {} more jobs\n", jobs.size() - shown);
+  }
+  return text;
+}
+
+}  // namespace ixjit::cpu

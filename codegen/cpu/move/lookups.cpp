@@ -1,0 +1,185 @@
+#include "codegen/cpu/move/lookups.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "codegen/cpu/move/pieces.hpp"
+#include "codegen/cpu/move/regroup.hpp"
+#include "codegen/cpu/move/vectors.hpp"
+#include "codegen/ir/loops.hpp"
+
+namespace ixjit::cpu {
+namespace {
+
+/// With more traffic than this to a step, its index is a small part of the work.
+constexpr std::int64_t widest_step_bytes = 112;
+
+/// With fewer look-ups to a task than this, a second call costs more than it saves.
+constexpr std::int64_t least_indices = 256;
+
+/// Fewer indices than this stay in registers from row to row.
+constexpr std::int64_t least_shared_indices = 16;
+
+/// A block, and the remainder that it may take in.
+constexpr std::int64_t block_steps = 2048;
+constexpr std::int64_t least_block_steps = 64;
+constexpr std::int64_t slice_bytes = (block_steps + least_block_steps) * task_buffer_stride;
+
+/// The loops along which any load of `body` is looked up.
+LoopSet lookup_loops(const Nest& body) {
+  LoopSet loops = 0;
+  for_each_statement(body, [&](const Statement& statement) {
+    const std::vector<LoopSet> needs = dependencies(statement.code);
+    for (const Instruction& sum : statement.code) {
+      if (sum.is_address) loops |= lookup_dependencies(sum, needs);
+    }
+  });
+  return loops;
+}
+
+Ref append(Code& code, Instruction instruction) {
+  code.push_back(std::move(instruction));
+  return static_cast<Ref>(code.size()) - 1;
+}
+
+Instruction buffer_address(std::size_t depth, std::size_t loops) {
+  Instruction address{.strides = std::vector<Number>(loops), .is_address = true};
+  address.strides[depth] = task_buffer_stride;
+  return address;
+}
+
+/// The statement that writes a sum of `addends` to the buffer.
+Statement resolving(Code code, std::vector<Multiple> addends, Address slice, std::size_t depth) {
+  const std::size_t loops = std::ranges::find(code, Op::sum, &Instruction::op)->strides.size();
+  const bool is_bare = addends.size() == 1 && addends.front().factor == 1;
+  const Ref sum =
+      is_bare
+          ? addends.front().of
+          : append(code, {.strides = std::vector<Number>(loops), .addends = std::move(addends)});
+  std::array roots{
+      append(code, {.op = Op::cast, .dtype = DType::i32, .operands = {sum, no_ref, no_ref}}),
+      append(code, buffer_address(depth, loops))};
+  code = needed_by(code, roots);
+  for (std::size_t inner = loops; inner-- > depth + 1;) erase_loop(code, inner);
+  return {std::move(code), roots[0], roots[1], slice};
+}
+
+/// Makes the load at `ref` take the look-ups that vary at `depth` from the buffer. Gives the
+/// statement that puts them there, unless they do not fit in 32 bits.
+std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, std::size_t depth) {
+  Code& code = statement.code;
+  const std::vector<LoopSet> needs = dependencies(code);
+  const Ref address = code[ref].operands[0];
+  std::vector<Multiple> varying;
+  std::int64_t unit = 0;
+  for (const Multiple& addend : code[address].addends) {
+    if ((needs[addend.of] & loop_bit(depth)) == 0) continue;
+    if (code[addend.of].op < Op::remainder || code[addend.of].op > Op::check) return std::nullopt;
+    varying.push_back(addend);
+    unit = std::gcd(unit, addend.factor.value);
+  }
+  if (varying.empty()) return std::nullopt;
+  const std::int64_t span = lookup_span(code, code[ref], needs, loop_bit(depth)) / unit;
+  if (span >= std::numeric_limits<std::int32_t>::max()) return std::nullopt;
+  for (Multiple& addend : varying) addend.factor.value /= unit;
+  Statement resolver = resolving(code, std::move(varying), slice, depth);
+
+  // Three instructions go in front, so every reference moves down by three.
+  std::erase_if(code[address].addends,
+                [&](const Multiple& addend) { return (needs[addend.of] & loop_bit(depth)) != 0; });
+  const Code fetch{
+      buffer_address(depth, code[address].strides.size()),
+      {.op = Op::load, .dtype = DType::i32, .operands = {0, no_ref, no_ref}, .address = slice},
+      {.op = Op::cast, .operands = {1, no_ref, no_ref}, .bound = span}};
+  const auto shift = [&](Ref& moved) {
+    moved += moved == no_ref ? 0 : static_cast<Ref>(fetch.size());
+  };
+  for (Instruction& instruction : code) {
+    std::ranges::for_each(instruction.operands, shift);
+    for (Multiple& addend : instruction.addends) shift(addend.of);
+  }
+  code[address].addends.push_back({unit, 2});
+  code.insert(code.begin(), fetch.begin(), fetch.end());
+  std::array roots{statement.value, statement.at};
+  std::ranges::for_each(roots, shift);
+  code = needed_by(code, roots);
+  statement.value = roots[0];
+  statement.at = roots[1];
+  return resolver;
+}
+
+/// Loops that the indices do not depend on may take several steps to a task, and share its buffer.
+std::vector<Blocking> block_around_buffer(const std::vector<Nest*>& nests, LoopSet looked_up) {
+  std::vector<Blocking> loops(nests.size());
+  loops.back() = {nests.back()->extent, std::min<std::int64_t>(nests.back()->extent, block_steps),
+                  least_block_steps};
+  std::int64_t steps = 4 * task_bytes / (loops.back().block * bytes_per_step(*nests.back()));
+  for (std::size_t depth = nests.size() - 1; depth-- > 0;) {
+    const std::int64_t extent = nests[depth]->extent;
+    const bool is_shared = (looked_up & loop_bit(depth)) == 0;
+    loops[depth] = {extent, is_shared ? std::clamp<std::int64_t>(steps, 1, extent) : 1};
+    steps /= loops[depth].block;
+  }
+  return loops;
+}
+
+}  // namespace
+
+std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTarget& target) {
+  const LoopSet looked_up = lookup_loops(original);
+  if (looked_up == 0) return std::nullopt;
+  Nest root = original;
+  std::vector<Nest*> nests = perfect_loops(root);
+  const auto used = static_cast<std::size_t>(std::bit_width(looked_up));
+  if (used > nests.size()) return std::nullopt;
+  nests.resize(used);
+  Nest& loop = *nests.back();
+  const std::size_t depth = used - 1;
+  if (loop.extent < least_shared_indices || bytes_per_step(loop) > widest_step_bytes) {
+    return std::nullopt;
+  }
+
+  const bool is_a_run = choose_run(loop, depth, target).has_value();
+  Nest resolving_loop{.extent = loop.extent};
+  for_each_statement(loop, [&](Statement& statement) {
+    // Each diversion renumbers the code, so the search starts again. Outer look-ups come last.
+    for (auto ref = static_cast<Ref>(statement.code.size()); ref-- > 0;) {
+      const std::int64_t offset = slice_bytes * std::ssize(resolving_loop.statements);
+      if (statement.code[ref].op != Op::load || offset + slice_bytes > task_buffer_bytes) continue;
+      std::optional<Statement> resolver = divert(statement, ref, {task_buffer(offset)}, depth);
+      if (!resolver) continue;
+      resolving_loop.statements.push_back(std::move(*resolver));
+      ref = static_cast<Ref>(statement.code.size());
+    }
+  });
+  if (resolving_loop.statements.empty()) return std::nullopt;
+
+  LoopSet indexed = 0;
+  for (const Statement& resolver : resolving_loop.statements) {
+    indexed |= dependencies(resolver.code)[resolver.value];
+  }
+  // A run checks in vectors as it is, so it gains only if its indices serve several rows.
+  if (is_a_run && indexed == loop_bit(used) - 1) return std::nullopt;
+
+  ResolvedLookups resolved{block_around_buffer(nests, indexed), std::make_unique<MoveRoutine>()};
+  std::int64_t uses = 1;
+  for (const Blocking& blocking : resolved.loops) uses *= blocking.block;
+  if (uses < least_indices) return std::nullopt;
+  const bool is_cut = depth == 0 || resolved.loops.back().count() > 1;
+  LoopSchedule schedule{.share = is_cut ? LoopSchedule::Share::block : LoopSchedule::Share::whole,
+                        .vectors = choose_run(resolving_loop, depth, target)};
+  for (std::size_t outer = depth; outer-- > 0;) {
+    resolving_loop = {.extent = nests[outer]->extent, .inner = {std::move(resolving_loop)}};
+    schedule = {.share = LoopSchedule::Share::one_step, .inner = {std::move(schedule)}};
+  }
+  resolved.resolver->nest = std::move(resolving_loop);
+  resolved.resolver->schedule = std::move(schedule);
+  resolved.mover = std::move(root);
+  return resolved;
+}
+
+}  // namespace ixjit::cpu

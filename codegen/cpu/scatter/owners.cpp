@@ -1,0 +1,122 @@
+#include "codegen/cpu/scatter/owners.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <vector>
+
+#include "base/arithmetic.hpp"
+#include "codegen/cpu/emit/lanes.hpp"
+#include "codegen/cpu/mask/flags.hpp"
+#include "codegen/cpu/mask/positions.hpp"
+#include "codegen/ir/loops.hpp"
+
+namespace ixjit::cpu {
+namespace {
+
+/// Owners share out this many neighbouring runs, and then the next so many.
+constexpr std::int64_t runs_in_turn = 64;
+
+/// Owners then seldom share a line, or lines that the processor fetches together.
+constexpr std::int64_t owned_run_bytes = 1024;
+
+/// An owner lists its updates in vectors, and prefetches down that list, so it needs a long one.
+constexpr std::int64_t least_owned_updates = 256;
+
+/// Tells one owner's updates from the others', in 32 bits.
+class OwnRuns {
+ public:
+  OwnRuns(const Owners& owners, const Sweep& sweep, const Cursor& cursor, Value owner)
+      : b_(cursor.builder()),
+        sweep_(sweep),
+        cursor_(cursor),
+        given_(owners.coordinate),
+        run_bits_(narrow(owners.run_bits)),
+        first_(first_run_of(owner)),
+        count_(first_run_of(owner + 1) - first_) {
+    // An index that has passed its check needs only to be counted from the end.
+    const Instruction& coordinate = sweep.code[given_];
+    if (coordinate.op != Op::check || !coordinate.small_bound) return;
+    given_ = coordinate.operands[0];
+    bound_ = narrow(coordinate.bound);
+  }
+
+  Value flag_at(Value step) const {
+    return convert(hold(cursor_.enter(step).value(given_)), DType::i64);
+  }
+
+  Value word_at(Value step) const {
+    const auto lanes = static_cast<int>(b_.target().vector_bytes / size_of(DType::u32));
+    const LaneLoop still{b_.number(0), std::vector<std::int64_t>(lanes), 1};
+    std::vector<LaneLoop> loops(sweep_.loops.size() - cursor_.depth(), still);
+    const Variable word(b_.number(0, DType::u64));
+    b_.loop_at_least_once(b_.number(0), b_.number(flags_per_word), lanes, [&](Value k) {
+      loops.front() = LaneLoop::consecutive(step + k, lanes);
+      word.set(word.get() | (bit_mask(hold(Lanes(cursor_, loops).vector(given_))) << k));
+    });
+    return word.get();
+  }
+
+ private:
+  Value narrow(const Number& number) const { return convert(b_.value_of(number), DType::u32); }
+
+  Value first_run_of(Value owner) const {
+    return convert(owner * runs_in_turn / b_.value_of(sweep_.loops.front().extent), DType::u32);
+  }
+
+  Value hold(Value given) const {
+    Value at = convert(given, DType::i32);
+    if (bound_) at = at + ((at >> 31) & bound_);
+    const Value run = reinterpret(at, DType::u32) >> run_bits_;
+    return ((run - first_) & (runs_in_turn - 1)) < count_;
+  }
+
+  RoutineBuilder& b_;
+  const Sweep& sweep_;
+  const Cursor& cursor_;
+  Ref given_;
+  Value bound_;
+  Value run_bits_;
+  Value first_;
+  Value count_;
+};
+
+}  // namespace
+
+void Owners::for_each_block(const Sweep& sweep, const Cursor& cursor, Value owner,
+                            const std::function<void(const Updates&)>& visit) const {
+  RoutineBuilder& b = cursor.builder();
+  const OwnRuns runs(*this, sweep, cursor, owner);
+  const Value extent = b.value_of(sweep.loops[cursor.depth()].extent);
+  b.loop_at_least_once(b.number(0), extent, mask_chunk, [&](Value block) {
+    const Positions own(b);
+    const Value length = min(extent - block, mask_chunk);
+    const Value words_end = length & -flags_per_word;
+    b.loop(b.number(0), words_end, flags_per_word,
+           [&](Value k) { own.add_dense_word(k, runs.word_at(block + k)); });
+    b.loop(words_end, length, 1, [&](Value k) { own.add_flag(k, runs.flag_at(block + k)); });
+    const Value count = own.count();
+    b.when(count > 0,
+           [&] { visit({b.number(0), count, [&](Value k) { return block + own.at(k); }}); });
+  });
+}
+
+std::optional<Owners> choose_owners(const Bands& bands) {
+  const Scatter& scatter = bands.scatter;
+  const auto extent_of = [](const Scatter::Coordinate& axis) { return axis.extent.value; };
+  const auto longest = std::ranges::max_element(scatter.coordinates, {}, extent_of);
+  if (longest == scatter.coordinates.end() || longest->extent < runs_in_turn ||
+      scatter.loops[bands.first_row - 1].extent < least_owned_updates) {
+    return std::nullopt;
+  }
+  Ref root = longest->at;
+  const auto is_scalar = [](const Instruction& step) { return is_complex(step.dtype); };
+  if (std::ranges::any_of(needed_by(scatter.code, {&root, 1}), is_scalar)) return std::nullopt;
+
+  const std::int64_t stride = std::max<std::int64_t>(std::abs(longest->stride), 1);
+  const auto run = static_cast<std::uint64_t>(
+      std::min(ceil_div(owned_run_bytes, stride), longest->extent / runs_in_turn));
+  return Owners{longest->at, static_cast<std::int64_t>(std::bit_width(run)) - 1};
+}
+
+}  // namespace ixjit::cpu

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/cuda/emit/source.hpp"
+#include "codegen/ir/spec.hpp"
+
+namespace ixjit::cuda {
+
+/// One variable a loop, outermost first.
+using Coordinates = std::vector<Text>;
+
+/// Loops whose steps are numbered in row-major order, so that a thread can find its own.
+class Box {
+ public:
+  Box() = default;
+  /// A value error if the steps cannot be counted in 63 bits.
+  explicit Box(std::span<const std::int64_t> extents);
+
+  std::size_t rank() const { return inner_.size() + 1; }
+  const Number& steps() const { return steps_; }
+
+  /// The unsigned type that numbers the steps, with room to round up to whole blocks.
+  std::string_view step_type() const { return wide_ ? "u64" : "u32"; }
+  bool wide() const { return wide_; }
+
+  /// Divides by constants, or multiplies by the reciprocals of extents that are passed.
+  Coordinates coordinates(Source& source, const Text& step) const;
+
+  /// The number of a step in the box that lacks the loop at `depth`.
+  Text step_without(std::size_t depth, const Coordinates& at) const;
+
+  /// The extent at `passed_depth` is never baked, as the outermost is not.
+  void list(Spec& spec, std::size_t passed_depth = 0);
+
+  /// Such as "96x224x224". Call it before the Spec is bound.
+  std::string describe() const;
+
+ private:
+  struct Inner {
+    Number extent;
+    Number reciprocal;
+  };
+
+  std::vector<Inner> inner_;
+  Number steps_ = 1;
+  bool wide_ = false;
+};
+
+std::vector<std::int64_t> values_of(std::span<const Number> numbers);
+
+}  // namespace ixjit::cuda

@@ -1,0 +1,122 @@
+#pragma once
+
+// What the CUDA back end makes of a Transfer: launches, each with the key and source of its kernel.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "codegen/cuda/emit/source.hpp"
+#include "codegen/ir/alignments.hpp"
+#include "codegen/ir/spec.hpp"
+
+namespace ixjit::cuda {
+
+/// Of every kernel: eight warps. The prelude's scan and the sort's digits count on it.
+inline constexpr std::int64_t block_threads = 256;
+
+/// Where a kernel reports a bad index: host memory that the device can write.
+struct Fault {
+  std::uint32_t claimed;
+  std::uint32_t written;
+  std::uint64_t plan;
+  std::int64_t position;
+  std::uint64_t value;
+};
+
+/// A kernel's first parameter.
+struct Run {
+  Fault* fault;
+  std::uint64_t plan;
+  /// A launch that meets a bad index leaves its mark here, and the run's later launches exit.
+  /// No two runs have the same marks, so the word need not be cleared between them.
+  std::uint64_t* halt;
+  std::uint64_t first_mark;
+  std::uint64_t checks_before;  ///< this run's earlier launches that check indices
+};
+
+/// The 8-byte words of its second parameter, a table. Parameters may take 32,764 bytes in all.
+inline constexpr std::size_t most_table_words = (32764 - sizeof(Run)) / 8;
+
+struct Launch {
+  std::string schedule;  ///< its name, or names
+  std::string details;   ///< for `explain`
+  Digest key;
+  std::function<void(Source&)> emit;
+  bool checks = false;
+
+  std::int64_t blocks = 1;
+  std::int64_t rounds = 1;  ///< the grid's second dimension
+
+  /// The table has room for `capacity` rows, each of pointers and then numbers. The rest is zero.
+  std::vector<Arguments> rows = {};
+  std::size_t capacity = 1;
+  std::size_t row_pointers = 1;
+  std::size_t row_numbers = 1;
+
+  /// Scratch that must be zero beforehand.
+  Pointer cleared = {};
+  std::int64_t cleared_bytes = 0;
+
+  void add_row(Arguments row);
+  std::size_t table_words() const { return capacity * (row_pointers + row_numbers); }
+
+  std::string kernel_name() const;
+  /// The whole of the kernel's source. In `emit`'s part, `a` is the table's first row.
+  std::string source() const;
+};
+
+/// The launches of a plan, as its Transfers are scheduled one after another.
+class Launches {
+ public:
+  /// Scratch follows the Transfers' own workspace.
+  Launches(Baking& baking, Alignments alignments, std::int64_t workspace_bytes);
+
+  /// Frees the scratch of the one before.
+  void begin_transfer() { scratch_end_ = scratch_begin_; }
+
+  /// A value error if it is too large for any GPU.
+  void add(Launch launch);
+
+  /// A launch of one Kernel: a value with `list(Spec&)` and `emit(Source&)`.
+  template <class Kernel>
+  Launch& add(Kernel kernel, Launch launch) {
+    auto shared = std::make_shared<Kernel>(std::move(kernel));
+    Spec spec;
+    for (const char letter : launch.schedule) spec.fix(letter);
+    shared->list(spec);
+    Spec::Bound bound = spec.bind(baking_);
+    launch.key = bound.key;
+    launch.emit = [shared](Source& source) { shared->emit(source); };
+    launch.add_row(std::move(bound.arguments));
+    add(std::move(launch));
+    return launches_.back();
+  }
+
+  /// Memory that lasts until the next Transfer. A memory error if it cannot be counted.
+  Address scratch(std::int64_t elements, std::int64_t element_bytes);
+
+  const Alignments& alignments() const { return alignments_; }
+  std::int64_t workspace_bytes() const { return workspace_bytes_; }
+  std::vector<Launch> take() && { return std::move(launches_); }
+
+ private:
+  Baking& baking_;
+  Alignments alignments_;
+  std::int64_t scratch_begin_;
+  std::int64_t scratch_end_;
+  std::int64_t workspace_bytes_;
+  std::vector<Launch> launches_;
+};
+
+/// Where a thread stands among all those of its launch.
+inline Text thread_number(std::string_view type) {
+  return fmt::format("({}(blockIdx.x) * {} + threadIdx.x)", type, block_threads);
+}
+
+}  // namespace ixjit::cuda

@@ -1,0 +1,230 @@
+#include "codegen/cuda/emit/prelude.hpp"
+
+#include <array>
+
+namespace ixjit::cuda {
+namespace {
+
+struct Definition {
+  std::string_view mention;  ///< text that shows that it is used
+  std::string_view text;
+};
+
+// Each may use those above it. Run and Fault are laid out as in launch.hpp.
+constexpr std::array memory_definitions = std::to_array<Definition>({
+    {"", R"(typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
+typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32;
+typedef unsigned long long u64; typedef float f32; typedef double f64;
+typedef u16 f16; typedef u16 bf16;
+struct Fault { u32 claimed, written; u64 plan; i64 position; u64 value; };
+struct Run { Fault* fault; u64 plan; u64* halt; u64 first_mark, checks_before; };
+)"},
+    {"i128", "typedef __int128 i128;\n"},
+    {"Complex", "template <class T> struct Complex { T re, im; };\n"},
+    {"c64", "typedef Complex<f32> c64;\n"},
+    {"c128", "typedef Complex<f64> c128;\n"},
+    {"Pack<", "template <class T, int N> struct Pack { T at[N]; };\n"},
+    {"global<", R"(
+template <class T> __device__ __forceinline__ T* global(char* p) {
+  __builtin_assume(__isGlobal(p));
+  return (T*)p;
+}
+)"},
+    {"bit_cast<", R"(
+template <class To, class From> __device__ __forceinline__ To bit_cast(From from) {
+  union { From from; To to; } both = {from};
+  return both.to;
+}
+)"},
+    {"Words<", R"(
+struct alignas(16) u32x4 { u32 x, y, z, w; };
+template <int Bytes> struct Word { typedef u32x4 Type; };
+template <> struct Word<1> { typedef u8 Type; };
+template <> struct Word<2> { typedef u16 Type; };
+template <> struct Word<4> { typedef u32 Type; };
+template <> struct Word<8> { typedef u64 Type; };
+template <class T, int Bytes> union Words { T value; typename Word<Bytes>::Type at[sizeof(T) / Bytes]; };
+)"},
+    {"load<", R"(
+template <class T, int Alignment> __device__ __forceinline__ T load(char* p) {
+  Words<T, Alignment> words;
+  for (u32 k = 0; k < sizeof(T) / Alignment; ++k) words.at[k] = global<typename Word<Alignment>::Type>(p)[k];
+  return words.value;
+}
+)"},
+    {"store<", R"(
+template <class T, int Alignment> __device__ __forceinline__ void store(char* p, T value) {
+  const Words<T, Alignment> words = {value};
+  for (u32 k = 0; k < sizeof(T) / Alignment; ++k) global<typename Word<Alignment>::Type>(p)[k] = words.at[k];
+}
+)"},
+});
+
+constexpr std::array index_definitions = std::to_array<Definition>({
+    {"by_reciprocal(", R"(
+__device__ __forceinline__ u32 by_reciprocal(u32 n, u64 reciprocal) {
+  return (__umulhi(n, u32(reciprocal)) + n) >> u32(reciprocal >> 32);
+}
+)"},
+    {"clamp<", R"(
+template <class T> __device__ __forceinline__ i64 clamp(T i, i64 n) {
+  return i <= 0 ? 0 : u64(i) < u64(n) ? i64(i) : n - 1;
+}
+)"},
+    {"wrap<", R"(
+template <class T> __device__ __forceinline__ i64 wrap(T i, i64 n) {
+  if (u64(i) < u64(n)) return i64(i);
+  return i > 0 ? i64(u64(i) % u64(n)) : n - 1 - i64(~u64(i) % u64(n));
+}
+)"},
+    {"Checker", R"(
+// Reports a bad index only as the thread ends, so that no branch comes between its loads.
+struct Checker {
+  const Run& run;
+  i64 bad_position = -1;
+  u64 bad_value = 0;
+
+  template <class T> __device__ __forceinline__ i64 check(T i, i64 n, i64 position) {
+    const u64 at = u64(i) + (T(-1) < T(1) && i64(i) < 0 ? n : 0);
+    if (at < u64(n)) return i64(at);
+    bad_position = position;
+    bad_value = u64(i);
+    return 0;
+  }
+
+  __device__ __forceinline__ ~Checker() {
+    if (bad_position < 0) return;
+    if (run.halt) *run.halt = run.first_mark + run.checks_before;
+    volatile Fault* const fault = run.fault;
+    if (fault->claimed || atomicCAS(&run.fault->claimed, 0u, 1u)) return;
+    fault->plan = run.plan;
+    fault->position = bad_position;
+    fault->value = bad_value;
+    __threadfence_system();
+    fault->written = 1;
+  }
+};
+)"},
+    {"take_turn(", R"(
+// Turns `block`, one of a piece's in this round, into one of all its `blocks`.
+__device__ __forceinline__ bool take_turn(u32& block, u64 blocks) {
+  const u32 shift = __ffs(gridDim.y) - 1;
+  block += u32(blockIdx.y * blocks >> shift);
+  return block < (blockIdx.y + 1) * blocks >> shift;
+}
+)"},
+    {"scan_block(", R"(
+// The sum of `value` over the threads before this one. Every thread of the block calls it.
+__device__ __forceinline__ i64 scan_block(i64 value, i64& total) {
+  __shared__ i64 sums[8];
+  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  i64 sum = value;
+  for (u32 distance = 1; distance < 32; distance *= 2) {
+    const i64 below = __shfl_up_sync(~0u, sum, distance);
+    if (lane >= distance) sum += below;
+  }
+  __syncthreads();
+  if (lane == 31) sums[warp] = sum;
+  __syncthreads();
+  total = 0;
+  for (u32 other = 0; other < 8; ++other) {
+    total += sums[other];
+    if (other < warp) sum += sums[other];
+  }
+  return sum - value;
+}
+)"},
+    {"Entry<", "template <class T> struct alignas(2 * sizeof(T)) Entry { T key, update; };\n"},
+});
+
+constexpr std::array value_definitions = std::to_array<Definition>({
+    {"from_f16(", R"(
+__device__ __forceinline__ f32 from_f16(f16 h) { f32 x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)); return x; }
+)"},
+    {"to_f16(", R"(
+__device__ __forceinline__ f16 to_f16(f32 x) { f16 h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x)); return h; }
+)"},
+    {"to_bf16(", R"(
+__device__ __forceinline__ bf16 to_bf16(f32 x) {
+  const u32 bits = bit_cast<u32>(x);
+  return bf16(x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+)"},
+    {"round_to_odd(", R"(
+// A second rounding of the result, to fewer bits, is as good as a single one.
+__device__ __forceinline__ f32 round_to_odd(f64 x) {
+  const f32 nearest = f32(x);
+  if (x != x || f64(nearest) == x) return nearest;
+  return bit_cast<f32>((bit_cast<u32>(nearest) - (fabs(f64(nearest)) > fabs(x))) | 1);
+}
+)"},
+    {"widen_to_odd(", R"(
+template <class T> __device__ __forceinline__ f64 widen_to_odd(T i) {
+  u64 size = i > 0 ? u64(i) : 0 - u64(i);
+  if (size >> 53) size = (size & ~2047ull) | (size & 2047 ? 2048 : 0);
+  return i >= 0 ? f64(size) : -f64(size);
+}
+)"},
+    {"saturate<", R"(
+template <class T, class F> __device__ __forceinline__ T saturate(F x) {
+  const T high = T(~0ull >> (64 - 8 * sizeof(T) + (T(-1) < T(1)))), low = T(~high);
+  return x != x ? T(0) : x <= F(low) ? low : x >= F(high) ? high : T(x);
+}
+)"},
+    {"divmod<", R"(
+template <class T> __device__ __forceinline__ Pack<T, 2> divmod(T a, T b) {
+  if (b == 0) return {{0, 0}};
+  if (T(-1) < T(1) && b == T(-1)) return {{T(0 - u64(a)), 0}};
+  const T quotient = a / b, rest = a % b;
+  if (rest != 0 && (rest > 0) != (b > 0)) return {{T(quotient - 1), T(rest + b)}};
+  return {{quotient, rest}};
+}
+)"},
+    {"float_divmod(", R"(
+template <class T> __device__ __forceinline__ Pack<T, 2> float_divmod(T a, T b) {
+  T rest = fmod(a, b);
+  if (b == 0) return {{a / b, rest}};
+  T quotient = (a - rest) / b;
+  if (rest == 0) {
+    rest = copysign(T(0), b);
+  } else if ((b < 0) != (rest < 0)) {
+    rest += b;
+    quotient -= 1;
+  }
+  if (quotient == 0) return {{copysign(T(0), a / b), rest}};
+  const T whole = floor(quotient);
+  return {{quotient - whole > T(0.5) ? whole + 1 : whole, rest}};
+}
+)"},
+    {"complex_divide(", R"(
+template <class T> __device__ __forceinline__ Complex<T> complex_divide(Complex<T> a, Complex<T> b) {
+  if (b.re == 0 && b.im == 0) return {a.re / T(0), a.im / T(0)};
+  if (fabs(b.re) >= fabs(b.im)) {
+    const T ratio = b.im / b.re, scale = T(1) / (b.re + b.im * ratio);
+    return {(a.re + a.im * ratio) * scale, (a.im - a.re * ratio) * scale};
+  }
+  const T ratio = b.re / b.im, scale = T(1) / (b.im + b.re * ratio);
+  return {(a.re * ratio + a.im) * scale, (a.im * ratio - a.re) * scale};
+}
+)"},
+});
+
+}  // namespace
+
+std::string prelude_for(std::string_view body) {
+  std::string prelude;
+  const auto prepend_used = [&](const auto& definitions) {
+    for (auto each = definitions.rbegin(); each != definitions.rend(); ++each) {
+      if (body.find(each->mention) != std::string_view::npos ||
+          prelude.find(each->mention) != std::string::npos) {
+        prelude.insert(0, each->text);
+      }
+    }
+  };
+  prepend_used(value_definitions);
+  prepend_used(index_definitions);
+  prepend_used(memory_definitions);
+  return prelude;
+}
+
+}  // namespace ixjit::cuda

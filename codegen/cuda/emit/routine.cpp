@@ -1,0 +1,196 @@
+#include "codegen/cuda/emit/routine.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+#include <utility>
+
+#include "codegen/cuda/emit/narrowing.hpp"
+#include "codegen/ir/analysis.hpp"
+
+namespace ixjit::cuda {
+namespace {
+
+/// Elements further apart share no word, so their distance need not be part of the kernel's key.
+constexpr std::int64_t near_bytes = 64;
+
+/// Lays out the loads of a Routine, one group of neighbours at a time.
+class AccessPlanner {
+ public:
+  AccessPlanner(Routine& routine, std::size_t shared_loops, const Alignments& alignments)
+      : routine_(routine),
+        code_(routine.code),
+        dependencies_(dependencies(routine.code)),
+        shared_loops_(shared_loops),
+        alignments_(alignments) {
+    for (std::size_t loop = 0; loop < routine.tile.size(); ++loop) {
+      if (routine.tile[loop] > 1) tiled_ |= loop_bit(loop);
+    }
+  }
+
+  void plan() {
+    std::vector<std::vector<Ref>> groups;
+    for (Ref load = 0; load < std::ssize(code_); ++load) {
+      if (code_[load].op != Op::load) continue;
+      routine_.accesses[load] = lone_access(load);
+      const auto group = std::ranges::find_if(
+          groups, [&](const auto& members) { return are_neighbours(members.front(), load); });
+      (group == groups.end() ? groups.emplace_back() : *group).push_back(load);
+    }
+    for (const std::vector<Ref>& group : groups) anchor(group);
+  }
+
+ private:
+  const Instruction& sum_of(Ref load) const { return address_of(code_, code_[load]); }
+
+  /// The alignment that survives every look-up, and every step other than those of `steps`.
+  std::int64_t alignment_across(Ref load, std::span<const std::int64_t> steps) const {
+    const Instruction& sum = sum_of(load);
+    std::int64_t alignment = alignment_of(code_[load].address.pointer, alignments_);
+    for (const Multiple& addend : sum.addends) alignment = std::gcd(alignment, addend.factor.value);
+    for (std::size_t loop = 0; loop < sum.strides.size(); ++loop) {
+      if (steps.empty() || steps[loop] == 0) {
+        alignment = std::gcd(alignment, sum.strides[loop].value);
+      } else if (loop < shared_loops_) {
+        alignment = std::gcd(alignment, steps[loop] * routine_.tile[loop]);
+      }
+    }
+    return alignment;
+  }
+
+  Access lone_access(Ref load) const {
+    Access access{.anchor = load};
+    access.alignment = std::min(alignment_across(load, {}), size_of(code_[load].dtype));
+    for (std::size_t loop = 0; loop < routine_.tile.size(); ++loop) {
+      const std::int64_t stride = sum_of(load).strides[loop];
+      access.steps.push_back(routine_.tile[loop] > 1 && std::abs(stride) <= near_bytes ? stride
+                                                                                       : 0);
+    }
+    return access;
+  }
+
+  /// Whether the two stay a small constant apart, wherever the tile is.
+  bool are_neighbours(Ref a, Ref b) const {
+    const Pointer& first = code_[a].address.pointer;
+    const Pointer& second = code_[b].address.pointer;
+    if (tiled_ == 0 || !first.same_tensor(second) || code_[a].dtype != code_[b].dtype) return false;
+    const std::int64_t distance = std::abs(first.offset - second.offset);
+    if (distance >= near_bytes || distance % size_of(code_[a].dtype) != 0) return false;
+    if (!sum_of(a).addends.empty() || !sum_of(b).addends.empty()) return false;
+
+    const auto is_constant = [&](Ref load, std::size_t loop) {
+      return sum_of(load).strides[loop] == routine_.accesses[load].steps[loop];
+    };
+    for (std::size_t loop = 0; loop < routine_.tile.size(); ++loop) {
+      const bool together = loop < shared_loops_
+                                ? sum_of(a).strides[loop] == sum_of(b).strides[loop]
+                                : is_constant(a, loop) && is_constant(b, loop);
+      if (!together) return false;
+    }
+    return true;
+  }
+
+  /// Moves the first load's pointer to the lowest address of the group, and measures from there.
+  void anchor(std::span<const Ref> group) {
+    const Ref first = group.front();
+    const std::int64_t size = size_of(code_[first].dtype);
+    std::int64_t low = code_[first].address.pointer.offset;
+    std::int64_t high = low;
+    for (const Ref load : group) {
+      Access& access = routine_.accesses[load];
+      access.offset = code_[load].address.pointer.offset;
+      std::int64_t back = 0;
+      std::int64_t forth = size;
+      for (std::size_t loop = 0; loop < access.steps.size(); ++loop) {
+        (access.steps[loop] < 0 ? back : forth) += access.steps[loop] * (routine_.tile[loop] - 1);
+      }
+      low = std::min(low, access.offset + back);
+      high = std::max(high, access.offset + forth);
+    }
+    code_[first].address.pointer.offset = low;
+
+    const std::int64_t word = word_for(first, high - low);
+    for (const Ref load : group) {
+      Access& access = routine_.accesses[load];
+      access.anchor = first;
+      access.offset -= low;
+      access.word = word > size ? word : 0;
+      access.span = word > size ? high - low : 0;
+    }
+  }
+
+  /// The word that the tile's shape suggests, else 4 bytes, else none. Taking whatever the
+  /// addresses allow would cost a compile for each alignment that changing shapes come upon.
+  std::int64_t word_for(Ref anchor, std::int64_t span) const {
+    if ((lookup_dependencies(sum_of(anchor), dependencies_) & tiled_) != 0) return 0;
+    const std::vector<std::int64_t>& steps = routine_.accesses[anchor].steps;
+    auto wanted =
+        static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::min(span, widest_word)));
+    for (std::size_t loop = 0; loop < shared_loops_; ++loop) {
+      wanted = std::gcd(wanted, steps[loop] * routine_.tile[loop]);
+    }
+    const std::int64_t alignment = alignment_across(anchor, steps);
+    if (alignment >= wanted) return wanted;
+    return alignment >= narrow_word ? narrow_word : 0;
+  }
+
+  Routine& routine_;
+  Code& code_;
+  std::vector<LoopSet> dependencies_;
+  std::size_t shared_loops_;
+  const Alignments& alignments_;
+  LoopSet tiled_ = 0;
+};
+
+}  // namespace
+
+Routine::Routine(Code instructions, std::span<const std::int64_t> extents,
+                 std::vector<std::int64_t> tile_steps, std::size_t shared_loops,
+                 const Alignments& alignments)
+    : code(std::move(instructions)),
+      tile(std::move(tile_steps)),
+      accesses(code.size()),
+      narrow(narrow_coordinates(code, extents)) {
+  AccessPlanner(*this, shared_loops, alignments).plan();
+}
+
+Routine Routine::with_one_step(std::size_t loop) const {
+  Routine single = *this;
+  if (std::exchange(single.tile[loop], 1) > 1) {
+    for (Access& access : single.accesses) access.word = 0;
+  }
+  return single;
+}
+
+bool Routine::checks() const {
+  return std::ranges::any_of(code, [](const Instruction& each) { return each.op == Op::check; });
+}
+
+void Routine::list(Spec& spec) {
+  spec.add(code, tile.size());
+  spec.fix(tile.size());
+  for (const std::int64_t steps : tile) spec.fix(steps);
+  for (std::size_t ref = 0; ref < code.size(); ++ref) {
+    spec.fix(static_cast<bool>(narrow[ref]));
+    if (code[ref].op != Op::load) continue;
+    const Access& access = accesses[ref];
+    spec.fix(access.anchor);
+    for (const std::int64_t bytes : {access.offset, access.alignment, access.word, access.span}) {
+      spec.fix(bytes);
+    }
+    for (const std::int64_t step : access.steps) spec.fix(step);
+  }
+}
+
+Ref append_place(Code& code, DType dtype, const Address& destination, Ref at) {
+  code.push_back(
+      {.op = Op::load, .dtype = dtype, .operands = {at, no_ref, no_ref}, .address = destination});
+  return static_cast<Ref>(code.size() - 1);
+}
+
+std::int64_t alignment_of(const Pointer& pointer, const Alignments& alignments) {
+  return std::gcd(std::min(widest_word, alignments.of_base(pointer)), pointer.offset);
+}
+
+}  // namespace ixjit::cuda

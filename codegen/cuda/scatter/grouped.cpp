@@ -1,0 +1,205 @@
+// The general scatter: sort the updates by key, then reduce each run of equal keys in order.
+//
+// The sorted entries are cut into chunks, and a thread reduces one run as far as its chunk goes.
+// A run that crosses a cut is carried to the next level, where each chunk has two entries: one for
+// the run that came in and one for the run that goes out. So a hot key is reduced as a tree, whose
+// shape depends on the indices alone.
+
+#include <utility>
+
+#include "base/arithmetic.hpp"
+#include "codegen/cuda/scatter/sort.hpp"
+#include "codegen/cuda/scatter/updates.hpp"
+
+namespace ixjit::cuda {
+namespace {
+
+/// The longest walk of a thread; each level is then 16 times shorter than the one before.
+constexpr std::int64_t chunk_entries = 32;
+/// A level this short is one chunk: a longer walk costs less than another launch.
+constexpr std::int64_t last_level_entries = 128;
+
+struct FindKeys {
+  KeyFinder finder;
+  Entries entries;
+
+  void list(Spec& spec) {
+    finder.list(spec);
+    entries.list(spec);
+  }
+
+  void emit(Source& source) const {
+    const std::string_view type = entries.field_type();
+    entries.declare(source, "entries");
+    source.line("const {} update = {};", type, thread_number(type));
+    source.lines("if (update >= entries_count) return;");
+    source.line("entries[update] = {{{}({}), update}};", type, finder.emit(source, "update"));
+  }
+};
+
+/// Sorted entries. After the first level, each stands for `weights` participants whose row of
+/// `partials` is reduced so far. One of no weight only fills the gap in a run that spans a chunk.
+struct Level {
+  Entries entries;
+  Address weights = {};
+  Address partials = {};
+
+  void list(Spec& spec) {
+    entries.list(spec);
+    spec.pass(weights);
+    spec.pass(partials);
+  }
+
+  void declare(Source& source, std::string_view name, const Reducer& reducer) const {
+    entries.declare(source, name);
+    source.name("i64", fmt::format("{}_weights", name), weights);
+    source.name(reducer.type(), fmt::format("{}_partials", name), partials);
+  }
+};
+
+struct ReduceRuns {
+  RowMover mover;
+  bool first_level;
+  Level from;
+  Level to;
+  Number chunk;
+  Number row_length;
+  Number no_key;
+
+  void list(Spec& spec) {
+    spec.fix(first_level);
+    for (Number* number : {&chunk, &row_length, &no_key}) spec.pass(*number);
+    mover.list(spec);
+    from.list(spec);
+    to.list(spec);
+  }
+
+  void emit(Source& source) const {
+    const RowMover::Thread thread = mover.find_thread(source);
+    find_run(source, thread);
+    const std::vector<Text> sums = reduce_run(source, thread);
+    source.when("opens && closes", [&] {
+      std::vector<Text> results;
+      results.reserve(sums.size());
+      for (const Text& sum : sums) results.push_back(mover.reducer.finish(source, sum, "weight"));
+      mover.evaluate(source, "head.update", thread).store(mover.place, std::move(results));
+      source.lines("return;");
+    });
+    source.lines(R"(
+const u64 carried = 2 * u64(begin / chunk) + opens;
+if (column == 0) {
+  to[carried].update = head.update;
+  to_weights[carried] = weight;
+  if (!opens && !closes) to_weights[carried + 1] = 0;
+})");
+    for (std::size_t lane = 0; lane < sums.size(); ++lane) {
+      source.line("to_partials[carried * row_length + column + {}] = {};", lane, sums[lane]);
+    }
+  }
+
+  /// Only a thread at the head of a run, or of a chunk, goes on.
+  void find_run(Source& source, const RowMover::Thread& thread) const {
+    const std::string_view type = from.entries.field_type();
+    from.declare(source, "from", mover.reducer);
+    to.declare(source, "to", mover.reducer);
+    source.name(type, "chunk", chunk);
+    source.name(type, "no_key", no_key);
+    source.name("u64", "row_length", row_length);
+    source.line("const {} begin = {};", type, thread.item);
+    source.line("const {} column = {};", mover.work.step_type(), thread.column);
+    source.lines(R"(
+const auto head = from[begin];
+const bool opens = begin == 0 || from[begin - 1].key != head.key;
+const bool starts_chunk = (begin & (chunk - 1)) == 0;
+const auto cut = (begin | (chunk - 1)) + 1;
+if (starts_chunk && column == 0 && to_count > 0) {
+  const bool goes_on = cut < from_count && from[cut - 1].key == from[cut].key;
+  to[begin / chunk * 2].key = opens ? no_key : head.key;
+  to[begin / chunk * 2 + 1].key = goes_on ? from[cut].key : no_key;
+}
+if (head.key == no_key || !(opens || starts_chunk)) return;
+auto end = begin + 1;
+while (end < cut && end < from_count && from[end].key == head.key) ++end;
+const bool closes = end == from_count || from[end].key != head.key;)");
+  }
+
+  /// Gives a variable a lane, and leaves the number of participants in `weight`.
+  std::vector<Text> reduce_run(Source& source, const RowMover::Thread& thread) const {
+    const Reducer& reducer = mover.reducer;
+    std::vector<Text> sums = fetch(source, "begin", thread);
+    for (Text& sum : sums) sum = source.variable(reducer.type(), sum);
+    source.line("i64 weight = {};", first_level ? "end - begin" : "from_weights[begin]");
+    if (first_level && reducer.reads_destination()) {
+      source.when("opens", [&] {
+        const std::vector<Text> own =
+            mover.evaluate(source, "head.update", thread).values(mover.place);
+        for (std::size_t lane = 0; lane < sums.size(); ++lane) {
+          source.line("{} = {};", sums[lane],
+                      reducer.combine(reducer.start(source, own[lane]), sums[lane]));
+        }
+        source.lines("++weight;");
+      });
+    }
+    source.line("#pragma unroll {}", first_level ? 4 : 1);
+    source.scope("for (auto next = begin + 1; next < end; ++next)", [&] {
+      if (!first_level) {
+        source.lines("if (from_weights[next] == 0) continue;\nweight += from_weights[next];");
+      }
+      const std::vector<Text> parts = fetch(source, "next", thread);
+      for (std::size_t lane = 0; lane < sums.size(); ++lane) {
+        source.line("{} = {};", sums[lane], reducer.combine(sums[lane], parts[lane]));
+      }
+    });
+    return sums;
+  }
+
+  /// What one entry brings to each lane.
+  std::vector<Text> fetch(Source& source, std::string_view entry,
+                          const RowMover::Thread& thread) const {
+    std::vector<Text> parts;
+    if (first_level) {
+      parts =
+          mover.evaluate(source, fmt::format("from[{}].update", entry), thread).values(mover.value);
+      for (Text& part : parts) part = mover.reducer.start(source, part);
+      return parts;
+    }
+    for (std::int64_t lane = 0; lane < mover.lanes(); ++lane) {
+      parts.push_back(
+          source.let(mover.reducer.type(),
+                     fmt::format("from_partials[{} * row_length + column + {}]", entry, lane)));
+    }
+    return parts;
+  }
+};
+
+Entries group_by_key(const Updates& updates, Launches& launches) {
+  const Entries entries = Entries{.wide = updates.wide()}.another(updates.count(), launches);
+  const KeyFinder finder(updates, launches.alignments());
+  launches.add(FindKeys{finder, entries}, {.schedule = "find keys",
+                                           .checks = finder.routine.checks(),
+                                           .blocks = ceil_div(entries.count, block_threads)});
+  return schedule_sort(entries, updates.guard == no_ref ? updates.keys - 1 : updates.keys,
+                       launches);
+}
+
+}  // namespace
+
+void schedule_grouped(const Updates& updates, Launches& launches) {
+  const std::int64_t row_length = updates.row_length();
+  Level from{group_by_key(updates, launches)};
+  for (bool first_level = true; from.entries.count > 0; first_level = false) {
+    const bool is_last = from.entries.count <= last_level_entries;
+    const std::int64_t carried = is_last ? 0 : 2 * ceil_div(from.entries.count, chunk_entries);
+    const RowMover mover(updates, from.entries.count, widest_word, launches.alignments());
+    const Level to{from.entries.another(carried, launches),
+                   launches.scratch(carried, sizeof(std::int64_t)),
+                   launches.scratch(carried * row_length, updates.reducer.bytes())};
+    if (first_level) from.weights = from.partials = to.weights;  // unused, but a real address
+    launches.add(ReduceRuns{mover, first_level, from, to,
+                            is_last ? last_level_entries : chunk_entries, row_length, updates.keys},
+                 mover.launch(first_level ? "reduce groups" : "merge groups"));
+    from = to;
+  }
+}
+
+}  // namespace ixjit::cuda

@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <bit>
+
+#include "base/arithmetic.hpp"
+#include "codegen/cuda/scatter/sort.hpp"
+#include "codegen/cuda/scatter/updates.hpp"
+
+namespace ixjit::cuda {
+namespace {
+
+/// Leaves `slot` at the table's entry for `key`, or at the empty one where it would be. `look`
+/// gives the key that the slot holds. Keys are kept plus one, so that zero means empty.
+void probe(Source& source, const Entries& table, const Text& key, std::string_view look) {
+  table.declare(source, "slots");
+  source.line("const {0} wanted = {0}({1}) + 1;", table.field_type(), key);
+  source.line("{} slot = wanted * 0x9e3779b97f4a7c15ull >> (65 - __ffsll(slots_count));",
+              table.field_type());
+  source.scope("for (;; slot = (slot + 1) & (slots_count - 1))", [&] {
+    source.lines(look);
+    source.lines("if (seen == 0 || seen == wanted) break;");
+  });
+}
+
+/// Later updates go first, so most of a hot key's find themselves beaten and need no atomic.
+struct ClaimKeys {
+  KeyFinder finder;
+  Entries table;
+
+  void list(Spec& spec) {
+    finder.list(spec);
+    table.list(spec);
+  }
+
+  void emit(Source& source) const {
+    const std::string_view type = table.field_type();
+    source.name(type, "count", finder.rows.steps());
+    source.line("if ({} >= count) return;", thread_number(type));
+    source.line("const {} update = count - 1 - {};", type, thread_number(type));
+    const Text key = finder.emit(source, "update");
+    if (finder.guard != no_ref) source.line("if ({} == {}) return;", key, text_of(finder.no_key));
+    probe(source, table, key, R"(
+auto seen = slots[slot].key;
+if (seen == 0) seen = atomicCAS(&slots[slot].key, seen, wanted);)");
+    source.lines("if (slots[slot].update < update) atomicMax(&slots[slot].update, update);");
+  }
+};
+
+struct WriteLast {
+  RowMover mover;
+  Entries table;
+
+  void list(Spec& spec) {
+    mover.list(spec);
+    table.list(spec);
+  }
+
+  void emit(Source& source) const {
+    const RowMover::Thread thread = mover.find_thread(source);
+    Evaluation evaluation = mover.evaluate(source, thread.item, thread);
+    if (mover.guard != no_ref) source.line("if (!{}) return;", evaluation.value(mover.guard));
+    const std::vector<Text> values = evaluation.values(mover.value);
+    probe(source, table, evaluation.value(mover.key), "const auto seen = slots[slot].key;");
+    source.line("if (slots[slot].update != {}) return;", thread.item);
+    evaluation.store(mover.place, values);
+  }
+};
+
+}  // namespace
+
+void schedule_last_writer(const Updates& updates, Launches& launches) {
+  // At most half full, so that probes are short.
+  const auto slots = static_cast<std::int64_t>(
+      std::bit_ceil(2 * static_cast<std::uint64_t>(std::min(updates.count(), updates.keys))));
+  const bool wide = updates.wide() || slots > std::int64_t{1} << 31;
+  const Entries table = Entries{.wide = wide}.another(slots, launches);
+
+  const KeyFinder finder(updates, launches.alignments());
+  launches.add(ClaimKeys{finder, table}, {.schedule = "claim keys",
+                                          .checks = finder.routine.checks(),
+                                          .blocks = ceil_div(updates.count(), block_threads),
+                                          .cleared = table.address.pointer,
+                                          .cleared_bytes = slots * table.entry_bytes()});
+  const RowMover mover(updates, updates.count(), widest_word, launches.alignments());
+  launches.add(WriteLast{mover, table}, mover.launch("last writer"));
+}
+
+}  // namespace ixjit::cuda

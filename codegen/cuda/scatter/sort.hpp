@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "codegen/cuda/emit/launch.hpp"
+
+namespace ixjit::cuda {
+
+/// An array of the prelude's `Entry`: a key, and the number of the update that has it.
+struct Entries {
+  Address address;
+  Number count;
+  bool wide = false;
+
+  std::string_view field_type() const { return wide ? "u64" : "u32"; }
+  std::int64_t entry_bytes() const { return wide ? 16 : 8; }
+
+  /// Fresh scratch for `length` of the same kind.
+  Entries another(std::int64_t length, Launches& launches) const;
+
+  void list(Spec& spec);
+
+  /// Declares the array as `name`, and its length as `name_count`.
+  void declare(Source& source, std::string_view name) const;
+};
+
+/// Sorts by key, and keeps the order of equal ones. It spoils `entries`, and says where they went.
+Entries schedule_sort(const Entries& entries, std::int64_t greatest_key, Launches& launches);
+
+}  // namespace ixjit::cuda

@@ -1,0 +1,19 @@
+#include "codegen/cuda/schedule.hpp"
+
+#include "base/overloaded.hpp"
+#include "codegen/cuda/mask/masks.hpp"
+#include "codegen/cuda/move/choice.hpp"
+#include "codegen/cuda/scatter/choice.hpp"
+
+namespace ixjit::cuda {
+
+void schedule(const Transfer& transfer, Launches& launches) {
+  launches.begin_transfer();
+  std::visit(Overloaded{[&](const Move& move) { schedule_move(move, launches); },
+                        [&](const Scatter& scatter) { schedule_scatter(scatter, launches); },
+                        [&](const Count& count) { schedule_count(count, launches); },
+                        [&](const Compact& compact) { schedule_compact(compact, launches); }},
+             transfer);
+}
+
+}  // namespace ixjit::cuda

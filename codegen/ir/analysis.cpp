@@ -1,0 +1,104 @@
+#include "codegen/ir/analysis.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "base/arithmetic.hpp"
+#include "codegen/ir/loops.hpp"
+
+namespace ixjit {
+namespace {
+
+/// Leaves room for the sums and small products that schedules make of byte counts.
+constexpr std::int64_t most_bytes = std::int64_t{1} << 56;
+
+std::int64_t saturating_product(std::int64_t a, std::int64_t b) {
+  return std::min(checked_multiply(a, b).value_or(most_bytes), most_bytes);
+}
+
+/// `visits` says how often the body of each loop runs, from the one around that in question down to
+/// `nest`.
+std::int64_t bytes_inside(const Nest& nest, std::vector<std::int64_t>& visits) {
+  std::int64_t bytes = 0;
+  const auto add = [&](std::int64_t more) { bytes = std::min(bytes + more, most_bytes); };
+  for (const Statement& statement : nest.statements) {
+    const Code& code = statement.code;
+    if (statement.at != no_ref) add(width_of(statement) * visits.back());
+    const std::vector<LoopSet> needs = dependencies(code);
+    for (std::size_t ref = 0; ref < code.size(); ++ref) {
+      if (code[ref].op != Op::load) continue;
+      const std::size_t loops = address_of(code, code[ref]).strides.size();
+      const std::size_t hoisted = loops - static_cast<std::size_t>(std::bit_width(needs[ref]));
+      add(size_of(code[ref].dtype) *
+          visits[visits.size() - 1 - std::min(hoisted, visits.size() - 1)]);
+    }
+  }
+  for (const Nest& inner : nest.inner) {
+    visits.push_back(saturating_product(visits.back(), inner.extent));
+    add(bytes_inside(inner, visits));
+    visits.pop_back();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<LoopSet> dependencies(const Code& code) {
+  std::vector<LoopSet> sets;
+  sets.reserve(code.size());
+  for (const Instruction& instruction : code) {
+    LoopSet set = 0;
+    for (std::size_t depth = 0; depth < instruction.strides.size(); ++depth) {
+      if (!instruction.strides[depth].is(0)) set |= loop_bit(depth);
+    }
+    for_each_operand(instruction, [&](Ref operand) { set |= sets[operand]; });
+    sets.push_back(set);
+  }
+  return sets;
+}
+
+LoopSet lookup_dependencies(const Instruction& sum, const std::vector<LoopSet>& dependencies) {
+  LoopSet set = 0;
+  for (const Multiple& addend : sum.addends) set |= dependencies[addend.of];
+  return set;
+}
+
+std::int64_t width_of(const Statement& statement) {
+  return size_of(statement.code[statement.value].dtype);
+}
+
+std::int64_t bytes_of(const Nest& nest) {
+  std::vector<std::int64_t> visits{1, std::min<std::int64_t>(nest.extent, most_bytes)};
+  return std::max<std::int64_t>(bytes_inside(nest, visits), 1);
+}
+
+std::int64_t bytes_per_step(const Nest& nest) {
+  return ceil_div(bytes_of(nest), std::max<std::int64_t>(nest.extent, 1));
+}
+
+std::size_t count_statements(const Nest& nest) {
+  std::size_t count = 0;
+  for_each_statement(nest, [&](const Statement&) { ++count; });
+  return count;
+}
+
+Move checks_of(const Scatter& scatter) {
+  const std::vector<LoopSet> needs = dependencies(scatter.code);
+  Move move;
+  for (std::size_t ref = 0; ref < scatter.code.size(); ++ref) {
+    if (scatter.code[ref].op != Op::check) continue;
+    Statement statement{.value = static_cast<Ref>(ref)};
+    statement.code = needed_by(scatter.code, {&statement.value, 1});
+    std::vector<Number> extents;
+    for (std::size_t depth = 0; depth < scatter.loops.size(); ++depth) {
+      const bool needed = (needs[ref] & loop_bit(depth)) != 0;
+      extents.push_back(needed ? scatter.loops[depth].extent : Number(1));
+    }
+    merge_loops(statement.code, extents);
+    move.nests.push_back(nest_around(std::move(statement), extents));
+  }
+  return move;
+}
+
+}  // namespace ixjit

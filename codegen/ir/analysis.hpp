@@ -1,0 +1,68 @@
+#pragma once
+
+// Questions that schedules ask of Code and Nests.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "codegen/ir/transfer.hpp"
+
+namespace ixjit {
+
+constexpr bool is_division(Op op) {
+  return op == Op::quotient || op == Op::remainder || op == Op::wrap;
+}
+
+/// Calls `visit(Ref)` for each operand and addend.
+template <class Visit>
+void for_each_operand(const Instruction& instruction, const Visit& visit) {
+  for (const Ref operand : instruction.operands) {
+    if (operand != no_ref) visit(operand);
+  }
+  for (const Multiple& addend : instruction.addends) visit(addend.of);
+}
+
+/// Calls `visit(statement)` for each statement of a Nest, const or not, and of its inner loops.
+template <class AnyNest, class Visit>
+void for_each_statement(AnyNest& nest, const Visit& visit) {
+  for (auto& statement : nest.statements) visit(statement);
+  for (auto& inner : nest.inner) for_each_statement(inner, visit);
+}
+
+/// A bit a loop, by depth. Every loop has two steps or more, so 64 bits are enough.
+using LoopSet = std::uint64_t;
+
+constexpr LoopSet loop_bit(std::size_t depth) { return LoopSet{1} << depth; }
+
+/// The loops from `depth` inward.
+constexpr LoopSet loops_from(std::size_t depth) { return ~(loop_bit(depth) - 1); }
+
+/// For each instruction, the loops that it depends on. A passed stride counts as one that does.
+std::vector<LoopSet> dependencies(const Code& code);
+
+/// The loops that the addends of a sum depend on: those along which an address is looked up.
+LoopSet lookup_dependencies(const Instruction& sum, const std::vector<LoopSet>& dependencies);
+
+/// The sum that a load reads at.
+inline const Instruction& address_of(const Code& code, const Instruction& load) {
+  return code[static_cast<std::size_t>(load.operands[0])];
+}
+
+/// The size of the element that it writes, or of the index that it checks.
+std::int64_t width_of(const Statement& statement);
+
+/// The bytes that a loop loads and stores. A load counts once a step of the innermost loop that it
+/// depends on, and at least once. Saturates.
+std::int64_t bytes_of(const Nest& nest);
+
+/// The same for one step, on average.
+std::int64_t bytes_per_step(const Nest& nest);
+
+std::size_t count_statements(const Nest& nest);
+
+/// The checks of a Scatter alone, each over only the loops that it depends on.
+Move checks_of(const Scatter& scatter);
+
+}  // namespace ixjit

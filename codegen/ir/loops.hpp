@@ -1,0 +1,44 @@
+#pragma once
+
+// Loop transformations. Variables appear only as strides of sums, so each is an edit of those.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "codegen/ir/transfer.hpp"
+
+namespace ixjit {
+
+void erase_loop(Code& code, std::size_t depth);
+
+/// Adds a loop at `depth` that nothing depends on.
+void insert_loop(Code& code, std::size_t depth);
+
+/// Moves the loop at `from` to `to`; those between shift by one.
+void move_loop(Code& code, std::size_t from, std::size_t to);
+
+/// Makes the loop at `depth` start `steps` later.
+void advance_loop(Statement& statement, std::size_t depth, std::int64_t steps);
+
+/// Whether one step of the loop at `depth` goes as far as the whole of the next loop.
+bool continues(const Code& code, std::size_t depth, std::int64_t inner_extent);
+
+/// In a box of loops, drops extents of 1 and merges neighbours that continue each other. One loop
+/// always stays, and the order of the steps is kept.
+void merge_loops(Code& code, std::vector<Number>& extents);
+
+/// The same through a Nest whose loop is at `depth`.
+void merge_loops(Nest& nest, std::size_t depth);
+
+/// Joins sibling loops that take turns in one tensor, so that each line of it is read once.
+void fuse_siblings(std::vector<Nest>& siblings, std::size_t depth);
+
+/// A perfect nest of one or more loops.
+Nest nest_around(Statement statement, std::span<const Number> extents);
+
+/// Only what `roots` need, with them renumbered to match. A root may be `no_ref`.
+Code needed_by(const Code& code, std::span<Ref> roots);
+
+}  // namespace ixjit

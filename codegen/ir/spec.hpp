@@ -1,0 +1,118 @@
+#pragma once
+
+// What is baked into a kernel and what is passed to it.
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/digest.hpp"
+#include "codegen/ir/transfer.hpp"
+
+namespace ixjit {
+
+/// An extent or stride that is worth baking, unless it keeps changing.
+struct Bakeable {
+  std::string_view role;  ///< for the log: "extent", "stride", "bound"
+  std::int64_t value;
+};
+
+/// Decides which Bakeables a kernel is passed instead. This one bakes them all.
+class Baking {
+ public:
+  virtual ~Baking() = default;
+
+  /// One flag a number. `outline` stands for everything else about the code.
+  virtual std::vector<bool> passed(const Digest& /*outline*/, std::span<const Bakeable> numbers) {
+    return std::vector<bool>(numbers.size(), false);
+  }
+
+  /// Whether shapes have changed so often that a schedule which cannot pass its extents, such as a
+  /// tile of shuffles over rows of this very length, is not worth a compile. `outline` is that of
+  /// the code which it would give.
+  virtual bool shuns(const Digest& /*outline*/) { return false; }
+
+  /// Whether a loop of this extent is likely to come again with another, so that its code should
+  /// not depend on how long it is.
+  virtual bool varies(std::int64_t /*extent*/) { return false; }
+
+  /// Whether even the pieces keep changing, so that one stock kernel is better than another
+  /// compile.
+  virtual bool wants_stock() { return false; }
+};
+
+/// Passes every number that can be passed.
+class NothingBaked : public Baking {
+ public:
+  /// With `shunning`, no schedule depends on the length of a row either.
+  explicit NothingBaked(bool shunning = false) : shunning_(shunning) {}
+
+  std::vector<bool> passed(const Digest& /*outline*/, std::span<const Bakeable> numbers) override {
+    std::vector<bool> all(numbers.size(), true);
+    return all;
+  }
+  bool shuns(const Digest& /*outline*/) override { return shunning_; }
+  bool varies(std::int64_t /*extent*/) override { return shunning_; }
+
+ private:
+  bool shunning_;
+};
+
+/// What one launch passes to its code, by slot.
+struct Arguments {
+  std::vector<Pointer> pointers;
+  std::vector<std::int64_t> numbers;
+};
+
+/// Reads a schedule field by field, then turns it into a kernel spec in place. An emitter sees only
+/// that spec, so two schedules with one key have the same code. List every field that it reads.
+class Spec {
+ public:
+  /// A choice that shapes the code.
+  template <class T>
+  void fix(T choice) {
+    fix_word(static_cast<std::int64_t>(choice));
+  }
+  /// An inner extent or stride. If it is passed, the code may still assume that `divisor`, a power
+  /// of two that the caller has seen to divide it, does so.
+  void bake(Number& number, std::string_view role, std::int64_t divisor = 1);
+  /// A number that is always an argument.
+  void pass(Number& number, std::int64_t divisor = 1);
+  void pass(Address& address);
+
+  /// Lists code. Strides and factors that a schedule may have leaned on are fixed: zero, and those
+  /// of the loops from `first_fixed_loop` inward, up to a size of `largest_fixed`.
+  /// `alignment` is claimed for those that it divides.
+  void add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment = 1,
+           std::int64_t largest_fixed = std::numeric_limits<std::int64_t>::max());
+
+  /// Stands for all that has been listed, other than the values of numbers.
+  Digest outline() const;
+
+  struct Bound {
+    Digest key;
+    Arguments arguments;
+  };
+
+  /// Gives slots to what is passed. The fields that were listed must not have moved.
+  Bound bind(Baking& baking);
+
+ private:
+  struct Listed {
+    Number* number;
+    std::int64_t divisor;
+  };
+
+  void fix_word(std::int64_t word);
+
+  std::string outline_;
+  std::vector<Bakeable> bakeable_;
+  std::vector<Listed> baked_;
+  std::vector<Listed> passed_;
+  std::vector<Address*> addresses_;
+};
+
+}  // namespace ixjit

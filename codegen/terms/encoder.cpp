@@ -1,0 +1,71 @@
+#include "codegen/terms/encoder.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+
+namespace ixjit {
+
+Ref Encoder::value(Term term) {
+  if (!term) return no_ref;
+  if (const auto found = values_.find(term.id); found != values_.end()) return found->second;
+
+  const Graph& graph = *term.graph;
+  const TermData& data = graph[term];
+  Instruction instruction{.op = data.op, .dtype = data.dtype};
+  if (data.op == Op::sum || data.op == Op::loop) {
+    instruction = encode_sum(term);
+  } else if (data.op == Op::load) {
+    instruction.address.pointer = data.pointer;
+    instruction.operands[0] = address(data.operands[0], instruction.address.pointer);
+  } else if (data.op == Op::constant) {
+    instruction.bits = {static_cast<std::int64_t>(data.bits.low),
+                        static_cast<std::int64_t>(data.bits.high)};
+    instruction.always_baked = data.number == 1;
+  } else {
+    for (std::size_t k = 0; k < data.operands.size(); ++k) {
+      instruction.operands[k] = value(data.operands[k]);
+    }
+    instruction.bound = data.bound;
+    instruction.small_bound = data.bound <= std::numeric_limits<std::int32_t>::max();
+    instruction.nonnegative = (data.op == Op::quotient || data.op == Op::remainder) &&
+                              graph[data.operands[0]].range.low >= 0;
+  }
+  return values_[term.id] = append(std::move(instruction));
+}
+
+Ref Encoder::address(Term offset, Pointer& pointer) {
+  const std::int64_t constant = offset.graph->linear(offset).constant;
+  pointer.offset = wrapping_add(pointer.offset, constant);
+  const Term varying = offset - constant;
+  if (const auto found = addresses_.find(varying.id); found != addresses_.end()) {
+    return found->second;
+  }
+  Instruction sum = encode_sum(varying);
+  sum.is_address = true;
+  return addresses_[varying.id] = append(std::move(sum));
+}
+
+Instruction Encoder::encode_sum(Term term) {
+  const Linear linear = term.graph->linear(term);
+  Instruction sum{.offset = linear.constant, .strides = std::vector<Number>(loops_.size())};
+  for (const auto& [factor, addend] : linear.addends) {
+    if ((*term.graph)[addend].op != Op::loop) {
+      sum.addends.push_back({factor, value(addend)});
+      continue;
+    }
+    const auto loop = std::ranges::find(loops_, addend);
+    ensure(loop != loops_.end(), "a variable outside its loop");
+    sum.strides[static_cast<std::size_t>(loop - loops_.begin())] = factor;
+  }
+  return sum;
+}
+
+Ref Encoder::append(Instruction instruction) {
+  code_.push_back(std::move(instruction));
+  return static_cast<Ref>(code_.size()) - 1;
+}
+
+}  // namespace ixjit

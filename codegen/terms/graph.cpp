@@ -1,0 +1,180 @@
+// The store of terms, and the constructors of values. Coordinates are in coordinates.cpp.
+
+#include "codegen/terms/graph.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "base/fail.hpp"
+
+namespace ixjit {
+namespace {
+
+std::uint64_t hash_of(const TermData& data) {
+  std::uint64_t hash =
+      static_cast<std::uint64_t>(data.op) << 8U | static_cast<std::uint64_t>(data.dtype);
+  const auto mix = [&hash](auto word) {
+    hash = (hash ^ static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15U;
+    hash ^= hash >> 29U;
+  };
+  for (const Term operand : data.operands) mix(operand.id);
+  for (const Addend& addend : data.addends) {
+    mix(addend.factor);
+    mix(addend.term.id);
+  }
+  mix(data.bound);
+  mix(data.number);
+  mix(data.bits.low);
+  mix(data.pointer.index);
+  mix(data.pointer.offset);
+  return hash;
+}
+
+bool same_term(const TermData& a, const TermData& b) {
+  return a.op == b.op && a.dtype == b.dtype && a.operands == b.operands && a.bound == b.bound &&
+         a.number == b.number && a.bits == b.bits && a.pointer == b.pointer &&
+         a.addends == b.addends;
+}
+
+/// Nothing is claimed of a 64-bit integer: a u64 may not even fit in a Range.
+Range range_of_dtype(DType dtype) {
+  if (!is_integer(dtype) || size_of(dtype) == 8) return {};
+  const std::int64_t count = std::int64_t{1} << (8 * size_of(dtype));
+  return is_signed(dtype) ? Range{-count / 2, count / 2 - 1} : Range{0, count - 1};
+}
+
+}  // namespace
+
+struct Graph::Store {
+  std::deque<TermData> terms;
+  std::unordered_multimap<std::uint64_t, std::uint32_t> by_hash;
+  std::map<std::pair<std::uint32_t, std::int64_t>, Term> quotients;
+};
+
+Graph::Graph() : store_(std::make_unique<Store>()) {}
+Graph::~Graph() = default;
+
+const TermData& Graph::operator[](Term term) const { return store_->terms[term.id]; }
+
+std::size_t Graph::size() const { return store_->terms.size(); }
+
+Term& Graph::remembered_quotient(Term a, std::int64_t divisor) {
+  return store_->quotients[{a.id, divisor}];
+}
+
+Term Graph::intern(TermData data) {
+  const std::uint64_t hash = hash_of(data);
+  const auto [first, last] = store_->by_hash.equal_range(hash);
+  for (auto found = first; found != last; ++found) {
+    if (same_term(store_->terms[found->second], data)) return {this, found->second};
+  }
+  const auto id = static_cast<std::uint32_t>(size());
+  store_->terms.push_back(std::move(data));
+  store_->by_hash.emplace(hash, id);
+  return {this, id};
+}
+
+Term Graph::constant(DType dtype, Bits bits) {
+  return intern({.op = Op::constant, .dtype = dtype, .bits = bits, .range = range_of_dtype(dtype)});
+}
+
+Term Graph::baked(DType dtype, std::int64_t value) {
+  const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * size_of(dtype));
+  return intern({.op = Op::constant,
+                 .dtype = dtype,
+                 .number = 1,
+                 .bits = {static_cast<std::uint64_t>(value) & mask},
+                 .range = range_of_dtype(dtype)});
+}
+
+Term Graph::load(DType dtype, Pointer base, Term byte_offset) {
+  return intern({.op = Op::load,
+                 .dtype = dtype,
+                 .operands = {byte_offset},
+                 .pointer = base,
+                 .range = range_of_dtype(dtype)});
+}
+
+Term Graph::cast(Term a, DType dtype) {
+  const TermData& from = (*this)[a];
+  if (from.dtype == dtype) return a;
+  const Range whole = range_of_dtype(dtype);
+  const bool keeps_value = is_integer(from.dtype) && is_integer(dtype) &&
+                           from.range.low >= (dtype == DType::u64 ? 0 : whole.low) &&
+                           from.range.high <= whole.high;
+  // A coordinate that was narrowed without loss is still one that the simplifier can read.
+  if (from.op == Op::cast && dtype == DType::i64 && is_integer(from.dtype)) {
+    const TermData& origin = (*this)[from.operands[0]];
+    if (origin.dtype == dtype && origin.range.low >= 0 && origin.range.low == from.range.low &&
+        origin.range.high == from.range.high) {
+      return from.operands[0];
+    }
+  }
+  return intern(
+      {.op = Op::cast, .dtype = dtype, .operands = {a}, .range = keeps_value ? from.range : whole});
+}
+
+Term Graph::select(Term condition, Term if_true, Term if_false) {
+  const TermData& test = (*this)[condition];
+  const TermData& yes = (*this)[if_true];
+  const TermData& no = (*this)[if_false];
+  ensure(test.dtype == DType::boolean && yes.dtype == no.dtype, "a select of mixed dtypes");
+  if (test.op == Op::constant) return test.bits.low != 0 ? if_true : if_false;
+  if (if_true == if_false) return if_true;
+  return intern(
+      {.op = Op::select,
+       .dtype = yes.dtype,
+       .operands = {condition, if_true, if_false},
+       .range = {std::min(yes.range.low, no.range.low), std::max(yes.range.high, no.range.high)}});
+}
+
+Term Graph::apply(Op op, Term a, Term b) {
+  const DType dtype = (*this)[a].dtype;
+  ensure(op >= Op::negate && (arity_of(op) == 2) == static_cast<bool>(b), "a misused operation");
+  ensure(!b || (*this)[b].dtype == dtype, "an operation on mixed dtypes");
+  if (op == Op::less && known(b)) return below(a, known(b).value_or(0));
+  if (op == Op::bit_and && dtype == DType::boolean) {
+    // Conditions that templates join must fold as their loops are split.
+    for (const auto& [test, other] : {std::pair(a, b), std::pair(b, a)}) {
+      const Op computed = (*this)[other].op;
+      if (test == truth(false)) return test;
+      if (test == truth(true) && (computed == Op::within || computed >= Op::bit_and)) return other;
+    }
+    if (a == truth(true) && b == a) return a;
+  }
+  const DType result = op >= Op::equal ? DType::boolean : dtype;
+  return intern({.op = op, .dtype = result, .operands = {a, b}, .range = range_of_dtype(result)});
+}
+
+Term Graph::rebuild(const TermData& original, const std::array<Term, 3>& operands) {
+  const auto [a, b, c] = operands;
+  switch (original.op) {
+    case Op::quotient:
+      return quotient(a, original.bound);
+    case Op::remainder:
+      return remainder(a, original.bound);
+    case Op::clamp:
+      return clamp(a, original.bound);
+    case Op::wrap:
+      return wrap(a, original.bound);
+    case Op::check:
+      return check(a, original.bound, b);
+    case Op::within:
+      return within(a, original.bound);
+    case Op::constant:
+      return intern(original);
+    case Op::load:
+      return load(original.dtype, original.pointer, a);
+    case Op::cast:
+      return cast(a, original.dtype);
+    case Op::select:
+      return select(a, b, c);
+    default:
+      return apply(original.op, a, b);
+  }
+}
+
+}  // namespace ixjit

@@ -1,0 +1,30 @@
+#pragma once
+
+// Walks over the terms of a Graph.
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "codegen/terms/graph.hpp"
+
+namespace ixjit {
+
+/// Every term that `roots` need, themselves included, each after its operands.
+std::vector<Term> terms_under(std::span<const Term> roots);
+
+/// Replaces one loop variable, and simplifies anew. It never enters the dead side of a select, so
+/// narrowing to one piece of a wide concat costs only the depth of its tree.
+class Substitution {
+ public:
+  Substitution(Term variable, Term replacement) : done_{{variable.id, replacement}} {}
+
+  Term operator()(Term term);
+
+ private:
+  Term rewrite(Term term);
+
+  std::unordered_map<std::uint32_t, Term> done_;
+};
+
+}  // namespace ixjit

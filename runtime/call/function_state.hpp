@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <ixjit/function.hpp>
+#include <ixjit/runtime.hpp>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/digest.hpp"
+#include "runtime/call/plan_table.hpp"
+#include "runtime/text/text.hpp"
+
+namespace ixjit {
+
+// Its members would be exported along with Function's.
+struct [[gnu::visibility("hidden")]] Function::State {
+  State(std::shared_ptr<Runtime::State> owner, Tracer body, std::optional<std::size_t> operands,
+        JitOptions chosen);
+
+  std::shared_ptr<Runtime::State> runtime;
+  Tracer tracer;
+  std::optional<std::size_t> arity;
+  JitOptions options;
+  Digest family;  ///< shared by Functions that differ only in their constants
+  PlanTable table;
+
+  static State& of(const Function& function) { return *function.state_; }
+
+  /// What messages call an operand.
+  std::string name_of(std::size_t input) const;
+
+  /// Refuses the wrong number of inputs, and malformed ones.
+  void validate_inputs(std::span<const TensorType> inputs, bool may_be_unknown = false) const;
+};
+
+/// Refuses too many, and malformed ones.
+void validate_outs(std::span<const TensorType> outs);
+
+std::vector<TensorType> types_of(std::span<const Tensor> tensors);
+
+/// The largest power of two, up to `most`, that divides the address of each tensor with elements.
+std::size_t common_alignment(std::span<const Tensor> tensors, std::size_t most);
+
+}  // namespace ixjit

@@ -1,0 +1,137 @@
+#include "runtime/call/function_trace.hpp"
+
+#include <cstring>
+#include <unordered_set>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/tensor_type.hpp"
+#include "templates/core/node.hpp"
+
+namespace ixjit {
+namespace {
+
+Nesting flatten(const Argument& returned, std::vector<Expr>& results, std::size_t depth) {
+  using Kind = Argument::Kind;
+  Nesting nesting{returned.kind()};
+  if (returned.kind() == Kind::tensor) {
+    if (results.size() == max_operands) {
+      fail(ErrorKind::value, "a function may give {} results at most", max_operands);
+    }
+    results.push_back(returned.tensor());
+  } else if (returned.is_sequence()) {
+    if (depth == max_text_depth) {
+      fail(ErrorKind::value, "a function's results may be nested {} deep at most", max_text_depth);
+    }
+    for (const Argument& item : returned.items()) {
+      nesting.items.push_back(flatten(item, results, depth + 1));
+    }
+  } else if (returned.kind() == Kind::number) {
+    fail(ErrorKind::type,
+         "a function must give tensors, not a number; full([], value, dtype) makes one of it");
+  } else if (returned.kind() != Kind::none) {
+    fail(ErrorKind::type, "a function must give tensors, or lists and tuples of them");
+  }
+  return nesting;
+}
+
+}  // namespace
+
+Expr FunctionTrace::add(Expr expr, const TensorType& type) {
+  indices_.emplace(expr.node().get(), inputs_.size());
+  types_.push_back(type);
+  return inputs_.emplace_back(std::move(expr));
+}
+
+Expr FunctionTrace::add_input(const TensorType& type) {
+  const std::size_t index = inputs_.size();
+  return add(input(index, type.dtype, type.shape, function_.name_of(index)), type);
+}
+
+void FunctionTrace::add_value(const Tensor& on_host) {
+  const DType dtype = on_host.dtype();
+  Bits bits;
+  std::memcpy(static_cast<void*>(&bits), on_host.data(), static_cast<std::size_t>(size_of(dtype)));
+  if (dtype == DType::boolean) bits.low = bits.low != 0 ? 1 : 0;
+  const auto element = [dtype, bits](Reader& reader, const Coordinates& /*at*/) {
+    return reader.graph().constant(dtype, bits);
+  };
+  add(make({.operation = "value", .dtype = dtype, .rule = Mapped{element}}), on_host.type());
+}
+
+std::optional<Trace::Tally> FunctionTrace::tally(const Expr& counted) {
+  const Expr& mask = counted.node()->operands.at(0);
+  if (const auto known = tallies_.find(mask.node()); known != tallies_.end()) return known->second;
+  std::optional<Tally> found =
+      count(counted, is_known(mask.shape()) ? element_count(mask.shape()) : unknown);
+  if (found) tallies_.emplace(mask.node(), *found);
+  return found;
+}
+
+FunctionTrace::Outcome FunctionTrace::run() {
+  const std::vector<Expr> operands = inputs_;  // a tally adds inputs while the tracer runs
+  Outcome outcome;
+  outcome.nesting =
+      std::make_shared<Nesting>(flatten(function_.tracer(operands), outcome.results, 0));
+  return outcome;
+}
+
+Traced FunctionTrace::traced(std::vector<Expr> results) const {
+  Traced stage{.inputs = types_, .deterministic = function_.options.deterministic};
+  for (const Expr& result : results) stage.result_types.push_back({result.dtype(), result.shape()});
+  stage.results = std::move(results);
+  return stage;
+}
+
+Traced FunctionTrace::traced_into(std::vector<Expr> results,
+                                  std::span<const TensorType> layouts) const {
+  Traced whole = traced(std::move(results));
+  whole.checks = checks();
+  if (layouts.empty()) return whole;
+  if (layouts.size() != whole.results.size()) {
+    fail(ErrorKind::value, "out has {} tensor{}, but there {}", layouts.size(),
+         layouts.size() == 1 ? "" : "s",
+         whole.results.size() == 1 ? "is 1 result"
+                                   : fmt::format("are {} results", whole.results.size()));
+  }
+  for (std::size_t result = 0; result < layouts.size(); ++result) {
+    TensorType& type = whole.result_types[result];
+    if (layouts[result].dtype != type.dtype || layouts[result].shape != type.shape) {
+      fail(ErrorKind::value, "out {} is {}, but the result is {}; dtype and shape must match",
+           result, to_string(layouts[result]), to_string(type));
+    }
+    type = layouts[result];
+  }
+  return whole;
+}
+
+std::optional<std::size_t> FunctionTrace::input_of(const Expr& expr) const {
+  const auto found = indices_.find(expr.node().get());
+  return found == indices_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<std::size_t> FunctionTrace::inputs_read(const Traced& traced) const {
+  std::vector<std::size_t> read;
+  std::vector<const Expr*> unvisited;
+  std::unordered_set<const Node*> visited;
+  for (const Expr& result : traced.results) unvisited.push_back(&result);
+  for (const Expr& check : traced.checks) unvisited.push_back(&check);
+  while (!unvisited.empty()) {
+    const Expr& expr = *unvisited.back();
+    unvisited.pop_back();
+    const Node& node = *expr.node();
+    if (!visited.insert(&node).second) continue;
+    for (const Expr& operand : node.operands) unvisited.push_back(&operand);
+    if (!std::holds_alternative<Input>(node.rule)) continue;
+    const std::optional<std::size_t> index = input_of(expr);
+    if (!index) {
+      fail(ErrorKind::value,
+           "a traced value was kept from another trace; pass its tensor in as an operand instead");
+    }
+    if (!is_empty(node.shape)) read.push_back(*index);
+  }
+  return read;
+}
+
+}  // namespace ixjit

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <ixjit/function.hpp>
+#include <ixjit/internal/calls.hpp>
+#include <memory>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/call/function_state.hpp"
+#include "templates/core/trace.hpp"
+#include "templates/lowering/lower.hpp"
+
+namespace ixjit {
+
+/// Runs a Function's tracer on one signature. `infer`, `plan` and a call each answer its questions
+/// about data in their own way.
+class FunctionTrace : public Trace {
+ public:
+  struct Outcome {
+    std::vector<Expr> results;  ///< depth first
+    std::shared_ptr<const Nesting> nesting;
+  };
+
+  explicit FunctionTrace(const Function::State& function) : function_(function) {}
+
+  const Function::State& function() const { return function_; }
+
+  /// Counts each mask once, so that what it selects has one length.
+  std::optional<Tally> tally(const Expr& counted) final;
+
+  /// Adds the next input.
+  Expr add_input(const TensorType& type);
+
+  /// Adds the next input, of rank 0, as a number that kernels are passed instead of reading it.
+  void add_value(const Tensor& on_host);
+
+  /// Calls the tracer on the inputs so far.
+  Outcome run();
+
+  /// Row-major results with no checks of their own.
+  Traced traced(std::vector<Expr> results) const;
+
+  /// All of the Function, into results of these layouts. None means row-major.
+  Traced traced_into(std::vector<Expr> results, std::span<const TensorType> layouts) const;
+
+  /// Which input `expr` is, if it is one.
+  std::optional<std::size_t> input_of(const Expr& expr) const;
+
+  /// The inputs whose memory `traced` may read.
+  std::vector<std::size_t> inputs_read(const Traced& traced) const;
+
+ private:
+  /// As `tally`, for a mask of so many flags that is new.
+  virtual std::optional<Tally> count(const Expr& counted, std::int64_t flags) = 0;
+
+  Expr add(Expr expr, const TensorType& type);
+
+  const Function::State& function_;
+  std::vector<Expr> inputs_;
+  std::vector<TensorType> types_;
+  std::unordered_map<const Node*, std::size_t> indices_;
+  std::unordered_map<std::shared_ptr<const Node>, Tally> tallies_;  ///< by mask
+};
+
+}  // namespace ixjit

@@ -1,0 +1,108 @@
+// Reading the data that shapes depend on: settings held in tensors, and the counts of masks.
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/dtype.hpp"
+#include "base/fail.hpp"
+#include "base/tensor_type.hpp"
+#include "runtime/call/call.hpp"
+
+namespace ixjit {
+namespace {
+
+constexpr std::string_view why_it_waits = "a shape depends on data on the device";
+
+/// Scratch memory may come at any address.
+constexpr std::size_t scratch_alignment = 64;
+
+std::int64_t load_integer(const std::byte* address, DType dtype) {
+  const auto size = static_cast<std::size_t>(size_of(dtype));
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, address, size);
+  if (dtype == DType::boolean) return bits != 0 ? 1 : 0;
+  if (!is_signed(dtype)) return static_cast<std::int64_t>(bits);
+  const std::size_t spare = 64 - 8 * size;
+  return static_cast<std::int64_t>(bits << spare) >> spare;
+}
+
+/// The elements of an integer tensor on the host, row-major.
+Dims load_integers(const void* data, const TensorType& type) {
+  const Dims strides = strides_of(type);
+  Dims values = Dims::filled(static_cast<std::size_t>(element_count(type.shape)), 0);
+  for (std::size_t position = 0; position < values.size(); ++position) {
+    auto rest = static_cast<std::int64_t>(position);
+    std::int64_t offset = 0;
+    for (std::size_t axis = strides.size(); axis-- > 0 && rest > 0; rest /= type.shape[axis]) {
+      offset += rest % type.shape[axis] * strides[axis];
+    }
+    values[position] = load_integer(
+        static_cast<const std::byte*>(data) + offset * size_of(type.dtype), type.dtype);
+  }
+  return values;
+}
+
+/// Aligned room for `bytes` bytes, as a tensor of that type.
+Tensor allocate_room(BackEnd& back_end, std::size_t bytes, const TensorType& type,
+                     const Context& context) {
+  const Tensor scratch = allocate_scratch(back_end, bytes + scratch_alignment, context);
+  auto* data = static_cast<std::byte*>(scratch.data());
+  data += -reinterpret_cast<std::uintptr_t>(data) % scratch_alignment;
+  return {data, type, {}, scratch.owner()};
+}
+
+}  // namespace
+
+const Call::Answer& Call::ask(std::shared_ptr<const Entry> probe) {
+  Answer& answer = answers_.emplace_back(evaluate(std::get<Probe>(probe->content)));
+  signature_.restart(probe->number);
+  for (const std::int64_t value : answer.values) signature_.add(static_cast<std::uint64_t>(value));
+  answer.probe = std::move(probe);
+  if (answer.table.data() != nullptr) input_data_.push_back(answer.table.data());
+  return answer;
+}
+
+Call::Answer Call::evaluate(const Probe& probe) {
+  if (probe.input) {
+    const bool on_device = on_gpu_ && place_of(*probe.input) == BackEnd::Place::device;
+    return {.values = fetch(inputs_[*probe.input], on_device, false)};
+  }
+  Tensor computed = compute(probe);
+  if (!probe.is_tally) return {.values = fetch(computed, on_gpu_, probe.stage.checks_indices)};
+  const Tensor last(static_cast<std::int64_t*>(computed.data()) + probe.type.shape[0] - 1,
+                    {DType::i64});
+  return {.values = fetch(last, on_gpu_, probe.stage.checks_indices), .table = std::move(computed)};
+}
+
+Tensor Call::compute(const Probe& probe) {
+  ShortList<const void*, usual_operands> inputs;
+  std::copy_n(input_data_.data(), input_data_.size(), inputs.extend(input_data_.size()));
+  std::vector<Tensor> copies;
+  for (const std::size_t input : probe.uploads) {
+    const ByteSpan span = byte_span(inputs_[input].type());
+    const auto bytes = static_cast<std::size_t>(span.end - span.begin);
+    const auto lead = static_cast<std::size_t>(span.begin) % scratch_alignment;
+    const Tensor& copy = copies.emplace_back(allocate_room(back_end_, lead + bytes, {}, *context_));
+    std::byte* lowest = static_cast<std::byte*>(copy.data()) + lead;
+    back_end_.copy_bytes(lowest, static_cast<const std::byte*>(inputs[input]) + span.begin, bytes,
+                         context_->stream, "a setting is computed from a tensor on the host");
+    inputs[input] = lowest - span.begin;
+  }
+  Tensor result = allocate_room(back_end_, probe.stage.result_bytes[0], probe.type, *context_);
+  void* data = result.data();
+  probe.stage.run(back_end_, inputs.data(), &data, *context_);
+  return result;
+}
+
+/// A tensor on a GPU is row-major. If kernels `checked` indices on the way to it, one may have
+/// failed and left it unwritten.
+Dims Call::fetch(const Tensor& tensor, bool on_device, bool checked) {
+  if (!on_device) return load_integers(tensor.data(), tensor.type());
+  if (context_->before_long_work) context_->before_long_work();
+  std::vector<std::byte> copy(dense_bytes(tensor.type()));
+  back_end_.copy_bytes(copy.data(), tensor.data(), copy.size(), context_->stream, why_it_waits);
+  if (checked) back_end_.synchronize(context_->stream);
+  return load_integers(copy.data(), tensor.type());
+}
+
+}  // namespace ixjit

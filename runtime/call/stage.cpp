@@ -1,0 +1,99 @@
+#include "runtime/call/stage.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/deep_stack.hpp"
+#include "base/fail.hpp"
+#include "base/tensor_type.hpp"
+#include "runtime/runtime_state.hpp"
+
+namespace ixjit {
+namespace {
+
+/// What a Frame promises.
+constexpr std::size_t workspace_alignment = 256;
+
+/// The expression and types that ask for a kernel, cut to fit a line of a log.
+std::string origin_of(std::string_view name, const std::vector<TensorType>& inputs) {
+  constexpr std::size_t most_name_bytes = 200;
+  constexpr std::size_t most_types = 6;
+  std::string origin(name.empty() ? "a function" : name.substr(0, most_name_bytes));
+  if (name.size() > most_name_bytes) {
+    while (!origin.empty() && (origin.back() & 0x80) != 0) origin.pop_back();  // no half character
+    origin += "...";
+  }
+  std::ranges::replace_if(origin, [](char letter) { return letter >= '\0' && letter < ' '; }, ' ');
+  for (std::size_t input = 0; input < std::min(inputs.size(), most_types); ++input) {
+    origin += (input == 0 ? " on " : ", ") + to_string(inputs[input]);
+  }
+  if (inputs.size() > most_types) origin += fmt::format(" and {} more", inputs.size() - most_types);
+  return origin;
+}
+
+}  // namespace
+
+std::size_t dense_bytes(const TensorType& type) {
+  return static_cast<std::size_t>(element_count(type.shape) * size_of(type.dtype));
+}
+
+Tensor allocate_scratch(BackEnd& back_end, std::size_t bytes, const Context& context) {
+  if (!context.allocate_workspace) {
+    std::shared_ptr<void> memory = back_end.allocate(bytes, context.stream);
+    void* data = memory.get();
+    return {data, {}, {}, std::move(memory)};
+  }
+  Tensor scratch = context.allocate_workspace(bytes);
+  if (scratch.data() == nullptr) {
+    fail(ErrorKind::memory, "the context's allocate_workspace gave no memory for {} bytes", bytes);
+  }
+  return scratch;
+}
+
+void Stage::run_with_workspace(BackEnd& back_end, const void* const* inputs, void* const* outputs,
+                               const Context& context) const {
+  Tensor scratch;
+  std::byte* workspace = context.workspace.data();
+  if (workspace == nullptr || context.workspace.size() < workspace_bytes) {
+    scratch = allocate_scratch(back_end, workspace_bytes, context);
+    workspace = static_cast<std::byte*>(scratch.data());
+  }
+  workspace += -reinterpret_cast<std::uintptr_t>(workspace) % workspace_alignment;
+  executable->run({inputs, outputs, workspace}, context);
+}
+
+Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program& program,
+                    const StageOptions& options) {
+  std::vector<const Transfer*> transfers;
+  transfers.reserve(program.steps.size());
+  for (const Step& step : program.steps) transfers.push_back(&step.transfer);
+
+  BackEnd& back_end = *runtime.back_end;
+  Baking everything;
+  Request request{
+      .transfers = transfers,
+      .constants = program.constants,
+      .workspace_bytes = program.workspace_bytes,
+      .alignments = options.alignments,
+      .baking = runtime.forced_baking ? runtime.forced_baking.get() : &everything,
+      .origin = origin_of(options.name, traced.inputs),
+      .describe_bad_index = [checks = program.checks](std::int64_t position, std::uint64_t value) {
+        return describe_bad_index(checks, position, value);
+      }};
+
+  ShapeHistory::Compiled compiled = on_deep_stack([&]() -> ShapeHistory::Compiled {
+    if (!options.lineage || runtime.forced_baking) return {back_end.compile(request)};
+    return runtime.history.compile(back_end, request, *options.lineage);
+  });
+  Stage stage;
+  stage.executable = std::move(compiled.executable);
+  stage.is_shared = compiled.is_shared;
+  stage.results = traced.result_types;
+  for (const TensorType& type : stage.results) stage.result_bytes.push_back(dense_bytes(type));
+  const std::size_t needed = stage.executable->workspace_bytes();
+  stage.workspace_bytes = needed == 0 ? 0 : needed + workspace_alignment - 1;
+  stage.checks_indices = !program.checks.empty();
+  return stage;
+}
+
+}  // namespace ixjit

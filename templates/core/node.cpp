@@ -1,0 +1,124 @@
+#include "templates/core/node.hpp"
+
+#include <new>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/tensor_type.hpp"
+#include "templates/core/trace.hpp"
+
+namespace ixjit {
+namespace {
+
+/// More than the longest text spells out. A short one can multiply its nodes, as nested gradients
+/// do, and must not take all memory.
+constexpr std::size_t most_nodes = std::size_t{1} << 21;
+
+/// Drops references from a list instead of recursively, so that a chain of any length can be freed.
+void release_operands(std::vector<Expr> operands) {
+  thread_local std::vector<Expr>* pending = nullptr;
+  if (pending != nullptr) {
+    try {
+      for (Expr& operand : operands) pending->push_back(std::move(operand));
+    } catch (const std::bad_alloc&) {
+      operands.clear();  // by recursion after all, which gives memory back
+    }
+    return;
+  }
+  pending = &operands;
+  while (!operands.empty()) {
+    const Expr last = std::move(operands.back());
+    operands.pop_back();
+  }
+  pending = nullptr;
+}
+
+void delete_node(Node* node) {
+  std::vector<Expr> operands = std::move(node->operands);
+  delete node;
+  release_operands(std::move(operands));
+}
+
+/// The deleter of an alias, which is what tells it from its original.
+struct AliasOwner {
+  std::vector<Expr> original;
+
+  void operator()(const Node* /*shared*/) { release_operands(std::move(original)); }
+};
+
+void require_owned(const Trace& trace, std::string_view operation, const Expr& expr) {
+  if (trace.owns(expr)) return;
+  fail(ErrorKind::value,
+       "{}: an operand was traced in another function or an earlier call; pass it in instead",
+       operation);
+}
+
+const Node& node_of_expr(const Expr& expr) {
+  if (!expr.node()) fail(ErrorKind::value, "this Expr is empty; it may have been moved from");
+  return *expr.node();
+}
+
+}  // namespace
+
+DType Expr::dtype() const { return node_of_expr(*this).dtype; }
+
+const Dims& Expr::shape() const { return node_of_expr(*this).shape; }
+
+std::int64_t Expr::extent(std::int64_t axis) const {
+  const std::int64_t rank = std::ssize(shape());
+  if (axis < -rank || axis >= rank) {
+    fail(ErrorKind::value, "extent: axis {} is out of range for rank {}", axis, rank);
+  }
+  const std::int64_t found = shape()[static_cast<std::size_t>(axis < 0 ? axis + rank : axis)];
+  if (found == unknown) {
+    fail(ErrorKind::value,
+         "infer: axis {} of {} has no extent to compute with; give its entry of shape() as it is "
+         "to an operation, or infer with that extent known",
+         axis, to_string(TensorType{dtype(), shape()}));
+  }
+  return found;
+}
+
+Expr make(Node node) {
+  Trace& trace = Trace::current();
+  if (++trace.nodes_made_ > most_nodes) {
+    fail(ErrorKind::value, "{}: the function is past the limit of {} steps; cut it into several",
+         node.operation, most_nodes);
+  }
+  try {
+    validate({node.dtype, node.shape}, "the result", /*may_be_unknown=*/true);
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", node.operation, error.what());
+  }
+  for (const Expr& operand : node.operands) require_owned(trace, node.operation, operand);
+  const auto* mapped = std::get_if<Mapped>(&node.rule);
+  if (!is_known(node.shape) || (mapped != nullptr && !mapped->element)) trace.has_unknowns_ = true;
+  node.trace = trace.serial_;
+
+  Expr made(std::shared_ptr<Node>(new Node(std::move(node)), delete_node));
+  if (std::holds_alternative<Checked>(made.node()->rule)) trace.checks_.push_back(made);
+  return made;
+}
+
+Gradient linear(std::function<Expr(const Expr& g)> transposed) {
+  return [transposed = std::move(transposed)](const Expr&, const Expr& g,
+                                              const std::vector<bool>&) -> Gradients {
+    return {transposed(g)};
+  };
+}
+
+Expr placeholder(std::string_view operation, DType dtype, const Dims& shape) {
+  return make({operation, dtype, shape, {}, Mapped{}});
+}
+
+Expr alias(const Expr& x) {
+  require_owned(Trace::current(), "copy", x);
+  return Expr(std::shared_ptr<const Node>(x.node().get(), AliasOwner{{x}}));
+}
+
+const Expr* original_of(const Expr& expr) {
+  const auto* owner = std::get_deleter<AliasOwner>(expr.node());
+  return owner == nullptr ? nullptr : &owner->original.front();
+}
+
+}  // namespace ixjit

@@ -1,0 +1,128 @@
+#pragma once
+
+// What a template builds: a Node says which element goes where, and nothing of speed.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <ixjit/expr.hpp>
+#include <ixjit/operations.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "codegen/terms/graph.hpp"
+
+namespace ixjit {
+
+/// One i64 term an axis.
+using Coordinates = std::vector<Term>;
+
+/// Gives a node's rule the elements of that node's operands. Reading one is what fuses it.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+  virtual Graph& graph() = 0;
+
+  /// `at` must be inside the operand everywhere, also on the side that a select does not choose.
+  virtual Term read(std::size_t operand, const Coordinates& at) = 0;
+};
+
+// A rule runs only if its node has elements and all shapes are known. It captures no Expr, so that
+// a long chain can be freed without recursion.
+
+/// The call's input of that index.
+struct Input {
+  std::size_t index;
+};
+
+/// Data that came with the expression, such as a list used as an index. Row-major.
+struct Literal {
+  std::vector<std::byte> bytes;
+};
+
+/// A tensor with a rule for each element.
+struct Mapped {
+  std::function<Term(Reader&, const Coordinates&)> element;
+};
+
+/// Operand 0, an integer tensor, as i64 coordinates on an axis, by `mode='raise'`. It is checked
+/// whole, even if nothing reads it. Not to be read where the extent is zero.
+struct Checked {
+  std::string operation;  ///< for the message
+  std::size_t axis;
+  /// With more than one, the last axis of the index has a column for each, and they are for `axis`
+  /// onward. It is then read one column at a time.
+  Dims extents;
+};
+
+/// Operand 0 with updates applied, in the row-major order of `extents`.
+struct Scattered {
+  struct Update {
+    /// An axis that is given as a bare loop variable, or as an affine function of one, makes that
+    /// loop free. Other loops keep their order.
+    Coordinates at;
+    Term value;
+    Term guard = {};
+  };
+
+  Dims extents;  ///< if one is zero, `update` never runs
+  std::function<Update(Reader&, const Coordinates& loops)> update;  ///< never reads operand 0
+  Reduce reduce = Reduce::assign;
+  bool include_self = true;
+  bool unique = false;
+};
+
+/// For operand 0, a bool tensor with elements: i64[chunks + 1], the true ones before each
+/// `mask_chunk` of it. The last is their count.
+struct Counted {};
+
+/// Rank 1: operand 2's elements where operand 0, a bool tensor of its shape, is true. Operand 1 is
+/// the Counted table of operand 0. Past the count, its elements are unspecified. Those that share
+/// operands 0 and 1 and a length share a pass over the mask.
+struct Compacted {};
+
+using Rule = std::variant<Input, Literal, Mapped, Checked, Scattered, Counted, Compacted>;
+
+/// One an operand. None stands for zero, as do those left off the end.
+using Gradients = std::vector<std::optional<Expr>>;
+
+/// The gradient of each operand that is `wanted`, given that of `result`. Like a rule, it captures
+/// no Expr and runs only if all shapes are known.
+using Gradient =
+    std::function<Gradients(const Expr& result, const Expr& g, const std::vector<bool>& wanted)>;
+
+struct Node {
+  std::string_view operation;  ///< a literal, for `explain`
+  DType dtype = DType::f32;
+  Dims shape;
+  std::vector<Expr> operands;
+  Rule rule;
+  Gradient gradient = {};
+  std::string name = {};    ///< what messages call it, if the user could point at it
+  std::uint64_t trace = 0;  ///< set by `make`
+};
+
+/// Validates the node's type, and tells the Trace in progress of it.
+Expr make(Node node);
+
+inline const Expr& operand_of(const Expr& result, std::size_t index) {
+  return result.node()->operands[index];
+}
+
+/// The gradient of a node that is linear in its first operand and ignores the others.
+Gradient linear(std::function<Expr(const Expr& g)> transposed);
+
+/// Under `infer`: a tensor of which only the type can be told.
+Expr placeholder(std::string_view operation, DType dtype, const Dims& shape);
+
+/// The result of an operation that changes nothing. It shares the Node of `x`, so lowering sees one
+/// tensor, while `vjp` can still tell the gradient of one from that of the other.
+Expr alias(const Expr& x);
+
+/// What `expr` is an alias of, or null.
+const Expr* original_of(const Expr& expr);
+
+}  // namespace ixjit

@@ -1,0 +1,35 @@
+#pragma once
+
+// Moves that are one map from the result's coordinates to the operand's.
+
+#include <cstddef>
+#include <functional>
+#include <string_view>
+
+#include "templates/core/node.hpp"
+
+namespace ixjit {
+
+using CoordinateMap = std::function<Coordinates(Graph& graph, const Coordinates& at)>;
+
+/// `x[source(at)]` for each `at` in `shape`. The map reaches every element of `x`, if any.
+/// Given no gradient, it has the general one: `g` added back to where it was read.
+Expr remap(std::string_view operation, const Expr& x, const Dims& shape, CoordinateMap source,
+           Gradient gradient = {});
+
+/// Where a tensor of `shape` is read when its axes line up with `at` from `first` on, and its
+/// extents of 1 broadcast.
+Coordinates broadcast_coordinates(Graph& graph, const Dims& shape, const Coordinates& at,
+                                  std::size_t first);
+
+/// `x` broadcast to `shape`, which it is known to allow.
+Expr expand(const Expr& x, const Dims& shape);
+
+/// The gradient of `expand`: `g` summed over the axes along which `shape` was broadcast.
+Expr sum_to(const Expr& g, const Dims& shape);
+
+/// `x` in a shape with as many elements, and in one of rank 1.
+Expr reshaped(const Expr& x, const Dims& shape);
+Expr flattened(const Expr& x);
+
+}  // namespace ixjit

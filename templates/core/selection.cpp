@@ -1,0 +1,154 @@
+#include "templates/core/selection.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "templates/core/constant.hpp"
+#include "templates/core/remap.hpp"
+#include "templates/core/shape.hpp"
+#include "templates/core/trace.hpp"
+
+namespace ixjit {
+namespace {
+
+std::string list_position(const Dims& shape, std::int64_t number) {
+  std::string text;
+  for (std::size_t axis = shape.size(); axis-- > 0; number /= shape[axis]) {
+    text.insert(0, fmt::format("{}{}", axis == 0 ? "" : ", ", number % shape[axis]));
+  }
+  return shape.empty() ? text : " at [" + text + "] of the list";
+}
+
+/// `index` as coordinates, by `mode='raise'`. A constant one is checked here and now.
+Expr checked_index(std::string_view operation, const Expr& index, std::size_t axis,
+                   const Dims& extents) {
+  std::optional<std::vector<std::int64_t>> values = literal_integers(index);
+  if (!values || !is_known(extents)) {
+    return make({operation,
+                 DType::i64,
+                 index.shape(),
+                 {index},
+                 Checked{std::string(operation), axis, extents}});
+  }
+  for (std::int64_t& value : *values) {
+    const std::int64_t position = &value - values->data();
+    const std::size_t column = static_cast<std::size_t>(position) % extents.size();
+    const std::int64_t extent = extents[column];
+    if (value < -extent || value >= extent) {
+      fail(ErrorKind::index,
+           "{}: index {}{} is out of range for axis {} of extent {}; mode='clip' or 'skip' would "
+           "allow it",
+           operation, value, list_position(index.shape(), position), axis + column, extent);
+    }
+    if (value < 0) value += extent;
+  }
+  return integer_literal(index.shape(), *values);
+}
+
+/// `tuples[..., column]`
+Expr column_of(std::string_view operation, const Expr& tuples, std::size_t column) {
+  StridedView view(tuples.shape());
+  for (std::size_t axis = 0; axis + 1 < tuples.ndim(); ++axis) view.walk(axis);
+  view.axes.back().range.start = static_cast<std::int64_t>(column);
+  return viewed(operation, tuples, view);
+}
+
+}  // namespace
+
+bool SelectionLayout::is_guarded() const {
+  return std::ranges::any_of(lookups,
+                             [](const Lookup& one) { return one.mode == IndexMode::skip; });
+}
+
+SelectionLayout::Place SelectionLayout::locate(Reader& in, const Coordinates& at) const {
+  Graph& graph = in.graph();
+  Place place{view.to_source(graph, at)};
+  const auto require = [&](Term condition) {
+    place.guard = place.guard ? graph.apply(Op::bit_and, place.guard, condition) : condition;
+  };
+  for (std::size_t k = 0; k < lookups.size(); ++k) {
+    const auto& [axis, mode, shape, first, axes] = lookups[k];
+    const Term index = in.read(k + 1, broadcast_coordinates(graph, shape, at, first));
+    if (!axis) {
+      require(index);
+      continue;
+    }
+    // Clamping a checked index folds away, unless it came through memory and its range is lost.
+    const std::int64_t extent = element_count(extents_between(view.source, *axis, *axis + axes));
+    Term rest = mode == IndexMode::wrap ? graph.wrap(index, extent) : graph.clamp(index, extent);
+    for (std::size_t inner = *axis + axes - 1; inner > *axis; --inner) {
+      place.at[inner] = rest % view.source[inner];
+      rest = rest / view.source[inner];
+    }
+    place.at[*axis] = rest;
+    if (mode == IndexMode::skip) require(graph.within(index, extent));
+  }
+  return place;
+}
+
+Selection::Selection(const SelectionLayout& layout, const Expr& result) : SelectionLayout(layout) {
+  for (std::size_t k = 0; k < lookups.size(); ++k) indices.push_back(operand_of(result, k + 1));
+}
+
+void Selection::look_up(std::size_t axis, const Expr& index, std::size_t first, IndexMode mode) {
+  require_index(operation, index);
+  if (mode > IndexMode::skip) {
+    fail(ErrorKind::value, "{}: {} is not a mode", operation, static_cast<int>(mode));
+  }
+  const std::int64_t extent = view.source[axis];
+  const bool has_elements = is_known(index.shape()) && !is_empty(index.shape());
+  if (extent == 0 && has_elements && (mode == IndexMode::wrap || mode == IndexMode::clip)) {
+    fail(ErrorKind::index,
+         "{}: axis {} has extent 0, so no index can {} into it; mode='skip' would "
+         "allow it",
+         operation, axis, mode == IndexMode::wrap ? "wrap" : "be clipped");
+  }
+  indices.push_back(mode == IndexMode::raise ? checked_index(operation, index, axis, {extent})
+                                             : index);
+  lookups.push_back({axis, mode, index.shape(), first});
+}
+
+void Selection::look_up_tuples(std::size_t axis, const Expr& tuples, IndexMode mode) {
+  const auto columns = static_cast<std::size_t>(tuples.shape().back());
+  if (columns == 0) return;
+  // They are checked as one tensor, so that the first bad one in it is named.
+  const Expr coordinates = mode == IndexMode::raise
+                               ? checked_index(operation, tuples, axis,
+                                               extents_between(view.source, axis, axis + columns))
+                               : tuples;
+  for (std::size_t column = 0; column < columns; ++column) {
+    const Expr index = column_of(operation, coordinates, column);
+    if (mode == IndexMode::raise) {
+      indices.push_back(index);
+      lookups.push_back({axis + column, mode, index.shape(), 0});
+    } else {
+      look_up(axis + column, index, 0, mode);
+    }
+  }
+}
+
+void Selection::look_up_positions(std::size_t axis, std::size_t axes, const Expr& positions,
+                                  std::size_t first) {
+  if (axes == 0) return;
+  indices.push_back(positions);
+  lookups.push_back({axis, IndexMode::clip, positions.shape(), first, axes});
+}
+
+void Selection::keep_where(const Expr& mask, std::size_t first) {
+  indices.push_back(mask);
+  lookups.push_back({std::nullopt, IndexMode::skip, mask.shape(), first});
+}
+
+std::vector<Expr> Selection::operands(const Expr& x) const {
+  std::vector<Expr> all{x};
+  all.insert(all.end(), indices.begin(), indices.end());
+  return all;
+}
+
+void require_index(std::string_view operation, const Expr& index) {
+  if (is_integer(index.dtype())) return;
+  fail(ErrorKind::type, "{}: the index {} is {}, but must have an integer dtype; use astype",
+       operation, Trace::current().name_of(index).value_or("tensor"), type_name(index));
+}
+
+}  // namespace ixjit

@@ -1,0 +1,161 @@
+// Reverse-mode differentiation. It builds only Exprs, so it nests; it visits each tensor once, and
+// never recurses along the expression.
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "templates/core/constant.hpp"
+#include "templates/core/node.hpp"
+#include "templates/core/shape.hpp"
+#include "templates/core/trace.hpp"
+#include "templates/gradients/sum.hpp"
+
+namespace ixjit {
+namespace {
+
+/// Tells an alias from its original, although they share a Node.
+const void* identity_of(const Expr& expr) {
+  if (const Expr* original = original_of(expr)) return original;
+  return expr.node().get();
+}
+
+std::size_t source_count(const Expr& expr) {
+  if (original_of(expr) != nullptr) return 1;
+  return expr.node()->gradient ? expr.node()->operands.size() : 0;
+}
+
+/// One of the tensors that a gradient of `expr` flows to.
+const Expr& source_of(const Expr& expr, std::size_t index) {
+  const Expr* original = original_of(expr);
+  return original != nullptr ? *original : operand_of(expr, index);
+}
+
+class Backward {
+ public:
+  Backward(const std::vector<Expr>& ys, const std::vector<Expr>& wrt) {
+    for (const Expr& x : wrt) state_of(x).is_needed = true;
+    for (const Expr& y : ys) visit(y);
+  }
+
+  /// The alias keeps the user's own `g` in the result, for an outer `vjp` to find.
+  void seed(const Expr& y, const Expr& g) { state_of(y).gradients.push_back(alias(g)); }
+
+  void run() {
+    for (; !order_.empty(); order_.pop_back()) pass_back(*order_.back());
+  }
+
+  Expr gradient_of(const Expr& x) {
+    const std::vector<Expr>& gradients = state_of(x).gradients;
+    return gradients.empty() ? uniform(x.dtype(), x.shape()) : alias(gradients.front());
+  }
+
+ private:
+  struct State {
+    bool is_visited = false;
+    bool is_needed = false;  ///< it is one of `wrt`, or depends on one
+    std::vector<Expr> gradients;
+  };
+
+  State& state_of(const Expr& expr) { return states_[identity_of(expr)]; }
+
+  /// Appends the needed tensors under `root` to the order, each after its sources.
+  void visit(const Expr& root) {
+    std::vector<std::pair<const Expr*, std::size_t>> path;
+    const auto enter = [&](const Expr& expr) {
+      if (!std::exchange(state_of(expr).is_visited, true)) path.emplace_back(&expr, 0);
+    };
+    for (enter(root); !path.empty();) {
+      const Expr& expr = *path.back().first;
+      if (const std::size_t next = path.back().second++; next < source_count(expr)) {
+        enter(source_of(expr, next));
+        continue;
+      }
+      if (std::ranges::count(wanted_sources(expr), true) > 0) state_of(expr).is_needed = true;
+      if (state_of(expr).is_needed) order_.push_back(&expr);
+      path.pop_back();
+    }
+  }
+
+  std::vector<bool> wanted_sources(const Expr& expr) {
+    std::vector<bool> wanted(source_count(expr));
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
+      wanted[k] = state_of(source_of(expr, k)).is_needed;
+    }
+    return wanted;
+  }
+
+  void pass_back(const Expr& expr) {
+    std::vector<Expr>& received = state_of(expr).gradients;
+    if (received.empty()) return;
+    const Expr g = sum_gradients(received);
+    received = {g};
+
+    const std::vector<bool> wanted = wanted_sources(expr);
+    if (std::ranges::count(wanted, true) == 0) return;
+    const Gradients passed =
+        original_of(expr) != nullptr ? Gradients{g} : expr.node()->gradient(expr, g, wanted);
+    for (std::size_t k = 0; k < passed.size(); ++k) {
+      const std::optional<Expr>& one = passed[k];
+      if (wanted[k] && one) state_of(source_of(expr, k)).gradients.push_back(*one);
+    }
+  }
+
+  std::unordered_map<const void*, State> states_;
+  std::vector<const Expr*> order_;
+};
+
+std::vector<Argument> one_or_many(const Argument& argument) {
+  return argument.is_sequence() ? argument.items() : std::vector<Argument>(1, argument);
+}
+
+std::vector<Expr> vjp_tensors(std::string_view name, const Argument& argument) {
+  std::vector<Expr> tensors;
+  for (const Argument& item : one_or_many(argument)) {
+    if (item.kind() != Argument::Kind::tensor) {
+      fail(ErrorKind::type, "vjp: {} is a tensor or a list of them, not {}", name, describe(item));
+    }
+    if (!Trace::current().owns(item.tensor())) {
+      fail(ErrorKind::value, "vjp: {} was traced in another function; pass it in instead", name);
+    }
+    tensors.push_back(item.tensor());
+  }
+  return tensors;
+}
+
+Expr read_seed(const Expr& y, const Argument& g) {
+  if (g.kind() == Argument::Kind::number) return full(y.shape(), g.number(), y.dtype());
+  Expr seed = to_tensor("vjp", "g", g, y.dtype());
+  require_dtype("vjp", "g", seed, y.dtype());
+  require_gradient_shape("vjp", seed, y.shape());
+  return seed;
+}
+
+}  // namespace
+
+std::vector<Expr> vjp(const Argument& y, const Argument& wrt, const Argument& g) {
+  const std::vector<Expr> ys = vjp_tensors("y", y);
+  const std::vector<Expr> xs = vjp_tensors("wrt", wrt);
+  const std::vector<Argument> gs = one_or_many(g);
+  if (gs.size() != ys.size()) {
+    fail(ErrorKind::value, "vjp: y holds {} tensors, but g holds {}", ys.size(), gs.size());
+  }
+
+  Backward backward(ys, xs);
+  for (std::size_t k = 0; k < ys.size(); ++k) {
+    if (gs[k].kind() != Argument::Kind::none) backward.seed(ys[k], read_seed(ys[k], gs[k]));
+  }
+  // A gradient has the type of its tensor, which is all that `infer` asks.
+  const bool only_types = Trace::current().has_unknowns();
+  if (!only_types) backward.run();
+
+  std::vector<Expr> gradients;
+  for (const Expr& x : xs) {
+    gradients.push_back(only_types ? placeholder("vjp", x.dtype(), x.shape())
+                                   : backward.gradient_of(x));
+  }
+  return gradients;
+}
+
+}  // namespace ixjit

@@ -1,0 +1,173 @@
+// The operators, `minimum` and `maximum`.
+
+#include "base/fail.hpp"
+#include "templates/core/constant.hpp"
+#include "templates/core/number.hpp"
+#include "templates/core/shape.hpp"
+#include "templates/ops/elementwise.hpp"
+
+namespace ixjit {
+namespace {
+
+bool is_comparison(Op op) { return op >= Op::equal; }
+
+/// Why `op` makes no sense on `dtype`, or nothing.
+std::string_view objection_to(Op op, DType dtype) {
+  if (is_float8(dtype)) return "8-bit floats can only be moved";
+  const bool is_bitwise = op == Op::bit_and || op == Op::bit_or || op == Op::invert;
+  if (is_bitwise && is_inexact(dtype)) return "it is for bool and integers";
+  if (op == Op::divide && !is_inexact(dtype)) return "it is for floats, and integers have //";
+
+  const bool floors = op == Op::floor_divide || op == Op::modulo;
+  const bool orders =
+      op == Op::minimum || op == Op::maximum || op == Op::less || op == Op::less_equal;
+  if (is_complex(dtype) && (floors || orders)) return "complex numbers have no order";
+  if (dtype == DType::boolean && (floors || op == Op::subtract || op == Op::negate)) {
+    return "bool has no -, // or %";
+  }
+  return {};
+}
+
+void require_operator(std::string_view name, Op op, DType dtype) {
+  const std::string_view objection = objection_to(op, dtype);
+  if (objection.empty()) return;
+  fail(ErrorKind::type, "{}: cannot be applied to {}, since {}; convert with astype", name,
+       name_of(dtype), objection);
+}
+
+/// `op` on elements of `dtype`, with the rounding that follows it.
+Term compute(Graph& graph, Op op, DType dtype, const Terms& terms) {
+  if (dtype == DType::boolean) {
+    if (op == Op::add || op == Op::maximum) op = Op::bit_or;
+    if (op == Op::multiply || op == Op::minimum) op = Op::bit_and;
+    if (is_comparison(op)) dtype = DType::u8;
+  }
+  const auto as = [&](Term term, DType wanted) {
+    return graph[term].dtype == wanted ? term : graph.cast(term, wanted);
+  };
+  const DType inner = computing_dtype(dtype);
+  const Term a = as(terms[0], inner);
+  const Term value = graph.apply(op, a, terms.size() > 1 ? as(terms[1], inner) : Term{});
+  return is_comparison(op) ? value : as(value, dtype);
+}
+
+/// The part of `g` that goes to one operand of a minimum or maximum. A tie shares it evenly.
+Expr extremum_gradient(const Expr& result, const Expr& g, const Expr& ours, const Expr& theirs) {
+  if (!is_float(g.dtype())) {
+    fail(ErrorKind::type,
+         "vjp: the gradient of a minimum or maximum needs floats, not {}; use astype",
+         type_name(g));
+  }
+  return where(is_result(ours, result), where(is_result(theirs, result), g * 0.5, g), 0);
+}
+
+/// The gradient of one operand, where `g`, `a` and `b` have one dtype.
+std::optional<Expr> binary_gradient(Op op, const Expr& g, const Expr& a, const Expr& b,
+                                    bool for_a) {
+  switch (op) {
+    case Op::add:
+      return g;
+    case Op::subtract:
+      return for_a ? g : -g;
+    case Op::multiply:
+      return g * conjugated(for_a ? b : a);
+    case Op::divide:
+      return for_a ? g / conjugated(b) : -g * conjugated(a / b / b);
+    case Op::modulo:
+      return for_a ? g : -g * floor_divide(a, b);
+    case Op::minimum:
+    case Op::maximum:
+      return extremum_gradient(op == Op::minimum ? minimum(a, b) : maximum(a, b), g, for_a ? a : b,
+                               for_a ? b : a);
+    default:
+      return std::nullopt;
+  }
+}
+
+/// A divisor that is baked into the kernel becomes a multiplication.
+Expr baked_divisor(DType dtype, std::int64_t value) {
+  auto element = [=](Reader& in, const Coordinates&) { return in.graph().baked(dtype, value); };
+  return make({"full", dtype, {}, {}, Mapped{element}});
+}
+
+Expr binary_operand(std::string_view name, const Operand& operand, DType dtype, bool is_divisor) {
+  if (const auto* tensor = std::get_if<Expr>(&operand.value)) return astype(*tensor, dtype);
+  const auto& number = std::get<Scalar>(operand.value);
+  const Bits bits = to_bits(name, number, computing_dtype(dtype));
+  const std::optional<std::int64_t> value = exact_i64(number);
+  if (is_divisor && is_integer(dtype) && value) return baked_divisor(dtype, *value);
+  return uniform(computing_dtype(dtype), {}, bits);
+}
+
+Expr binary(std::string_view name, Op op, const Operand& a, const Operand& b, bool swaps = false) {
+  const DType dtype = common_dtype(name, a, b, /*may_widen=*/true);
+  require_operator(name, op, dtype);
+  const Expr left = binary_operand(name, a, dtype, false);
+  const Expr right = binary_operand(name, b, dtype, op == Op::floor_divide || op == Op::modulo);
+
+  ElementGradient gradient;
+  if (!is_comparison(op) && dtype != DType::boolean) {
+    gradient = [op](const Expr& result, const Expr& g, std::size_t operand) -> std::optional<Expr> {
+      if (op == Op::add) return g;
+      const auto widen = [](const Expr& x) { return astype(x, computing_dtype(x.dtype())); };
+      const std::optional<Expr> wide = binary_gradient(op, widen(g), widen(operand_of(result, 0)),
+                                                       widen(operand_of(result, 1)), operand == 0);
+      return wide ? std::optional(astype(*wide, g.dtype())) : wide;
+    };
+  }
+  return elementwise(
+      name, is_comparison(op) ? DType::boolean : dtype, {left, right},
+      [=](Graph& graph, const Terms& terms) {
+        return compute(graph, op, dtype, swaps ? Terms{terms[1], terms[0]} : terms);
+      },
+      gradient);
+}
+
+Expr unary(std::string_view name, Op op, const Expr& x, ElementGradient gradient = {}) {
+  require_operator(name, op, x.dtype());
+  return elementwise(
+      name, x.dtype(), {x},
+      [op, dtype = x.dtype()](Graph& graph, const Terms& terms) {
+        return compute(graph, op, dtype, terms);
+      },
+      std::move(gradient));
+}
+
+}  // namespace
+
+Expr minimum(const Operand& a, const Operand& b) { return binary("minimum", Op::minimum, a, b); }
+Expr maximum(const Operand& a, const Operand& b) { return binary("maximum", Op::maximum, a, b); }
+
+Expr operator+(const Operand& a, const Operand& b) { return binary("a + b", Op::add, a, b); }
+Expr operator-(const Operand& a, const Operand& b) { return binary("a - b", Op::subtract, a, b); }
+Expr operator*(const Operand& a, const Operand& b) { return binary("a * b", Op::multiply, a, b); }
+Expr operator/(const Operand& a, const Operand& b) { return binary("a / b", Op::divide, a, b); }
+Expr operator%(const Operand& a, const Operand& b) { return binary("a % b", Op::modulo, a, b); }
+Expr floor_divide(const Operand& a, const Operand& b) {
+  return binary("a // b", Op::floor_divide, a, b);
+}
+
+Expr operator==(const Operand& a, const Operand& b) { return binary("a == b", Op::equal, a, b); }
+Expr operator!=(const Operand& a, const Operand& b) {
+  return binary("a != b", Op::not_equal, a, b);
+}
+Expr operator<(const Operand& a, const Operand& b) { return binary("a < b", Op::less, a, b); }
+Expr operator<=(const Operand& a, const Operand& b) {
+  return binary("a <= b", Op::less_equal, a, b);
+}
+Expr operator>(const Operand& a, const Operand& b) {
+  return binary("a > b", Op::less, a, b, /*swaps=*/true);
+}
+Expr operator>=(const Operand& a, const Operand& b) {
+  return binary("a >= b", Op::less_equal, a, b, /*swaps=*/true);
+}
+
+Expr operator&(const Operand& a, const Operand& b) { return binary("a & b", Op::bit_and, a, b); }
+Expr operator|(const Operand& a, const Operand& b) { return binary("a | b", Op::bit_or, a, b); }
+Expr operator~(const Expr& x) { return unary("~x", Op::invert, x); }
+
+Expr operator-(const Expr& x) {
+  return unary("-x", Op::negate, x, [](const Expr&, const Expr& g, std::size_t) { return -g; });
+}
+
+}  // namespace ixjit

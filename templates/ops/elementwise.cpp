@@ -1,0 +1,128 @@
+#include "templates/ops/elementwise.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "templates/core/constant.hpp"
+#include "templates/core/number.hpp"
+#include "templates/core/remap.hpp"
+#include "templates/core/shape.hpp"
+#include "templates/ops/mask.hpp"
+
+namespace ixjit {
+namespace {
+
+/// NumPy's promotion of two integer dtypes, if it is one.
+std::optional<DType> widened_integer(DType a, DType b) {
+  if (!is_integer(a) || !is_integer(b)) return std::nullopt;
+  if (is_signed(a) == is_signed(b)) return std::max(a, b);
+  const auto [with_sign, without] = std::minmax(a, b);
+  for (const DType dtype : {DType::i16, DType::i32, DType::i64}) {
+    if (dtype >= with_sign && size_of(dtype) > size_of(without)) return dtype;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr>& operands,
+                 std::function<Term(Graph&, const Terms&)> compute, ElementGradient gradient) {
+  Dims shape;
+  std::vector<Dims> shapes;
+  for (const Expr& operand : operands) {
+    const std::optional<Dims> both = broadcast_shapes(shape, operand.shape());
+    if (!both) {
+      fail(ErrorKind::value,
+           "{}: the shapes {} and {} do not broadcast together; counted from the "
+           "last axis, extents must be 1 or the same",
+           operation, to_string(shape), to_string(operand.shape()));
+    }
+    shape = *both;
+    shapes.push_back(operand.shape());
+  }
+
+  auto element = [shapes = std::move(shapes), compute = std::move(compute)](Reader& in,
+                                                                            const Coordinates& at) {
+    Terms terms;
+    for (const Dims& from : shapes) {
+      const std::size_t first = at.size() - from.size();
+      terms.push_back(in.read(terms.size(), broadcast_coordinates(in.graph(), from, at, first)));
+    }
+    return compute(in.graph(), terms);
+  };
+
+  Node node{operation, dtype, shape, operands, Mapped{std::move(element)}};
+  if (!gradient) return make(std::move(node));
+  node.gradient = [gradient = std::move(gradient)](const Expr& result, const Expr& g,
+                                                   const std::vector<bool>& wanted) {
+    Gradients gradients(wanted.size());
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
+      const std::optional<Expr> wide = wanted[k] ? gradient(result, g, k) : std::nullopt;
+      if (wide) gradients[k] = sum_to(*wide, operand_of(result, k).shape());
+    }
+    return gradients;
+  };
+  return make(std::move(node));
+}
+
+DType common_dtype(std::string_view operation, const Operand& a, const Operand& b, bool may_widen) {
+  const auto* left = std::get_if<Expr>(&a.value);
+  const auto* right = std::get_if<Expr>(&b.value);
+  if (left == nullptr && right == nullptr) {
+    return std::max(default_dtype(std::get<Scalar>(a.value)),
+                    default_dtype(std::get<Scalar>(b.value)));
+  }
+  if (left == nullptr) return right->dtype();
+  if (right == nullptr || left->dtype() == right->dtype()) return left->dtype();
+  const std::optional<DType> widened = widened_integer(left->dtype(), right->dtype());
+  if (may_widen && widened) return *widened;
+  fail(ErrorKind::type,
+       "{}: the operands are {} and {}, whose dtypes do not mix; convert one with astype",
+       operation, type_name(*left), type_name(*right));
+}
+
+Expr conjugated(const Expr& x) {
+  if (!is_complex(x.dtype())) return x;
+  return elementwise(
+      "conjugate", x.dtype(), {x},
+      [](Graph& graph, const Terms& terms) { return graph.apply(Op::conjugate, terms[0]); },
+      [](const Expr&, const Expr& g, std::size_t) { return conjugated(g); });
+}
+
+Expr is_result(const Expr& participant, const Expr& result) {
+  return (participant == result) |
+         (participant != participant);  // NOLINT(misc-redundant-expression)
+}
+
+Expr astype(const Expr& x, DType dtype) {
+  if (x.dtype() == dtype) return alias(x);
+  if (is_float8(x.dtype()) || is_float8(dtype)) {
+    fail(ErrorKind::type, "astype: cannot convert {} to {}, since 8-bit floats can only be moved",
+         type_name(x), name_of(dtype));
+  }
+  ElementGradient gradient;
+  if (is_inexact(x.dtype()) && is_inexact(dtype)) {
+    gradient = [from = x.dtype()](const Expr&, const Expr& g, std::size_t) {
+      return astype(g, from);
+    };
+  }
+  return elementwise(
+      "astype", dtype, {x},
+      [dtype](Graph& graph, const Terms& terms) { return graph.cast(terms[0], dtype); }, gradient);
+}
+
+Expr where(const Expr& m, const Operand& a, const Operand& b) {
+  require_mask("where", m);
+  const DType dtype = common_dtype("where", a, b, /*may_widen=*/false);
+  return elementwise(
+      "where", dtype, {m, tensor_like("where", "a", a, dtype), tensor_like("where", "b", b, dtype)},
+      [](Graph& graph, const Terms& terms) { return graph.select(terms[0], terms[1], terms[2]); },
+      [](const Expr& result, const Expr& g, std::size_t operand) -> std::optional<Expr> {
+        if (operand == 0) return std::nullopt;
+        return operand == 1 ? where(operand_of(result, 0), g, 0)
+                            : where(operand_of(result, 0), 0, g);
+      });
+}
+
+}  // namespace ixjit

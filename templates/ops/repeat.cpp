@@ -1,0 +1,78 @@
+// Moves that read an element several times: tile, repeat and sliding windows.
+
+#include "base/fail.hpp"
+#include "templates/core/remap.hpp"
+#include "templates/core/setting.hpp"
+#include "templates/core/shape.hpp"
+
+namespace ixjit {
+
+Expr tile(const Expr& x, const Setting& reps) {
+  const Dims counts = SettingReader("tile", "reps", reps).shape();
+  const std::size_t new_axes = counts.size() > x.ndim() ? counts.size() - x.ndim() : 0;
+  Dims shape = spliced(x.shape(), 0, 0, Dims::filled(new_axes, 1));
+  for (std::size_t k = 0; k < counts.size(); ++k) {
+    std::int64_t& extent = shape[shape.size() - counts.size() + k];
+    extent = extent_product("tile", extent, counts[k]);
+  }
+  if (shape == x.shape()) return alias(x);
+
+  return remap("tile", x, shape, [from = x.shape(), new_axes](Graph&, const Coordinates& at) {
+    Coordinates source;
+    for (std::size_t axis = 0; axis < from.size(); ++axis) {
+      source.push_back(at[new_axes + axis] % from[axis]);
+    }
+    return source;
+  });
+}
+
+Expr repeat(const Expr& x, const Setting& repeats, const Setting& axis) {
+  if (is_none(axis) || x.ndim() == 0) {
+    return repeat(flattened(x), repeats, is_none(axis) ? Setting(0) : axis);
+  }
+  const std::int64_t count = SettingReader("repeat", "repeats", repeats).extent();
+  const auto along = SettingReader("repeat", "axis", axis).axis(x.ndim());
+  if (count == 1) return alias(x);
+  if (!along) return placeholder("repeat", x.dtype(), unknown_shape(x.ndim()));
+  Dims shape = x.shape();
+  shape[*along] = extent_product("repeat", shape[*along], count);
+
+  return remap("repeat", x, shape, [along = *along, count](Graph&, Coordinates at) {
+    at[along] = at[along] / count;
+    return at;
+  });
+}
+
+Expr sliding_window_view(const Expr& x, const Setting& window_shape, const Setting& axis) {
+  constexpr std::string_view name = "sliding_window_view";
+  const Dims window = SettingReader(name, "window_shape", window_shape).shape();
+  const auto axes =
+      is_none(axis) ? first_axes(x.ndim()) : SettingReader(name, "axis", axis).axes(x.ndim());
+  if (!axes) return placeholder(name, x.dtype(), spliced(window, 0, 0, unknown_shape(x.ndim())));
+  if (axes->size() != window.size()) {
+    fail(ErrorKind::value, "{}: window_shape {} must have one extent for each of {} axes", name,
+         to_string(window), axes->size());
+  }
+
+  Dims shape = spliced(window, 0, 0, x.shape());
+  for (std::size_t k = 0; k < window.size(); ++k) {
+    std::int64_t& places = shape[(*axes)[k]];
+    if (places == unknown || window[k] == unknown) {
+      places = unknown;
+    } else if (window[k] > places) {
+      fail(ErrorKind::value, "{}: a window of {} does not fit in the {} places on axis {} of {}",
+           name, window[k], places, (*axes)[k], type_name(x));
+    } else {
+      places = extent_sum(name, places - window[k], 1);
+    }
+  }
+
+  return remap(name, x, shape, [axes = *axes](Graph&, Coordinates at) {
+    const std::size_t rank = at.size() - axes.size();
+    for (std::size_t k = 0; k < axes.size(); ++k) at[axes[k]] = at[axes[k]] + at[rank + k];
+    at.resize(rank);
+    return at;
+  });
+}
+
+}  // namespace ixjit

@@ -1,0 +1,84 @@
+#include "base/fail.hpp"
+#include "templates/core/constant.hpp"
+#include "templates/core/remap.hpp"
+#include "templates/core/selection.hpp"
+#include "templates/core/shape.hpp"
+
+namespace ixjit {
+namespace {
+
+void require_reducible(std::string_view operation, const Expr& x, Reduce reduce) {
+  if (reduce > Reduce::amax) {
+    fail(ErrorKind::value, "{}: {} is not a reduction", operation, static_cast<int>(reduce));
+  }
+  const auto refuse = [&](std::string_view why) {
+    fail(ErrorKind::type, "{}: cannot reduce into {}, since {}; convert it with astype", operation,
+         type_name(x), why);
+  };
+  if (is_float8(x.dtype()) && reduce != Reduce::assign) refuse("8-bit floats can only be moved");
+  if (x.dtype() == DType::boolean && reduce == Reduce::mean) refuse("bool has no mean");
+  if (is_complex(x.dtype()) && (reduce == Reduce::amin || reduce == Reduce::amax)) {
+    refuse("complex numbers have no order");
+  }
+}
+
+/// The plainest reduction with the same result, so that back ends meet fewer cases.
+ScatterOptions plainest(ScatterOptions options, DType dtype) {
+  if (dtype == DType::boolean && options.reduce == Reduce::add) options.reduce = Reduce::amax;
+  if (dtype == DType::boolean && options.reduce == Reduce::mul) options.reduce = Reduce::amin;
+  if (options.unique && !options.include_self) options.reduce = Reduce::assign;
+  if (options.reduce == Reduce::assign) options.include_self = true;
+  return options;
+}
+
+Expr broadcast_values(const Expr& values, const Selection& selection) {
+  // As in NumPy's assignment, leading extents of 1 may be left over.
+  const Dims& target = selection.view.shape;
+  Dims shape = values.shape();
+  while (shape.size() > target.size() && agree(shape[0], 1)) shape = spliced(shape, 0, 1, {});
+  if (!broadcasts_to(shape, target)) {
+    fail(ErrorKind::value, "{}: values is {}, which does not broadcast to the {} that is updated",
+         selection.operation, type_name(values), to_string(target));
+  }
+  return expand(reshaped(values, shape), target);
+}
+
+}  // namespace
+
+Expr scattered(const Expr& x, const Selection& selection, const Operand& values,
+               const ScatterOptions& options) {
+  const SelectionLayout& layout = selection;
+  require_reducible(layout.operation, x, options.reduce);
+  const Expr updates =
+      broadcast_values(tensor_like(layout.operation, "values", values, x.dtype()), selection);
+  // Any index into an empty axis is either skipped or reported.
+  if (is_empty(x.shape()) || is_empty(layout.view.shape)) return alias(x);
+
+  ScatterOptions how = options;
+  how.unique = options.unique || layout.unique || layout.lookups.empty();
+  how = plainest(how, x.dtype());
+  std::vector<Expr> operands = selection.operands(x);
+  const std::size_t values_operand = operands.size();
+  operands.push_back(updates);
+
+  auto update = [layout, values_operand](Reader& in, const Coordinates& loops) {
+    auto [at, guard] = layout.locate(in, loops);
+    return Scattered::Update{std::move(at), in.read(values_operand, loops), guard};
+  };
+
+  auto gradient = [layout, how](const Expr& result, const Expr& g,
+                                const std::vector<bool>& wanted) {
+    Selection again(layout, result);
+    again.unique = how.unique;
+    Gradients gradients(wanted.size());
+    if (wanted.front()) gradients.front() = scatter_x_gradient(result, g, again, how);
+    if (wanted.back()) gradients.back() = scatter_values_gradient(result, g, again, how);
+    return gradients;
+  };
+  return make(
+      {layout.operation, x.dtype(), x.shape(), std::move(operands),
+       Scattered{layout.view.shape, std::move(update), how.reduce, how.include_self, how.unique},
+       std::move(gradient)});
+}
+
+}  // namespace ixjit
