@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/cuda/move/choice.hpp"
 #include "codegen/cuda/scatter/updates.hpp"
 #include "codegen/ir/analysis.hpp"
 
