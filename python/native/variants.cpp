@@ -6,9 +6,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "runtimes.hpp"
-#include "trace.hpp"
-
 namespace ixjit::python {
 namespace {
 
@@ -54,15 +51,6 @@ struct Kept {
     return object.is(constant.object) || (!constant.by_identity && object.equal(constant.object));
   }
 };
-
-const Function& Variant::on(Device device) {
-  for (const auto& [known, function] : functions_) {
-    if (known == device) return function;
-  }
-  const JitOptions options{.deterministic = deterministic, .name = name, .operands = operands};
-  return functions_.emplace_front(device, runtime_on(device).jit(trace_active_call, options))
-      .second;
-}
 
 struct Variants::Entry : Variant {
   std::vector<std::uint64_t> words;
@@ -122,7 +110,7 @@ void Variants::clear() {
 int Variants::traverse(visitproc visit, void* arg) const {
   for (const auto& [hash, entry] : by_hash_) {
     for (const Kept& constant : entry->constants) Py_VISIT(constant.object.ptr());
-    if (const int stop = entry->containers.traverse(visit, arg)) return stop;
+    if (const int stop = entry->traverse(visit, arg)) return stop;
   }
   return 0;
 }

@@ -3,35 +3,15 @@
 // One Python callable is many Functions: one for each set of constants and each nesting.
 
 #include <cstdint>
-#include <forward_list>
-#include <ixjit/function.hpp>
 #include <memory>
-#include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "arguments.hpp"
-#include "containers.hpp"
 #include "shortcut.hpp"
+#include "variant.hpp"
 
 namespace ixjit::python {
-
-/// A callable with its constants fixed.
-struct Variant {
-  std::string name;
-  std::vector<std::string> operands;
-  std::size_t first = 0;  ///< the input that comes first in the signature, whose library answers
-  bool deterministic = true;
-  bool makes_positions = false;  ///< whether a trace of it used `nonzero`, `compact` or `arange`
-  std::uint64_t traces = 0;
-  Containers containers;
-
-  /// Its Function for `device`.
-  const Function& on(Device device);
-
- private:
-  std::forward_list<std::pair<Device, Function>> functions_;
-};
 
 /// The variants of one callable. It is bounded, and guarded by the GIL.
 class Variants {
