@@ -94,6 +94,7 @@ Expr make(Node node) {
   const auto* mapped = std::get_if<Mapped>(&node.rule);
   if (!is_known(node.shape) || (mapped != nullptr && !mapped->element)) trace.has_unknowns_ = true;
   node.trace = trace.serial_;
+  node.serial = trace.nodes_made_;
 
   Expr made(std::shared_ptr<Node>(new Node(std::move(node)), delete_node));
   if (std::holds_alternative<Checked>(made.node()->rule)) trace.checks_.push_back(made);

@@ -103,6 +103,7 @@ struct Node {
   Gradient gradient = {};
   std::string name = {};    ///< what messages call it, if the user could point at it
   std::uint64_t trace = 0;  ///< set by `make`
+  std::size_t serial = 0;   ///< likewise: later nodes of a Trace have greater ones
 };
 
 /// Validates the node's type, and tells the Trace in progress of it.
