@@ -187,6 +187,8 @@ IXJIT_API std::vector<Expr> concat_grad(const Expr& g, const Setting& sizes,
 IXJIT_API std::pair<Expr, Expr> put_along_axis_grad(const Expr& g, const Expr& x, const Index& i,
                                                     const Operand& values, const Setting& axis,
                                                     const ScatterOptions& options = {});
+/// `x`, with no gradient: `vjp` passes nothing through it.
+IXJIT_API Expr stop_gradient(const Expr& x);
 /// The gradient of `y` for each of `wrt`, given the gradient `g` of `y`. Each may be a list.
 IXJIT_API std::vector<Expr> vjp(const Argument& y, const Argument& wrt, const Argument& g);
 

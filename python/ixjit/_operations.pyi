@@ -45,6 +45,7 @@ __all__ = [
     "sliding_window_view",
     "split",
     "stack",
+    "stop_gradient",
     "swapaxes",
     "take",
     "take_along_axis",
@@ -225,6 +226,7 @@ def put_along_axis_grad(
     unique: bool = False,
     out: _Out = None,
 ) -> Any: ...
+def stop_gradient(x: _Tensor, *, out: _Out = None) -> Any: ...
 def vjp(
     y: _Tensor | Sequence[_Tensor],
     wrt: _Tensor | Sequence[_Tensor],

@@ -41,9 +41,13 @@ void delete_node(Node* node) {
 
 /// The deleter of an alias, which is what tells it from its original.
 struct AliasOwner {
-  std::vector<Expr> original;
+  std::vector<Expr> originals;
+  std::vector<Expr> value = {};  ///< unless the first original keeps the Node alive
 
-  void operator()(const Node* /*shared*/) { release_operands(std::move(original)); }
+  void operator()(const Node* /*shared*/) {
+    release_operands(std::move(originals));
+    release_operands(std::move(value));
+  }
 };
 
 void require_owned(const Trace& trace, std::string_view operation, const Expr& expr) {
@@ -112,14 +116,26 @@ Expr placeholder(std::string_view operation, DType dtype, const Dims& shape) {
   return make({operation, dtype, shape, {}, Mapped{}});
 }
 
-Expr alias(const Expr& x) {
-  require_owned(Trace::current(), "copy", x);
-  return Expr(std::shared_ptr<const Node>(x.node().get(), AliasOwner{{x}}));
+Expr alias(const Expr& x) { return ignoring(x, {}); }
+
+Expr stand_in(const Expr& value, const Expr& original) {
+  return Expr(std::shared_ptr<const Node>(value.node().get(), AliasOwner{{original}, {value}}));
 }
 
-const Expr* original_of(const Expr& expr) {
+Expr stop_gradient(const Expr& x) {
+  require_owned(Trace::current(), "stop_gradient", x);
+  return Expr(std::shared_ptr<const Node>(x.node().get(), AliasOwner{{}, {x}}));
+}
+
+Expr ignoring(const Expr& value, std::vector<Expr> unread) {
+  unread.insert(unread.begin(), value);
+  for (const Expr& x : unread) require_owned(Trace::current(), "copy", x);
+  return Expr(std::shared_ptr<const Node>(value.node().get(), AliasOwner{std::move(unread)}));
+}
+
+const std::vector<Expr>* originals_of(const Expr& expr) {
   const auto* owner = std::get_deleter<AliasOwner>(expr.node());
-  return owner == nullptr ? nullptr : &owner->original.front();
+  return owner == nullptr ? nullptr : &owner->originals;
 }
 
 }  // namespace ixjit

@@ -123,7 +123,16 @@ Expr placeholder(std::string_view operation, DType dtype, const Dims& shape);
 /// tensor, while `vjp` can still tell the gradient of one from that of the other.
 Expr alias(const Expr& x);
 
-/// What `expr` is an alias of, or null.
-const Expr* original_of(const Expr& expr);
+/// An alias of `value` that passes its gradient to `original`, which has the same elements but
+/// costs more. Lowering sees only the one, and `vjp` only the other.
+Expr stand_in(const Expr& value, const Expr& original);
+
+/// An alias of `value`, the result of an operation that had no use for the elements of `unread`.
+/// A gradient still reaches them, as zeros.
+Expr ignoring(const Expr& value, std::vector<Expr> unread);
+
+/// Where the gradient of an alias goes: all of it to the first, if any, and zeros to the others.
+/// Null if `expr` is no alias.
+const std::vector<Expr>* originals_of(const Expr& expr);
 
 }  // namespace ixjit

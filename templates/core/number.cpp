@@ -123,6 +123,17 @@ Bits to_bits(std::string_view operation, const Scalar& number, DType dtype) {
   return {float_bits(real_part(number), dtype)};
 }
 
+void require_kind(std::string_view operation, const Scalar& number, DType dtype) {
+  const bool is_lost = dtype == DType::boolean ? default_dtype(number) != DType::boolean
+                                               : is_integer(dtype) && !is_integral(number);
+  if (!is_lost) return;
+  fail(ErrorKind::type,
+       "{}: the number {} does not mix with a tensor of {}; convert the tensor with astype, or "
+       "write {}",
+       operation, to_string(number), name_of(dtype),
+       dtype == DType::boolean ? "True or False" : "an integer");
+}
+
 std::string to_string(const Scalar& number) {
   return std::visit(
       Overloaded{[](bool flag) -> std::string { return flag ? "True" : "False"; },

@@ -32,6 +32,10 @@ double imaginary_part(const Scalar& number);
 /// once, to nearest even.
 Bits to_bits(std::string_view operation, const Scalar& number, DType dtype);
 
+/// A type error if arithmetic in `dtype` would lose the kind of `number`: a float's among integers,
+/// or an integer's among bools.
+void require_kind(std::string_view operation, const Scalar& number, DType dtype);
+
 /// As Python writes it.
 std::string to_string(const Scalar& number);
 

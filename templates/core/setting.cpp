@@ -80,7 +80,7 @@ SettingReader::Array SettingReader::read_tensor(const Expr& tensor, bool as_one)
   }
   array.values.resize(count);
   if (count == 0) return array;
-  if (const auto values = trace.read(tensor)) array.values.assign(values->begin(), values->end());
+  if (const auto values = trace.ask(tensor)) array.values.assign(values->begin(), values->end());
 
   for (MaybeInteger& value : array.values) {
     if (tensor.dtype() != DType::u64 || !value || *value >= 0) continue;

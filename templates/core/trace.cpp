@@ -46,6 +46,11 @@ std::optional<std::string> Trace::name_of(const Expr& expr) const {
 
 bool Trace::owns(const Expr& expr) const { return expr.node() && expr.node()->trace == serial_; }
 
+std::optional<std::vector<std::int64_t>> Trace::ask(const Expr& setting) {
+  questions_.push_back(setting);
+  return read(setting);
+}
+
 Expr Trace::counted(const Expr& mask) {
   if (const auto found = counted_.find(mask.node().get()); found != counted_.end()) {
     return found->second;
@@ -61,6 +66,7 @@ std::optional<Trace::Tally> Trace::tally_of(const Expr& mask) {
   if (const auto found = tallies_.find(mask.node().get()); found != tallies_.end()) {
     return found->second;
   }
+  questions_.push_back(mask);
   std::optional<Tally> result = tally(counted(mask));
   tallies_.emplace(mask.node().get(), result);
   return result;

@@ -64,7 +64,7 @@ Expr sum_gradients(const std::vector<Expr>& terms) {
   std::vector<SlicePart> parts;
   for (const Expr& term : terms) {
     // An alias stays whole, since a later `vjp` may ask for its gradient.
-    const StridedView* view = original_of(term) == nullptr ? spread_view_of(term) : nullptr;
+    const StridedView* view = originals_of(term) == nullptr ? spread_view_of(term) : nullptr;
     if (view == nullptr) {
       dense.push_back(term);
     } else if (!is_empty(view->shape)) {

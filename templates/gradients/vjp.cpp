@@ -2,6 +2,8 @@
 // never recurses along the expression.
 
 #include <algorithm>
+#include <ixjit/internal/expressions.hpp>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -11,25 +13,21 @@
 #include "templates/core/shape.hpp"
 #include "templates/core/trace.hpp"
 #include "templates/gradients/sum.hpp"
+#include "templates/ops/elementwise.hpp"
 
 namespace ixjit {
 namespace {
 
 /// Tells an alias from its original, although they share a Node.
 const void* identity_of(const Expr& expr) {
-  if (const Expr* original = original_of(expr)) return original;
+  if (const std::vector<Expr>* originals = originals_of(expr)) return originals;
   return expr.node().get();
 }
 
-std::size_t source_count(const Expr& expr) {
-  if (original_of(expr) != nullptr) return 1;
-  return expr.node()->gradient ? expr.node()->operands.size() : 0;
-}
-
-/// One of the tensors that a gradient of `expr` flows to.
-const Expr& source_of(const Expr& expr, std::size_t index) {
-  const Expr* original = original_of(expr);
-  return original != nullptr ? *original : operand_of(expr, index);
+/// The tensors that a gradient of `expr` flows to.
+std::span<const Expr> sources_of(const Expr& expr) {
+  if (const std::vector<Expr>* originals = originals_of(expr)) return *originals;
+  return expr.node()->gradient ? expr.node()->operands : std::span<const Expr>();
 }
 
 class Backward {
@@ -40,23 +38,36 @@ class Backward {
   }
 
   /// The alias keeps the user's own `g` in the result, for an outer `vjp` to find.
-  void seed(const Expr& y, const Expr& g) { state_of(y).gradients.push_back(alias(g)); }
-
-  void run() {
-    for (; !order_.empty(); order_.pop_back()) pass_back(*order_.back());
+  void seed(const Expr& y, const Expr& g) {
+    state_of(y).is_reached = true;
+    state_of(y).gradients.push_back(alias(g));
   }
 
-  Expr gradient_of(const Expr& x) {
-    const std::vector<Expr>& gradients = state_of(x).gradients;
-    return gradients.empty() ? uniform(x.dtype(), x.shape()) : alias(gradients.front());
+  std::vector<std::optional<Expr>> gradients_of(const std::vector<Expr>& xs) {
+    // A gradient has the type of its tensor, which is all that `infer` asks.
+    const bool only_types = Trace::current().has_unknowns();
+    for (; !only_types && !order_.empty(); order_.pop_back()) pass_back(*order_.back());
+
+    std::vector<std::optional<Expr>> gradients;
+    for (const Expr& x : xs) {
+      gradients.push_back(only_types ? placeholder("vjp", x.dtype(), x.shape()) : gradient_of(x));
+    }
+    return gradients;
   }
 
  private:
   struct State {
     bool is_visited = false;
-    bool is_needed = false;  ///< it is one of `wrt`, or depends on one
+    bool is_needed = false;   ///< it is one of `wrt`, or depends on one
+    bool is_reached = false;  ///< it has a gradient, if only one of zeros
     std::vector<Expr> gradients;
   };
+
+  std::optional<Expr> gradient_of(const Expr& x) {
+    const State& state = state_of(x);
+    if (!state.is_reached) return std::nullopt;
+    return state.gradients.empty() ? uniform(x.dtype(), x.shape()) : alias(state.gradients.front());
+  }
 
   State& state_of(const Expr& expr) { return states_[identity_of(expr)]; }
 
@@ -68,8 +79,8 @@ class Backward {
     };
     for (enter(root); !path.empty();) {
       const Expr& expr = *path.back().first;
-      if (const std::size_t next = path.back().second++; next < source_count(expr)) {
-        enter(source_of(expr, next));
+      if (const std::size_t next = path.back().second++; next < sources_of(expr).size()) {
+        enter(sources_of(expr)[next]);
         continue;
       }
       if (std::ranges::count(wanted_sources(expr), true) > 0) state_of(expr).is_needed = true;
@@ -79,14 +90,17 @@ class Backward {
   }
 
   std::vector<bool> wanted_sources(const Expr& expr) {
-    std::vector<bool> wanted(source_count(expr));
-    for (std::size_t k = 0; k < wanted.size(); ++k) {
-      wanted[k] = state_of(source_of(expr, k)).is_needed;
-    }
+    std::vector<bool> wanted;
+    for (const Expr& source : sources_of(expr)) wanted.push_back(state_of(source).is_needed);
     return wanted;
   }
 
   void pass_back(const Expr& expr) {
+    if (!state_of(expr).is_reached) return;
+    const std::span<const Expr> sources = sources_of(expr);
+    for (const Expr& source : sources) {
+      if (is_inexact(source.dtype())) state_of(source).is_reached = true;
+    }
     std::vector<Expr>& received = state_of(expr).gradients;
     if (received.empty()) return;
     const Expr g = sum_gradients(received);
@@ -95,10 +109,12 @@ class Backward {
     const std::vector<bool> wanted = wanted_sources(expr);
     if (std::ranges::count(wanted, true) == 0) return;
     const Gradients passed =
-        original_of(expr) != nullptr ? Gradients{g} : expr.node()->gradient(expr, g, wanted);
+        originals_of(expr) != nullptr ? Gradients{g} : expr.node()->gradient(expr, g, wanted);
     for (std::size_t k = 0; k < passed.size(); ++k) {
       const std::optional<Expr>& one = passed[k];
-      if (wanted[k] && one) state_of(source_of(expr, k)).gradients.push_back(*one);
+      if (!wanted[k] || !one) continue;
+      state_of(sources[k]).is_reached = true;
+      state_of(sources[k]).gradients.push_back(*one);
     }
   }
 
@@ -132,30 +148,37 @@ Expr read_seed(const Expr& y, const Argument& g) {
   return seed;
 }
 
-}  // namespace
-
-std::vector<Expr> vjp(const Argument& y, const Argument& wrt, const Argument& g) {
+std::vector<std::optional<Expr>> gradients_or_none(const Argument& y, const Argument& wrt,
+                                                   const Argument& g) {
   const std::vector<Expr> ys = vjp_tensors("y", y);
   const std::vector<Expr> xs = vjp_tensors("wrt", wrt);
   const std::vector<Argument> gs = one_or_many(g);
   if (gs.size() != ys.size()) {
     fail(ErrorKind::value, "vjp: y holds {} tensors, but g holds {}", ys.size(), gs.size());
   }
-
   Backward backward(ys, xs);
   for (std::size_t k = 0; k < ys.size(); ++k) {
     if (gs[k].kind() != Argument::Kind::none) backward.seed(ys[k], read_seed(ys[k], gs[k]));
   }
-  // A gradient has the type of its tensor, which is all that `infer` asks.
-  const bool only_types = Trace::current().has_unknowns();
-  if (!only_types) backward.run();
+  return backward.gradients_of(xs);
+}
 
-  std::vector<Expr> gradients;
-  for (const Expr& x : xs) {
-    gradients.push_back(only_types ? placeholder("vjp", x.dtype(), x.shape())
-                                   : backward.gradient_of(x));
+}  // namespace
+
+std::vector<Expr> vjp(const Argument& y, const Argument& wrt, const Argument& g) {
+  const std::vector<std::optional<Expr>> found = gradients_or_none(y, wrt, g);
+  std::vector<Expr> gradients = vjp_tensors("wrt", wrt);
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    const std::optional<Expr>& one = found[k];
+    gradients[k] = one ? *one : uniform(gradients[k].dtype(), gradients[k].shape());
   }
   return gradients;
+}
+
+std::vector<std::optional<Expr>> internal::vjp_or_none(const std::vector<Expr>& ys,
+                                                       const std::vector<Expr>& wrt,
+                                                       const std::vector<Expr>& gs) {
+  return gradients_or_none(ys, wrt, gs);
 }
 
 }  // namespace ixjit

@@ -90,11 +90,16 @@ Expr baked_divisor(DType dtype, std::int64_t value) {
   return make({"full", dtype, {}, {}, Mapped{element}});
 }
 
-Expr binary_operand(std::string_view name, const Operand& operand, DType dtype, bool is_divisor) {
+Expr binary_operand(std::string_view name, Op op, const Operand& operand, DType dtype,
+                    bool is_right) {
   if (const auto* tensor = std::get_if<Expr>(&operand.value)) return astype(*tensor, dtype);
+  // A number is compared as a fill would store it, so that a sentinel is found again.
+  if (is_comparison(op)) return tensor_like(name, "a number", operand, dtype);
   const auto& number = std::get<Scalar>(operand.value);
+  require_kind(name, number, dtype);
   const Bits bits = to_bits(name, number, computing_dtype(dtype));
   const std::optional<std::int64_t> value = exact_i64(number);
+  const bool is_divisor = is_right && (op == Op::floor_divide || op == Op::modulo);
   if (is_divisor && is_integer(dtype) && value) return baked_divisor(dtype, *value);
   return uniform(computing_dtype(dtype), {}, bits);
 }
@@ -102,8 +107,8 @@ Expr binary_operand(std::string_view name, const Operand& operand, DType dtype, 
 Expr binary(std::string_view name, Op op, const Operand& a, const Operand& b, bool swaps = false) {
   const DType dtype = common_dtype(name, a, b, /*may_widen=*/true);
   require_operator(name, op, dtype);
-  const Expr left = binary_operand(name, a, dtype, false);
-  const Expr right = binary_operand(name, b, dtype, op == Op::floor_divide || op == Op::modulo);
+  const Expr left = binary_operand(name, op, a, dtype, /*is_right=*/false);
+  const Expr right = binary_operand(name, op, b, dtype, /*is_right=*/true);
 
   ElementGradient gradient;
   if (!is_comparison(op) && dtype != DType::boolean) {

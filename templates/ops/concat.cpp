@@ -91,14 +91,16 @@ void require_pieces(std::string_view operation, const std::vector<Expr>& xs) {
 Expr concatenated(std::string_view operation, const std::vector<Expr>& xs, std::size_t axis) {
   Dims shape = common_shape(operation, xs, axis);
   std::vector<Expr> pieces;
+  std::vector<Expr> empties;
   std::vector<std::int64_t> starts{0};
   for (const Expr& x : xs) {
+    (x.shape()[axis] == 0 ? empties : pieces).push_back(x);
     if (x.shape()[axis] == 0) continue;
-    pieces.push_back(x);
     starts.push_back(extent_sum(operation, starts.back(), x.shape()[axis]));
   }
   shape[axis] = starts.back();
-  if (pieces.size() == 1 && pieces.front().shape() == shape) return alias(pieces.front());
+  if (pieces.size() == 1 && pieces.front().shape() == shape)
+    return ignoring(pieces.front(), empties);
 
   auto gradient = [axis, starts](const Expr&, const Expr& g, const std::vector<bool>& wanted) {
     Gradients gradients(wanted.size());
@@ -108,8 +110,9 @@ Expr concatenated(std::string_view operation, const std::vector<Expr>& xs, std::
     }
     return gradients;
   };
-  return make({operation, xs.front().dtype(), shape, std::move(pieces),
-               Mapped{ConcatRule{axis, std::move(starts)}}, std::move(gradient)});
+  const Expr whole = make({operation, xs.front().dtype(), shape, std::move(pieces),
+                           Mapped{ConcatRule{axis, std::move(starts)}}, std::move(gradient)});
+  return empties.empty() ? whole : ignoring(whole, empties);
 }
 
 void require_rows(std::string_view operation, const Expr& xs) {

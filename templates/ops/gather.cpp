@@ -9,7 +9,7 @@ Expr gathered(const Expr& x, const Selection& selection, const Operand& fill) {
   const Expr outside = fill_like(selection.operation, "fill", fill, x.dtype());
   if (selection.lookups.empty()) return viewed(selection.operation, x, selection.view);
   // Any index into an empty axis is either skipped or reported.
-  if (is_empty(x.shape())) return expand(outside, selection.view.shape);
+  if (is_empty(x.shape())) return ignoring(expand(outside, selection.view.shape), {x});
 
   const SelectionLayout& layout = selection;
   std::vector<Expr> operands = selection.operands(x);

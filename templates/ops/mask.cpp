@@ -78,7 +78,8 @@ std::vector<Expr> all_true_of(const Expr& mask, const std::vector<Expr>& xs) {
     if (tally && tally->count > 0) {
       picked.push_back(Compaction{mask, tally->table, tally->count, false}.elements(x));
     } else {
-      picked.push_back(uniform(x.dtype(), {tally || is_empty(mask.shape()) ? 0 : unknown}));
+      const Dims shape{tally || is_empty(mask.shape()) ? 0 : unknown};
+      picked.push_back(ignoring(uniform(x.dtype(), shape), {x}));
     }
   }
   return picked;
@@ -150,7 +151,7 @@ std::pair<Expr, Expr> compact(const Expr& x, const Expr& m, const Setting& size,
   if (!is_known(shape) || !is_known(x.shape()) || !is_known(m.shape())) {
     return {placeholder("compact", x.dtype(), shape), placeholder("compact", DType::i64, {})};
   }
-  if (is_empty(m.shape())) return {expand(padding, shape), uniform(DType::i64, {})};
+  if (is_empty(m.shape())) return {ignoring(expand(padding, shape), {x}), uniform(DType::i64, {})};
 
   const std::int64_t length = std::min(wanted, element_count(m.shape()));
   const Compaction first{m, Trace::current().counted(m), length, true};

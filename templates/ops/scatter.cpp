@@ -52,7 +52,7 @@ Expr scattered(const Expr& x, const Selection& selection, const Operand& values,
   const Expr updates =
       broadcast_values(tensor_like(layout.operation, "values", values, x.dtype()), selection);
   // Any index into an empty axis is either skipped or reported.
-  if (is_empty(x.shape()) || is_empty(layout.view.shape)) return alias(x);
+  if (is_empty(x.shape()) || is_empty(layout.view.shape)) return ignoring(x, {updates});
 
   ScatterOptions how = options;
   how.unique = options.unique || layout.unique || layout.lookups.empty();

@@ -15,6 +15,22 @@ Operand to_operand(std::string_view operation, std::string_view name, const Argu
   return to_tensor(operation, name, argument, beside.tensor().dtype());
 }
 
+Operand to_term(std::string_view operation, std::string_view name, const Argument& argument,
+                const Argument& beside) {
+  if (argument.is_sequence() && beside.kind() == Argument::Kind::tensor) {
+    for (std::vector<const Argument*> unvisited{&argument}; !unvisited.empty();) {
+      const Argument& next = *unvisited.back();
+      unvisited.pop_back();
+      if (next.kind() == Argument::Kind::number) {
+        require_kind(operation, next.number(), beside.tensor().dtype());
+      } else if (next.is_sequence()) {
+        for (const Argument& item : next.items()) unvisited.push_back(&item);
+      }
+    }
+  }
+  return to_operand(operation, name, argument, beside);
+}
+
 NamedArguments::NamedArguments(const Operation& operation, std::span<const Argument> arguments)
     : operation_(operation), arguments_(arguments) {
   if (arguments.size() == operation.parameters.size()) return;
@@ -59,6 +75,10 @@ std::vector<Expr> NamedArguments::tensors(std::string_view name) const {
 Operand NamedArguments::operand(std::string_view name, std::string_view beside) const {
   const Argument& argument = (*this)[name];
   return to_operand(operation_.name, name, argument, beside.empty() ? argument : (*this)[beside]);
+}
+
+Operand NamedArguments::term(std::string_view name, std::string_view beside) const {
+  return to_term(operation_.name, name, (*this)[name], (*this)[beside]);
 }
 
 DType NamedArguments::dtype(std::string_view name) const {

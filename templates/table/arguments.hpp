@@ -21,6 +21,8 @@ class NamedArguments {
 
   /// A list of numbers takes the dtype of the parameter `beside`, if that is a tensor.
   Operand operand(std::string_view name, std::string_view beside = {}) const;
+  /// The same for arithmetic: see `to_term`.
+  Operand term(std::string_view name, std::string_view beside) const;
   Operand values() const { return operand("values", "x"); }
 
   DType dtype(std::string_view name) const;
@@ -46,5 +48,9 @@ class NamedArguments {
 /// A number as it is, and anything else as a tensor. A list takes a tensor's dtype from `beside`.
 Operand to_operand(std::string_view operation, std::string_view name, const Argument& argument,
                    const Argument& beside);
+
+/// The same for arithmetic, where each number of a list must be of a kind that mixes with `beside`.
+Operand to_term(std::string_view operation, std::string_view name, const Argument& argument,
+                const Argument& beside);
 
 }  // namespace ixjit

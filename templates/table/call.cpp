@@ -90,8 +90,10 @@ Argument internal::call_operator(std::string_view symbol, List<Argument> operand
     fail(ErrorKind::type,
          "tensors have no operator {}; they have + - * / // % & | ~ and the comparisons", symbol);
   }
-  const Operand a = to_operand(symbol, "the left operand", operands[0], operands[1]);
-  return found->apply(a, to_operand(symbol, "the right operand", operands[1], operands[0]));
+  const bool compares = symbol.find_first_of("<=>") != std::string_view::npos;
+  const auto read = compares ? to_operand : to_term;
+  const Operand a = read(symbol, "the left operand", operands[0], operands[1]);
+  return found->apply(a, read(symbol, "the right operand", operands[1], operands[0]));
 }
 
 }  // namespace ixjit

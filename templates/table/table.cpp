@@ -242,9 +242,9 @@ void TableBuilder::add_masks_and_values() {
       "Converts x. Floats round to nearest even; float to integer truncates and saturates.",
       "astype(x, 'i32')", [](Given in) { return astype(in.tensor("x"), in.dtype("dtype")); });
   add("minimum", {a, b}, "The lesser of a and b, or NaN if either is.", "minimum(x, 2)",
-      [](Given in) { return minimum(in.operand("a", "b"), in.operand("b", "a")); });
+      [](Given in) { return minimum(in.term("a", "b"), in.term("b", "a")); });
   add("maximum", {a, b}, "The greater of a and b, or NaN if either is.", "maximum(x, 2)",
-      [](Given in) { return maximum(in.operand("a", "b"), in.operand("b", "a")); });
+      [](Given in) { return maximum(in.term("a", "b"), in.term("b", "a")); });
 }
 
 void TableBuilder::add_gradients() {
@@ -270,6 +270,8 @@ void TableBuilder::add_gradients() {
         return put_along_axis_grad(in.tensor("g"), in.tensor("x"), in["i"], in.values(), in["axis"],
                                    in.scatter_options());
       });
+  add("stop_gradient", {x}, "x, with no gradient: vjp passes nothing through it.",
+      "stop_gradient(x)", [](Given in) { return stop_gradient(in.tensor("x")); });
   add("vjp",
       {required("y", Role::tensors), required("wrt", Role::tensors), required("g", Role::tensors)},
       "Inside a traced function: the gradient of y for each of wrt, given the gradient g of y.",

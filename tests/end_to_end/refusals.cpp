@@ -57,7 +57,7 @@ TEST_CASE("a wrong dtype is a type error") {
 
 TEST_CASE("a wrong shape, axis, option or number is a value error") {
   check_refused(ixjit::ErrorKind::value, {"n + 300",
-                                          "n * 1.5",
+                                          "n < 1.5",
                                           "u + -1",
                                           "n < 128",
                                           "x + x.T",

@@ -71,7 +71,8 @@ def test_astype(x, dtype):
     ("text", "kind"),
     [
         ("u8 + 300", ValueError),
-        ("u8 * 1.5", ValueError),
+        ("u8 * 1.5", TypeError),
+        ("u8 < 1.5", ValueError),
         ("u8 + f32", TypeError),
         ("u8 / u8", TypeError),
     ],

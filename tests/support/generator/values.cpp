@@ -34,11 +34,11 @@ std::string spell_operation(Binary op, const Term& a, const Term& b) {
   return fmt::format("({} {} {})", a.text, symbol, b.text);
 }
 
-Term draw_other_operand(Draft& draft, const Term& x) {
+Term draw_other_operand(Draft& draft, const Term& x, Binary op) {
   Random& random = draft.random;
   if (reference::is_half(x.dtype()) && random.one_in(4)) {
     const Array number = draw_array(random, DType::f32, {}, Flavour::fractions);
-    return {spell(number, 0), number};
+    return {spell(number, 0), op >= Binary::equal ? astype(number, x.dtype()) : number};
   }
   if (random.one_in(3)) {
     return draft.scalar(x.dtype(), random.pick({draft.brief.flavour, Flavour::whole}));
@@ -64,7 +64,7 @@ void pass_share(Binary op, const Term& side, const Term& other, bool is_second, 
 Term draw_binary(Draft& draft, const Term& x) {
   const Binary op = draw_operator(draft, x.dtype());
   Term a = x;
-  Term b = draw_other_operand(draft, x);
+  Term b = draw_other_operand(draft, x, op);
   if (draft.random.one_in(3)) std::swap(a, b);
   // Dividing by a zero of unspecified sign would give an infinity of unspecified sign.
   const bool divides = op == Binary::divide || op == Binary::floor_divide;
@@ -103,6 +103,12 @@ Term draw_astype(Draft& draft, const Term& x) {
           x.backward};
 }
 
+Term draw_stop_gradient(Draft& draft, const Term& x) {
+  Term term{"stop_gradient(" + x.text + ")", x.value};
+  if (draft.brief.differentiable) term.backward = [](const Array&, std::vector<Array>&) {};
+  return term;
+}
+
 }  // namespace
 
 Ending finish_with_vjp(Draft& draft, const Term& y) {
@@ -128,7 +134,8 @@ Ending finish_with_vjp(Draft& draft, const Term& y) {
 }
 
 Steps value_steps() {
-  return {draw_binary, draw_binary, draw_binary, draw_unary, draw_astype, draw_astype};
+  return {draw_binary, draw_binary, draw_binary,       draw_unary,
+          draw_astype, draw_astype, draw_stop_gradient};
 }
 
 }  // namespace support
