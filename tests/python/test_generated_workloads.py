@@ -7,6 +7,8 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
 
+import fusion
+from comparison.chains import generate_chain
 from comparison.generator import FAMILIES, generate
 from comparison.measure import Effort, measure
 from comparison.steps import IXJIT
@@ -51,3 +53,11 @@ def test_ixjit_and_numpy_agree(number):
     measurement = measure(workload, ["ixjit", "numpy"], Effort(rounds=0, turn_seconds=0))
     assert not measurement.failures, workload.description
     assert set(measurement.first_call) == {"ixjit", "numpy"}
+
+
+@pytest.mark.parametrize("number", range(16))
+def test_a_chain_gives_the_same_fused_and_one_operation_at_a_time(number):
+    chain = generate_chain(0, number, SMALL)
+    assert chain == generate_chain(0, number, SMALL)
+    race = fusion.race_of(chain)
+    assert fusion.agree(race.ours(), race.yardstick()), chain.workload.description
