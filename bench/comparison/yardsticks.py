@@ -40,15 +40,15 @@ def look_ups(rounds: int) -> Race:
 
 
 def cache_write(tokens: int) -> Race:
-    def write(cache: Any, slots: Any, a: Any, b: Any, **out: Any) -> Any:
-        return ixjit.index_reduce(cache, slots, ixjit.concat([a, b], 1), 0, **out)
+    def write(cache: Any, slots: Any, a: Any, b: Any, into: Any = None) -> Any:
+        return ixjit.index_reduce(cache, slots, ixjit.concat([a, b], 1), 0, out=into)
 
     ours, theirs = (numbers((32768, 576), np.float16) for _ in range(2))
     slots = np.random.default_rng(0).permutation(len(ours))[:tokens]
     rest = slots, numbers((tokens, 512), np.float16), numbers((tokens, 64), np.float16)
     return Race(
         partial(ixjit.jit(write), ours, *rest, out=ours),
-        partial(write, theirs, *rest, out=theirs),
+        partial(write, theirs, *rest, into=theirs),
         "unfused",
     )
 
