@@ -2,20 +2,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
 #include "base/arithmetic.hpp"
-#include "codegen/ir/loops.hpp"
 
 namespace ixjit {
 namespace {
 
-/// Leaves room for the sums and small products that schedules make of byte counts.
 constexpr std::int64_t most_bytes = std::int64_t{1} << 56;
-
-std::int64_t saturating_product(std::int64_t a, std::int64_t b) {
-  return std::min(checked_multiply(a, b).value_or(most_bytes), most_bytes);
-}
 
 /// `visits` says how often the body of each loop runs, from the one around that in question down to
 /// `nest`.
@@ -35,7 +28,7 @@ std::int64_t bytes_inside(const Nest& nest, std::vector<std::int64_t>& visits) {
     }
   }
   for (const Nest& inner : nest.inner) {
-    visits.push_back(saturating_product(visits.back(), inner.extent));
+    visits.push_back(capped_product(visits.back(), inner.extent));
     add(bytes_inside(inner, visits));
     visits.pop_back();
   }
@@ -64,6 +57,15 @@ LoopSet lookup_dependencies(const Instruction& sum, const std::vector<LoopSet>& 
   return set;
 }
 
+LoopSet lookup_loops(const Code& code) {
+  const std::vector<LoopSet> needs = dependencies(code);
+  LoopSet loops = 0;
+  for (const Instruction& sum : code) {
+    if (sum.is_address) loops |= lookup_dependencies(sum, needs);
+  }
+  return loops;
+}
+
 std::int64_t width_of(const Statement& statement) {
   return size_of(statement.code[statement.value].dtype);
 }
@@ -83,22 +85,16 @@ std::size_t count_statements(const Nest& nest) {
   return count;
 }
 
-Move checks_of(const Scatter& scatter) {
-  const std::vector<LoopSet> needs = dependencies(scatter.code);
-  Move move;
-  for (std::size_t ref = 0; ref < scatter.code.size(); ++ref) {
-    if (scatter.code[ref].op != Op::check) continue;
-    Statement statement{.value = static_cast<Ref>(ref)};
-    statement.code = needed_by(scatter.code, {&statement.value, 1});
-    std::vector<Number> extents;
-    for (std::size_t depth = 0; depth < scatter.loops.size(); ++depth) {
-      const bool needed = (needs[ref] & loop_bit(depth)) != 0;
-      extents.push_back(needed ? scatter.loops[depth].extent : Number(1));
-    }
-    merge_loops(statement.code, extents);
-    move.nests.push_back(nest_around(std::move(statement), extents));
-  }
-  return move;
+std::int64_t count_checks(const Code& code) {
+  return std::ranges::count(code, Op::check, &Instruction::op);
+}
+
+bool has_complex(const Code& code) {
+  return std::ranges::any_of(code, is_complex, &Instruction::dtype);
+}
+
+std::int64_t capped_product(std::int64_t a, std::int64_t b) {
+  return std::min(checked_multiply(a, b).value_or(most_bytes), most_bytes);
 }
 
 }  // namespace ixjit

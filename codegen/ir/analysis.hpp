@@ -4,16 +4,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "codegen/ir/transfer.hpp"
 
 namespace ixjit {
-
-constexpr bool is_division(Op op) {
-  return op == Op::quotient || op == Op::remainder || op == Op::wrap;
-}
 
 /// Calls `visit(Ref)` for each operand and addend.
 template <class Visit>
@@ -45,6 +40,9 @@ std::vector<LoopSet> dependencies(const Code& code);
 /// The loops that the addends of a sum depend on: those along which an address is looked up.
 LoopSet lookup_dependencies(const Instruction& sum, const std::vector<LoopSet>& dependencies);
 
+/// The loops along which any address is looked up.
+LoopSet lookup_loops(const Code& code);
+
 /// The sum that a load reads at.
 inline const Instruction& address_of(const Code& code, const Instruction& load) {
   return code[static_cast<std::size_t>(load.operands[0])];
@@ -62,7 +60,10 @@ std::int64_t bytes_per_step(const Nest& nest);
 
 std::size_t count_statements(const Nest& nest);
 
-/// The checks of a Scatter alone, each over only the loops that it depends on.
-Move checks_of(const Scatter& scatter);
+std::int64_t count_checks(const Code& code);
+bool has_complex(const Code& code);
+
+/// `a * b`, or a bound that leaves room for the sums and small products that schedules make of it.
+std::int64_t capped_product(std::int64_t a, std::int64_t b);
 
 }  // namespace ixjit

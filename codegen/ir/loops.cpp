@@ -155,6 +155,17 @@ Nest nest_around(Statement statement, std::span<const Number> extents) {
   return nest;
 }
 
+Ref append(Code& code, Instruction instruction) {
+  code.push_back(std::move(instruction));
+  return static_cast<Ref>(code.size()) - 1;
+}
+
+Ref append_load(Code& code, DType dtype, Pointer base, Ref address) {
+  return append(
+      code,
+      {.op = Op::load, .dtype = dtype, .operands = {address, no_ref, no_ref}, .address = {base}});
+}
+
 Code needed_by(const Code& code, std::span<Ref> roots) {
   std::vector<bool> used(code.size());
   for (const Ref root : roots) {
@@ -176,6 +187,12 @@ Code needed_by(const Code& code, std::span<Ref> roots) {
   }
   std::ranges::for_each(roots, renumber);
   return kept;
+}
+
+Statement pruned(Statement statement) {
+  std::array roots{statement.value, statement.at};
+  Code code = needed_by(statement.code, roots);
+  return {std::move(code), roots[0], roots[1], statement.destination, statement.in_place};
 }
 
 }  // namespace ixjit

@@ -38,7 +38,14 @@ void fuse_siblings(std::vector<Nest>& siblings, std::size_t depth);
 /// A perfect nest of one or more loops.
 Nest nest_around(Statement statement, std::span<const Number> extents);
 
+Ref append(Code& code, Instruction instruction);
+/// Also how a schedule notes where it stores: by the load that would read the element back.
+Ref append_load(Code& code, DType dtype, Pointer base, Ref address);
+
 /// Only what `roots` need, with them renumbered to match. A root may be `no_ref`.
 Code needed_by(const Code& code, std::span<Ref> roots);
+
+/// With only the code that it needs.
+Statement pruned(Statement statement);
 
 }  // namespace ixjit

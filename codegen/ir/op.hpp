@@ -45,12 +45,56 @@ enum class Op : std::uint8_t {
   not_equal,
   less,  ///< not on complex numbers
   less_equal,
+
+  // Primitives that only a Formula has. It also has `constant`, `select`, and on real numbers
+  // `negate` to `divide` and `bit_and` to `less_equal`. There integers divide as in C.
+  convert,      ///< as in C, and between f16 and f32. A float that does not fit gives any value
+  reinterpret,  ///< the same bits
+  pair,         ///< the complex number whose halves have the bits of `a` and `b`
+  low_half,     ///< the bits of a complex number's real part
+  high_half,
+  absolute,  ///< these four are on floats, as in C
+  floor,
+  copy_sign,
+  fmod,
+  bit_xor,
+  shift_left,
+  shift_right,
+  divide_wide,  ///< `(a * 2^64 + b) / c`, all u64, where `a < c < 2^63`
 };
 
-std::string_view name_of(Op op);
+struct OpTraits {
+  enum class Kind : std::uint8_t {
+    affine,      ///< `loop` and `sum`
+    bounded,     ///< relates an integer to the `bound`
+    move,        ///< brings a value, chooses one or changes its dtype
+    arithmetic,  ///< gives its operands' dtype
+    comparison,  ///< gives bool
+    primitive,
+  };
 
-/// How many of `a`, `b` and `c` it takes. A sum's operands are its addends instead.
-int arity_of(Op op);
+  Op op;
+  std::string_view name;
+  int arity;  ///< how many of `a`, `b` and `c` it takes. A sum's operands are its addends instead
+  Kind kind;
+  bool divides = false;
+  bool confines = false;  ///< it gives a coordinate in 0..bound-1
+  bool is_bitwise = false;
+  bool needs_order = false;  ///< which complex numbers lack
+
+  /// Whether `Graph::apply` takes it.
+  bool computes() const { return kind == Kind::arithmetic || kind == Kind::comparison; }
+};
+
+const OpTraits& traits_of(Op op);
+
+inline std::string_view name_of(Op op) { return traits_of(op).name; }
+inline bool is_comparison(Op op) { return traits_of(op).kind == OpTraits::Kind::comparison; }
+
+/// Of a coordinate, by its `bound`.
+inline bool is_division(Op op) {
+  return traits_of(op).kind == OpTraits::Kind::bounded && traits_of(op).divides;
+}
 
 /// The memory that a Pointer is into.
 enum class Space : std::uint8_t {

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "codegen/ir/analysis.hpp"
-#include "codegen/ir/transfer.hpp"
+#include "codegen/ir/scatter.hpp"
 
 namespace ixjit {
 namespace {
@@ -51,8 +51,8 @@ std::string instruction_text(const Code& code, const Instruction& instruction) {
     return high.is(0) ? text : text + fmt::format(" {:#x}", static_cast<std::uint64_t>(high.value));
   }
   for_each_operand(instruction, [&](Ref operand) { text += fmt::format(" %{}", operand); });
-  if (instruction.op <= Op::within) text += " by " + to_string(instruction.bound);
-  return text;
+  const bool has_bound = traits_of(instruction.op).kind == OpTraits::Kind::bounded;
+  return has_bound ? text + " by " + to_string(instruction.bound) : text;
 }
 
 /// Writes the loops of a box, and leaves `indent` inside them.
@@ -71,26 +71,20 @@ std::string transfer_text(const Move& move) {
 }
 
 std::string transfer_text(const Scatter& scatter) {
-  constexpr std::array names{"assign", "add", "mul", "mean", "amin", "amax"};
   const Reduction& reduction = scatter.reduction;
   std::string text =
       fmt::format("scatter{}{}{}\n", reduction.include_self ? "" : ", without self",
                   reduction.unique ? ", unique" : "", scatter.checks_first ? ", checks first" : "");
-  Instruction at;
   int indent = 2;
-  for (const Scatter::Loop& loop : scatter.loops) {
-    text += loop_line(indent, at.strides.size(), loop.extent, loop.ordered ? "  # in order" : "");
-    at.strides.push_back(loop.stride);
+  for (std::size_t depth = 0; const Scatter::Loop& loop : scatter.loops) {
+    text += loop_line(indent, depth++, loop.extent, loop.ordered ? "  # in order" : "");
     indent += 2;
-  }
-  for (const Scatter::Coordinate& coordinate : scatter.coordinates) {
-    at.addends.push_back({coordinate.stride, coordinate.at});
   }
   const std::string guard = scatter.guard == no_ref ? "" : fmt::format("if %{}: ", scatter.guard);
   return text + to_string(scatter.code, indent) +
-         line(indent,
-              fmt::format("{}{} {}= %{}", guard, access_text(scatter.destination, at),
-                          names.at(static_cast<std::size_t>(reduction.reduce)), scatter.value));
+         line(indent, fmt::format("{}{} {}= %{}", guard,
+                                  access_text(scatter.destination, destination_sum(scatter)),
+                                  name_of(reduction.reduce), scatter.value));
 }
 
 std::string transfer_text(const Count& count) {

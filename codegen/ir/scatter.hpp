@@ -1,26 +1,53 @@
 #pragma once
 
-// What every back end must make of a Scatter in the same way.
+// What every back end makes of a Scatter, before it chooses a schedule.
+
+#include <cstddef>
+#include <cstdint>
 
 #include "codegen/ir/analysis.hpp"
-#include "codegen/ir/transfer.hpp"
+#include "codegen/ir/reducer.hpp"
 
 namespace ixjit {
 
 /// The loops that an index or the guard depends on.
 LoopSet indexed_loops(const Scatter& scatter);
 
-/// Whether the running total is a 128-bit integer, so that a mean floors the exact sum.
-constexpr bool sums_exactly(Reduce reduce, DType dtype) {
-  return reduce == Reduce::mean && is_integer(dtype);
-}
+/// The address sum at which an update writes.
+Instruction destination_sum(const Scatter& scatter);
 
-/// Of any other running total: 16-bit floats accumulate in f32, and round once.
-constexpr DType accumulator_dtype(Reduce reduce, DType dtype) {
-  return is_half(dtype) && reduce != Reduce::assign ? DType::f32 : dtype;
-}
+/// The checks of a Scatter alone, each over only the loops that it depends on.
+Move checks_of(const Scatter& scatter);
 
-/// What joins two totals, for any reduction but `assign`.
-Op combining_op(Reduce reduce, DType dtype);
+/// A Scatter with its loops in three bands, which is all that its schedules need to know of them:
+///
+///     batches   free loops, each step of which is a scatter of its own
+///     updates   the ordered loops, in order, and then free ones that the indices depend on
+///     row       free loops that no index depends on. At least one, if only of a single step
+///
+/// With no ordered loop, its updates are `unique`. Counts saturate, far above what memory holds.
+struct Bands {
+  explicit Bands(Scatter given);
+
+  Scatter scatter;
+  Reducer reducer;
+  std::size_t first_update = 0;
+  std::size_t first_row = 0;
+
+  /// Of the loops from `first` up to `end`.
+  std::int64_t steps(std::size_t first, std::size_t end) const;
+  std::int64_t row_elements() const { return steps(first_row, scatter.loops.size()); }
+  std::int64_t row_bytes() const { return row_elements() * size_of(reducer.dtype); }
+
+  /// The rows of the destination that the loops from `first` inward can reach.
+  std::int64_t targets(std::size_t first) const;
+
+  /// The traffic that one update is worth, and that all are.
+  std::int64_t update_bytes() const;
+  std::int64_t bytes() const { return capped_product(steps(0, first_row), update_bytes()); }
+
+  /// Whether an update can be applied to the destination alone, with no total kept aside.
+  bool runs_in_place() const { return scatter.reduction.unique || reducer.runs_in_place(); }
+};
 
 }  // namespace ixjit

@@ -71,22 +71,16 @@ struct Arguments {
 /// that spec, so two schedules with one key have the same code. List every field that it reads.
 class Spec {
  public:
-  /// A choice that shapes the code.
-  template <class T>
-  void fix(T choice) {
-    fix_word(static_cast<std::int64_t>(choice));
-  }
-  /// An inner extent or stride. If it is passed, the code may still assume that `divisor`, a power
-  /// of two that the caller has seen to divide it, does so.
-  void bake(Number& number, std::string_view role, std::int64_t divisor = 1);
-  /// A number that is always an argument.
-  void pass(Number& number, std::int64_t divisor = 1);
-  void pass(Address& address);
+  /// Choices that shape the code: integers, enums, and lists of them.
+  void fix(const auto&... choices) { (fix_one(choices), ...); }
+  /// An inner extent or stride.
+  void bake(Number& number, std::string_view role);
+  /// Numbers and Addresses that are always arguments.
+  void pass(auto&... fields) { (pass_one(fields), ...); }
 
   /// Lists code. Strides and factors that a schedule may have leaned on are fixed: zero, and those
   /// of the loops from `first_fixed_loop` inward, up to a size of `largest_fixed`.
-  /// `alignment` is claimed for those that it divides.
-  void add(Code& code, std::size_t first_fixed_loop, std::int64_t alignment = 1,
+  void add(Code& code, std::size_t first_fixed_loop,
            std::int64_t largest_fixed = std::numeric_limits<std::int64_t>::max());
 
   /// Stands for all that has been listed, other than the values of numbers.
@@ -101,17 +95,23 @@ class Spec {
   Bound bind(Baking& baking);
 
  private:
-  struct Listed {
-    Number* number;
-    std::int64_t divisor;
-  };
-
+  template <class T>
+  void fix_one(const T& choice) {
+    if constexpr (requires { choice.size(); }) {
+      fix_word(std::ssize(choice));
+      for (const auto& each : choice) fix_one(each);
+    } else {
+      fix_word(static_cast<std::int64_t>(choice));
+    }
+  }
   void fix_word(std::int64_t word);
+  void pass_one(Number& number);
+  void pass_one(Address& address);
 
   std::string outline_;
   std::vector<Bakeable> bakeable_;
-  std::vector<Listed> baked_;
-  std::vector<Listed> passed_;
+  std::vector<Number*> baked_;
+  std::vector<Number*> passed_;
   std::vector<Address*> addresses_;
 };
 

@@ -22,7 +22,6 @@ inline constexpr int no_slot = -1;
 struct Number {
   std::int64_t value = 0;
   int slot = no_slot;
-  std::int64_t divisor = 1;  ///< of a passed number: a power of two known to divide it
 
   Number() = default;
   Number(std::int64_t baked) : value(baked) {}
@@ -64,6 +63,7 @@ struct Instruction {
   std::array<Number, 2> bits = {};  ///< a constant's low and high words
   Address address = {};             ///< a load's
   bool is_address = false;          ///< of a sum that only loads, or a statement's `at`, use
+  bool is_sorted = false;           ///< of a load of indices: a hint that they are in order
   bool always_baked = false;        ///< of a constant that is worth a kernel of its own: a divisor
   bool small_bound = false;         ///< `bound` is below 2^31
   bool nonnegative = false;         ///< a quotient's or remainder's operand is never below zero

@@ -19,6 +19,7 @@ Ref Encoder::value(Term term) {
     instruction = encode_sum(term);
   } else if (data.op == Op::load) {
     instruction.address.pointer = data.pointer;
+    instruction.is_sorted = data.number == 1;
     instruction.operands[0] = address(data.operands[0], instruction.address.pointer);
   } else if (data.op == Op::constant) {
     instruction.bits = {static_cast<std::int64_t>(data.bits.low),

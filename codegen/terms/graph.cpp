@@ -98,6 +98,12 @@ Term Graph::load(DType dtype, Pointer base, Term byte_offset) {
                  .range = range_of_dtype(dtype)});
 }
 
+Term Graph::sorted(Term a) {
+  TermData data = (*this)[a];
+  data.number = 1;
+  return data.op == Op::load ? intern(std::move(data)) : a;
+}
+
 Term Graph::cast(Term a, DType dtype) {
   const TermData& from = (*this)[a];
   if (from.dtype == dtype) return a;
@@ -133,20 +139,25 @@ Term Graph::select(Term condition, Term if_true, Term if_false) {
 
 Term Graph::apply(Op op, Term a, Term b) {
   const DType dtype = (*this)[a].dtype;
-  ensure(op >= Op::negate && (arity_of(op) == 2) == static_cast<bool>(b), "a misused operation");
+  const OpTraits& traits = traits_of(op);
+  ensure(traits.computes() && (traits.arity == 2) == static_cast<bool>(b), "a misused operation");
   ensure(!b || (*this)[b].dtype == dtype, "an operation on mixed dtypes");
   if (op == Op::less && known(b)) return below(a, known(b).value_or(0));
   if (op == Op::bit_and && dtype == DType::boolean) {
     // Conditions that templates join must fold as their loops are split.
     for (const auto& [test, other] : {std::pair(a, b), std::pair(b, a)}) {
       const Op computed = (*this)[other].op;
+      const bool is_0_or_1 = computed == Op::within || traits_of(computed).computes();
       if (test == truth(false)) return test;
-      if (test == truth(true) && (computed == Op::within || computed >= Op::bit_and)) return other;
+      if (test == truth(true) && is_0_or_1) return other;
     }
     if (a == truth(true) && b == a) return a;
   }
-  const DType result = op >= Op::equal ? DType::boolean : dtype;
-  return intern({.op = op, .dtype = result, .operands = {a, b}, .range = range_of_dtype(result)});
+  return unfolded(op, is_comparison(op) ? DType::boolean : dtype, {a, b});
+}
+
+Term Graph::unfolded(Op op, DType dtype, const std::array<Term, 3>& operands) {
+  return intern({.op = op, .dtype = dtype, .operands = operands, .range = range_of_dtype(dtype)});
 }
 
 Term Graph::rebuild(const TermData& original, const std::array<Term, 3>& operands) {
@@ -166,8 +177,10 @@ Term Graph::rebuild(const TermData& original, const std::array<Term, 3>& operand
       return within(a, original.bound);
     case Op::constant:
       return intern(original);
-    case Op::load:
-      return load(original.dtype, original.pointer, a);
+    case Op::load: {
+      const Term loaded = load(original.dtype, original.pointer, a);
+      return original.number == 1 ? sorted(loaded) : loaded;
+    }
     case Op::cast:
       return cast(a, original.dtype);
     case Op::select:

@@ -56,7 +56,7 @@ struct TermData {
   DType dtype = DType::i64;
   std::array<Term, 3> operands = {};
   std::int64_t bound = 0;   ///< also a loop's extent
-  std::int64_t number = 0;  ///< a sum's constant; a loop's identity; 1 in a baked constant
+  std::int64_t number = 0;  ///< a sum's constant; a loop's identity; 1 if baked, or `sorted`
   Bits bits = {};
   Pointer pointer = {};
   std::vector<Addend> addends = {};  ///< by id; none is a sum, and no factor is zero
@@ -111,11 +111,15 @@ class Graph {
   /// An integer that is baked into the kernel: worth it for a divisor.
   Term baked(DType dtype, std::int64_t value);
   Term load(DType dtype, Pointer base, Term byte_offset);
+  /// The same value. If it is a load, schedules are told that its tensor is in order.
+  Term sorted(Term a);
   Term cast(Term a, DType dtype);
   /// Both sides may be evaluated, so clamp the coordinates that each reads.
   Term select(Term condition, Term if_true, Term if_false);
-  /// Any operation from `negate` on.
+  /// Arithmetic, or a comparison.
   Term apply(Op op, Term a, Term b = {});
+  /// Any operation on values, exactly as it is given.
+  Term unfolded(Op op, DType dtype, const std::array<Term, 3>& operands);
 
   /// A term like `original`, over other operands, simplified anew. Not for a sum or a loop.
   Term rebuild(const TermData& original, const std::array<Term, 3>& operands);

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "codegen/cuda/emit/routine.hpp"
+#include "codegen/cuda/emit/tile.hpp"
 #include "runtime/cuda/executable.hpp"
 #include "runtime/cuda/gpu.hpp"
 

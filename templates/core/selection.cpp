@@ -67,8 +67,9 @@ SelectionLayout::Place SelectionLayout::locate(Reader& in, const Coordinates& at
     place.guard = place.guard ? graph.apply(Op::bit_and, place.guard, condition) : condition;
   };
   for (std::size_t k = 0; k < lookups.size(); ++k) {
-    const auto& [axis, mode, shape, first, axes] = lookups[k];
-    const Term index = in.read(k + 1, broadcast_coordinates(graph, shape, at, first));
+    const auto& [axis, mode, shape, first, axes, is_sorted] = lookups[k];
+    Term index = in.read(k + 1, broadcast_coordinates(graph, shape, at, first));
+    if (is_sorted) index = graph.sorted(index);
     if (!axis) {
       require(index);
       continue;
@@ -131,7 +132,7 @@ void Selection::look_up_positions(std::size_t axis, std::size_t axes, const Expr
                                   std::size_t first) {
   if (axes == 0) return;
   indices.push_back(positions);
-  lookups.push_back({axis, IndexMode::clip, positions.shape(), first, axes});
+  lookups.push_back({axis, IndexMode::clip, positions.shape(), first, axes, /*is_sorted=*/true});
 }
 
 void Selection::keep_where(const Expr& mask, std::size_t first) {

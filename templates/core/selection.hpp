@@ -22,6 +22,7 @@ struct SelectionLayout {
     Dims shape;
     std::size_t first;
     std::size_t axes = 1;  ///< from `axis` on, through which the index counts in row-major order
+    bool is_sorted = false;
   };
 
   struct Place {
@@ -55,7 +56,7 @@ struct Selection : SelectionLayout {
   void look_up_tuples(std::size_t axis, const Expr& tuples, IndexMode mode);
 
   /// Takes the coordinates on `axes` axes from `positions`, which count through them in row-major
-  /// order and are all in range.
+  /// order, are all in range, and ascend.
   void look_up_positions(std::size_t axis, std::size_t axes, const Expr& positions,
                          std::size_t first);
 

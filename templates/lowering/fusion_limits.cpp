@@ -75,8 +75,8 @@ class RuleProbe final : public Reader {
     } else if (data.op != Op::loop && data.op != Op::sum && data.op != Op::constant) {
       ++own.terms;
     }
-    const bool divides = data.op >= Op::divide && data.op <= Op::modulo;
-    if (data.op >= Op::negate && data.op < Op::equal) own.work += divides ? costly_work / 2 : 1;
+    const OpTraits& traits = traits_of(data.op);
+    if (traits.kind == OpTraits::Kind::arithmetic) own.work += traits.divides ? costly_work / 2 : 1;
   }
 
   const Node& node_;

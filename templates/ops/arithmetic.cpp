@@ -9,20 +9,14 @@
 namespace ixjit {
 namespace {
 
-bool is_comparison(Op op) { return op >= Op::equal; }
-
 /// Why `op` makes no sense on `dtype`, or nothing.
 std::string_view objection_to(Op op, DType dtype) {
   if (is_float8(dtype)) return "8-bit floats can only be moved";
-  const bool is_bitwise = op == Op::bit_and || op == Op::bit_or || op == Op::invert;
-  if (is_bitwise && is_inexact(dtype)) return "it is for bool and integers";
+  if (traits_of(op).is_bitwise && is_inexact(dtype)) return "it is for bool and integers";
   if (op == Op::divide && !is_inexact(dtype)) return "it is for floats, and integers have //";
-
-  const bool floors = op == Op::floor_divide || op == Op::modulo;
-  const bool orders =
-      op == Op::minimum || op == Op::maximum || op == Op::less || op == Op::less_equal;
-  if (is_complex(dtype) && (floors || orders)) return "complex numbers have no order";
-  if (dtype == DType::boolean && (floors || op == Op::subtract || op == Op::negate)) {
+  if (traits_of(op).needs_order && is_complex(dtype)) return "complex numbers have no order";
+  if (dtype == DType::boolean &&
+      (traits_of(op).divides || op == Op::subtract || op == Op::negate)) {
     return "bool has no -, // or %";
   }
   return {};

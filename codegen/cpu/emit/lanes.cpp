@@ -90,8 +90,8 @@ Value Lanes::load(Ref ref) {
   const auto varies = [&](const Multiple& addend) { return cursor_.pending(addend.of) != 0; };
   if (std::ranges::any_of(address.addends, varies)) return load_each_lane(ref);
 
-  Scattering scattering{.end = 1};
-  scattering.offsets.assign(wanted_.size(), 0);
+  WantedElements elements{.end = 1};
+  elements.offsets.assign(wanted_.size(), 0);
   for (std::size_t k = 0; k < loops_.size(); ++k) {
     if (loops_[k].reach == 1) continue;
     const Number& bytes = address.strides[cursor_.depth() + k];
@@ -99,18 +99,16 @@ Value Lanes::load(Ref ref) {
       return load_each_lane(ref);
     }
     const std::int64_t stride = bytes / size_of(dtype);
-    (stride < 0 ? scattering.begin : scattering.end) += stride * (loops_[k].reach - 1);
+    (stride < 0 ? elements.begin : elements.end) += stride * (loops_[k].reach - 1);
     for (std::size_t lane = 0; lane < wanted_.size(); ++lane) {
-      std::optional<std::int64_t>& offset = scattering.offsets[lane];
+      std::optional<std::int64_t>& offset = elements.offsets[lane];
       offset = offset.value_or(0) + stride * loops_[k].steps[lane];
     }
   }
-  // A check sees every lane, so even those that are not wanted must then hold their own elements.
-  const bool checks = std::ranges::count(cursor_.code(), Op::check, &Instruction::op) > 0;
   for (std::size_t lane = 0; lane < wanted_.size(); ++lane) {
-    if (!wanted_[lane] && !checks) scattering.offsets[lane].reset();
+    if (!wanted_[lane]) elements.offsets[lane].reset();
   }
-  return load_by_windows(b_, source_at_origin(ref), dtype, scattering);
+  return load_by_windows(b_, source_at_origin(ref), dtype, elements);
 }
 
 Value Lanes::load_each_lane(Ref ref) {

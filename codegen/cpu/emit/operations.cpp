@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "codegen/cpu/emit/arithmetic.hpp"
-#include "codegen/cpu/emit/casts.hpp"
+#include "codegen/cpu/emit/primitives.hpp"
+#include "codegen/terms/expansions.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -64,15 +64,6 @@ Value emit_check(RoutineBuilder& b, const Instruction& check, Checks checks,
   return as_unsigned(safe.get());
 }
 
-/// A computed bool and one that is still a byte meet as bytes.
-Value emit_select(Value condition, Value if_true, Value if_false) {
-  if (if_true.dtype != if_false.dtype) {
-    if_true = as_stored(if_true);
-    if_false = as_stored(if_false);
-  }
-  return select(truth(condition), if_true, if_false);
-}
-
 }  // namespace
 
 Value emit_operation(RoutineBuilder& b, const Code& code, Ref ref, Checks checks,
@@ -86,8 +77,7 @@ Value emit_operation(RoutineBuilder& b, const Code& code, Ref ref, Checks checks
   switch (instruction.op) {
     case Op::quotient:
     case Op::remainder:
-      return divide_coordinate(instruction.op, a, b.value_of(instruction.bound),
-                               instruction.nonnegative);
+      return evaluate(b, formula_of(instruction, DType::i64), a, b.value_of(instruction.bound));
     case Op::wrap:  // the Graph has made a remainder of all but a u64
       return a % b.value_of(instruction.bound);
     case Op::clamp: {
@@ -98,15 +88,13 @@ Value emit_operation(RoutineBuilder& b, const Code& code, Ref ref, Checks checks
       const Bounded given(b, instruction, a);
       return given.contains(given.index);
     }
-    case Op::cast:
-      return cast(a, code[first].dtype, instruction.dtype);
     case Op::select: {
       const Value if_true = operand(second);
       return emit_select(a, if_true, operand(third));
     }
     default:
-      return apply(instruction.op, code[first].dtype, a,
-                   second == no_ref ? Value{} : operand(second));
+      return evaluate(b, formula_of(instruction, code[first].dtype), a,
+                      second == no_ref ? Value{} : operand(second));
   }
 }
 

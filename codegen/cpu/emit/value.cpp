@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "codegen/cpu/emit/builder_state.hpp"
 
 namespace ixjit::cpu {
@@ -35,16 +36,6 @@ std::pair<Value, Value> matched(Value a, ValueOrNumber operand) {
   return {splat(a, lanes), splat(b, lanes)};
 }
 
-Value binary(BinaryOp op, Value first, ValueOrNumber second) {
-  const auto [a, b] = matched(first, second);
-  return with_raw(a, ir_of(a).CreateBinOp(op, a.raw, b.raw));
-}
-
-Value compare(Predicate predicate, Value first, ValueOrNumber second) {
-  const auto [a, b] = matched(first, second);
-  return {a.builder, ir_of(a).CreateCmp(predicate, a.raw, b.raw), DType::boolean, a.lanes};
-}
-
 Value unary_intrinsic(llvm::Intrinsic::ID id, Value a) {
   return with_raw(a, ir_of(a).CreateUnaryIntrinsic(id, a.raw));
 }
@@ -55,62 +46,74 @@ Value ValueOrNumber::like(Value other) const {
   return value ? value : other.builder->number(number, other.dtype);
 }
 
+Value apply(Op op, Value first, ValueOrNumber second) {
+  const std::pair<Value, Value> both = matched(first, second);
+  const Value a = both.first;
+  const auto binary = [&](BinaryOp if_signed, BinaryOp if_unsigned, BinaryOp if_float = {}) {
+    const BinaryOp code = by_dtype(a, if_signed, if_unsigned, if_float);
+    return with_raw(a, ir_of(a).CreateBinOp(code, a.raw, both.second.raw));
+  };
+  const auto compare = [&](Predicate if_signed, Predicate if_unsigned, Predicate if_float) {
+    const Predicate code = by_dtype(a, if_signed, if_unsigned, if_float);
+    return Value{a.builder, ir_of(a).CreateCmp(code, a.raw, both.second.raw), DType::boolean,
+                 a.lanes};
+  };
+  switch (op) {
+    case Op::add:
+      return binary(BinaryOp::Add, BinaryOp::Add, BinaryOp::FAdd);
+    case Op::subtract:
+      return binary(BinaryOp::Sub, BinaryOp::Sub, BinaryOp::FSub);
+    case Op::multiply:
+      return binary(BinaryOp::Mul, BinaryOp::Mul, BinaryOp::FMul);
+    case Op::divide:
+      return binary(BinaryOp::SDiv, BinaryOp::UDiv, BinaryOp::FDiv);
+    case Op::fmod:
+      return binary(BinaryOp::SRem, BinaryOp::URem, BinaryOp::FRem);
+    case Op::bit_and:
+      return binary(BinaryOp::And, BinaryOp::And);
+    case Op::bit_or:
+      return binary(BinaryOp::Or, BinaryOp::Or);
+    case Op::bit_xor:
+      return binary(BinaryOp::Xor, BinaryOp::Xor);
+    case Op::shift_left:
+      return binary(BinaryOp::Shl, BinaryOp::Shl);
+    case Op::shift_right:
+      return binary(BinaryOp::AShr, BinaryOp::LShr);
+    case Op::equal:
+      return compare(Predicate::ICMP_EQ, Predicate::ICMP_EQ, Predicate::FCMP_OEQ);
+    case Op::not_equal:
+      return compare(Predicate::ICMP_NE, Predicate::ICMP_NE, Predicate::FCMP_UNE);
+    case Op::less:
+      return compare(Predicate::ICMP_SLT, Predicate::ICMP_ULT, Predicate::FCMP_OLT);
+    default:
+      ensure(op == Op::less_equal, "an operation that is no primitive");
+      return compare(Predicate::ICMP_SLE, Predicate::ICMP_ULE, Predicate::FCMP_OLE);
+  }
+}
+
 Value operator+(Value a, ValueOrNumber b) {
   const Value addend = b.like(a);
   if (is_constant(addend, 0)) return a;
   if (a.raw->getType()->isPointerTy()) {
     return with_raw(a, ir_of(a).CreateGEP(ir_of(a).getInt8Ty(), a.raw, addend.raw));
   }
-  if (is_constant(a, 0)) return addend;
-  return binary(holds_floats(a) ? BinaryOp::FAdd : BinaryOp::Add, a, addend);
+  return is_constant(a, 0) ? addend : apply(Op::add, a, addend);
 }
 
 Value operator*(Value a, ValueOrNumber b) {
   const Value factor = b.like(a);
   if (is_constant(factor, 1)) return a;
-  if (is_constant(factor, 0)) return factor;
-  return binary(holds_floats(a) ? BinaryOp::FMul : BinaryOp::Mul, a, factor);
+  return is_constant(factor, 0) ? factor : apply(Op::multiply, a, factor);
 }
 
-Value operator-(Value a, ValueOrNumber b) {
-  return binary(holds_floats(a) ? BinaryOp::FSub : BinaryOp::Sub, a, b);
-}
-Value operator/(Value a, ValueOrNumber b) {
-  return binary(by_dtype(a, BinaryOp::SDiv, BinaryOp::UDiv, BinaryOp::FDiv), a, b);
-}
-Value operator%(Value a, ValueOrNumber b) {
-  return binary(by_dtype(a, BinaryOp::SRem, BinaryOp::URem, BinaryOp::FRem), a, b);
-}
-Value operator&(Value a, ValueOrNumber b) { return binary(BinaryOp::And, a, b); }
-Value operator|(Value a, ValueOrNumber b) { return binary(BinaryOp::Or, a, b); }
-Value operator^(Value a, ValueOrNumber b) { return binary(BinaryOp::Xor, a, b); }
-Value operator<<(Value a, ValueOrNumber b) { return binary(BinaryOp::Shl, a, b); }
-Value operator>>(Value a, ValueOrNumber b) {
-  return binary(is_signed(a.dtype) ? BinaryOp::AShr : BinaryOp::LShr, a, b);
-}
 Value operator-(Value a) {
   return with_raw(a, holds_floats(a) ? ir_of(a).CreateFNeg(a.raw) : ir_of(a).CreateNeg(a.raw));
 }
 Value operator~(Value a) { return with_raw(a, ir_of(a).CreateNot(a.raw)); }
 
-Value operator==(Value a, ValueOrNumber b) {
-  return compare(holds_floats(a) ? Predicate::FCMP_OEQ : Predicate::ICMP_EQ, a, b);
-}
-Value operator!=(Value a, ValueOrNumber b) {
-  return compare(holds_floats(a) ? Predicate::FCMP_UNE : Predicate::ICMP_NE, a, b);
-}
-Value operator<(Value a, ValueOrNumber b) {
-  return compare(by_dtype(a, Predicate::ICMP_SLT, Predicate::ICMP_ULT, Predicate::FCMP_OLT), a, b);
-}
-Value operator<=(Value a, ValueOrNumber b) {
-  return compare(by_dtype(a, Predicate::ICMP_SLE, Predicate::ICMP_ULE, Predicate::FCMP_OLE), a, b);
-}
-Value operator>(Value a, ValueOrNumber b) {
-  return compare(by_dtype(a, Predicate::ICMP_SGT, Predicate::ICMP_UGT, Predicate::FCMP_OGT), a, b);
-}
-Value operator>=(Value a, ValueOrNumber b) {
-  return compare(by_dtype(a, Predicate::ICMP_SGE, Predicate::ICMP_UGE, Predicate::FCMP_OGE), a, b);
-}
+// The first operand keeps its say on the sign.
+Value operator>(Value a, ValueOrNumber b) { return reinterpret(b.like(a), a.dtype) < a; }
+Value operator>=(Value a, ValueOrNumber b) { return reinterpret(b.like(a), a.dtype) <= a; }
 
 Value select(Value condition, Value if_true, ValueOrNumber if_false) {
   const auto [a, b] = matched(splat(if_true, std::max(condition.lanes, if_true.lanes)), if_false);

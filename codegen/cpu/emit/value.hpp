@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/dtype.hpp"
+#include "codegen/ir/op.hpp"
 
 namespace llvm {
 class Value;
@@ -41,24 +42,26 @@ struct ValueOrNumber {
 
 // A scalar beside a vector is splatted. The first operand's dtype says signed, unsigned or float.
 
+/// A primitive that C has an operator for. `Op::fmod` is `%`, on integers too.
+Value apply(Op op, Value a, ValueOrNumber b);
+
 /// Also a pointer plus bytes.
 Value operator+(Value a, ValueOrNumber b);
-Value operator-(Value a, ValueOrNumber b);
 Value operator*(Value a, ValueOrNumber b);
-/// As in C: they truncate, and an integer divisor must not be zero.
-Value operator/(Value a, ValueOrNumber b);
-Value operator%(Value a, ValueOrNumber b);
-Value operator&(Value a, ValueOrNumber b);
-Value operator|(Value a, ValueOrNumber b);
-Value operator^(Value a, ValueOrNumber b);
-Value operator<<(Value a, ValueOrNumber b);
-Value operator>>(Value a, ValueOrNumber b);
 Value operator-(Value a);
 Value operator~(Value a);
-Value operator==(Value a, ValueOrNumber b);
-Value operator!=(Value a, ValueOrNumber b);
-Value operator<(Value a, ValueOrNumber b);
-Value operator<=(Value a, ValueOrNumber b);
+inline Value operator-(Value a, ValueOrNumber b) { return apply(Op::subtract, a, b); }
+/// As in C: they truncate, and an integer divisor must not be zero.
+inline Value operator/(Value a, ValueOrNumber b) { return apply(Op::divide, a, b); }
+inline Value operator%(Value a, ValueOrNumber b) { return apply(Op::fmod, a, b); }
+inline Value operator&(Value a, ValueOrNumber b) { return apply(Op::bit_and, a, b); }
+inline Value operator|(Value a, ValueOrNumber b) { return apply(Op::bit_or, a, b); }
+inline Value operator<<(Value a, ValueOrNumber b) { return apply(Op::shift_left, a, b); }
+inline Value operator>>(Value a, ValueOrNumber b) { return apply(Op::shift_right, a, b); }
+inline Value operator==(Value a, ValueOrNumber b) { return apply(Op::equal, a, b); }
+inline Value operator!=(Value a, ValueOrNumber b) { return apply(Op::not_equal, a, b); }
+inline Value operator<(Value a, ValueOrNumber b) { return apply(Op::less, a, b); }
+inline Value operator<=(Value a, ValueOrNumber b) { return apply(Op::less_equal, a, b); }
 Value operator>(Value a, ValueOrNumber b);
 Value operator>=(Value a, ValueOrNumber b);
 

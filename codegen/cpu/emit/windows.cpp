@@ -10,7 +10,7 @@ using Offsets = std::vector<std::optional<std::int64_t>>;
 
 /// The start of a window that has every wanted element in its own lane already, if one is in
 /// bounds.
-std::optional<std::int64_t> start_in_place(const Offsets& offsets, const Scattering& bounds) {
+std::optional<std::int64_t> start_in_place(const Offsets& offsets, const WantedElements& bounds) {
   std::optional<std::int64_t> start;
   for (std::int64_t lane = 0; const auto& offset : offsets) {
     if (offset && start && *start != *offset - lane) return std::nullopt;
@@ -23,8 +23,8 @@ std::optional<std::int64_t> start_in_place(const Offsets& offsets, const Scatter
 }
 
 /// Takes windows from the lowest missing element upward, and blends each into the lanes it serves.
-Value load_group(Builder& b, Value pointer, DType dtype, Offsets missing, const Scattering& bounds,
-                 std::int64_t widest) {
+Value load_group(Builder& b, Value pointer, DType dtype, Offsets missing,
+                 const WantedElements& bounds, std::int64_t widest) {
   const std::int64_t size = size_of(dtype);
   const auto lanes = static_cast<int>(missing.size());
   if (const auto start = start_in_place(missing, bounds)) {
@@ -56,7 +56,7 @@ Value load_group(Builder& b, Value pointer, DType dtype, Offsets missing, const 
 
 }  // namespace
 
-Value load_by_windows(Builder& b, Value pointer, DType dtype, const Scattering& wanted) {
+Value load_by_windows(Builder& b, Value pointer, DType dtype, const WantedElements& wanted) {
   const CpuTarget& target = b.target();
   const std::int64_t size = size_of(dtype);
   const bool crosses_halves = size >= 4 || target.permutes_bytes;

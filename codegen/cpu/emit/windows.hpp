@@ -12,13 +12,13 @@
 namespace ixjit::cpu {
 
 /// Wanted elements, and the run of elements around them that is safe to read.
-struct Scattering {
+struct WantedElements {
   std::vector<std::optional<std::int64_t>> offsets;  ///< by lane; none where any value will do
   std::int64_t begin = 0;
   std::int64_t end = 0;
 };
 
 /// `pointer[offsets[lane]]`, counted in elements of `dtype`.
-Value load_by_windows(Builder& b, Value pointer, DType dtype, const Scattering& wanted);
+Value load_by_windows(Builder& b, Value pointer, DType dtype, const WantedElements& wanted);
 
 }  // namespace ixjit::cpu

@@ -3,8 +3,8 @@
 #include <memory>
 #include <utility>
 
-#include "codegen/cpu/emit/casts.hpp"
 #include "codegen/cpu/emit/lanes.hpp"
+#include "codegen/cpu/emit/primitives.hpp"
 #include "codegen/cpu/mask/flags.hpp"
 #include "codegen/cpu/mask/masks.hpp"
 #include "codegen/cpu/mask/positions.hpp"
@@ -31,8 +31,7 @@ class MaskedAssignment final : public Routine {
   void describe(Spec& spec) override {
     spec.fix('a');
     flags.describe(spec);
-    spec.fix(blended_);
-    spec.fix(lanes_);
+    spec.fix(blended_, lanes_);
   }
 
   void emit(RoutineBuilder& b) const override {
@@ -116,7 +115,7 @@ bool schedule_masked_assignment(const Move& move, Kernel& kernel) {
   while (nest->statements.empty()) extents.push_back((nest = &nest->inner.front())->extent);
 
   const Statement& statement = nest->statements.front();
-  const bool may_skip = std::ranges::count(statement.code, Op::check, &Instruction::op) == 0;
+  const bool may_skip = count_checks(statement.code) == 0;
   if (!may_skip || !assigns_by_flag(statement) || width_of(statement) < least_skipped_width ||
       extents.back() < least_skipped_row) {
     return false;

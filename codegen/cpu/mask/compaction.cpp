@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
-#include "codegen/cpu/emit/casts.hpp"
 #include "codegen/cpu/emit/lanes.hpp"
+#include "codegen/cpu/emit/primitives.hpp"
 #include "codegen/cpu/mask/flags.hpp"
 #include "codegen/cpu/mask/masks.hpp"
 #include "codegen/cpu/mask/positions.hpp"
@@ -50,8 +50,7 @@ class CompactChunks : public Routine {
 
   void describe(Spec& spec) override {
     flags.describe(spec);
-    spec.pass(table_);
-    spec.pass(limit_);
+    spec.pass(table_, limit_);
     for (Compact::Output& output : outputs_) {
       spec.fix(output.value);
       spec.pass(output.destination);
@@ -127,8 +126,7 @@ class CompactRows final : public CompactChunks {
   }
 
   void describe(Spec& spec) override {
-    spec.fix('k');
-    spec.fix(packed_lanes_);
+    spec.fix('k', packed_lanes_);
     CompactChunks::describe(spec);
   }
 
@@ -199,10 +197,9 @@ class CompactPositions final : public CompactChunks {
                     flags.elements <= std::numeric_limits<std::uint32_t>::max()) {}
 
   void describe(Spec& spec) override {
-    spec.fix('p');
-    spec.fix(in_vectors_);
+    spec.fix('p', in_vectors_);
     describe_rows(spec, extents_);
-    spec.add(code_, 0, 1, 1);
+    spec.add(code_, 0, 1);
     CompactChunks::describe(spec);
   }
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "codegen/cpu/emit/casts.hpp"
 #include "codegen/cpu/emit/lanes.hpp"
+#include "codegen/cpu/emit/primitives.hpp"
 #include "codegen/cpu/move/regroup.hpp"
 #include "codegen/cpu/move/vectors.hpp"
 #include "codegen/ir/loops.hpp"
@@ -43,17 +43,14 @@ std::vector<Value> unravel(RoutineBuilder& b, Value position, const std::vector<
 Flags::Flags(std::vector<Number> box, Code computation, Ref result, const CpuTarget& target)
     : extents(std::move(box)), code(std::move(computation)), flag(result) {
   for (const std::int64_t extent : extents) elements.value *= extent;
-  Statement alone{.value = flag};
-  alone.code = needed_by(code, {&alone.value, 1});
-  lanes = std::min(lanes_for(alone, target), flags_per_word);
+  lanes = std::min(lanes_for(pruned({code, flag}), target), flags_per_word);
 }
 
 void Flags::describe(Spec& spec) {
   describe_rows(spec, extents);
   spec.pass(elements);
-  spec.add(code, extents.size() - 1, 1, widest_shuffled_stride);
-  spec.fix(flag);
-  spec.fix(lanes);
+  spec.add(code, extents.size() - 1, widest_shuffled_stride);
+  spec.fix(flag, lanes);
 }
 
 std::string Flags::to_string() const {

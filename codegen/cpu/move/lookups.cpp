@@ -1,7 +1,6 @@
 #include "codegen/cpu/move/lookups.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <limits>
 #include <numeric>
@@ -29,23 +28,6 @@ constexpr std::int64_t block_steps = 2048;
 constexpr std::int64_t least_block_steps = 64;
 constexpr std::int64_t slice_bytes = (block_steps + least_block_steps) * task_buffer_stride;
 
-/// The loops along which any load of `body` is looked up.
-LoopSet lookup_loops(const Nest& body) {
-  LoopSet loops = 0;
-  for_each_statement(body, [&](const Statement& statement) {
-    const std::vector<LoopSet> needs = dependencies(statement.code);
-    for (const Instruction& sum : statement.code) {
-      if (sum.is_address) loops |= lookup_dependencies(sum, needs);
-    }
-  });
-  return loops;
-}
-
-Ref append(Code& code, Instruction instruction) {
-  code.push_back(std::move(instruction));
-  return static_cast<Ref>(code.size()) - 1;
-}
-
 Instruction buffer_address(std::size_t depth, std::size_t loops) {
   Instruction address{.strides = std::vector<Number>(loops), .is_address = true};
   address.strides[depth] = task_buffer_stride;
@@ -60,12 +42,12 @@ Statement resolving(Code code, std::vector<Multiple> addends, Address slice, std
       is_bare
           ? addends.front().of
           : append(code, {.strides = std::vector<Number>(loops), .addends = std::move(addends)});
-  std::array roots{
-      append(code, {.op = Op::cast, .dtype = DType::i32, .operands = {sum, no_ref, no_ref}}),
-      append(code, buffer_address(depth, loops))};
-  code = needed_by(code, roots);
-  for (std::size_t inner = loops; inner-- > depth + 1;) erase_loop(code, inner);
-  return {std::move(code), roots[0], roots[1], slice};
+  const Ref value =
+      append(code, {.op = Op::cast, .dtype = DType::i32, .operands = {sum, no_ref, no_ref}});
+  const Ref at = append(code, buffer_address(depth, loops));
+  Statement statement = pruned({std::move(code), value, at, slice});
+  for (std::size_t inner = loops; inner-- > depth + 1;) erase_loop(statement.code, inner);
+  return statement;
 }
 
 /// Makes the load at `ref` take the look-ups that vary at `depth` from the buffer. Gives the
@@ -78,7 +60,7 @@ std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, st
   std::int64_t unit = 0;
   for (const Multiple& addend : code[address].addends) {
     if ((needs[addend.of] & loop_bit(depth)) == 0) continue;
-    if (code[addend.of].op < Op::remainder || code[addend.of].op > Op::check) return std::nullopt;
+    if (!traits_of(code[addend.of].op).confines) return std::nullopt;
     varying.push_back(addend);
     unit = std::gcd(unit, addend.factor.value);
   }
@@ -104,11 +86,9 @@ std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, st
   }
   code[address].addends.push_back({unit, 2});
   code.insert(code.begin(), fetch.begin(), fetch.end());
-  std::array roots{statement.value, statement.at};
-  std::ranges::for_each(roots, shift);
-  code = needed_by(code, roots);
-  statement.value = roots[0];
-  statement.at = roots[1];
+  shift(statement.value);
+  shift(statement.at);
+  statement = pruned(std::move(statement));
   return resolver;
 }
 
@@ -130,7 +110,9 @@ std::vector<Blocking> block_around_buffer(const std::vector<Nest*>& nests, LoopS
 }  // namespace
 
 std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTarget& target) {
-  const LoopSet looked_up = lookup_loops(original);
+  LoopSet looked_up = 0;
+  for_each_statement(original,
+                     [&](const Statement& each) { looked_up |= lookup_loops(each.code); });
   if (looked_up == 0) return std::nullopt;
   Nest root = original;
   std::vector<Nest*> nests = perfect_loops(root);

@@ -34,15 +34,16 @@ struct TableAxis {
   Number* stride;
 };
 
-/// Whether an index of the right value gives any coordinate below the bound. Only then is it
-/// certain that the whole axis may be read.
-bool spans_its_axis(const Code& code, const Instruction& coordinate) {
-  if (coordinate.op < Op::remainder || coordinate.op > Op::check) return false;
+/// The load of the index that a coordinate confines, if an index of the right value gives any
+/// coordinate below the bound. Only then is it certain that the whole axis may be read.
+const Instruction* index_of_whole_axis(const Code& code, const Instruction& coordinate) {
+  if (!traits_of(coordinate.op).confines) return nullptr;
   const Instruction* index = &code[coordinate.operands[0]];
   if (index->op == Op::cast && index->dtype == DType::i64) index = &code[index->operands[0]];
   const auto needed_bits = std::bit_width(static_cast<std::uint64_t>(coordinate.bound - 1));
-  return index->op == Op::load && is_integer(index->dtype) &&
-         std::cmp_less(needed_bits, 8 * size_of(index->dtype));
+  const bool spans = index->op == Op::load && is_integer(index->dtype) &&
+                     std::cmp_less(needed_bits, 8 * size_of(index->dtype));
+  return spans ? index : nullptr;
 }
 
 /// A load's table, as a piece reads it.
@@ -75,7 +76,9 @@ class Table {
       if (loop != shared) add_loop(loop);
     }
     for (Multiple& addend : address.addends) {
-      is_whole_ = is_whole_ && spans_its_axis(code, code[addend.of]);
+      const Instruction* index = index_of_whole_axis(code, code[addend.of]);
+      is_whole_ = is_whole_ && index != nullptr;
+      is_sorted_ = is_sorted_ && is_whole_ && index->is_sorted;
       axes_.push_back({code[addend.of].bound, &addend.factor});
     }
     row_ = axes_.size();
@@ -113,7 +116,8 @@ class Table {
     if (bytes <= static_cast<double>(target.l2_bytes)) {
       return reads_ >= 2 * elements && accesses * access_cost > packing_cost * bytes;
     }
-    std::int64_t nearest = cache_line_bytes;
+    // Rows that come in order use up the lines that they share.
+    std::int64_t nearest = is_sorted_ ? 0 : cache_line_bytes;
     for (std::size_t k = row_; k < apart; ++k) {
       nearest = std::min(nearest, std::abs(*axes_[k].stride));
     }
@@ -152,6 +156,7 @@ class Table {
   std::size_t row_ = 0;          ///< the first of them that is inside every look-up
   double reads_ = 1;
   bool is_whole_ = true;
+  bool is_sorted_ = true;
   bool is_turned_ = false;
 };
 

@@ -120,10 +120,9 @@ bool is_straight_copy(const Statement& statement) {
 }
 
 bool has_varying_lookup(const Statement& statement) {
-  const std::vector<LoopSet> needs = dependencies(statement.code);
-  return std::ranges::any_of(statement.code, [&](const Instruction& sum) {
-    return sum.is_address && lookup_dependencies(sum, needs) >= loop_bit(sum.strides.size() - 1);
-  });
+  const auto sum = std::ranges::find(statement.code, Op::sum, &Instruction::op);
+  return sum != statement.code.end() &&
+         lookup_loops(statement.code) >= loop_bit(sum->strides.size() - 1);
 }
 
 std::int64_t lookup_span(const Code& code, const Instruction& load,

@@ -54,8 +54,7 @@ Ref append_retyped(Code& code, Ref ref, DType dtype, const std::vector<LoopSet>&
       return no_ref;
     }
     address.strides[depth] = size_of(dtype);
-    value.operands[0] = static_cast<Ref>(code.size());
-    code.push_back(std::move(address));
+    value.operands[0] = append(code, std::move(address));
   } else if (value.op == Op::constant) {
     if (value.bits[0] != 0 || value.bits[1] != 0) return no_ref;
   } else if (value.op == Op::select && needs[value.operands[0]] < loop_bit(depth)) {
@@ -67,8 +66,7 @@ Ref append_retyped(Code& code, Ref ref, DType dtype, const std::vector<LoopSet>&
     return no_ref;
   }
   value.dtype = dtype;
-  code.push_back(std::move(value));
-  return static_cast<Ref>(code.size()) - 1;
+  return append(code, std::move(value));
 }
 
 }  // namespace
@@ -129,13 +127,10 @@ bool retype_run(Nest& run, std::size_t depth, std::int64_t width) {
     const Ref value =
         append_retyped(code, statement.value, opaque_dtype(width), dependencies(code), depth);
     if (value == no_ref) return false;
-    code.push_back(code[statement.at]);
+    statement.value = value;
+    statement.at = append(code, code[statement.at]);
     code.back().strides[depth] = width;
-
-    std::array roots{value, static_cast<Ref>(code.size()) - 1};
-    code = needed_by(code, roots);
-    statement.value = roots[0];
-    statement.at = roots[1];
+    statement = pruned(std::move(statement));
   }
   run.statements = std::move(retyped);
   run.extent = run.extent * old_width / width;

@@ -14,26 +14,18 @@ namespace {
 constexpr std::size_t no_loop = std::numeric_limits<std::size_t>::max();
 
 void describe_method(Spec& spec, const Vectors& vectors) {
-  spec.fix(vectors.lanes);
-  spec.fix(vectors.steps);
-  spec.fix(vectors.long_enough);
-  spec.fix(vectors.any_length);
-  spec.fix(vectors.rows.size());
+  spec.fix(vectors.lanes, vectors.steps, vectors.long_enough, vectors.any_length,
+           vectors.rows.size());
   for (const Vectors::Row& row : vectors.rows) {
     spec.fix(row.size());
     for (const auto& [statement, steps] : row) {
-      spec.fix(statement);
-      for (const std::int64_t step : steps) spec.fix(step);
+      spec.fix(statement, steps);
     }
   }
 }
 
 void describe_method(Spec& spec, Transposition& tile) {
-  spec.fix(tile.side);
-  spec.fix(tile.across);
-  spec.fix(tile.lanes);
-  spec.fix(tile.minor_across);
-  spec.fix(tile.looks_up_columns);
+  spec.fix(tile.side, tile.across, tile.lanes, tile.minor_across, tile.looks_up_columns);
   spec.bake(tile.columns_first, "choice");
   spec.fix(tile.buffer.has_value());
   if (!tile.buffer) return;
@@ -48,9 +40,7 @@ void describe_method(Spec& spec, Streaming& streaming) {
   spec.pass(streaming.steps);
   spec.fix(streaming.streams.size());
   for (const auto& [first, statements] : streaming.streams) {
-    spec.fix(first);
-    spec.fix(statements.size());
-    for (const std::size_t statement : statements) spec.fix(statement);
+    spec.fix(first, statements);
   }
 }
 
@@ -68,8 +58,7 @@ struct Place {
 };
 
 void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
-  spec.fix(loop.share);
-  spec.fix(loop.reads_task_buffer);
+  spec.fix(loop.share, loop.reads_task_buffer);
   if (place.in_tile) {
     spec.fix(nest.extent.value);
   } else if (loop.share == LoopSchedule::Share::whole) {
@@ -82,11 +71,8 @@ void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
   describe_if_any(spec, loop.streaming);
   spec.fix(loop.prefetches.size());
   for (Prefetch& prefetch : loop.prefetches) {
-    spec.fix(prefetch.kind);
-    spec.fix(prefetch.steps_ahead.has_value());
-    spec.fix(prefetch.statement);
-    spec.fix(prefetch.load);
-    spec.fix(prefetch.last_byte);
+    spec.fix(prefetch.kind, prefetch.steps_ahead.has_value(), prefetch.statement, prefetch.load,
+             prefetch.last_byte);
     if (prefetch.steps_ahead) spec.pass(*prefetch.steps_ahead);
     if (prefetch.kind == Prefetch::Kind::follow) {
       spec.bake(prefetch.offset, "stride");
@@ -101,10 +87,8 @@ void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
   if (loop.transposition) place.largest_fixed_stride = tile_row_bytes;
   spec.fix(nest.statements.size());
   for (Statement& statement : nest.statements) {
-    spec.add(statement.code, place.first_vector_loop, 1, place.largest_fixed_stride);
-    spec.fix(statement.value);
-    spec.fix(statement.at);
-    spec.fix(statement.in_place);
+    spec.add(statement.code, place.first_vector_loop, place.largest_fixed_stride);
+    spec.fix(statement.value, statement.at, statement.in_place);
     if (statement.at != no_ref) spec.pass(statement.destination);
   }
   spec.fix(nest.inner.size());

@@ -189,7 +189,7 @@ class BlockEmitter {
     const Value lowest =
         cursor_.source(load) + row * step + (step < 0 ? (tile_.across - 1) * step : 0);
 
-    Scattering run{.end = (tile_.across - 1) * apart + 1};
+    WantedElements run{.end = (tile_.across - 1) * apart + 1};
     std::vector<int> padded(static_cast<std::size_t>(tile_.side), -1);
     for (int k = 0; k < tile_.across; ++k) {
       run.offsets.emplace_back(k * apart);

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <utility>
 
-#include "codegen/cpu/emit/casts.hpp"
 #include "codegen/cpu/emit/lanes.hpp"
+#include "codegen/cpu/emit/primitives.hpp"
 #include "codegen/cpu/move/pieces.hpp"
 #include "codegen/cpu/move/regroup.hpp"
 

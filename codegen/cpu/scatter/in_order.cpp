@@ -10,6 +10,7 @@
 #include "codegen/cpu/move/choice.hpp"
 #include "codegen/cpu/move/pieces.hpp"
 #include "codegen/cpu/move/regroup.hpp"
+#include "codegen/ir/loops.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -118,11 +119,8 @@ std::unique_ptr<InOrderRoutine> routine_in_place(const Bands& bands) {
   const Scatter& scatter = bands.scatter;
   auto routine = std::make_unique<InOrderRoutine>();
   Sweep& sweep = routine->sweep = sweep_of(bands);
-  std::vector<Number> strides;
-  std::vector<Multiple> addends;
-  for (const Scatter::Loop& loop : scatter.loops) strides.push_back(loop.stride);
-  for (const auto& [at, extent, stride] : scatter.coordinates) addends.push_back({stride, at});
-  sweep.place = sweep.add_load(bands.reducer.dtype, scatter.destination.pointer, strides, addends);
+  const Ref address = append(sweep.code, destination_sum(scatter));
+  sweep.place = append_load(sweep.code, bands.reducer.dtype, scatter.destination.pointer, address);
   return routine;
 }
 

@@ -2,7 +2,7 @@
 #include <optional>
 #include <vector>
 
-#include "codegen/cpu/emit/casts.hpp"
+#include "codegen/cpu/emit/primitives.hpp"
 #include "codegen/cpu/scatter/in_order.hpp"
 
 namespace ixjit::cpu {
@@ -42,7 +42,7 @@ class InOrderEmitter {
     if (depth + 1 < sweep_.first_row) {
       return b_.loop_at_least_once(begin, end, 1, [&](Value step) { emit_step(cursor, step); });
     }
-    const auto apply = [&](const Updates& updates) { emit_updates(cursor, updates); };
+    const auto apply = [&](const UpdateRange& updates) { emit_updates(cursor, updates); };
     if (routine_.owners) {
       return routine_.owners->for_each_block(sweep_, cursor, steps_.front(), apply);
     }
@@ -55,7 +55,7 @@ class InOrderEmitter {
     steps_.pop_back();
   }
 
-  void emit_updates(const Cursor& cursor, const Updates& updates) {
+  void emit_updates(const Cursor& cursor, const UpdateRange& updates) {
     const bool has_groups = routine_.updates_at_once > 1;
     const auto one = [&](Value k) {
       std::optional<Cursor> ahead;
@@ -76,7 +76,7 @@ class InOrderEmitter {
     });
   }
 
-  Value ahead_of(Value k, const Updates& updates) {
+  Value ahead_of(Value k, const UpdateRange& updates) {
     return min(k + b_.value_of(sweep_.updates_ahead), updates.end - routine_.updates_at_once);
   }
 
@@ -95,7 +95,7 @@ class InOrderEmitter {
 
   /// Applies whole groups of updates from `next` on, until one has an index that is negative or
   /// bad. A group thus pays one comparison for each index, and reports nothing.
-  void emit_groups(const Cursor& outer, const Updates& updates, const Variable& next) {
+  void emit_groups(const Cursor& outer, const UpdateRange& updates, const Variable& next) {
     const int at_once = routine_.updates_at_once;
     const Variable last(updates.end - at_once);
     const auto emit_group = [&] {
@@ -167,7 +167,7 @@ class InOrderEmitter {
     });
   }
 
-  void prefetch_for_group(const Cursor& outer, const Updates& updates, Value first) {
+  void prefetch_for_group(const Cursor& outer, const UpdateRange& updates, Value first) {
     for (const auto& [load, pace, ahead] : routine_.streams) {
       const Value start = outer.source(load) + b_.value_of(ahead) + updates.step_at(first) * pace;
       for (std::int64_t at = 0; at < pace * routine_.updates_at_once; at += cache_line_bytes) {
@@ -192,9 +192,9 @@ class InOrderEmitter {
 
   void update(Value place, Value value) {
     const Reducer& reducer = sweep_.reducer;
-    if (!routine_.slabs) return reducer.update_in_place(place, value);
+    if (!routine_.slabs) return update_in_place(reducer, place, value);
     const Value total = b_.load(place, reducer.total_dtype(), value.lanes);
-    b_.store(place, reducer.combine(total, reducer.lift(value)));
+    b_.store(place, combine(reducer, total, lift(reducer, value)));
   }
 
   void tally(Value count) { b_.store(count, b_.load(count, sweep_.code[sweep_.count].dtype) + 1); }
@@ -210,11 +210,9 @@ class InOrderEmitter {
 void InOrderRoutine::describe(Spec& spec) {
   spec.fix('o');
   sweep.describe(spec, owners ? sweep.loops.size() - sweep.first_row + 1 : 1);
-  spec.fix(updates_at_once);
-  spec.fix(streams.size());
+  spec.fix(updates_at_once, streams.size());
   for (Stream& stream : streams) {
-    spec.fix(stream.load);
-    spec.fix(stream.pace);
+    spec.fix(stream.load, stream.pace);
     spec.bake(stream.ahead, "stride");
   }
   spec.fix(next_batch.has_value());
@@ -224,16 +222,12 @@ void InOrderRoutine::describe(Spec& spec) {
     spec.fix(owners->coordinate);
     spec.pass(owners->run_bits);
   }
-  spec.fix(guard);
-  spec.fix(checks);
-  spec.fix(slabs.has_value());
+  spec.fix(guard, checks, slabs.has_value());
   if (!slabs) return;
   slabs->slab.describe(spec);
   spec.fix(slabs->chunked_loop);
   spec.pass(slabs->chunk);
-  spec.fix(slabs->ways);
-  spec.fix(slabs->cleared_at);
-  spec.fix(slabs->merge.has_value());
+  spec.fix(slabs->ways, slabs->cleared_at, slabs->merge.has_value());
   if (slabs->merge) slabs->merge->describe(spec);
 }
 

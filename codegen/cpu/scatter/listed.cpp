@@ -1,7 +1,6 @@
 #include "codegen/cpu/scatter/listed.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdlib>
 #include <memory>
@@ -93,11 +92,6 @@ class Keys {
     const Scatter& scatter = bands_.scatter;
     const std::vector<Number> still(scatter.loops.size());
     Code code = scatter.code;
-    const auto add = [&](Instruction instruction) {
-      code.push_back(std::move(instruction));
-      return static_cast<Ref>(code.size()) - 1;
-    };
-
     Instruction sum{.offset = (scatter.destination.pointer.offset - lowest_.offset) / unit_,
                     .strides = still};
     Instruction at{.strides = still, .is_address = true};
@@ -110,17 +104,17 @@ class Keys {
     for (const Scatter::Coordinate& coordinate : scatter.coordinates) {
       sum.addends.push_back({coordinate.stride / unit_, coordinate.at});
     }
-    Ref key = add(sum);
+    Ref key = append(code, sum);
     if (scatter.guard != no_ref) {
-      const Ref skipped = add({.offset = count_, .strides = still});
-      key = add({.op = Op::select, .operands = {scatter.guard, key, skipped}});
+      const Ref skipped = append(code, {.offset = count_, .strides = still});
+      key = append(code, {.op = Op::select, .operands = {scatter.guard, key, skipped}});
     }
-    key = add({.op = Op::cast, .dtype = word, .operands = {key, no_ref, no_ref}});
+    key = append(code, {.op = Op::cast, .dtype = word, .operands = {key, no_ref, no_ref}});
 
-    std::array roots{key, add(at)};
-    code = needed_by(code, roots);
-    merge_loops(code, extents);
-    return nest_around({std::move(code), roots[0], roots[1], {keys}}, extents);
+    const Ref place = append(code, at);
+    Statement statement = pruned({std::move(code), key, place, {keys}});
+    merge_loops(statement.code, extents);
+    return nest_around(std::move(statement), extents);
   }
 
   const Bands& bands_;

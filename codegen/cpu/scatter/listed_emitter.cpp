@@ -28,7 +28,7 @@ class ListedEmitter {
         return first + convert(b_.load(starts.get() + offset, DType::u32), DType::i64);
       };
       const Value end = bound(start_bytes);
-      b_.loop(bound(0), end, 1, [&](Value entry) { update_in_place(entry, end - 1); });
+      b_.loop(bound(0), end, 1, [&](Value entry) { apply_entry(entry, end - 1); });
       starts.set(starts.get() + (b_.value_of(routine_.buckets) + 1) * start_bytes);
     });
   }
@@ -36,7 +36,7 @@ class ListedEmitter {
   /// Skipped entries come last and run on into the padding, so none of them ends a group.
   void emit_last_writers() {
     b_.loop_at_least_once(begin_, end_, 1, [&](Value entry) {
-      b_.when(key_of(entry) != key_of(entry + 1), [&] { update_in_place(entry, {}); });
+      b_.when(key_of(entry) != key_of(entry + 1), [&] { apply_entry(entry, {}); });
     });
   }
 
@@ -67,14 +67,14 @@ class ListedEmitter {
   }
 
  private:
-  void update_in_place(Value entry, Value last) {
+  void apply_entry(Value entry, Value last) {
     const Cursor row = row_of(entry);
     for_each_tile(b_, sweep_, [&](const Tile& tile) {
       prefetch_after(entry, tile, last);
       const TileCursor cursor(row, tile);
       for (const Span span : tile.spans) {
-        sweep_.reducer.update_in_place(cursor.pointer(sweep_.place, span),
-                                       cursor.value(sweep_.value, span));
+        update_in_place(sweep_.reducer, cursor.pointer(sweep_.place, span),
+                        cursor.value(sweep_.value, span));
       }
     });
   }
@@ -84,7 +84,8 @@ class ListedEmitter {
     const Reducer& reducer = sweep_.reducer;
     const Value key = key_of(first);
     std::vector<Variable> totals;
-    for (const Span span : tile.spans) totals.emplace_back(splat(reducer.identity(b_), span.lanes));
+    for (const Span span : tile.spans)
+      totals.emplace_back(splat(identity(b_, reducer), span.lanes));
     const auto for_each_total = [&](const auto& visit) {
       for (std::size_t k = 0; k < totals.size(); ++k) visit(totals[k], tile.spans[k]);
     };
@@ -94,7 +95,7 @@ class ListedEmitter {
       prefetch_after(entry, tile);
       const TileCursor row(row_of(entry), tile);
       for_each_total([&](const Variable& total, Span span) {
-        total.set(reducer.combine(total.get(), reducer.lift(row.value(sweep_.value, span))));
+        total.set(combine(reducer, total.get(), lift(reducer, row.value(sweep_.value, span))));
       });
       next.set(entry + 1);
       return (key_of(entry + 1) == key) & (entry + 1 < end_);
@@ -107,24 +108,24 @@ class ListedEmitter {
     const auto store_head = [&](const Variable& total, Span span) {
       b_.store(head_of(task_, span), total.get());
     };
-    const auto finish = [&] {
+    const auto store_group = [&] {
       const Variable piece(task_);
       const auto goes_on = [&] { return key_of(next.get()) == key; };
       repeat_while(goes_on, [&] {
         piece.set(piece.get() + 1);
         for_each_total([&](const Variable& total, Span span) {
           const Value head = b_.load(head_of(piece.get(), span), reducer.total_dtype(), span.lanes);
-          total.set(reducer.combine(total.get(), head));
+          total.set(combine(reducer, total.get(), head));
         });
         next.set(b_.load(head_end_of(piece.get()), DType::i64));
       });
       for_each_total([&](const Variable& total, Span span) {
         const Value place = row.pointer(sweep_.place, span);
         const Value old = b_.load(place, reducer.dtype, span.lanes);
-        b_.store(place, reducer.finish(old, total.get(), next.get() - first));
+        b_.store(place, finish(reducer, old, total.get(), next.get() - first));
       });
     };
-    b_.when(is_first_run, [&] { for_each_total(store_head); }, finish);
+    b_.when(is_first_run, [&] { for_each_total(store_head); }, store_group);
   }
 
   void repeat_while(const std::function<Value()>& condition, const Builder::Body& body) {
@@ -186,16 +187,8 @@ class ListedEmitter {
 void ListedRoutine::describe(Spec& spec) {
   spec.fix('l');
   sweep.describe(spec);
-  spec.fix(looked_up.size());
-  for (const Ref load : looked_up) spec.fix(load);
-  spec.fix(method);
-  spec.fix(word);
-  spec.fix(head);
-  spec.pass(entries);
-  spec.pass(bounds);
-  for (Number* number : {&updates, &piece, &buckets, &skipped_key, &is_first_run, &head_bytes}) {
-    spec.pass(*number);
-  }
+  spec.fix(looked_up, method, word, head);
+  spec.pass(entries, bounds, updates, piece, buckets, skipped_key, is_first_run, head_bytes);
 }
 
 void ListedRoutine::emit(RoutineBuilder& b) const {

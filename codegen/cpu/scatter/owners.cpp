@@ -84,7 +84,7 @@ class OwnRuns {
 }  // namespace
 
 void Owners::for_each_block(const Sweep& sweep, const Cursor& cursor, Value owner,
-                            const std::function<void(const Updates&)>& visit) const {
+                            const std::function<void(const UpdateRange&)>& visit) const {
   RoutineBuilder& b = cursor.builder();
   const OwnRuns runs(*this, sweep, cursor, owner);
   const Value extent = b.value_of(sweep.loops[cursor.depth()].extent);
@@ -109,9 +109,7 @@ std::optional<Owners> choose_owners(const Bands& bands) {
       scatter.loops[bands.first_row - 1].extent < least_owned_updates) {
     return std::nullopt;
   }
-  Ref root = longest->at;
-  const auto is_scalar = [](const Instruction& step) { return is_complex(step.dtype); };
-  if (std::ranges::any_of(needed_by(scatter.code, {&root, 1}), is_scalar)) return std::nullopt;
+  if (has_complex(pruned({scatter.code, longest->at}).code)) return std::nullopt;
 
   const std::int64_t stride = std::max<std::int64_t>(std::abs(longest->stride), 1);
   const auto run = static_cast<std::uint64_t>(

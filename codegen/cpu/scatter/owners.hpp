@@ -11,7 +11,7 @@
 namespace ixjit::cpu {
 
 /// Some steps of the last loop before a sweep's row, at least one: `step_at(begin..end-1)`.
-struct Updates {
+struct UpdateRange {
   Value begin;
   Value end;
   std::function<Value(Value)> step_at;
@@ -24,7 +24,7 @@ struct Owners {
 
   /// Visits the updates of `owner`, a block at a time. `cursor` is just outside their loop.
   void for_each_block(const Sweep& sweep, const Cursor& cursor, Value owner,
-                      const std::function<void(const Updates&)>& visit) const;
+                      const std::function<void(const UpdateRange&)>& visit) const;
 };
 
 /// None if no coordinate is long enough to share out, or the updates come in short loops.

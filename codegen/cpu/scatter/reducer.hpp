@@ -1,38 +1,38 @@
 #pragma once
 
-#include <string>
+// A Reducer's formulas, on scalars and on vectors.
 
-#include "codegen/cpu/emit/routine.hpp"
+#include "codegen/cpu/emit/primitives.hpp"
+#include "codegen/terms/reductions.hpp"
 
 namespace ixjit::cpu {
 
-/// A reduction as a start, a running total and a finish. It works on scalars and on vectors.
-struct Reducer {
-  Reduce reduce = Reduce::assign;
-  bool include_self = true;
-  DType dtype = DType::u8;  ///< the destination's
+inline Value identity(Builder& b, const Reducer& reducer) {
+  return evaluate(b, identity_of(reducer));
+}
 
-  /// An integer mean's total is a 128-bit integer, which travels as a `c128`.
-  DType total_dtype() const;
+inline Value lift(const Reducer& reducer, Value element) {
+  return as_stored(evaluate(*element.builder, lift_of(reducer), element));
+}
 
-  /// Whether the destination can hold the running total, so that updates may go straight into it.
-  bool runs_in_place() const;
+inline Value combine(const Reducer& reducer, Value earlier, Value later) {
+  return evaluate(*later.builder, combine_of(reducer), earlier, later);
+}
 
-  /// Whether a finish must be told how many updates there were. If not, a total that is still the
-  /// identity leaves its element alone.
-  bool needs_count() const;
+/// What replaces `old`, after `count` updates, at least one, that came to `total`.
+inline Value finish(const Reducer& reducer, Value old, Value total, Value count) {
+  if (reducer.reads_destination()) {
+    total = combine(reducer, lift(reducer, old), total);
+    count = count + 1;
+  }
+  return evaluate(*total.builder, finish_of(reducer, count.dtype), total, count);
+}
 
-  Value identity(Builder& b) const;
-  /// The total of one element.
-  Value lift(Value element) const;
-  Value combine(Value earlier, Value later) const;
-  /// What replaces `old`, after `count` updates, at least one, that came to `total`.
-  Value finish(Value old, Value total, Value count) const;
-  /// Applies one update, as if it were the only one.
-  void update_in_place(Value place, Value element) const;
-
-  void describe(Spec& spec) const;
-  std::string to_string() const;
-};
+/// Applies one update, as if it were the only one.
+inline void update_in_place(const Reducer& reducer, Value place, Value element) {
+  Builder& b = *place.builder;
+  const Value old = b.load(place, reducer.dtype, element.lanes);
+  b.store(place, finish(reducer, old, lift(reducer, element), b.number(1)));
+}
 
 }  // namespace ixjit::cpu

@@ -7,7 +7,6 @@
 #include "codegen/cpu/move/choice.hpp"
 #include "codegen/ir/analysis.hpp"
 #include "codegen/ir/loops.hpp"
-#include "codegen/ir/scatter.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -87,9 +86,7 @@ std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuT
   for (std::size_t ref = 0; ref < needs.size(); ++ref) {
     if (scatter.code[ref].op == Op::check) indexed |= needs[ref];
   }
-  const auto is_scalar = [](const Instruction& step) { return is_complex(step.dtype); };
-  if (batch.extent < lanes || (indexed & loop_bit(depth)) != 0 ||
-      std::ranges::any_of(scatter.code, is_scalar)) {
+  if (batch.extent < lanes || (indexed & loop_bit(depth)) != 0 || has_complex(scatter.code)) {
     return std::nullopt;
   }
 

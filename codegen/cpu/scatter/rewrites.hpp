@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "codegen/cpu/emit/kernel.hpp"
-#include "codegen/cpu/scatter/bands.hpp"
+#include "codegen/ir/scatter.hpp"
 
 namespace ixjit::cpu {
 

@@ -81,12 +81,9 @@ void tile_loops(RoutineBuilder& b, const Sweep& sweep, const Tile& tile,
 
 Ref Sweep::add_load(DType dtype, Pointer base, std::vector<Number> strides,
                     std::vector<Multiple> addends) {
-  const auto address = static_cast<Ref>(code.size());
-  code.push_back(
-      {.strides = std::move(strides), .addends = std::move(addends), .is_address = true});
-  code.push_back(
-      {.op = Op::load, .dtype = dtype, .operands = {address, no_ref, no_ref}, .address = {base}});
-  return address + 1;
+  Instruction address{
+      .strides = std::move(strides), .addends = std::move(addends), .is_address = true};
+  return append_load(code, dtype, base, append(code, std::move(address)));
 }
 
 void Sweep::add_outer_loop(Loop loop) {
@@ -144,11 +141,9 @@ void Sweep::describe(Spec& spec, std::size_t vector_loops) {
     if (loop.kind == Extent::passed || loop.kind == Extent::from_box) spec.pass(loop.extent);
   }
   spec.fix(first_row);
-  spec.add(code, loops.size() - vector_loops, 1, widest_shuffled_stride);
+  spec.add(code, loops.size() - vector_loops, widest_shuffled_stride);
   reducer.describe(spec);
-  for (const int choice : {value, place, count, lanes, tile_vectors}) spec.fix(choice);
-  spec.fix(prefetched.size());
-  for (const Ref load : prefetched) spec.fix(load);
+  spec.fix(value, place, count, lanes, tile_vectors, prefetched);
   spec.pass(updates_ahead);
 }
 

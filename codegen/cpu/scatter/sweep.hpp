@@ -12,7 +12,8 @@
 
 #include "codegen/cpu/emit/cursor.hpp"
 #include "codegen/cpu/emit/kernel.hpp"
-#include "codegen/cpu/scatter/bands.hpp"
+#include "codegen/cpu/scatter/reducer.hpp"
+#include "codegen/ir/scatter.hpp"
 
 namespace ixjit::cpu {
 

@@ -29,14 +29,14 @@ class Merged {
   Merged(RoutineBuilder& b, const Sweep& merge, Span span)
       : merge_(merge),
         span_(span),
-        identity_(splat(merge.reducer.identity(b), span.lanes)),
+        identity_(splat(identity(b, merge.reducer), span.lanes)),
         total_(identity_),
         count_(splat(b.number(0, is_counted() ? merge.code[merge.count].dtype : DType::i32),
                      span.lanes)) {}
 
   void add(const TileCursor& slab) const {
     const Value part = slab.value(merge_.value, span_);
-    Value total = merge_.reducer.combine(total_.get(), part);
+    Value total = combine(merge_.reducer, total_.get(), part);
     if (is_counted()) {
       const Value count = slab.value(merge_.count, span_);
       total = select(count == 0, total_.get(), select(count_.get() == 0, part, total));
@@ -51,7 +51,7 @@ class Merged {
     const Value is_hit =
         is_counted() ? count_.get() != 0 : reinterpret(total, bits) != reinterpret(identity_, bits);
     const Value old = destination.value(merge_.place, span_);
-    const Value updated = merge_.reducer.finish(old, total, max(count_.get(), 1));
+    const Value updated = finish(merge_.reducer, old, total, max(count_.get(), 1));
     destination.store(merge_.place, span_, select(is_hit, updated, old));
   }
 
@@ -83,11 +83,7 @@ class MergeRoutine final : public Routine {
 
 }  // namespace
 
-void Slab::describe(Spec& spec) {
-  spec.pass(first);
-  spec.pass(total_bytes);
-  spec.pass(bytes);
-}
+void Slab::describe(Spec& spec) { spec.pass(first, total_bytes, bytes); }
 
 std::int64_t slab_bytes(const Bands& bands, std::size_t first_loop) {
   const std::int64_t counts = bands.reducer.needs_count() ? bands.targets(first_loop) : 0;
@@ -216,7 +212,7 @@ void clear_slab(RoutineBuilder& b, const Slab& slab, const Reducer& reducer, Val
     b.loop_at_least_once(begin, end, lanes * size, [&](Value at) { b.store(start + at, vector); });
   };
   const Value totals_end = b.value_of(slab.total_bytes);
-  fill(b.number(0), totals_end, reducer.identity(b));
+  fill(b.number(0), totals_end, identity(b, reducer));
   if (reducer.needs_count()) fill(totals_end, b.value_of(slab.bytes), b.number(0));
 }
 

@@ -60,15 +60,13 @@ Text Box::step_without(std::size_t depth, const Coordinates& at) const {
   return step;
 }
 
-void Box::list(Spec& spec, std::size_t passed_depth) {
-  spec.fix(wide_);
-  spec.fix(inner_.size());
+void Box::describe(Spec& spec, std::size_t passed_depth) {
+  spec.fix(wide_, inner_.size());
   spec.pass(steps_);
   for (std::size_t depth = 1; depth < rank(); ++depth) {
     Inner& inner = inner_[depth - 1];
     if (depth == passed_depth) {
-      spec.pass(inner.extent);
-      spec.pass(inner.reciprocal);
+      spec.pass(inner.extent, inner.reciprocal);
     } else {
       spec.bake(inner.extent, "extent");
       spec.bake(inner.reciprocal, "extent's reciprocal");
@@ -76,7 +74,7 @@ void Box::list(Spec& spec, std::size_t passed_depth) {
   }
 }
 
-std::string Box::describe() const {
+std::string Box::to_string() const {
   std::string text;
   std::int64_t outermost = steps_;
   for (const Inner& inner : inner_) {

@@ -35,10 +35,10 @@ class Box {
   Text step_without(std::size_t depth, const Coordinates& at) const;
 
   /// The extent at `passed_depth` is never baked, as the outermost is not.
-  void list(Spec& spec, std::size_t passed_depth = 0);
+  void describe(Spec& spec, std::size_t passed_depth = 0);
 
   /// Such as "96x224x224". Call it before the Spec is bound.
-  std::string describe() const;
+  std::string to_string() const;
 
  private:
   struct Inner {

@@ -5,7 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "codegen/cuda/emit/expression.hpp"
+#include "codegen/cuda/emit/primitives.hpp"
+#include "codegen/terms/expansions.hpp"
 
 namespace ixjit::cuda {
 namespace {
@@ -44,22 +45,22 @@ std::int64_t store_word(Source& source, const StoreGroup& group, std::int64_t of
 
 }  // namespace
 
-Evaluation::Evaluation(Source& source, const Routine& routine, std::vector<Coordinates> origins)
+Evaluation::Evaluation(Source& source, const Tile& tile, std::vector<Coordinates> origins)
     : source_(source),
-      routine_(routine),
-      code_(routine.code),
+      tile_(tile),
+      code_(tile.code),
       origins_(std::move(origins)),
-      dependencies_(dependencies(routine.code)),
-      values_(routine.code.size()) {}
+      dependencies_(dependencies(tile.code)),
+      values_(tile.code.size()) {}
 
 std::vector<Evaluation::Point> Evaluation::points_over(LoopSet loops) const {
-  const std::vector<std::int64_t>& tile = routine_.tile;
+  const std::vector<std::int64_t>& steps = tile_.steps;
   std::vector<Point> points;
   for (std::size_t origin = 0; origin < origins_.size(); ++origin) {
-    Point point{origin, std::vector<std::int64_t>(tile.size())};
+    Point point{origin, std::vector<std::int64_t>(steps.size())};
     const auto advance = [&] {
-      for (std::size_t loop = tile.size(); loop-- > 0;) {
-        if ((loops & loop_bit(loop)) != 0 && ++point.steps[loop] < tile[loop]) return true;
+      for (std::size_t loop = steps.size(); loop-- > 0;) {
+        if ((loops & loop_bit(loop)) != 0 && ++point.steps[loop] < steps[loop]) return true;
         point.steps[loop] = 0;
       }
       return false;
@@ -74,7 +75,7 @@ const Text& Evaluation::at(Ref ref, const Point& point) const {
   auto index = static_cast<std::int64_t>(point.origin);
   for (std::size_t loop = 0; loop < point.steps.size(); ++loop) {
     if ((dependencies_[ref] & loop_bit(loop)) == 0) continue;
-    index = index * routine_.tile[loop] + point.steps[loop];
+    index = index * tile_.steps[loop] + point.steps[loop];
   }
   return values_[ref][index];
 }
@@ -95,17 +96,21 @@ void Evaluation::evaluate_operands(Ref ref) {
 void Evaluation::evaluate(Ref ref) {
   if (!values_[ref].empty()) return;
   evaluate_operands(ref);
-  const std::string_view type = routine_.narrow[ref] ? "i32" : type_of(code_[ref].dtype);
   for (const Point& point : points_over(dependencies_[ref])) {
-    values_[ref].push_back(source_.let(type, expression(ref, point)));
+    values_[ref].push_back(compute(ref, point));
   }
 }
 
-Text Evaluation::expression(Ref ref, const Point& point) {
+Text Evaluation::compute(Ref ref, const Point& point) {
   const Instruction& instruction = code_[ref];
-  if (instruction.op == Op::sum) return sum(ref, point);
-  if (instruction.op == Op::load) return load(ref, point);
-  if (instruction.op == Op::constant) return constant(instruction);
+  const DType dtype = tile_.narrow[ref] ? DType::i32 : instruction.dtype;
+  const auto named = [&](const Text& expression) {
+    return source_.let(type_of(dtype), expression);
+  };
+  if (instruction.op == Op::sum) return named(sum(ref, point));
+  if (instruction.op == Op::load) return named(load(ref, point));
+  if (instruction.op == Op::constant)
+    return named(constant(dtype, instruction.bits[0], instruction.bits[1]));
 
   const auto operand = [&](std::size_t k) {
     return instruction.operands[k] == no_ref ? Text() : at(instruction.operands[k], point);
@@ -115,29 +120,27 @@ Text Evaluation::expression(Ref ref, const Point& point) {
   switch (instruction.op) {
     case Op::quotient:
     case Op::remainder:
-      return division(ref, operand(0));
+      return cuda::evaluate(source_, formula_of(instruction, dtype), operand(0), bound);
     case Op::clamp:
-      return fmt::format("clamp<{}>({}, {})", type_of(from), operand(0), bound);
-    case Op::wrap:
-      return fmt::format("wrap<{}>({}, {})", type_of(from), operand(0), bound);
+      return named(fmt::format("clamp<{}>({}, {})", type_of(from), operand(0), bound));
+    case Op::wrap:  // the Graph has made a remainder of all but a u64
+      return named(fmt::format("{0} < u64({1}) ? {0} : {0} % u64({1})", operand(0), bound));
     case Op::check:
-      return fmt::format("checker.check<{}>({}, {}, {})", type_of(from), operand(0), bound,
-                         operand(1));
+      return named(fmt::format("checker.check<{}>({}, {}, {})", type_of(from), operand(0), bound,
+                               operand(1)));
     case Op::within:
-      return fmt::format("u64({}) < u64({})", operand(0), bound);
-    case Op::cast:
-      return cast(operand(0), from, instruction.dtype);
+      return named(fmt::format("u64({}) < u64({})", operand(0), bound));
     case Op::select:
-      return fmt::format("{} ? {} : {}", operand(0), operand(1), operand(2));
+      return named(fmt::format("{} ? {} : {}", operand(0), operand(1), operand(2)));
     default:
-      return apply(instruction.op, from, operand(0), operand(1));
+      return cuda::evaluate(source_, formula_of(instruction, from), operand(0), operand(1));
   }
 }
 
 /// Unsigned arithmetic wraps, so a sum that fits in 32 bits needs only the low 32 of its terms.
 Text Evaluation::sum(Ref ref, const Point& point) const {
   const Instruction& sum = code_[ref];
-  const bool narrow = routine_.narrow[ref];
+  const bool narrow = tile_.narrow[ref];
   const std::string_view bits = narrow ? "32" : "64";
   const auto number = [&](const Number& factor) {
     const bool is_plain =
@@ -159,20 +162,8 @@ Text Evaluation::sum(Ref ref, const Point& point) const {
   return fmt::format("i{}({})", bits, terms.empty() ? "0" : terms);
 }
 
-Text Evaluation::division(Ref ref, const Text& dividend) const {
-  const Instruction& division = code_[ref];
-  const std::string_view bits = routine_.narrow[ref] ? "32" : "64";
-  const bool is_quotient = division.op == Op::quotient;
-  if (division.nonnegative) {
-    return fmt::format("u{0}({1}) {2} u{0}({3})", bits, dividend, is_quotient ? '/' : '%',
-                       text_of(division.bound));
-  }
-  return fmt::format("divmod<i{}>({}, {}).at[{}]", bits, dividend, text_of(division.bound),
-                     is_quotient ? 0 : 1);
-}
-
 Evaluation::Location Evaluation::locate(Ref ref, Point point) {
-  const Access& access = routine_.accesses[ref];
+  const Access& access = tile_.accesses[ref];
   const Instruction& anchor = code_[access.anchor];
   const Instruction& address = address_of(code_, anchor);
   const LoopSet looked_up = lookup_dependencies(address, dependencies_);
@@ -186,7 +177,7 @@ Evaluation::Location Evaluation::locate(Ref ref, Point point) {
 }
 
 Text Evaluation::load(Ref ref, const Point& point) {
-  const Access& access = routine_.accesses[ref];
+  const Access& access = tile_.accesses[ref];
   const std::string_view type = type_of(code_[ref].dtype);
   const std::int64_t size = size_of(code_[ref].dtype);
   const auto [base, offset] = locate(ref, point);
@@ -215,8 +206,7 @@ void Evaluation::store(std::span<const Write> writes) {
       const Location location = locate(place, points[k]);
       auto group = std::ranges::find(groups, location.base, &StoreGroup::base);
       if (group == groups.end()) {
-        group =
-            groups.insert(group, {location.base, code_[place].dtype, &routine_.accesses[place]});
+        group = groups.insert(group, {location.base, code_[place].dtype, &tile_.accesses[place]});
       }
       group->values.emplace(location.offset, values[k]);
     }

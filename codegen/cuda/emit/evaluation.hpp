@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "codegen/cuda/emit/box.hpp"
-#include "codegen/cuda/emit/routine.hpp"
 #include "codegen/cuda/emit/source.hpp"
+#include "codegen/cuda/emit/tile.hpp"
 #include "codegen/ir/analysis.hpp"
 
 namespace ixjit::cuda {
 
-/// Emits a Routine for a tile at each of some origins. An instruction is emitted for all their
+/// Emits a Tile for a tile at each of some origins. An instruction is emitted for all their
 /// steps before the next one is, so that all its loads are in flight together.
 class Evaluation {
  public:
@@ -21,7 +21,7 @@ class Evaluation {
   };
 
   /// An origin has a coordinate for each loop that threads share; other loops start at 0.
-  Evaluation(Source& source, const Routine& routine, std::vector<Coordinates> origins);
+  Evaluation(Source& source, const Tile& tile, std::vector<Coordinates> origins);
 
   /// The value at each origin and, within it, at each step of the tile in row-major order.
   std::vector<Text> values(Ref ref) { return values_over(ref, ~LoopSet{0}); }
@@ -57,14 +57,13 @@ class Evaluation {
   void evaluate_operands(Ref ref);
   const Text& at(Ref ref, const Point& point) const;
 
-  Text expression(Ref ref, const Point& point);
+  Text compute(Ref ref, const Point& point);
   Text sum(Ref ref, const Point& point) const;
-  Text division(Ref ref, const Text& dividend) const;
   Text load(Ref ref, const Point& point);
   Location locate(Ref ref, Point point);
 
   Source& source_;
-  const Routine& routine_;
+  const Tile& tile_;
   const Code& code_;
   std::vector<Coordinates> origins_;
   std::vector<LoopSet> dependencies_;

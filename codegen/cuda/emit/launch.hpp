@@ -83,13 +83,13 @@ class Launches {
   /// A value error if it is too large for any GPU.
   void add(Launch launch);
 
-  /// A launch of one Kernel: a value with `list(Spec&)` and `emit(Source&)`.
+  /// A launch of one Kernel: a value with `describe(Spec&)` and `emit(Source&)`.
   template <class Kernel>
   Launch& add(Kernel kernel, Launch launch) {
     auto shared = std::make_shared<Kernel>(std::move(kernel));
     Spec spec;
-    for (const char letter : launch.schedule) spec.fix(letter);
-    shared->list(spec);
+    spec.fix(launch.schedule);
+    shared->describe(spec);
     Spec::Bound bound = spec.bind(baking_);
     launch.key = bound.key;
     launch.emit = [shared](Source& source) { shared->emit(source); };

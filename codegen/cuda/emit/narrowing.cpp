@@ -40,17 +40,13 @@ Range range_of_sum(const Instruction& sum, std::span<const Range> ranges,
 Range range_of_instruction(const Instruction& instruction, std::span<const Range> ranges,
                            std::span<const std::int64_t> extents) {
   const auto& [a, b, c] = instruction.operands;
+  if (traits_of(instruction.op).confines) return {0, instruction.bound - 1};
   switch (instruction.op) {
     case Op::sum:
       return range_of_sum(instruction, ranges, extents);
     case Op::quotient:
       return {floor_div(ranges[a].low, instruction.bound),
               floor_div(ranges[a].high, instruction.bound)};
-    case Op::remainder:
-    case Op::clamp:
-    case Op::wrap:
-    case Op::check:
-      return {0, instruction.bound - 1};
     case Op::select:
       return {std::min(ranges[b].low, ranges[c].low), std::max(ranges[b].high, ranges[c].high)};
     default:

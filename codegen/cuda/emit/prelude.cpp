@@ -11,7 +11,7 @@ struct Definition {
 };
 
 // Each may use those above it. Run and Fault are laid out as in launch.hpp.
-constexpr std::array memory_definitions = std::to_array<Definition>({
+constexpr std::array definitions = std::to_array<Definition>({
     {"", R"(typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32;
 typedef unsigned long long u64; typedef float f32; typedef double f64;
@@ -19,7 +19,7 @@ typedef u16 f16; typedef u16 bf16;
 struct Fault { u32 claimed, written; u64 plan; i64 position; u64 value; };
 struct Run { Fault* fault; u64 plan; u64* halt; u64 first_mark, checks_before; };
 )"},
-    {"i128", "typedef __int128 i128;\n"},
+    {"u128", "typedef unsigned __int128 u128;\n"},
     {"Complex", "template <class T> struct Complex { T re, im; };\n"},
     {"c64", "typedef Complex<f32> c64;\n"},
     {"c128", "typedef Complex<f64> c128;\n"},
@@ -58,9 +58,6 @@ template <class T, int Alignment> __device__ __forceinline__ void store(char* p,
   for (u32 k = 0; k < sizeof(T) / Alignment; ++k) global<typename Word<Alignment>::Type>(p)[k] = words.at[k];
 }
 )"},
-});
-
-constexpr std::array index_definitions = std::to_array<Definition>({
     {"by_reciprocal(", R"(
 __device__ __forceinline__ u32 by_reciprocal(u32 n, u64 reciprocal) {
   return (__umulhi(n, u32(reciprocal)) + n) >> u32(reciprocal >> 32);
@@ -69,12 +66,6 @@ __device__ __forceinline__ u32 by_reciprocal(u32 n, u64 reciprocal) {
     {"clamp<", R"(
 template <class T> __device__ __forceinline__ i64 clamp(T i, i64 n) {
   return i <= 0 ? 0 : u64(i) < u64(n) ? i64(i) : n - 1;
-}
-)"},
-    {"wrap<", R"(
-template <class T> __device__ __forceinline__ i64 wrap(T i, i64 n) {
-  if (u64(i) < u64(n)) return i64(i);
-  return i > 0 ? i64(u64(i) % u64(n)) : n - 1 - i64(~u64(i) % u64(n));
 }
 )"},
     {"Checker", R"(
@@ -135,77 +126,11 @@ __device__ __forceinline__ i64 scan_block(i64 value, i64& total) {
 }
 )"},
     {"Entry<", "template <class T> struct alignas(2 * sizeof(T)) Entry { T key, update; };\n"},
-});
-
-constexpr std::array value_definitions = std::to_array<Definition>({
     {"from_f16(", R"(
 __device__ __forceinline__ f32 from_f16(f16 h) { f32 x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)); return x; }
 )"},
     {"to_f16(", R"(
 __device__ __forceinline__ f16 to_f16(f32 x) { f16 h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x)); return h; }
-)"},
-    {"to_bf16(", R"(
-__device__ __forceinline__ bf16 to_bf16(f32 x) {
-  const u32 bits = bit_cast<u32>(x);
-  return bf16(x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-}
-)"},
-    {"round_to_odd(", R"(
-// A second rounding of the result, to fewer bits, is as good as a single one.
-__device__ __forceinline__ f32 round_to_odd(f64 x) {
-  const f32 nearest = f32(x);
-  if (x != x || f64(nearest) == x) return nearest;
-  return bit_cast<f32>((bit_cast<u32>(nearest) - (fabs(f64(nearest)) > fabs(x))) | 1);
-}
-)"},
-    {"widen_to_odd(", R"(
-template <class T> __device__ __forceinline__ f64 widen_to_odd(T i) {
-  u64 size = i > 0 ? u64(i) : 0 - u64(i);
-  if (size >> 53) size = (size & ~2047ull) | (size & 2047 ? 2048 : 0);
-  return i >= 0 ? f64(size) : -f64(size);
-}
-)"},
-    {"saturate<", R"(
-template <class T, class F> __device__ __forceinline__ T saturate(F x) {
-  const T high = T(~0ull >> (64 - 8 * sizeof(T) + (T(-1) < T(1)))), low = T(~high);
-  return x != x ? T(0) : x <= F(low) ? low : x >= F(high) ? high : T(x);
-}
-)"},
-    {"divmod<", R"(
-template <class T> __device__ __forceinline__ Pack<T, 2> divmod(T a, T b) {
-  if (b == 0) return {{0, 0}};
-  if (T(-1) < T(1) && b == T(-1)) return {{T(0 - u64(a)), 0}};
-  const T quotient = a / b, rest = a % b;
-  if (rest != 0 && (rest > 0) != (b > 0)) return {{T(quotient - 1), T(rest + b)}};
-  return {{quotient, rest}};
-}
-)"},
-    {"float_divmod(", R"(
-template <class T> __device__ __forceinline__ Pack<T, 2> float_divmod(T a, T b) {
-  T rest = fmod(a, b);
-  if (b == 0) return {{a / b, rest}};
-  T quotient = (a - rest) / b;
-  if (rest == 0) {
-    rest = copysign(T(0), b);
-  } else if ((b < 0) != (rest < 0)) {
-    rest += b;
-    quotient -= 1;
-  }
-  if (quotient == 0) return {{copysign(T(0), a / b), rest}};
-  const T whole = floor(quotient);
-  return {{quotient - whole > T(0.5) ? whole + 1 : whole, rest}};
-}
-)"},
-    {"complex_divide(", R"(
-template <class T> __device__ __forceinline__ Complex<T> complex_divide(Complex<T> a, Complex<T> b) {
-  if (b.re == 0 && b.im == 0) return {a.re / T(0), a.im / T(0)};
-  if (fabs(b.re) >= fabs(b.im)) {
-    const T ratio = b.im / b.re, scale = T(1) / (b.re + b.im * ratio);
-    return {(a.re + a.im * ratio) * scale, (a.im - a.re * ratio) * scale};
-  }
-  const T ratio = b.re / b.im, scale = T(1) / (b.im + b.re * ratio);
-  return {(a.re * ratio + a.im) * scale, (a.im * ratio - a.re) * scale};
-}
 )"},
 });
 
@@ -213,17 +138,12 @@ template <class T> __device__ __forceinline__ Complex<T> complex_divide(Complex<
 
 std::string prelude_for(std::string_view body) {
   std::string prelude;
-  const auto prepend_used = [&](const auto& definitions) {
-    for (auto each = definitions.rbegin(); each != definitions.rend(); ++each) {
-      if (body.find(each->mention) != std::string_view::npos ||
-          prelude.find(each->mention) != std::string::npos) {
-        prelude.insert(0, each->text);
-      }
+  for (auto each = definitions.rbegin(); each != definitions.rend(); ++each) {
+    if (body.find(each->mention) != std::string_view::npos ||
+        prelude.find(each->mention) != std::string::npos) {
+      prelude.insert(0, each->text);
     }
-  };
-  prepend_used(value_definitions);
-  prepend_used(index_definitions);
-  prepend_used(memory_definitions);
+  }
   return prelude;
 }
 

@@ -7,10 +7,7 @@ struct ScanRows {
   Address table;
   Number length;
 
-  void list(Spec& spec) {
-    spec.pass(table);
-    spec.pass(length);
-  }
+  void describe(Spec& spec) { spec.pass(table, length); }
 
   void emit(Source& source) const {
     source.name("i64", "counts", table);

@@ -19,31 +19,31 @@ constexpr std::int64_t kept_in_flight = 4;
 
 struct Mask {
   Box box;
-  Routine routine;
+  Tile tile;
   Ref flag;
   Address table;
 
   template <class MaskTransfer>
   Mask(const MaskTransfer& transfer, const Alignments& alignments)
       : box(values_of(transfer.extents)),
-        routine(transfer.code, values_of(transfer.extents),
-                std::vector<std::int64_t>(box.rank(), 1), box.rank(), alignments),
+        tile(transfer.code, values_of(transfer.extents), std::vector<std::int64_t>(box.rank(), 1),
+             box.rank(), alignments),
         flag(transfer.flag),
         table(transfer.table) {}
 
   Launch launch(std::string schedule) const {
-    std::string details = fmt::format("{} over {}\n", schedule, box.describe());
+    std::string details = fmt::format("{} over {}\n", schedule, box.to_string());
     return {.schedule = std::move(schedule),
             .details = std::move(details),
-            .checks = routine.checks(),
+            .checks = tile.checks(),
             .blocks = ceil_div(box.steps(), mask_chunk)};
   }
 
-  void list(Spec& spec) {
+  void describe(Spec& spec) {
     spec.fix(flag);
     spec.pass(table);
-    box.list(spec);
-    routine.list(spec);
+    box.describe(spec);
+    tile.describe(spec);
   }
 
   /// Sets bit `k` of `flags` for the element `first + 32 * k` of the chunk, so that a warp reads a
@@ -58,7 +58,7 @@ struct Mask {
     source.lines("u32 flags = 0;");
     source.unrolled("k", flags_a_thread, [&] {
       source.lines("const auto step = chunk + first + 32 * k;");
-      Evaluation evaluation(source, routine,
+      Evaluation evaluation(source, tile,
                             {box.coordinates(source, "step < steps ? step : steps - 1")});
       source.line("flags |= u32((step < steps) & ({} != 0)) << k;", evaluation.value(flag));
     });
@@ -83,12 +83,11 @@ struct CompactChunks : Mask {
   Number limit;
   std::vector<Output> outputs = {};
 
-  void list(Spec& spec) {
-    Mask::list(spec);
+  void describe(Spec& spec) {
+    Mask::describe(spec);
     spec.pass(limit);
     for (Output& output : outputs) {
-      spec.fix(output.value);
-      spec.fix(output.alignment);
+      spec.fix(output.value, output.alignment);
       spec.pass(output.destination);
     }
   }
@@ -117,9 +116,9 @@ listed += __popc(votes);)");
       origins.push_back(box.coordinates(
           source, fmt::format("chunk + kept[k + {0} < count ? k + {0} : k]", ahead)));
     }
-    Evaluation evaluation(source, routine, std::move(origins));
+    Evaluation evaluation(source, tile, std::move(origins));
     for (const Output& output : outputs) {
-      const DType dtype = routine.code[output.value].dtype;
+      const DType dtype = tile.code[output.value].dtype;
       std::int64_t ahead = 0;
       for (const Text& value : evaluation.values(output.value)) {
         source.line("if (k + {0} < count) store<{1}, {2}>({3} + (rank + k + {0}) * {4}, {5});",

@@ -33,10 +33,10 @@ struct Placed {
   Number blocks = 0;
   Number code = 0;  ///< in a table, which of the kernel's pieces it is like
 
-  void list(Spec& spec) {
-    for (Number* number : {&begin, &end, &blocks, &code}) spec.pass(*number);
+  void describe(Spec& spec) {
+    spec.pass(begin, end, blocks, code);
     spec.fix(piece.index());
-    std::visit([&](auto& schedule) { schedule.list(spec); }, piece);
+    std::visit([&](auto& schedule) { schedule.describe(spec); }, piece);
   }
 
   void emit(Source& source) const {
@@ -61,7 +61,7 @@ Launch lay_out(std::span<Placed> pieces) {
           launch.checks = launch.checks || schedule.checks();
           names.insert(schedule.name());
           if (&placed - pieces.data() < std::ptrdiff_t{most_coded_pieces}) {
-            launch.details += schedule.describe() + '\n';
+            launch.details += schedule.to_string() + '\n';
           }
         },
         placed.piece);
@@ -99,8 +99,8 @@ void declare_staging(Source& source, std::span<const Placed> pieces) {
 struct CodedPieces {
   std::vector<Placed> pieces;
 
-  void list(Spec& spec) {
-    for (Placed& placed : pieces) placed.list(spec);
+  void describe(Spec& spec) {
+    for (Placed& placed : pieces) placed.describe(spec);
   }
 
   void emit(Source& source) const {
@@ -121,7 +121,7 @@ struct CodedPieces {
 
 Spec::Bound bind_as_row(Placed& placed) {
   Spec spec;
-  placed.list(spec);
+  placed.describe(spec);
   NothingBaked baking;
   return spec.bind(baking);
 }

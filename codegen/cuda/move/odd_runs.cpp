@@ -21,7 +21,7 @@ struct OddWord {
 };
 
 std::int64_t element_bytes(const OddRuns& odd) {
-  return size_of(odd.routine.code[odd.store.place].dtype);
+  return size_of(odd.tile.code[odd.store.place].dtype);
 }
 
 /// Also adds an origin for each lane. One outside the run repeats its first step, in vain.
@@ -33,7 +33,7 @@ OddWord find_word(Source& source, const OddRuns& odd, const Text& number,
   outer.pop_back();
 
   const Text run =
-      source.let("char*", Evaluation(source, odd.routine, {outer}).address(odd.store.place));
+      source.let("char*", Evaluation(source, odd.tile, {outer}).address(odd.store.place));
   const std::string_view type = odd.run.step_type();
   const Text first =
       source.let(type, fmt::format("{0}({1}) * {2} - u32(u64({3})) / {4} % {2}", type, in_run,
@@ -49,7 +49,7 @@ OddWord find_word(Source& source, const OddRuns& odd, const Text& number,
 
 void store_odd_word(Source& source, const OddRuns& odd, const OddWord& word,
                     std::span<const Text> values) {
-  const std::string_view type = type_of(odd.routine.code[odd.store.place].dtype);
+  const std::string_view type = type_of(odd.tile.code[odd.store.place].dtype);
   const std::int64_t size = element_bytes(odd);
   source.line("if (!{}) return;", word.exists);
   source.when(fmt::format("{} <= length - {}", word.first, odd.lanes()), [&] {
@@ -79,7 +79,7 @@ std::optional<OddRuns> choose_odd_runs(const Body& body, const Runs& runs) {
     return load.op == Op::load && &load != &place &&
            load.address.pointer.same_tensor(place.address.pointer);
   });
-  if (is_in_place || runs.routine.accesses[store.place].alignment < size) return std::nullopt;
+  if (is_in_place || runs.tile.accesses[store.place].alignment < size) return std::nullopt;
 
   const std::vector<Number>& strides = address_of(body.code, place).strides;
   std::vector<std::int64_t> outer = body.extents;
@@ -91,7 +91,7 @@ std::optional<OddRuns> choose_odd_runs(const Body& body, const Runs& runs) {
   const Box run(std::span(body.extents).subspan(outer.size()));
   const std::int64_t lanes = narrow_word / size;
   outer.push_back(ceil_div(length + lanes - 1, lanes));
-  return OddRuns{runs.routine, store, Box(outer), run};
+  return OddRuns{runs.tile, store, Box(outer), run};
 }
 
 std::int64_t OddRuns::lanes() const { return narrow_word / element_bytes(*this); }
@@ -100,17 +100,16 @@ std::int64_t OddRuns::blocks() const {
   return ceil_div(words.steps(), block_threads * narrow_steps_in_flight / lanes());
 }
 
-std::string OddRuns::describe() const {
-  return fmt::format("{} of {}, over {} words of {} steps", name(), run.describe(),
-                     words.describe(), lanes());
+std::string OddRuns::to_string() const {
+  return fmt::format("{} of {}, over {} words of {} steps", name(), run.to_string(),
+                     words.to_string(), lanes());
 }
 
-void OddRuns::list(Spec& spec) {
-  spec.fix(store.value);
-  spec.fix(store.place);
-  words.list(spec);
-  run.list(spec);
-  routine.list(spec);
+void OddRuns::describe(Spec& spec) {
+  spec.fix(store.value, store.place);
+  words.describe(spec);
+  run.describe(spec);
+  tile.describe(spec);
 }
 
 void OddRuns::emit(Source& source) const {
@@ -125,8 +124,7 @@ void OddRuns::emit(Source& source) const {
                                                      type, in_flight, ahead, block_threads));
     found.push_back(find_word(source, *this, number, origins));
   }
-  const std::vector<Text> values =
-      Evaluation(source, routine, std::move(origins)).values(store.value);
+  const std::vector<Text> values = Evaluation(source, tile, std::move(origins)).values(store.value);
   const auto count = static_cast<std::size_t>(lanes());
   for (std::size_t k = 0; k < found.size(); ++k) {
     store_odd_word(source, *this, found[k], std::span(values).subspan(k * count, count));

@@ -36,8 +36,8 @@ void append_statement(Body& body, Statement statement, std::size_t own_loops,
   }
   Body::Store store{statement.value + shift, no_ref};
   if (statement.at != no_ref) {
-    store.place = append_place(body.code, body.code[store.value].dtype, statement.destination,
-                               statement.at + shift);
+    store.place = append_load(body.code, body.code[store.value].dtype,
+                              statement.destination.pointer, statement.at + shift);
   }
   body.stores.push_back(store);
 }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "codegen/cuda/emit/box.hpp"
-#include "codegen/cuda/emit/routine.hpp"
+#include "codegen/cuda/emit/tile.hpp"
 
 namespace ixjit::cuda {
 
@@ -39,18 +39,18 @@ struct Runs {
   };
 
   Pattern pattern = Pattern::general;
-  Routine routine;
+  Tile tile;
   std::vector<Body::Store> stores;
   Box box;
   std::int64_t in_flight = 1;  ///< tiles a thread
   Number full_blocks = 0;
 
-  std::int64_t lanes() const { return routine.tile[box.rank() - 1]; }
+  std::int64_t lanes() const { return tile.steps[box.rank() - 1]; }
   std::int64_t blocks() const;
   std::string_view name() const;
-  std::string describe() const;
-  bool checks() const { return routine.checks(); }
-  void list(Spec& spec);
+  std::string to_string() const;
+  bool checks() const { return tile.checks(); }
+  void describe(Spec& spec);
   void emit(Source& source) const;
 };
 
@@ -60,7 +60,7 @@ inline constexpr std::int64_t narrow_steps_in_flight = 16;
 /// Narrow elements whose runs in the destination start at any address, or end anywhere. A thread
 /// loads the elements of a word of the destination one by one, and stores them together.
 struct OddRuns {
-  Routine routine;
+  Tile tile;
   Body::Store store;
   Box words;  ///< the loops outside a run, then as many words as a run may touch
   Box run;    ///< the loops along which the destination is dense
@@ -68,9 +68,9 @@ struct OddRuns {
   std::int64_t lanes() const;
   std::int64_t blocks() const;
   static std::string_view name() { return "odd runs"; }
-  std::string describe() const;
-  bool checks() const { return routine.checks(); }
-  void list(Spec& spec);
+  std::string to_string() const;
+  bool checks() const { return tile.checks(); }
+  void describe(Spec& spec);
   void emit(Source& source) const;
 };
 
@@ -82,7 +82,7 @@ struct Transposition {
     std::size_t loop;
     Number extent;
     std::int64_t length;  ///< of the tile
-    Routine routine;
+    Tile tile;
     Ref root;                ///< the value that is read, or the place that is written
     bool row_first = false;  ///< a cell's elements lie together here, so threads take them in turn
   };
@@ -95,11 +95,11 @@ struct Transposition {
 
   std::int64_t blocks() const { return tiles.steps(); }
   static std::string_view name() { return "transpose"; }
-  std::string describe() const;
-  bool checks() const { return read.routine.checks(); }
+  std::string to_string() const;
+  bool checks() const { return read.tile.checks(); }
   /// Of the shared array `staging`, which the kernel declares once for all its pieces.
   std::int64_t staging_bytes() const;
-  void list(Spec& spec);
+  void describe(Spec& spec);
   void emit(Source& source) const;
 };
 

@@ -1,4 +1,4 @@
-// Runs, short rows and look-ups: one schedule, since each is a Routine over a Box.
+// Runs, short rows and look-ups: one schedule, since each is a Tile over a Box.
 
 #include <algorithm>
 #include <array>
@@ -46,11 +46,11 @@ StepCost cost_of_step(const Body& body) {
   return cost;
 }
 
-Routine routine_with_lanes(const Body& body, std::int64_t lanes, const Alignments& alignments) {
-  std::vector<std::int64_t> tile = body.extents;
-  std::fill_n(tile.begin(), body.shared_loops, 1);
-  tile[body.shared_loops - 1] = lanes;
-  return {body.code, body.extents, std::move(tile), body.shared_loops, alignments};
+Tile tile_with_lanes(const Body& body, std::int64_t lanes, const Alignments& alignments) {
+  std::vector<std::int64_t> steps = body.extents;
+  std::fill_n(steps.begin(), body.shared_loops, 1);
+  steps[body.shared_loops - 1] = lanes;
+  return {body.code, body.extents, std::move(steps), body.shared_loops, alignments};
 }
 
 /// The steps whose stores fill whole words, or 1 if they leave gaps.
@@ -68,26 +68,22 @@ std::int64_t lanes_to_fill(std::int64_t word, const Body& body, const StepCost& 
 
 /// Takes several lanes only where the stores then merge: the cache forgives a warp's scattered
 /// loads, but not its scattered stores.
-Routine widest_routine(const Body& body, const StepCost& cost, const Alignments& alignments) {
+Tile widest_tile(const Body& body, const StepCost& cost, const Alignments& alignments) {
   for (const std::int64_t word : {widest_word, narrow_word}) {
     const std::int64_t lanes = lanes_to_fill(word, body, cost);
     const bool divides = body.shared_loops == 1 || body.extents[body.shared_loops - 1] % lanes == 0;
     if (lanes == 1 || !divides || lanes * cost.instructions > most_instructions) continue;
-    Routine routine = routine_with_lanes(body, lanes, alignments);
+    Tile tile = tile_with_lanes(body, lanes, alignments);
     const bool merges = std::ranges::all_of(body.stores, [&](const Body::Store& store) {
-      return store.place == no_ref || routine.accesses[store.place].word >= word;
+      return store.place == no_ref || tile.accesses[store.place].word >= word;
     });
-    if (merges) return routine;
+    if (merges) return tile;
   }
-  return routine_with_lanes(body, 1, alignments);
+  return tile_with_lanes(body, 1, alignments);
 }
 
 Runs::Pattern pattern_of(const Body& body) {
-  const std::vector<LoopSet> needs = dependencies(body.code);
-  LoopSet looked_up = 0;
-  for (const Instruction& instruction : body.code) {
-    if (instruction.is_address) looked_up |= lookup_dependencies(instruction, needs);
-  }
+  const LoopSet looked_up = lookup_loops(body.code);
   if (body.shared_loops < body.extents.size()) return Runs::Pattern::packed_rows;
   if ((looked_up & loop_bit(body.shared_loops - 1)) != 0) return Runs::Pattern::looked_up_elements;
   return looked_up != 0 ? Runs::Pattern::looked_up_rows : Runs::Pattern::runs;
@@ -98,9 +94,9 @@ std::int64_t steps_a_block(const Runs& runs) {
 }
 
 /// Every load comes before the first store, so that they are in flight together.
-void emit_tiles(Source& source, const Runs& runs, const Routine& routine,
+void emit_tiles(Source& source, const Runs& runs, const Tile& tile,
                 std::vector<Coordinates> origins) {
-  Evaluation evaluation(source, routine, std::move(origins));
+  Evaluation evaluation(source, tile, std::move(origins));
   std::vector<Evaluation::Write> writes;
   for (const auto& [value, place] : runs.stores) {
     if (place == no_ref) {
@@ -117,7 +113,7 @@ void emit_tiles(Source& source, const Runs& runs, const Routine& routine,
 Runs choose_runs(const Body& body, const Alignments& alignments) {
   const StepCost cost = cost_of_step(body);
   Runs runs{.pattern = pattern_of(body),
-            .routine = widest_routine(body, cost, alignments),
+            .tile = widest_tile(body, cost, alignments),
             .stores = body.stores,
             .box = Box(std::span(body.extents).first(body.shared_loops))};
   const std::int64_t tile_bytes = runs.lanes() * std::max<std::int64_t>(cost.stored_bytes, 1);
@@ -130,7 +126,7 @@ Runs choose_runs(const Body& body, const Alignments& alignments) {
 
   if (runs.full_blocks == 0 || (affordable <= 1 && steps_a_block(runs) == block_threads)) {
     runs.pattern = Runs::Pattern::general;
-    runs.routine = routine_with_lanes(body, 1, alignments);
+    runs.tile = tile_with_lanes(body, 1, alignments);
     runs.in_flight = 1;
     runs.full_blocks = 0;
   }
@@ -147,26 +143,23 @@ std::string_view Runs::name() const {
   return names.at(static_cast<std::size_t>(pattern));
 }
 
-std::string Runs::describe() const {
+std::string Runs::to_string() const {
   std::int64_t word = 0;
-  for (const Access& access : routine.accesses) {
+  for (const Access& access : tile.accesses) {
     if (access.anchor != no_ref) word = std::max({word, access.word, access.alignment});
   }
   return fmt::format("{} over {}: {} x {} steps a thread, words of up to {} bytes", name(),
-                     box.describe(), in_flight, lanes(), word);
+                     box.to_string(), in_flight, lanes(), word);
 }
 
-void Runs::list(Spec& spec) {
-  spec.fix(pattern);
-  spec.fix(in_flight);
-  spec.fix(stores.size());
+void Runs::describe(Spec& spec) {
+  spec.fix(pattern, in_flight, stores.size());
   for (const auto& [value, place] : stores) {
-    spec.fix(value);
-    spec.fix(place);
+    spec.fix(value, place);
   }
   if (pattern != Pattern::general) spec.pass(full_blocks);
-  box.list(spec);
-  routine.list(spec);
+  box.describe(spec);
+  tile.describe(spec);
 }
 
 void Runs::emit(Source& source) const {
@@ -181,14 +174,13 @@ void Runs::emit(Source& source) const {
       for (std::int64_t ahead = 0; ahead < steps; ahead += block_threads * lanes()) {
         origins.push_back(box.coordinates(source, fmt::format("{} + {}", first, ahead)));
       }
-      emit_tiles(source, *this, routine, std::move(origins));
+      emit_tiles(source, *this, tile, std::move(origins));
       source.lines("return;");
     });
     step += fmt::format(" + {}({}) * {}", type, text_of(full_blocks), steps - block_threads);
   }
   source.when(fmt::format("{} < {}({})", source.let(type, step), type, text_of(box.steps())), [&] {
-    emit_tiles(source, *this, routine.with_one_step(box.rank() - 1),
-               {box.coordinates(source, step)});
+    emit_tiles(source, *this, tile.with_one_step(box.rank() - 1), {box.coordinates(source, step)});
   });
 }
 

@@ -20,7 +20,7 @@ constexpr std::int64_t wide_tile_side = 32;
 /// Of shared memory, and of the words that narrower elements are moved in.
 constexpr std::int64_t bank_bytes = 4;
 constexpr std::int64_t smallest_tile = block_threads * bank_bytes;
-/// A block's sweeps are unrolled, so their code grows with the elements of a cell.
+/// A block's passes over it are unrolled, so their code grows with the elements of a cell.
 constexpr std::int64_t longest_cell = 16;
 
 /// The loops of a tile.
@@ -67,7 +67,7 @@ std::optional<Crossing> find_crossing(const Body& body, std::int64_t size) {
 
 /// In elements. With rows an odd number of banks apart, or a cell, a column lies in all the banks.
 std::int64_t pitch_of(const Transposition& tiled) {
-  const std::int64_t size = size_of(tiled.read.routine.code[tiled.read.root].dtype);
+  const std::int64_t size = size_of(tiled.read.tile.code[tiled.read.root].dtype);
   return tiled.read.length * tiled.row_length + std::max(bank_bytes / size, tiled.row_length);
 }
 
@@ -89,12 +89,12 @@ Transposition::Side make_side(const Body& body, Ref root, std::size_t loop, std:
     }
   }
   const std::size_t fastest = row && row_first ? *row : loop;
-  std::vector<std::int64_t> tile(body.extents.size(), 1);
-  if (body.extents[fastest] % lanes == 0) tile[fastest] = lanes;
+  std::vector<std::int64_t> steps(body.extents.size(), 1);
+  if (body.extents[fastest] % lanes == 0) steps[fastest] = lanes;
   return {loop,
           body.extents[loop],
           length,
-          Routine(std::move(code), body.extents, std::move(tile), body.extents.size(), alignments),
+          Tile(std::move(code), body.extents, std::move(steps), body.extents.size(), alignments),
           root,
           row_first};
 }
@@ -102,10 +102,11 @@ Transposition::Side make_side(const Body& body, Ref root, std::size_t loop, std:
 /// Calls `visit(evaluation, elements)` for each run of lanes of the tile, with a warp laid along
 /// `fast`. `elements` are the run's in shared memory.
 template <class Visit>
-void sweep(Source& source, const Transposition& tiled, const Coordinates& corner,
-           const Transposition::Side& fast, const Transposition::Side& slow, const Visit& visit) {
+void for_each_run(Source& source, const Transposition& tiled, const Coordinates& corner,
+                  const Transposition::Side& fast, const Transposition::Side& slow,
+                  const Visit& visit) {
   const std::int64_t row = tiled.row_length;
-  const std::int64_t lanes = fast.routine.tile[fast.row_first ? tiled.row_loop : fast.loop];
+  const std::int64_t lanes = fast.tile.steps[fast.row_first ? tiled.row_loop : fast.loop];
   source.unrolled("k", fast.length * slow.length * row / (block_threads * lanes), [&] {
     source.line("const u32 n = (k * {} + threadIdx.x) * {}, y = n / {};", block_threads, lanes,
                 fast.length * row);
@@ -129,7 +130,7 @@ void sweep(Source& source, const Transposition& tiled, const Coordinates& corner
         elements.push_back(&fast == &tiled.read ? fmt::format("tile[y][{} * {} + {}]", x, row, r)
                                                 : fmt::format("tile[{}][y * {} + {}]", x, row, r));
       }
-      Evaluation evaluation(source, fast.routine, {at});
+      Evaluation evaluation(source, fast.tile, {at});
       visit(evaluation, elements);
     });
   });
@@ -180,28 +181,24 @@ std::optional<Transposition> choose_transposition(const Body& body, const Alignm
                        row.value_or(0), row_length};
 }
 
-std::string Transposition::describe() const {
-  return fmt::format("{} over {} tiles of {}x{}{} in shared memory", name(), tiles.describe(),
+std::string Transposition::to_string() const {
+  return fmt::format("{} over {} tiles of {}x{}{} in shared memory", name(), tiles.to_string(),
                      read.length, write.length,
                      row_length > 1 ? fmt::format(" rows of {}", row_length) : "");
 }
 
-void Transposition::list(Spec& spec) {
+void Transposition::describe(Spec& spec) {
   for (Side* side : {&read, &write}) {
-    spec.fix(side->loop);
-    spec.fix(side->length);
-    spec.fix(side->root);
-    spec.fix(side->row_first);
+    spec.fix(side->loop, side->length, side->root, side->row_first);
     spec.pass(side->extent);
-    side->routine.list(spec);
+    side->tile.describe(spec);
   }
-  spec.fix(row_loop);
-  spec.fix(row_length);
-  tiles.list(spec);
+  spec.fix(row_loop, row_length);
+  tiles.describe(spec);
 }
 
 void Transposition::emit(Source& source) const {
-  const DType dtype = read.routine.code[read.root].dtype;
+  const DType dtype = read.tile.code[read.root].dtype;
   source.line("auto* const tile = ({} (*)[{}])staging;", type_of(dtype), pitch_of(*this));
 
   Coordinates corner = tiles.coordinates(source, "block");
@@ -209,20 +206,22 @@ void Transposition::emit(Source& source) const {
     corner[side->loop] =
         source.let("i64", fmt::format("i64({}) * {}", corner[side->loop], side->length));
   }
-  sweep(source, *this, corner, read, write, [&](Evaluation& evaluation, const auto& elements) {
-    const std::vector<Text> values = evaluation.values(read.root);
-    for (std::size_t lane = 0; lane < elements.size(); ++lane) {
-      source.line("{} = {};", elements[lane], values[lane]);
-    }
-  });
+  for_each_run(source, *this, corner, read, write,
+               [&](Evaluation& evaluation, const auto& elements) {
+                 const std::vector<Text> values = evaluation.values(read.root);
+                 for (std::size_t lane = 0; lane < elements.size(); ++lane) {
+                   source.line("{} = {};", elements[lane], values[lane]);
+                 }
+               });
   source.lines("__syncthreads();");
-  sweep(source, *this, corner, write, read, [&](Evaluation& evaluation, const auto& elements) {
-    evaluation.store(write.root, elements);
-  });
+  for_each_run(source, *this, corner, write, read,
+               [&](Evaluation& evaluation, const auto& elements) {
+                 evaluation.store(write.root, elements);
+               });
 }
 
 std::int64_t Transposition::staging_bytes() const {
-  return write.length * pitch_of(*this) * size_of(read.routine.code[read.root].dtype);
+  return write.length * pitch_of(*this) * size_of(read.tile.code[read.root].dtype);
 }
 
 }  // namespace ixjit::cuda

@@ -11,7 +11,7 @@ struct AddAtomically : RowMover {
     source.name(step_type, "steps", work.steps());
     source.line("const {} step = {};", step_type, thread_number(step_type));
     const Thread thread = thread_at(source, "step < steps ? step : steps - 1");
-    Evaluation evaluation = evaluate(source, thread.item, thread);
+    Evaluation evaluation = evaluation_at(source, thread.item, thread);
 
     const DType dtype = reducer.dtype;
     const std::string_view type = type_of(is_float(dtype) ? dtype : opaque_dtype(size_of(dtype)));
@@ -35,7 +35,7 @@ if (counts && lane == __ffs(peers) - 1) atomicAdd(element, sum);)");
 struct BoundAtomically : RowMover {
   void emit(Source& source) const {
     const Thread thread = find_thread(source);
-    Evaluation evaluation = evaluate(source, thread.item, thread);
+    Evaluation evaluation = evaluation_at(source, thread.item, thread);
     const std::string_view type = type_of(reducer.dtype);
     source.line("const {} mine = {};", type, evaluation.value(value));
     source.line("{0}* const element = global<{0}>({1});", type, evaluation.address(place));
@@ -63,9 +63,9 @@ struct BoundAtomically : RowMover {
 
 }  // namespace
 
-void schedule_atomic(const Updates& updates, Launches& launches) {
-  const RowMover mover(updates, updates.count(), 1, launches.alignments());
-  if (updates.reducer.reduce == Reduce::add) {
+void schedule_atomic(const Bands& bands, Launches& launches) {
+  const RowMover mover(bands, 1, launches.alignments());
+  if (bands.reducer.reduce == Reduce::add) {
     launches.add(AddAtomically{mover}, mover.launch("atomic sum"));
   } else {
     launches.add(BoundAtomically{mover}, mover.launch("atomic bound"));

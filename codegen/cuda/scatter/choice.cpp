@@ -1,10 +1,7 @@
 #include "codegen/cuda/scatter/choice.hpp"
 
-#include <algorithm>
-
 #include "codegen/cuda/move/choice.hpp"
 #include "codegen/cuda/scatter/updates.hpp"
-#include "codegen/ir/analysis.hpp"
 
 namespace ixjit::cuda {
 namespace {
@@ -13,47 +10,32 @@ namespace {
 /// rows. For longer ones grouping costs little beside the rows themselves.
 constexpr std::int64_t longest_atomic_sum = 4;
 
-bool may_use_atomics(const Scatter& scatter, const Alignments& alignments) {
-  const Updates updates(scatter);
-  const auto [dtype, reduce, include_self] = updates.reducer;
+bool may_use_atomics(const Bands& bands, const Alignments& alignments) {
+  const auto [reduce, include_self, dtype] = bands.reducer;
   const bool exists = size_of(dtype) >= 4 && !is_complex(dtype) &&
-                      alignment_of(scatter.destination.pointer, alignments) >= size_of(dtype);
+                      alignment_of(bands.scatter.destination.pointer, alignments) >= size_of(dtype);
   if (!exists || !include_self) return false;
   if (reduce == Reduce::amin || reduce == Reduce::amax) return true;
-  return reduce == Reduce::add && updates.row_length() <= longest_atomic_sum &&
-         (is_integer(dtype) || !scatter.reduction.deterministic);
+  return reduce == Reduce::add && Numbering(bands).column_count <= longest_atomic_sum &&
+         (is_integer(dtype) || !bands.scatter.reduction.deterministic);
 }
 
 }  // namespace
 
-ScatterSchedule choose_schedule(const Scatter& scatter, const Alignments& alignments) {
-  const bool may_meet = std::ranges::any_of(
-      scatter.loops, [](const Scatter::Loop& loop) { return loop.ordered && loop.extent > 1; });
-  if (scatter.reduction.unique || !may_meet) return ScatterSchedule::direct;
-  if (scatter.reduction.reduce == Reduce::assign) return ScatterSchedule::last_writer;
-  return may_use_atomics(scatter, alignments) ? ScatterSchedule::atomic : ScatterSchedule::grouped;
-}
-
 void schedule_scatter(const Scatter& scatter, Launches& launches) {
-  const ScatterSchedule schedule = choose_schedule(scatter, launches.alignments());
-  const Updates updates(scatter);
-
-  // Schedules that find keys first write nothing until then, but skip the values of some updates.
-  const bool finds_keys =
-      schedule != ScatterSchedule::direct && schedule != ScatterSchedule::atomic;
-  if (finds_keys ? !updates.keys_check_everything() : scatter.checks_first) {
+  const Bands bands(scatter);
+  const bool is_direct = bands.scatter.reduction.unique;
+  if (is_direct || may_use_atomics(bands, launches.alignments())) {
+    if (scatter.checks_first) schedule_move(checks_of(scatter), launches);
+    return is_direct ? schedule_direct(bands, launches) : schedule_atomic(bands, launches);
+  }
+  // These write nothing until they have found the keys, but skip the values of some updates.
+  const KeyFinder finder(bands, launches.alignments());
+  if (count_checks(finder.tile.code) < count_checks(scatter.code)) {
     schedule_move(checks_of(scatter), launches);
   }
-  switch (schedule) {
-    case ScatterSchedule::direct:
-      return schedule_direct(updates, launches);
-    case ScatterSchedule::last_writer:
-      return schedule_last_writer(updates, launches);
-    case ScatterSchedule::atomic:
-      return schedule_atomic(updates, launches);
-    case ScatterSchedule::grouped:
-      return schedule_grouped(updates, launches);
-  }
+  const bool assigns = bands.reducer.reduce == Reduce::assign;
+  (assigns ? schedule_last_writer : schedule_groups)(bands, finder, launches);
 }
 
 }  // namespace ixjit::cuda

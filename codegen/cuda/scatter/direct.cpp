@@ -8,7 +8,7 @@ namespace {
 struct ApplyDirectly : RowMover {
   void emit(Source& source) const {
     const Thread thread = find_thread(source);
-    Evaluation evaluation = evaluate(source, thread.item, thread);
+    Evaluation evaluation = evaluation_at(source, thread.item, thread);
     std::vector<Text> results = evaluation.values(value);
     evaluation.address(place);  // a skipped update's other indices are checked too
     if (guard != no_ref) source.line("if (!{}) return;", evaluation.value(guard));
@@ -16,9 +16,10 @@ struct ApplyDirectly : RowMover {
     if (reducer.reads_destination()) {
       const std::vector<Text> own = evaluation.values(place);
       for (std::size_t lane = 0; lane < results.size(); ++lane) {
-        const Text first = reducer.start(source, own[lane]);
-        const Text both = reducer.combine(first, reducer.start(source, results[lane]));
-        results[lane] = reducer.finish(source, source.let(reducer.type(), both), "2");
+        const Text first = evaluate(source, lift_of(reducer), own[lane]);
+        const Text second = evaluate(source, lift_of(reducer), results[lane]);
+        const Text both = evaluate(source, combine_of(reducer), first, second);
+        results[lane] = evaluate(source, finish_of(reducer, DType::i64), both, "2");
       }
     }
     evaluation.store(place, std::move(results));
@@ -27,8 +28,8 @@ struct ApplyDirectly : RowMover {
 
 }  // namespace
 
-void schedule_direct(const Updates& updates, Launches& launches) {
-  const RowMover mover(updates, updates.count(), widest_word, launches.alignments());
+void schedule_direct(const Bands& bands, Launches& launches) {
+  const RowMover mover(bands, widest_word, launches.alignments());
   launches.add(ApplyDirectly{mover}, mover.launch("direct scatter"));
 }
 

@@ -26,18 +26,19 @@ struct ClaimKeys {
   KeyFinder finder;
   Entries table;
 
-  void list(Spec& spec) {
-    finder.list(spec);
-    table.list(spec);
+  void describe(Spec& spec) {
+    finder.describe(spec);
+    table.describe(spec);
   }
 
   void emit(Source& source) const {
     const std::string_view type = table.field_type();
-    source.name(type, "count", finder.rows.steps());
+    source.name(type, "count", finder.numbering.updates.steps());
     source.line("if ({} >= count) return;", thread_number(type));
     source.line("const {} update = count - 1 - {};", type, thread_number(type));
     const Text key = finder.emit(source, "update");
-    if (finder.guard != no_ref) source.line("if ({} == {}) return;", key, text_of(finder.no_key));
+    if (finder.guard != no_ref)
+      source.line("if ({} == {}) return;", key, text_of(finder.numbering.keys));
     probe(source, table, key, R"(
 auto seen = slots[slot].key;
 if (seen == 0) seen = atomicCAS(&slots[slot].key, seen, wanted);)");
@@ -49,14 +50,14 @@ struct WriteLast {
   RowMover mover;
   Entries table;
 
-  void list(Spec& spec) {
-    mover.list(spec);
-    table.list(spec);
+  void describe(Spec& spec) {
+    mover.describe(spec);
+    table.describe(spec);
   }
 
   void emit(Source& source) const {
     const RowMover::Thread thread = mover.find_thread(source);
-    Evaluation evaluation = mover.evaluate(source, thread.item, thread);
+    Evaluation evaluation = mover.evaluation_at(source, thread.item, thread);
     if (mover.guard != no_ref) source.line("if (!{}) return;", evaluation.value(mover.guard));
     const std::vector<Text> values = evaluation.values(mover.value);
     probe(source, table, evaluation.value(mover.key), "const auto seen = slots[slot].key;");
@@ -67,20 +68,21 @@ struct WriteLast {
 
 }  // namespace
 
-void schedule_last_writer(const Updates& updates, Launches& launches) {
+void schedule_last_writer(const Bands& bands, const KeyFinder& finder, Launches& launches) {
+  const Numbering& numbering = finder.numbering;
+  const std::int64_t updates = numbering.updates.steps();
   // At most half full, so that probes are short.
   const auto slots = static_cast<std::int64_t>(
-      std::bit_ceil(2 * static_cast<std::uint64_t>(std::min(updates.count(), updates.keys))));
-  const bool wide = updates.wide() || slots > std::int64_t{1} << 31;
+      std::bit_ceil(2 * static_cast<std::uint64_t>(std::min(updates, numbering.keys.value))));
+  const bool wide = numbering.wide() || slots > std::int64_t{1} << 31;
   const Entries table = Entries{.wide = wide}.another(slots, launches);
 
-  const KeyFinder finder(updates, launches.alignments());
   launches.add(ClaimKeys{finder, table}, {.schedule = "claim keys",
-                                          .checks = finder.routine.checks(),
-                                          .blocks = ceil_div(updates.count(), block_threads),
+                                          .checks = finder.tile.checks(),
+                                          .blocks = ceil_div(updates, block_threads),
                                           .cleared = table.address.pointer,
                                           .cleared_bytes = slots * table.entry_bytes()});
-  const RowMover mover(updates, updates.count(), widest_word, launches.alignments());
+  const RowMover mover(bands, widest_word, launches.alignments());
   launches.add(WriteLast{mover, table}, mover.launch("last writer"));
 }
 

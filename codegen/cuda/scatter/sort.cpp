@@ -23,9 +23,9 @@ struct RankEntries {
   Entries from;
   Entries to;
 
-  void list(Spec& spec) {
-    from.list(spec);
-    to.list(spec);
+  void describe(Spec& spec) {
+    from.describe(spec);
+    to.describe(spec);
   }
 
   void emit(Source& source) const {
@@ -48,10 +48,9 @@ struct DigitPass {
   Address counts;
   Number shift;
 
-  void list(Spec& spec) {
-    from.list(spec);
-    spec.pass(counts);
-    spec.pass(shift);
+  void describe(Spec& spec) {
+    from.describe(spec);
+    spec.pass(counts, shift);
   }
 
   void declare(Source& source) const {
@@ -85,9 +84,9 @@ my_digit[blockIdx.x] = seen[threadIdx.x];)");
 struct DealDigits : DigitPass {
   Entries to;
 
-  void list(Spec& spec) {
-    DigitPass::list(spec);
-    to.list(spec);
+  void describe(Spec& spec) {
+    DigitPass::describe(spec);
+    to.describe(spec);
   }
 
   void emit(Source& source) const {
@@ -138,10 +137,9 @@ Entries Entries::another(std::int64_t length, Launches& launches) const {
   return {launches.scratch(length, entry_bytes()), length, wide};
 }
 
-void Entries::list(Spec& spec) {
+void Entries::describe(Spec& spec) {
   spec.fix(wide);
-  spec.pass(address);
-  spec.pass(count);
+  spec.pass(address, count);
 }
 
 void Entries::declare(Source& source, std::string_view name) const {

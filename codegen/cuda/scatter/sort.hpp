@@ -19,7 +19,7 @@ struct Entries {
   /// Fresh scratch for `length` of the same kind.
   Entries another(std::int64_t length, Launches& launches) const;
 
-  void list(Spec& spec);
+  void describe(Spec& spec);
 
   /// Declares the array as `name`, and its length as `name_count`.
   void declare(Source& source, std::string_view name) const;

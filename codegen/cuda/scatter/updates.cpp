@@ -2,161 +2,136 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <bit>
 #include <limits>
-#include <tuple>
 #include <utility>
 
 #include "base/arithmetic.hpp"
 #include "codegen/ir/loops.hpp"
-#include "codegen/ir/scatter.hpp"
 
 namespace ixjit::cuda {
 namespace {
 
-Ref append_instruction(Code& code, Instruction instruction) {
-  code.push_back(std::move(instruction));
-  return static_cast<Ref>(code.size() - 1);
-}
-
-std::ptrdiff_t count_checks(const Code& code) {
-  return std::ranges::count(code, Op::check, &Instruction::op);
-}
-
-/// The loops that tell updates apart: those that are ordered, and those that an index depends on.
-LoopSet row_loops(const Scatter& scatter) {
-  LoopSet loops = indexed_loops(scatter);
-  for (std::size_t loop = 0; loop < scatter.loops.size(); ++loop) {
-    if (scatter.loops[loop].ordered) loops |= loop_bit(loop);
+std::vector<std::int64_t> extents_of(const Scatter& scatter, LoopSet loops = loops_from(0)) {
+  std::vector<std::int64_t> extents;
+  for (std::size_t depth = 0; depth < scatter.loops.size(); ++depth) {
+    if ((loops & loop_bit(depth)) != 0) extents.push_back(scatter.loops[depth].extent);
   }
-  return loops;
-}
-
-std::vector<std::int64_t> joined(std::vector<std::int64_t> outer,
-                                 const std::vector<std::int64_t>& inner) {
-  outer.insert(outer.end(), inner.begin(), inner.end());
-  return outer;
-}
-
-std::vector<std::int64_t> with_items(const Updates& updates, std::int64_t items) {
-  std::vector<std::int64_t> extents = updates.columns;
-  extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(updates.outer_columns), items);
   return extents;
 }
 
 }  // namespace
 
-Updates::Updates(const Scatter& scatter)
-    : code(scatter.code),
-      value(scatter.value),
-      guard(scatter.guard),
-      reducer{scatter.code[scatter.value].dtype, scatter.reduction.reduce,
-              scatter.reduction.include_self} {
-  const LoopSet in_rows = row_loops(scatter);
-  Instruction at{.is_address = true};
-  Instruction numbering{.strides = std::vector<Number>(scatter.loops.size())};
-  for (const Scatter::Loop& loop : scatter.loops) at.strides.push_back(loop.stride);
-  for (const Scatter::Coordinate& coordinate : scatter.coordinates) {
-    at.addends.push_back({coordinate.stride, coordinate.at});
-  }
+Numbering::Numbering(const Bands& bands) {
+  const Scatter& scatter = bands.scatter;
+  const LoopSet indexed = indexed_loops(scatter);
+  std::int64_t count = 1;
+  key.strides.resize(scatter.loops.size());
   for (std::size_t axis = scatter.coordinates.size(); axis-- > 0;) {
     const Scatter::Coordinate& coordinate = scatter.coordinates[axis];
-    numbering.addends.push_back({std::exchange(keys, keys * coordinate.extent), coordinate.at});
+    key.addends.push_back({std::exchange(count, count * coordinate.extent), coordinate.at});
   }
-  for (std::size_t loop = scatter.loops.size(); loop-- > 0;) {
-    if ((in_rows & loop_bit(loop)) == 0 || scatter.loops[loop].ordered) continue;
-    numbering.strides[loop] = std::exchange(keys, keys * scatter.loops[loop].extent);
+  for (std::size_t depth = scatter.loops.size(); depth-- > 0;) {
+    const auto& [extent, stride, ordered] = scatter.loops[depth];
+    if (extent == 1) continue;
+    if (!ordered && (indexed & loop_bit(depth)) == 0) {
+      columns |= loop_bit(depth);
+      column_count *= extent;
+      continue;
+    }
+    loops |= loop_bit(depth);
+    if (!ordered) key.strides[depth] = std::exchange(count, count * extent);
   }
-  key = append_instruction(code, std::move(numbering));
-  place = append_place(code, reducer.dtype, scatter.destination,
-                       append_instruction(code, std::move(at)));
-
-  for (std::size_t loop = 0; loop < scatter.loops.size(); ++loop) {
-    const bool is_row = (in_rows & loop_bit(loop)) != 0;
-    if (is_row) move_loop(code, loop, rows.size());
-    const bool steps_further =
-        std::ranges::any_of(scatter.coordinates, [&](const auto& coordinate) {
-          return std::abs(coordinate.stride.value) < std::abs(scatter.loops[loop].stride.value);
-        });
-    if (!is_row && steps_further && outer_columns == columns.size()) ++outer_columns;
-    (is_row ? rows : columns).push_back(scatter.loops[loop].extent);
-  }
-  if (rows.empty()) {
-    insert_loop(code, 0);
-    rows.push_back(1);
-  }
+  keys = count;
+  if (loops != 0) updates = Box(extents_of(scatter, loops));
 }
 
-std::int64_t Updates::row_length() const { return Box(joined({1}, columns)).steps(); }
-
-bool Updates::wide() const {
-  return std::max(keys, count()) > std::numeric_limits<std::int32_t>::max();
+bool Numbering::wide() const {
+  return std::max(keys.value, updates.steps().value) > std::numeric_limits<std::int32_t>::max();
 }
 
-bool Updates::keys_check_everything() const {
-  std::array roots = {key, guard};
-  return count_checks(needed_by(code, roots)) == count_checks(code);
-}
-
-KeyFinder::KeyFinder(const Updates& updates, const Alignments& alignments)
-    : rows(updates.rows), key(updates.key), guard(updates.guard), no_key(updates.keys) {
-  std::array roots = {key, guard};
-  Code code = needed_by(updates.code, roots);
-  std::tie(key, guard) = std::pair(roots[0], roots[1]);
-  for (std::size_t column = 0; column < updates.columns.size(); ++column) {
-    erase_loop(code, rows.rank());
+Coordinates Numbering::origin(Source& source, const Text& update,
+                              const Coordinates& at_columns) const {
+  const Coordinates at_update = updates.coordinates(source, update);
+  auto next = at_update.begin();
+  auto next_column = at_columns.begin();
+  Coordinates origin(std::bit_width(loops | columns), "0");
+  for (std::size_t depth = 0; depth < origin.size(); ++depth) {
+    if ((loops & loop_bit(depth)) != 0) origin[depth] = *next++;
+    if ((columns & loop_bit(depth)) != 0 && !at_columns.empty()) origin[depth] = *next_column++;
   }
-  routine = {std::move(code), updates.rows, std::vector<std::int64_t>(rows.rank(), 1), rows.rank(),
-             alignments};
+  return origin;
+}
+
+void Numbering::describe(Spec& spec) {
+  spec.fix(loops, columns);
+  spec.pass(keys);
+  updates.describe(spec);
+}
+
+KeyFinder::KeyFinder(const Bands& bands, const Alignments& alignments) : numbering(bands) {
+  Code code = bands.scatter.code;
+  std::array roots = {append(code, numbering.key), bands.scatter.guard};
+  code = needed_by(code, roots);
+  key = roots[0];
+  guard = roots[1];
+  const std::vector<std::int64_t> extents = extents_of(bands.scatter);
+  tile = {std::move(code), extents, std::vector<std::int64_t>(extents.size(), 1), extents.size(),
+          alignments};
 }
 
 Text KeyFinder::emit(Source& source, const Text& update) const {
-  Evaluation evaluation(source, routine, {rows.coordinates(source, update)});
+  Evaluation evaluation(source, tile, {numbering.origin(source, update)});
   Text found = evaluation.value(key);
   if (guard == no_ref) return found;
-  return source.let("i64",
-                    fmt::format("{} ? {} : {}", evaluation.value(guard), found, text_of(no_key)));
+  return source.let(
+      "i64", fmt::format("{} ? {} : {}", evaluation.value(guard), found, text_of(numbering.keys)));
 }
 
-void KeyFinder::list(Spec& spec) {
-  spec.fix(key);
-  spec.fix(guard);
-  spec.pass(no_key);
-  rows.list(spec);
-  routine.list(spec);
+void KeyFinder::describe(Spec& spec) {
+  spec.fix(key, guard);
+  numbering.describe(spec);
+  tile.describe(spec);
 }
 
-RowMover::RowMover(const Updates& updates, std::int64_t items, std::int64_t word,
-                   const Alignments& alignments)
-    : rows(updates.rows),
-      work(with_items(updates, items)),
-      item_depth(updates.outer_columns),
-      value(updates.value),
-      guard(updates.guard),
-      place(updates.place),
-      key(updates.key),
-      reducer(updates.reducer) {
-  const std::vector<std::int64_t> extents = joined(updates.rows, updates.columns);
-  std::vector<std::int64_t> tile(extents.size(), 1);
+RowMover::RowMover(const Bands& bands, std::int64_t word, const Alignments& alignments,
+                   std::optional<std::int64_t> items)
+    : numbering(bands),
+      value(bands.scatter.value),
+      guard(bands.scatter.guard),
+      reducer(bands.reducer) {
+  const Scatter& scatter = bands.scatter;
+  // With no index, few items are at work at once, so a warp fills only across batches.
+  if (!scatter.coordinates.empty())
+    item_depth = std::popcount(numbering.columns & ~loops_from(bands.first_update));
+  std::vector<std::int64_t> threads = extents_of(scatter, numbering.columns);
+  threads.insert(threads.begin() + static_cast<std::ptrdiff_t>(item_depth),
+                 items.value_or(numbering.updates.steps()));
+  work = Box(threads);
+
+  Code code = scatter.code;
+  key = append(code, numbering.key);
+  place = append_load(code, reducer.dtype, scatter.destination.pointer,
+                      append(code, destination_sum(scatter)));
+  const std::vector<std::int64_t> extents = extents_of(scatter);
+  std::vector<std::int64_t> steps(extents.size(), 1);
   for (const std::int64_t bytes : {widest_word, narrow_word}) {
     const std::int64_t wanted = std::min(bytes, word) / size_of(reducer.dtype);
-    if (item_depth == updates.columns.size() || wanted <= 1 || extents.back() % wanted != 0) {
-      continue;
-    }
-    tile.back() = wanted;
-    routine = {updates.code, extents, tile, extents.size(), alignments};
-    if (routine.accesses[place].word == bytes) return;
+    if (wanted <= 1 || extents.back() % wanted != 0) continue;
+    steps.back() = wanted;
+    tile = {code, extents, steps, extents.size(), alignments};
+    if (tile.accesses[place].word == bytes) return;
   }
-  tile.back() = 1;
-  routine = {updates.code, extents, tile, extents.size(), alignments};
+  steps.back() = 1;
+  tile = {code, extents, steps, extents.size(), alignments};
 }
 
 Launch RowMover::launch(std::string schedule) const {
   std::string details =
-      fmt::format("{} over {}: {} steps a thread\n", schedule, work.describe(), lanes());
+      fmt::format("{} over {}: {} steps a thread\n", schedule, work.to_string(), lanes());
   return {.schedule = std::move(schedule),
           .details = std::move(details),
-          .checks = routine.checks(),
+          .checks = tile.checks(),
           .blocks = ceil_div(work.steps() / lanes(), block_threads)};
 }
 
@@ -175,19 +150,17 @@ RowMover::Thread RowMover::find_thread(Source& source) const {
   return thread_at(source, step);
 }
 
-Evaluation RowMover::evaluate(Source& source, const Text& update, const Thread& thread) const {
-  Coordinates origin = rows.coordinates(source, update);
-  origin.insert(origin.end(), thread.columns.begin(), thread.columns.end());
-  return {source, routine, {std::move(origin)}};
+Evaluation RowMover::evaluation_at(Source& source, const Text& update, const Thread& thread) const {
+  return {source, tile, {numbering.origin(source, update, thread.columns)}};
 }
 
-void RowMover::list(Spec& spec) {
-  for (const Ref root : {value, guard, place, key}) spec.fix(root);
-  reducer.list(spec);
-  rows.list(spec);
+void RowMover::describe(Spec& spec) {
+  spec.fix(value, guard, place, key);
+  reducer.describe(spec);
+  numbering.describe(spec);
   spec.fix(item_depth);
-  work.list(spec, item_depth);
-  routine.list(spec);
+  work.describe(spec, item_depth);
+  tile.describe(spec);
 }
 
 }  // namespace ixjit::cuda

@@ -1,60 +1,55 @@
 #pragma once
 
-// A Scatter as its schedules see it: numbered updates, each of a row of columns.
+// The parts that a scatter's kernels are made of. Updates are numbered, and each has columns: the
+// steps of the row, and of the batches that no index depends on. Two updates meet in all their
+// columns or in none, so indices are handled once for them all.
 
 #include <cstdint>
-#include <vector>
+#include <optional>
 
-#include "codegen/cuda/emit/box.hpp"
 #include "codegen/cuda/emit/evaluation.hpp"
 #include "codegen/cuda/emit/launch.hpp"
-#include "codegen/cuda/emit/routine.hpp"
-#include "codegen/cuda/scatter/reducer.hpp"
+#include "codegen/cuda/emit/primitives.hpp"
+#include "codegen/ir/scatter.hpp"
+#include "codegen/terms/reductions.hpp"
 
 namespace ixjit::cuda {
 
-/// Two updates meet in all their columns or in none, so indices are handled once a row.
-struct Updates {
-  Code code;                          ///< over the loops of `rows`, then those of `columns`
-  std::vector<std::int64_t> rows;     ///< at least one
-  std::vector<std::int64_t> columns;  ///< free loops that no index depends on
-  std::size_t outer_columns = 0;      ///< the first ones, which step further than an index does
-  Ref value = no_ref;
-  Ref guard = no_ref;
-  Ref place = no_ref;
-  Ref key = no_ref;  ///< equal for updates that meet, and in 0..keys-1
-  std::int64_t keys = 1;
-  Reducer reducer;
+/// How updates are numbered, and keyed: equal keys mean that they meet.
+struct Numbering {
+  LoopSet loops = 0;    ///< those that are ordered, and those that an index depends on
+  LoopSet columns = 0;  ///< the others. Neither has a loop of one step
+  Box updates;
+  std::int64_t column_count = 1;
+  Instruction key;  ///< a sum over the scatter's code, for each kernel to append
+  Number keys;      ///< all are below this, which itself marks an update that is skipped
 
-  explicit Updates(const Scatter& scatter);
-
-  std::int64_t count() const { return Box(rows).steps(); }
-  std::int64_t row_length() const;
+  explicit Numbering(const Bands& bands);
 
   /// Whether a key or an update's number may need more than 32 bits.
   bool wide() const;
 
-  /// Whether finding the keys runs every check.
-  bool keys_check_everything() const;
+  /// The step of every loop. With no `at_columns`, that of the first column.
+  Coordinates origin(Source& source, const Text& update, const Coordinates& at_columns = {}) const;
+
+  void describe(Spec& spec);
 };
 
-/// The part of a kernel that finds each update's key, a thread an update.
+/// Finds each update's key, a thread an update.
 struct KeyFinder {
-  Box rows;
-  Routine routine;
+  Numbering numbering;
+  Tile tile;
   Ref key;
   Ref guard;
-  Number no_key;  ///< of an update that is skipped: one past the greatest
 
-  KeyFinder(const Updates& updates, const Alignments& alignments);
+  KeyFinder(const Bands& bands, const Alignments& alignments);
 
   Text emit(Source& source, const Text& update) const;
-  void list(Spec& spec);
+  void describe(Spec& spec);
 };
 
-/// The part of a kernel that moves rows: a thread for each run of columns of each item, where an
-/// item is an update or stands for some. Outer columns go outside the items, so that a warp stays
-/// in one stretch of the destination.
+/// Moves rows: a thread for each run of columns of each item, where an item is an update or stands
+/// for some. Batches go outside the items, so that a warp stays in one stretch of the destination.
 struct RowMover {
   struct Thread {
     Text column;  ///< in row-major order over the columns
@@ -62,40 +57,40 @@ struct RowMover {
     Coordinates columns;
   };
 
-  Box rows;
+  Numbering numbering;
+  std::size_t item_depth = 0;  ///< in `work`
   Box work;
-  std::size_t item_depth;  ///< in `work`
-  Routine routine;
+  Tile tile;
   Ref value;
   Ref guard;
   Ref place;
   Ref key;
   Reducer reducer;
 
-  /// A thread takes up to `word` bytes of a row.
-  RowMover(const Updates& updates, std::int64_t items, std::int64_t word,
-           const Alignments& alignments);
+  /// A thread takes up to `word` bytes of a row. Unless `items` are counted, they are the updates.
+  RowMover(const Bands& bands, std::int64_t word, const Alignments& alignments,
+           std::optional<std::int64_t> items = {});
 
-  std::int64_t lanes() const { return routine.tile.back(); }
+  std::int64_t lanes() const { return tile.steps.back(); }
   Launch launch(std::string schedule) const;
 
   Thread thread_at(Source& source, const Text& step) const;
   /// The one that runs. Those past the last step exit.
   Thread find_thread(Source& source) const;
-  Evaluation evaluate(Source& source, const Text& update, const Thread& thread) const;
+  Evaluation evaluation_at(Source& source, const Text& update, const Thread& thread) const;
 
-  void list(Spec& spec);
+  void describe(Spec& spec);
 };
 
 // The schedules.
 
 /// No two updates meet, so each is applied where it stands.
-void schedule_direct(const Updates& updates, Launches& launches);
+void schedule_direct(const Bands& bands, Launches& launches);
 /// Each key's last update is found through a hash table, and it alone is written.
-void schedule_last_writer(const Updates& updates, Launches& launches);
+void schedule_last_writer(const Bands& bands, const KeyFinder& finder, Launches& launches);
 /// For reductions whose order does not show, or need not be repeatable.
-void schedule_atomic(const Updates& updates, Launches& launches);
+void schedule_atomic(const Bands& bands, Launches& launches);
 /// Sorts the updates by key, then reduces each group. It serves any scatter.
-void schedule_grouped(const Updates& updates, Launches& launches);
+void schedule_groups(const Bands& bands, const KeyFinder& finder, Launches& launches);
 
 }  // namespace ixjit::cuda

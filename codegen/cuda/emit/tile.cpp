@@ -1,4 +1,4 @@
-#include "codegen/cuda/emit/routine.hpp"
+#include "codegen/cuda/emit/tile.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "codegen/cuda/emit/narrowing.hpp"
-#include "codegen/ir/analysis.hpp"
 
 namespace ixjit::cuda {
 namespace {
@@ -15,17 +14,17 @@ namespace {
 /// Elements further apart share no word, so their distance need not be part of the kernel's key.
 constexpr std::int64_t near_bytes = 64;
 
-/// Lays out the loads of a Routine, one group of neighbours at a time.
+/// Lays out the loads of a Tile, one group of neighbours at a time.
 class AccessPlanner {
  public:
-  AccessPlanner(Routine& routine, std::size_t shared_loops, const Alignments& alignments)
-      : routine_(routine),
-        code_(routine.code),
-        dependencies_(dependencies(routine.code)),
+  AccessPlanner(Tile& tile, std::size_t shared_loops, const Alignments& alignments)
+      : tile_(tile),
+        code_(tile.code),
+        dependencies_(dependencies(tile.code)),
         shared_loops_(shared_loops),
         alignments_(alignments) {
-    for (std::size_t loop = 0; loop < routine.tile.size(); ++loop) {
-      if (routine.tile[loop] > 1) tiled_ |= loop_bit(loop);
+    for (std::size_t loop = 0; loop < tile.steps.size(); ++loop) {
+      if (tile.steps[loop] > 1) tiled_ |= loop_bit(loop);
     }
   }
 
@@ -33,7 +32,7 @@ class AccessPlanner {
     std::vector<std::vector<Ref>> groups;
     for (Ref load = 0; load < std::ssize(code_); ++load) {
       if (code_[load].op != Op::load) continue;
-      routine_.accesses[load] = lone_access(load);
+      tile_.accesses[load] = lone_access(load);
       const auto group = std::ranges::find_if(
           groups, [&](const auto& members) { return are_neighbours(members.front(), load); });
       (group == groups.end() ? groups.emplace_back() : *group).push_back(load);
@@ -53,7 +52,7 @@ class AccessPlanner {
       if (steps.empty() || steps[loop] == 0) {
         alignment = std::gcd(alignment, sum.strides[loop].value);
       } else if (loop < shared_loops_) {
-        alignment = std::gcd(alignment, steps[loop] * routine_.tile[loop]);
+        alignment = std::gcd(alignment, steps[loop] * tile_.steps[loop]);
       }
     }
     return alignment;
@@ -62,10 +61,9 @@ class AccessPlanner {
   Access lone_access(Ref load) const {
     Access access{.anchor = load};
     access.alignment = std::min(alignment_across(load, {}), size_of(code_[load].dtype));
-    for (std::size_t loop = 0; loop < routine_.tile.size(); ++loop) {
+    for (std::size_t loop = 0; loop < tile_.steps.size(); ++loop) {
       const std::int64_t stride = sum_of(load).strides[loop];
-      access.steps.push_back(routine_.tile[loop] > 1 && std::abs(stride) <= near_bytes ? stride
-                                                                                       : 0);
+      access.steps.push_back(tile_.steps[loop] > 1 && std::abs(stride) <= near_bytes ? stride : 0);
     }
     return access;
   }
@@ -80,9 +78,9 @@ class AccessPlanner {
     if (!sum_of(a).addends.empty() || !sum_of(b).addends.empty()) return false;
 
     const auto is_constant = [&](Ref load, std::size_t loop) {
-      return sum_of(load).strides[loop] == routine_.accesses[load].steps[loop];
+      return sum_of(load).strides[loop] == tile_.accesses[load].steps[loop];
     };
-    for (std::size_t loop = 0; loop < routine_.tile.size(); ++loop) {
+    for (std::size_t loop = 0; loop < tile_.steps.size(); ++loop) {
       const bool together = loop < shared_loops_
                                 ? sum_of(a).strides[loop] == sum_of(b).strides[loop]
                                 : is_constant(a, loop) && is_constant(b, loop);
@@ -98,12 +96,12 @@ class AccessPlanner {
     std::int64_t low = code_[first].address.pointer.offset;
     std::int64_t high = low;
     for (const Ref load : group) {
-      Access& access = routine_.accesses[load];
+      Access& access = tile_.accesses[load];
       access.offset = code_[load].address.pointer.offset;
       std::int64_t back = 0;
       std::int64_t forth = size;
       for (std::size_t loop = 0; loop < access.steps.size(); ++loop) {
-        (access.steps[loop] < 0 ? back : forth) += access.steps[loop] * (routine_.tile[loop] - 1);
+        (access.steps[loop] < 0 ? back : forth) += access.steps[loop] * (tile_.steps[loop] - 1);
       }
       low = std::min(low, access.offset + back);
       high = std::max(high, access.offset + forth);
@@ -112,7 +110,7 @@ class AccessPlanner {
 
     const std::int64_t word = word_for(first, high - low);
     for (const Ref load : group) {
-      Access& access = routine_.accesses[load];
+      Access& access = tile_.accesses[load];
       access.anchor = first;
       access.offset -= low;
       access.word = word > size ? word : 0;
@@ -124,18 +122,18 @@ class AccessPlanner {
   /// addresses allow would cost a compile for each alignment that changing shapes come upon.
   std::int64_t word_for(Ref anchor, std::int64_t span) const {
     if ((lookup_dependencies(sum_of(anchor), dependencies_) & tiled_) != 0) return 0;
-    const std::vector<std::int64_t>& steps = routine_.accesses[anchor].steps;
+    const std::vector<std::int64_t>& steps = tile_.accesses[anchor].steps;
     auto wanted =
         static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::min(span, widest_word)));
     for (std::size_t loop = 0; loop < shared_loops_; ++loop) {
-      wanted = std::gcd(wanted, steps[loop] * routine_.tile[loop]);
+      wanted = std::gcd(wanted, steps[loop] * tile_.steps[loop]);
     }
     const std::int64_t alignment = alignment_across(anchor, steps);
     if (alignment >= wanted) return wanted;
     return alignment >= narrow_word ? narrow_word : 0;
   }
 
-  Routine& routine_;
+  Tile& tile_;
   Code& code_;
   std::vector<LoopSet> dependencies_;
   std::size_t shared_loops_;
@@ -145,48 +143,34 @@ class AccessPlanner {
 
 }  // namespace
 
-Routine::Routine(Code instructions, std::span<const std::int64_t> extents,
-                 std::vector<std::int64_t> tile_steps, std::size_t shared_loops,
-                 const Alignments& alignments)
+Tile::Tile(Code instructions, std::span<const std::int64_t> extents,
+           std::vector<std::int64_t> tile_steps, std::size_t shared_loops,
+           const Alignments& alignments)
     : code(std::move(instructions)),
-      tile(std::move(tile_steps)),
+      steps(std::move(tile_steps)),
       accesses(code.size()),
       narrow(narrow_coordinates(code, extents)) {
   AccessPlanner(*this, shared_loops, alignments).plan();
 }
 
-Routine Routine::with_one_step(std::size_t loop) const {
-  Routine single = *this;
-  if (std::exchange(single.tile[loop], 1) > 1) {
+Tile Tile::with_one_step(std::size_t loop) const {
+  Tile single = *this;
+  if (std::exchange(single.steps[loop], 1) > 1) {
     for (Access& access : single.accesses) access.word = 0;
   }
   return single;
 }
 
-bool Routine::checks() const {
-  return std::ranges::any_of(code, [](const Instruction& each) { return each.op == Op::check; });
-}
-
-void Routine::list(Spec& spec) {
-  spec.add(code, tile.size());
-  spec.fix(tile.size());
-  for (const std::int64_t steps : tile) spec.fix(steps);
+void Tile::describe(Spec& spec) {
+  spec.add(code, steps.size());
+  spec.fix(steps);
   for (std::size_t ref = 0; ref < code.size(); ++ref) {
     spec.fix(static_cast<bool>(narrow[ref]));
     if (code[ref].op != Op::load) continue;
     const Access& access = accesses[ref];
-    spec.fix(access.anchor);
-    for (const std::int64_t bytes : {access.offset, access.alignment, access.word, access.span}) {
-      spec.fix(bytes);
-    }
-    for (const std::int64_t step : access.steps) spec.fix(step);
+    spec.fix(access.anchor, access.offset, access.alignment, access.word, access.span,
+             access.steps);
   }
-}
-
-Ref append_place(Code& code, DType dtype, const Address& destination, Ref at) {
-  code.push_back(
-      {.op = Op::load, .dtype = dtype, .operands = {at, no_ref, no_ref}, .address = destination});
-  return static_cast<Ref>(code.size() - 1);
 }
 
 std::int64_t alignment_of(const Pointer& pointer, const Alignments& alignments) {

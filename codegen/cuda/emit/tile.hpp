@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "codegen/ir/alignments.hpp"
+#include "codegen/ir/analysis.hpp"
 #include "codegen/ir/spec.hpp"
-#include "codegen/ir/transfer.hpp"
 
 namespace ixjit::cuda {
 
@@ -36,28 +36,25 @@ struct Access {
 
 /// Code, and what a schedule has learned of it. A store is described by its `place`: the load that
 /// would read the element back.
-struct Routine {
+struct Tile {
   Code code;
-  std::vector<std::int64_t> tile;  ///< by loop, the consecutive steps that a thread takes
-  std::vector<Access> accesses;    ///< by instruction, for loads
-  std::vector<bool> narrow;        ///< by instruction: a coordinate that is computed in 32 bits
+  std::vector<std::int64_t> steps;  ///< by loop, the consecutive steps that a thread takes
+  std::vector<Access> accesses;     ///< by instruction, for loads
+  std::vector<bool> narrow;         ///< by instruction: a coordinate that is computed in 32 bits
 
-  Routine() = default;
+  Tile() = default;
   /// The first `shared_loops` are spread over threads, which start tiles at multiples of their
   /// sizes; the rest lie whole in the tile.
-  Routine(Code instructions, std::span<const std::int64_t> extents,
-          std::vector<std::int64_t> tile_steps, std::size_t shared_loops,
-          const Alignments& alignments);
+  Tile(Code instructions, std::span<const std::int64_t> extents,
+       std::vector<std::int64_t> tile_steps, std::size_t shared_loops,
+       const Alignments& alignments);
 
   /// The same for one step of `loop`, which may be any.
-  Routine with_one_step(std::size_t loop) const;
+  Tile with_one_step(std::size_t loop) const;
 
-  bool checks() const;
-  void list(Spec& spec);
+  bool checks() const { return count_checks(code) > 0; }
+  void describe(Spec& spec);
 };
-
-/// Appends the place of a store to `at`, an address sum.
-Ref append_place(Code& code, DType dtype, const Address& destination, Ref at);
 
 /// The greatest power of two, up to `widest_word`, that the address is known to be a multiple of.
 std::int64_t alignment_of(const Pointer& pointer, const Alignments& alignments);

@@ -23,9 +23,9 @@ struct FindKeys {
   KeyFinder finder;
   Entries entries;
 
-  void list(Spec& spec) {
-    finder.list(spec);
-    entries.list(spec);
+  void describe(Spec& spec) {
+    finder.describe(spec);
+    entries.describe(spec);
   }
 
   void emit(Source& source) const {
@@ -44,16 +44,15 @@ struct Level {
   Address weights = {};
   Address partials = {};
 
-  void list(Spec& spec) {
-    entries.list(spec);
-    spec.pass(weights);
-    spec.pass(partials);
+  void describe(Spec& spec) {
+    entries.describe(spec);
+    spec.pass(weights, partials);
   }
 
   void declare(Source& source, std::string_view name, const Reducer& reducer) const {
     entries.declare(source, name);
     source.name("i64", fmt::format("{}_weights", name), weights);
-    source.name(reducer.type(), fmt::format("{}_partials", name), partials);
+    source.name(type_of(reducer.total_dtype()), fmt::format("{}_partials", name), partials);
   }
 };
 
@@ -64,25 +63,26 @@ struct ReduceRuns {
   Level to;
   Number chunk;
   Number row_length;
-  Number no_key;
 
-  void list(Spec& spec) {
+  void describe(Spec& spec) {
     spec.fix(first_level);
-    for (Number* number : {&chunk, &row_length, &no_key}) spec.pass(*number);
-    mover.list(spec);
-    from.list(spec);
-    to.list(spec);
+    spec.pass(chunk, row_length);
+    mover.describe(spec);
+    from.describe(spec);
+    to.describe(spec);
   }
 
   void emit(Source& source) const {
     const RowMover::Thread thread = mover.find_thread(source);
     find_run(source, thread);
-    const std::vector<Text> sums = reduce_run(source, thread);
+    const std::vector<Text> totals = reduce_run(source, thread);
     source.when("opens && closes", [&] {
       std::vector<Text> results;
-      results.reserve(sums.size());
-      for (const Text& sum : sums) results.push_back(mover.reducer.finish(source, sum, "weight"));
-      mover.evaluate(source, "head.update", thread).store(mover.place, std::move(results));
+      results.reserve(totals.size());
+      for (const Text& total : totals) {
+        results.push_back(evaluate(source, finish_of(mover.reducer, DType::i64), total, "weight"));
+      }
+      mover.evaluation_at(source, "head.update", thread).store(mover.place, std::move(results));
       source.lines("return;");
     });
     source.lines(R"(
@@ -92,8 +92,8 @@ if (column == 0) {
   to_weights[carried] = weight;
   if (!opens && !closes) to_weights[carried + 1] = 0;
 })");
-    for (std::size_t lane = 0; lane < sums.size(); ++lane) {
-      source.line("to_partials[carried * row_length + column + {}] = {};", lane, sums[lane]);
+    for (std::size_t lane = 0; lane < totals.size(); ++lane) {
+      source.line("to_partials[carried * row_length + column + {}] = {};", lane, totals[lane]);
     }
   }
 
@@ -103,7 +103,7 @@ if (column == 0) {
     from.declare(source, "from", mover.reducer);
     to.declare(source, "to", mover.reducer);
     source.name(type, "chunk", chunk);
-    source.name(type, "no_key", no_key);
+    source.name(type, "no_key", mover.numbering.keys);
     source.name("u64", "row_length", row_length);
     source.line("const {} begin = {};", type, thread.item);
     source.line("const {} column = {};", mover.work.step_type(), thread.column);
@@ -126,16 +126,17 @@ const bool closes = end == from_count || from[end].key != head.key;)");
   /// Gives a variable a lane, and leaves the number of participants in `weight`.
   std::vector<Text> reduce_run(Source& source, const RowMover::Thread& thread) const {
     const Reducer& reducer = mover.reducer;
-    std::vector<Text> sums = fetch(source, "begin", thread);
-    for (Text& sum : sums) sum = source.variable(reducer.type(), sum);
+    std::vector<Text> totals = fetch(source, "begin", thread);
+    for (Text& total : totals) total = source.variable(type_of(reducer.total_dtype()), total);
     source.line("i64 weight = {};", first_level ? "end - begin" : "from_weights[begin]");
     if (first_level && reducer.reads_destination()) {
       source.when("opens", [&] {
         const std::vector<Text> own =
-            mover.evaluate(source, "head.update", thread).values(mover.place);
-        for (std::size_t lane = 0; lane < sums.size(); ++lane) {
-          source.line("{} = {};", sums[lane],
-                      reducer.combine(reducer.start(source, own[lane]), sums[lane]));
+            mover.evaluation_at(source, "head.update", thread).values(mover.place);
+        for (std::size_t lane = 0; lane < totals.size(); ++lane) {
+          const Text first = evaluate(source, lift_of(reducer), own[lane]);
+          source.line("{} = {};", totals[lane],
+                      evaluate(source, combine_of(reducer), first, totals[lane]));
         }
         source.lines("++weight;");
       });
@@ -146,11 +147,12 @@ const bool closes = end == from_count || from[end].key != head.key;)");
         source.lines("if (from_weights[next] == 0) continue;\nweight += from_weights[next];");
       }
       const std::vector<Text> parts = fetch(source, "next", thread);
-      for (std::size_t lane = 0; lane < sums.size(); ++lane) {
-        source.line("{} = {};", sums[lane], reducer.combine(sums[lane], parts[lane]));
+      for (std::size_t lane = 0; lane < totals.size(); ++lane) {
+        source.line("{} = {};", totals[lane],
+                    evaluate(source, combine_of(reducer), totals[lane], parts[lane]));
       }
     });
-    return sums;
+    return totals;
   }
 
   /// What one entry brings to each lane.
@@ -158,45 +160,45 @@ const bool closes = end == from_count || from[end].key != head.key;)");
                           const RowMover::Thread& thread) const {
     std::vector<Text> parts;
     if (first_level) {
-      parts =
-          mover.evaluate(source, fmt::format("from[{}].update", entry), thread).values(mover.value);
-      for (Text& part : parts) part = mover.reducer.start(source, part);
+      parts = mover.evaluation_at(source, fmt::format("from[{}].update", entry), thread)
+                  .values(mover.value);
+      for (Text& part : parts) part = evaluate(source, lift_of(mover.reducer), part);
       return parts;
     }
     for (std::int64_t lane = 0; lane < mover.lanes(); ++lane) {
       parts.push_back(
-          source.let(mover.reducer.type(),
+          source.let(type_of(mover.reducer.total_dtype()),
                      fmt::format("from_partials[{} * row_length + column + {}]", entry, lane)));
     }
     return parts;
   }
 };
 
-Entries group_by_key(const Updates& updates, Launches& launches) {
-  const Entries entries = Entries{.wide = updates.wide()}.another(updates.count(), launches);
-  const KeyFinder finder(updates, launches.alignments());
+Entries group_by_key(const KeyFinder& finder, Launches& launches) {
+  const Numbering& numbering = finder.numbering;
+  const Entries entries =
+      Entries{.wide = numbering.wide()}.another(numbering.updates.steps(), launches);
   launches.add(FindKeys{finder, entries}, {.schedule = "find keys",
-                                           .checks = finder.routine.checks(),
+                                           .checks = finder.tile.checks(),
                                            .blocks = ceil_div(entries.count, block_threads)});
-  return schedule_sort(entries, updates.guard == no_ref ? updates.keys - 1 : updates.keys,
-                       launches);
+  return schedule_sort(entries, numbering.keys - (finder.guard == no_ref ? 1 : 0), launches);
 }
 
 }  // namespace
 
-void schedule_grouped(const Updates& updates, Launches& launches) {
-  const std::int64_t row_length = updates.row_length();
-  Level from{group_by_key(updates, launches)};
+void schedule_groups(const Bands& bands, const KeyFinder& finder, Launches& launches) {
+  const std::int64_t row_length = finder.numbering.column_count;
+  Level from{group_by_key(finder, launches)};
   for (bool first_level = true; from.entries.count > 0; first_level = false) {
     const bool is_last = from.entries.count <= last_level_entries;
     const std::int64_t carried = is_last ? 0 : 2 * ceil_div(from.entries.count, chunk_entries);
-    const RowMover mover(updates, from.entries.count, widest_word, launches.alignments());
+    const RowMover mover(bands, widest_word, launches.alignments(), from.entries.count);
     const Level to{from.entries.another(carried, launches),
                    launches.scratch(carried, sizeof(std::int64_t)),
-                   launches.scratch(carried * row_length, updates.reducer.bytes())};
+                   launches.scratch(carried * row_length, size_of(bands.reducer.total_dtype()))};
     if (first_level) from.weights = from.partials = to.weights;  // unused, but a real address
     launches.add(ReduceRuns{mover, first_level, from, to,
-                            is_last ? last_level_entries : chunk_entries, row_length, updates.keys},
+                            is_last ? last_level_entries : chunk_entries, row_length},
                  mover.launch(first_level ? "reduce groups" : "merge groups"));
     from = to;
   }
