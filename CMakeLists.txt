@@ -67,8 +67,9 @@ if(IXJIT_CUDA)
 endif()
 ixjit_layer(runtime/text USES ixjit_base)
 ixjit_layer(runtime/overlap USES ixjit_templates_lowering)
-ixjit_layer(runtime/shapes USES ixjit_templates_lowering ixjit_jit SEES runtime)
+ixjit_layer(runtime/shapes USES ixjit_codegen_ir ixjit_jit SEES runtime)
 ixjit_layer(runtime/call USES ixjit_runtime_overlap ixjit_runtime_shapes ixjit_runtime_text)
+target_include_directories(ixjit_runtime_call SYSTEM PUBLIC ${IXJIT_ABSEIL_INCLUDE_DIR})
 ixjit_layer(runtime USES ixjit_runtime_call ${back_ends} Threads::Threads)
 target_compile_definitions(
   ixjit_runtime PRIVATE IXJIT_VERSION="${PROJECT_VERSION}" IXJIT_WITH_CPU=$<BOOL:${IXJIT_CPU}>

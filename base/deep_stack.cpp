@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "base/interrupt.hpp"
 #include "base/out_of_memory.hpp"
 
 namespace ixjit {
@@ -91,6 +92,7 @@ void run_on_deep_stack(const std::function<void()>& work) {
   if (stack_is_deep()) {
     work();
   } else {
+    const InterruptScope unasked(nullptr);
     SpareStack().run(work);
   }
 }

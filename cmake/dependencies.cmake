@@ -16,6 +16,8 @@ find_package(fmt 9 CONFIG QUIET)
 ixjit_need(fmt_FOUND "fmt 9 or later" libfmt-dev)
 find_path(IXJIT_XXHASH_INCLUDE_DIR xxhash.h)
 ixjit_need(IXJIT_XXHASH_INCLUDE_DIR xxHash libxxhash-dev)
+find_path(IXJIT_ABSEIL_INCLUDE_DIR absl/container/inlined_vector.h) # nothing of it is linked
+ixjit_need(IXJIT_ABSEIL_INCLUDE_DIR Abseil libabsl-dev)
 find_path(IXJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h)
 ixjit_need(IXJIT_DLPACK_INCLUDE_DIR DLPack libdlpack-dev)
 

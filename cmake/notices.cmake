@@ -32,6 +32,7 @@ endfunction()
 
 set(IXJIT_MISSING_NOTICE STATUS CACHE STRING "How a licence that is not found is reported: STATUS or FATAL_ERROR")
 
+ixjit_debian_notice(Abseil libabsl-dev)
 ixjit_debian_notice(DLPack libdlpack-dev)
 ixjit_debian_notice(fmt libfmt-dev)
 ixjit_debian_notice(xxHash libxxhash-dev)
@@ -42,5 +43,5 @@ if(IXJIT_TOOLS)
   ixjit_debian_notice(CLI11 libcli11-dev)
   ixjit_debian_notice(nlohmann_json nlohmann-json3-dev)
 endif()
-# Debian's notices for LLVM and DLPack refer to this text.
+# Debian's notices for Abseil, LLVM and DLPack refer to this text.
 ixjit_notice(Apache-2.0 /usr/share/common-licenses/Apache-2.0)

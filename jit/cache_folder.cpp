@@ -12,6 +12,8 @@
 #include <system_error>
 #include <unistd.h>
 
+#include "base/blocked_signals.hpp"
+
 namespace ixjit {
 namespace {
 
@@ -121,6 +123,7 @@ std::string write_entry(const Descriptor& folder, const Digest& key, std::string
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur) {
     return "it exceeds the limit on file sizes";  // writing it would raise SIGXFSZ
   }
+  const BlockedSignals until_it_is_whole;
   const std::string partial =
       fmt::format("{}{}{}-{}", to_string(key), partial_suffix, gettid(),
                   std::chrono::steady_clock::now().time_since_epoch().count());

@@ -1,12 +1,14 @@
 #include "jit/kernel_cache.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <future>
-#include <list>
+#include <ixjit/internal/lru.hpp>
 #include <unordered_map>
 
 #include "base/fail.hpp"
+#include "base/interrupt.hpp"
 #include "jit/cache_folder.hpp"
 #include "jit/fork.hpp"
 #include "jit/generator_digest.hpp"
@@ -17,49 +19,39 @@ namespace {
 
 using Kernel = std::shared_ptr<const LoadedCode>;
 
-/// The kernels kept loaded for plans to come. Each takes a few pages and two or three of the 65,530
-/// mappings that Linux allows a process; one that has left comes back from disk.
-constexpr std::size_t most_idle_kernels = 512;
+/// The kernels kept loaded for plans to come; one that has left comes back from disk.
+constexpr std::size_t most_kept_bytes = std::size_t{8} << 20;
 
-/// The most recently used kernels, and all that some plan still holds.
-class LoadedKernels {
- public:
-  /// `dropped` receives a kernel to unload once the caller holds no lock.
-  Kernel find(const Digest& key, Kernel& dropped) {
-    const auto found = slots_.find(key);
-    Kernel kernel = found == slots_.end() ? nullptr : found->second.kernel.lock();
-    if (kernel) keep(key, kernel, dropped);
-    return kernel;
-  }
+/// A kernel takes a few pages, and two or three of the 65,530 mappings that Linux allows a process.
+constexpr std::size_t least_kernel_bytes = std::size_t{16} << 10;
 
-  void keep(const Digest& key, const Kernel& kernel, Kernel& dropped) {
-    Slot& slot = slots_[key];
-    slot.kernel = kernel;
-    if (slot.place) {
-      recent_.splice(recent_.begin(), recent_, *slot.place);
-      return;
-    }
-    slot.place = recent_.emplace(recent_.begin(), key, kernel);
-    if (recent_.size() <= most_idle_kernels) return;
-    slots_[recent_.back().first].place.reset();
-    dropped = std::move(recent_.back().second);
-    recent_.pop_back();
-    if (slots_.size() < sweep_at_) return;
-    std::erase_if(slots_, [](const auto& entry) { return entry.second.kernel.expired(); });
-    sweep_at_ = 2 * slots_.size();
-  }
+/// A kernel is in this index for as long as a plan or the cache holds it.
+struct Index {
+  struct Listed;
 
- private:
-  using Recent = std::list<std::pair<Digest, Kernel>>;
-  struct Slot {
-    std::weak_ptr<const LoadedCode> kernel;
-    std::optional<Recent::iterator> place;
-  };
-
-  Recent recent_;
-  std::unordered_map<Digest, Slot, Digest::Hash> slots_;
-  std::size_t sweep_at_ = 0;
+  Mutex mutex;
+  std::unordered_map<Digest, std::weak_ptr<const Listed>, Digest::Hash> kernels;
 };
+
+struct Index::Listed {
+  std::shared_ptr<Index> index;
+  Digest key;
+  Kernel code = nullptr;
+  std::size_t bytes = 0;
+
+  ~Listed() {
+    const std::lock_guard lock(index->mutex);
+    const auto found = index->kernels.find(key);
+    if (found != index->kernels.end() && found->second.expired()) index->kernels.erase(found);
+  }
+
+  void load(const KernelRecipe& recipe, const std::string& binary) {
+    code = recipe.load(binary);
+    bytes = std::max(binary.size(), least_kernel_bytes);
+  }
+};
+
+using Listed = Index::Listed;
 
 Digest key_of(const KernelRecipe& recipe) {
   return digest_of(fmt::format("{}\n{}\n{}\n{}", to_string(recipe.spec), recipe.target,
@@ -77,42 +69,50 @@ struct KernelCache::State {
   const CacheFolder folder;
   std::optional<KernelLog> log;
 
-  Mutex mutex;
-  LoadedKernels loaded;
+  const std::shared_ptr<Index> index = std::make_shared<Index>();  ///< its mutex guards these too
+  Lru<Kernel> kept;
   std::unordered_map<Digest, std::shared_future<void>, Digest::Hash> pending;
   std::atomic<std::uint64_t> compiles = 0;
   std::atomic<std::uint64_t> memory_hits = 0;
   std::atomic<std::uint64_t> disk_hits = 0;
 
-  /// From disk, or else from the compiler. Null if the recipe forbids that.
-  Kernel fetch(const Digest& key, const KernelRecipe& recipe) {
-    ReadEntry entry = folder.load(key);
+  /// From disk, or else from the compiler, if the recipe allows that.
+  void fetch(Listed& kernel, const KernelRecipe& recipe) {
+    ReadEntry entry = folder.load(kernel.key);
     if (const auto* stored = std::get_if<StoredKernel>(&entry)) {
       try {
-        Kernel kernel = recipe.load(stored->compiled.binary);
+        kernel.load(recipe, stored->compiled.binary);
         ++disk_hits;
         if (log) log->found_on_disk(*stored);
-        return kernel;
+        return;
       } catch (const Error& error) {
         entry =
             EntryFault{EntryFault::Kind::damaged, fmt::format("did not load: {}", error.what())};
       }
     }
-    return recipe.cached_only ? nullptr : compile(key, recipe, std::get<EntryFault>(entry));
+    if (!recipe.cached_only) compile(kernel, recipe, std::get<EntryFault>(entry));
   }
 
-  Kernel compile(const Digest& key, const KernelRecipe& recipe, const EntryFault& fault) {
+  void compile(Listed& kernel, const KernelRecipe& recipe, const EntryFault& fault) {
     using Clock = std::chrono::steady_clock;
     const Clock::time_point start = Clock::now();
     StoredKernel made{
-        .key = key, .target = std::string(recipe.target), .compiled = recipe.compile()};
+        .key = kernel.key, .target = std::string(recipe.target), .compiled = recipe.compile()};
     made.compile_microseconds =
         static_cast<std::uint64_t>((Clock::now() - start) / std::chrono::microseconds(1));
     ++compiles;
     if (log) log->compiled(made, fault);
-    Kernel kernel = recipe.load(made.compiled.binary);
+    kernel.load(recipe, made.compiled.binary);
     const CacheFolder::Removed outcome = folder.store(made);
-    if (log) log->stored(key, outcome);
+    if (log) log->stored(kernel.key, outcome);
+  }
+
+  /// Makes a kernel the most recently used, and unlocks before any other is unloaded.
+  Kernel keep(const std::shared_ptr<const Listed>& listed, std::unique_lock<Mutex> lock) {
+    Kernel kernel(listed, listed->code.get());
+    if (kept.use(listed->key.low) == nullptr) kept.add(listed->key.low, kernel, listed->bytes);
+    const auto evicted = kept.trim(most_kept_bytes);
+    lock.unlock();
     return kernel;
   }
 };
@@ -123,43 +123,45 @@ KernelCache::KernelCache(const RuntimeOptions& options)
 KernelCache::~KernelCache() = default;
 
 std::shared_ptr<const LoadedCode> KernelCache::get(const KernelRecipe& recipe) {
+  poll_interrupt();
   State& state = *state_;
+  Index& index = *state.index;
   const Digest key = key_of(recipe);
   const ForkDelay delay;  // a child would wait for ever on a compile whose thread it lacks
-  Kernel dropped;
-  std::unique_lock lock(state.mutex);
-  while (true) {
-    if (Kernel kernel = state.loaded.find(key, dropped)) {
-      lock.unlock();
-      ++state.memory_hits;
-      if (state.log) state.log->found_loaded(key);
-      return kernel;
-    }
-    const auto pending = state.pending.find(key);
-    if (pending == state.pending.end()) break;
-    const std::shared_future<void> done = pending->second;
+  std::shared_ptr<const Listed> listed;  // to drop it may take the lock
+  std::unique_lock lock(index.mutex);
+  while (state.pending.contains(key)) {
+    const std::shared_future<void> done = state.pending[key];
     lock.unlock();
     done.wait();
     lock.lock();
+  }
+  if (index.kernels.contains(key)) listed = index.kernels[key].lock();
+  if (listed) {
+    Kernel kernel = state.keep(listed, std::move(lock));
+    ++state.memory_hits;
+    if (state.log) state.log->found_loaded(key);
+    return kernel;
   }
 
   // Waiters wake when this promise is destroyed. If no kernel came, each tries for itself.
   std::promise<void> fetching;
   state.pending.emplace(key, fetching.get_future());
   lock.unlock();
-  Kernel kernel;
   std::exception_ptr failure;
   try {
-    kernel = state.fetch(key, recipe);
+    const auto fresh = std::make_shared<Listed>(state.index, key);
+    state.fetch(*fresh, recipe);
+    if (fresh->code) listed = fresh;
   } catch (...) {
     failure = std::current_exception();
   }
   lock.lock();
   state.pending.erase(key);
   if (failure) std::rethrow_exception(failure);
-  if (!kernel && recipe.cached_only) throw NotCached();
-  state.loaded.keep(key, kernel, dropped);
-  return kernel;
+  if (!listed) return nullptr;
+  index.kernels[key] = listed;
+  return state.keep(listed, std::move(lock));
 }
 
 Stats KernelCache::stats() const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <exception>
 #include <functional>
 #include <ixjit/runtime.hpp>
 #include <memory>
@@ -42,9 +41,6 @@ struct KernelRecipe {
   bool cached_only = false;  ///< `Request::cached_only`
 };
 
-/// What `KernelCache::get` throws in place of a compile, for a recipe that is `cached_only`.
-struct NotCached : std::exception {};
-
 /// Kernels by key: in memory, then on disk, then from the compiler. Threads that want the same
 /// kernel wait for one compile; others do not wait at all.
 class KernelCache {
@@ -54,6 +50,7 @@ class KernelCache {
   KernelCache& operator=(const KernelCache&) = delete;
   ~KernelCache();
 
+  /// Null if the recipe is `cached_only`, and it would take a compile.
   std::shared_ptr<const LoadedCode> get(const KernelRecipe& recipe);
 
   /// All but `plans`.

@@ -41,8 +41,11 @@ struct Request {
   /// The message for a bad index at a position. It may be kept, and called after the run.
   std::function<std::string(std::int64_t position, std::uint64_t value)> describe_bad_index;
 
-  /// Asks whether its kernels exist already. Copy it to each KernelRecipe, and let NotCached pass.
+  /// Asks whether its kernels exist already. Copy it to each KernelRecipe.
   bool cached_only = false;
+
+  /// Whether to keep the schedules, which take most of the memory and serve only `explain`.
+  bool is_explained = false;
 };
 
 /// A Request, compiled. It is immutable, and keeps its code loaded.
@@ -56,6 +59,9 @@ class Executable {
   /// The Request's, and the schedules' scratch.
   virtual std::size_t workspace_bytes() const = 0;
 
+  /// The memory that it takes itself, roughly, without its code.
+  virtual std::size_t held_bytes() const = 0;
+
   /// The stage "schedule", or one of the back end's own. Any other is a value error.
   virtual std::string explain(std::string_view stage) const = 0;
 };
@@ -64,6 +70,7 @@ class BackEnd {
  public:
   virtual ~BackEnd() = default;
 
+  /// Null if the request is `cached_only`, and it would take a compile.
   virtual std::shared_ptr<const Executable> compile(const Request& request) = 0;
 
   /// The alignment that its kernels can use, and that `plan` assumes: 1 on the CPU.
@@ -89,6 +96,10 @@ class BackEnd {
                           std::string_view why) = 0;
 
   virtual void synchronize(void* stream) = 0;
+
+  /// Holds these owners of memory until the work that is now on `stream` is done, and lets go of
+  /// earlier ones whose work is. Where a run ends before it returns, there is nothing to do.
+  virtual void hold(std::vector<std::shared_ptr<void>>&& /*owners*/, void* /*stream*/) {}
 };
 
 /// `options` has every field filled in, other than `arch` and `cpu`.

@@ -8,8 +8,8 @@
 #include <ixjit/internal/settings.hpp>
 #include <unistd.h>
 
+#include "base/allowance.hpp"
 #include "base/fail.hpp"
-#include "runtime/available_threads.hpp"
 
 namespace ixjit {
 namespace {

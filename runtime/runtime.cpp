@@ -1,4 +1,5 @@
 #include <ixjit/internal/cache.hpp>
+#include <ixjit/internal/calls.hpp>
 #include <ixjit/internal/settings.hpp>
 #include <ixjit/runtime.hpp>
 
@@ -86,6 +87,10 @@ Stats Runtime::stats() const {
 }
 
 const RuntimeOptions& Runtime::options() const { return state_->options; }
+
+void internal::set_interrupt_check(const Runtime& runtime, void (*check)()) {
+  Runtime::State::of(runtime).interrupt_check = check;
+}
 
 std::vector<std::pair<std::string, std::string>> internal::info() {
   const RuntimeOptions options = complete({});

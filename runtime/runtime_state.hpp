@@ -5,6 +5,7 @@
 #include <ixjit/runtime.hpp>
 #include <memory>
 
+#include "base/interrupt.hpp"
 #include "jit/kernel_cache.hpp"
 #include "runtime/back_end.hpp"
 #include "runtime/shapes/history.hpp"
@@ -17,6 +18,7 @@ struct Runtime::State {
   std::shared_ptr<BackEnd> back_end;
   ShapeHistory history;
   std::atomic<std::uint64_t> plans = 0;
+  InterruptCheck interrupt_check = nullptr;
 
   /// If a test sets it, it decides for every plan and call from then on.
   std::shared_ptr<Baking> forced_baking;

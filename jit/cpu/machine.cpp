@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "base/fail.hpp"
-#include "jit/cpu/cache_sizes.hpp"
 
 namespace ixjit::cpu {
 namespace {
@@ -66,16 +65,15 @@ Machine describe_machine(Family family, const std::string& name, const Features&
   return machine;
 }
 
-/// Linux has the last word: on chiplet CPUs, libc adds up caches that no one core can use, and on
-/// AArch64 it knows none. Always the first core's, so that every run groups floats alike.
+/// libc tells of the core that the process began on, and cores may be of two kinds. So schedules
+/// count on no more than either kind has, and every run groups its floats alike.
 void measure_caches(CpuTarget& target) {
-  const auto ask_libc = [](int name, std::int64_t& bytes) {
-    if (const std::int64_t answer = sysconf(name); answer > 0) bytes = answer;
+  const auto ask = [](int name, std::int64_t& bytes, std::int64_t most) {
+    if (const std::int64_t answer = sysconf(name); answer > 0) bytes = std::min(answer, most);
   };
-  ask_libc(_SC_LEVEL1_DCACHE_SIZE, target.l1_bytes);
-  ask_libc(_SC_LEVEL2_CACHE_SIZE, target.l2_bytes);
-  ask_libc(_SC_LEVEL3_CACHE_SIZE, target.last_cache_bytes);
-  read_cache_sizes("/sys/devices/system/cpu/cpu0", target);
+  ask(_SC_LEVEL1_DCACHE_SIZE, target.l1_bytes, std::int64_t{32} << 10);
+  ask(_SC_LEVEL2_CACHE_SIZE, target.l2_bytes, std::int64_t{1} << 20);
+  ask(_SC_LEVEL3_CACHE_SIZE, target.last_cache_bytes, INT64_MAX);
 }
 
 Machine host_machine() {

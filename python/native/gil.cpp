@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <nanobind/nanobind.h>
 #include <pthread.h>
 #include <thread>
 #include <utility>
@@ -22,6 +23,12 @@ void Gil::drop() {
 void Gil::take_back() {
   --threads_in_long_work;
   sleeping_if_python_ends([&] { PyEval_RestoreThread(std::exchange(dropped_, nullptr)); });
+}
+
+void check_signals() {
+  if (gettid() != getpid()) return;  // only the main thread handles them
+  const nanobind::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
 }
 
 void finish_long_work_at_exit() {

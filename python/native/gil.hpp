@@ -53,6 +53,10 @@ class Gil {
   PyThreadState* dropped_ = nullptr;
 };
 
+/// Runs the handlers of the signals that have come, and throws what one raises, such as
+/// KeyboardInterrupt. The GIL may be held or not.
+void check_signals();
+
 /// Makes the process wait, as it exits, for daemon threads that are still compiling or running:
 /// static destructors would pull the compiler from under them.
 void finish_long_work_at_exit();

@@ -1,6 +1,7 @@
 #include "runtimes.hpp"
 
 #include <bit>
+#include <ixjit/internal/calls.hpp>
 #include <ixjit/internal/settings.hpp>
 #include <map>
 #include <nanobind/stl/optional.h>
@@ -29,6 +30,12 @@ Defaults& defaults() {
   return state;
 }
 
+Runtime make_runtime(const RuntimeOptions& options) {
+  Runtime runtime(options);
+  set_interrupt_check(runtime, check_signals);
+  return runtime;
+}
+
 void configure(const std::optional<std::string>& cache_dir, std::optional<std::uint64_t> cache_size,
                std::optional<int> threads, const std::optional<std::string>& cpu,
                std::optional<bool> log) {
@@ -40,7 +47,7 @@ void configure(const std::optional<std::string>& cache_dir, std::optional<std::u
   if (log) options.log = log;
   // Made now, so that a bad setting is refused here and changes nothing.
   std::vector<Runtime> fresh;
-  if (IXJIT_WITH_CPU) fresh.emplace_back(options);
+  if (IXJIT_WITH_CPU) fresh.push_back(make_runtime(options));
   defaults().options = options;
   defaults().runtimes.swap(fresh);
   Variants::clear_all();
@@ -94,7 +101,7 @@ Runtime runtime_on(Device device) {
   }
   RuntimeOptions options = defaults().options;
   options.device = device;
-  return defaults().runtimes.emplace_back(options);
+  return defaults().runtimes.emplace_back(make_runtime(options));
 }
 
 int cpu_threads() { return runtime_on(Device::cpu()).options().threads.value_or(1); }

@@ -129,7 +129,7 @@ void Call::sign_overlaps() {
     validate_outs(outs);
     auto entry = std::make_shared<Entry>();
     entry->content = Layouts(std::move(inputs), std::move(outs));
-    function_.table.add(signature_, entry);
+    function_.table.add(signature_, entry, 0);
     layouts_ = std::move(entry);
   }
   signature_.restart(layouts_->number);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
 #include <cstddef>
 #include <ixjit/function.hpp>
 #include <ixjit/internal/calls.hpp>
@@ -9,7 +10,6 @@
 
 #include "runtime/call/function_state.hpp"
 #include "runtime/call/plan_table.hpp"
-#include "runtime/call/short_list.hpp"
 #include "runtime/call/signature.hpp"
 #include "runtime/runtime_state.hpp"
 
@@ -50,17 +50,17 @@ class Call {
   Alignments alignments() const;
   void allocate_results(const Stage& stage, std::vector<Tensor>& results);
 
-  // Data that shapes depend on: call_probe.cpp.
+  // Data that shapes depend on: probe.cpp.
   const Answer& ask(std::shared_ptr<const Entry> probe);
   Answer evaluate(const Probe& probe);
   Tensor compute(const Probe& probe);
   Dims fetch(const Tensor& tensor, bool on_device, bool checked);
 
-  /// Traces from the start, and adds the entries that are missing: call_trace.cpp.
+  /// Traces from the start, and adds the entries that are missing: trace.cpp.
   std::shared_ptr<const Entry> plan(bool hot);
 
   BackEnd::Place place_of(std::size_t input) const {
-    return input < places_.size() ? places_.data()[input] : BackEnd::Place::device;
+    return input < places_.size() ? places_[input] : BackEnd::Place::device;
   }
 
   /// Whether an input's bits are in the signature, and kernels are passed them.
@@ -79,11 +79,12 @@ class Call {
 
   Signature signature_;        ///< of the next entry
   std::size_t alignment_ = 1;  ///< the most that kernels can use, which fresh results have
-  ShortList<const void*, usual_operands> input_data_;  ///< then each tally's table
-  ShortList<void*, usual_operands> result_data_;
-  ShortList<BackEnd::Place, usual_operands> places_;  ///< only on a GPU
+  absl::InlinedVector<const void*, usual_operands> input_data_;  ///< then each tally's table
+  absl::InlinedVector<void*, usual_operands> result_data_;
+  absl::InlinedVector<BackEnd::Place, usual_operands> places_;  ///< only on a GPU
   std::shared_ptr<const Entry> layouts_;              ///< only with `out`
   std::vector<Answer> answers_;
+  std::size_t path_bytes_ = 0;  ///< of their Probes
 };
 
 }  // namespace ixjit

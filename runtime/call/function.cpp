@@ -143,7 +143,7 @@ Plan make_plan(PlanTrace& trace, std::span<const TensorType> inputs, const PlanO
   plan->alignment = alignment;
   plan->program = lower(traced);
   plan->stage = compile_stage(runtime, traced, plan->program,
-                              {function.options.name, all_aligned_to(alignment)});
+                              {.name = function.options.name, .alignments = all_aligned_to(alignment), .is_explained = true});
   ++runtime.plans;
   return Plan(std::move(plan));
 }
@@ -258,6 +258,10 @@ std::vector<TensorType> Function::infer(List<TensorType> inputs) const try {
   return trace.traced(trace.run().results).result_types;
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
+}
+
+std::size_t internal::held_bytes(const Function& function) {
+  return Function::State::of(function).table.bytes();
 }
 
 const std::vector<std::string>& Function::operands() const { return state_->options.operands; }

@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/tensor_type.hpp"
+#include "runtime/runtime_state.hpp"
 #include "templates/core/node.hpp"
 
 namespace ixjit {
@@ -37,6 +38,9 @@ Nesting flatten(const Argument& returned, std::vector<Expr>& results, std::size_
 }
 
 }  // namespace
+
+FunctionTrace::FunctionTrace(const Function::State& function)
+    : function_(function), interrupts_(function.runtime->interrupt_check) {}
 
 Expr FunctionTrace::add(Expr expr, const TensorType& type) {
   indices_.emplace(expr.node().get(), inputs_.size());

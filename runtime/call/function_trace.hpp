@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/interrupt.hpp"
 #include "runtime/call/function_state.hpp"
 #include "templates/core/trace.hpp"
 #include "templates/lowering/lower.hpp"
@@ -24,7 +25,7 @@ class FunctionTrace : public Trace {
     std::shared_ptr<const Nesting> nesting;
   };
 
-  explicit FunctionTrace(const Function::State& function) : function_(function) {}
+  explicit FunctionTrace(const Function::State& function);
 
   const Function::State& function() const { return function_; }
 
@@ -59,6 +60,7 @@ class FunctionTrace : public Trace {
   Expr add(Expr expr, const TensorType& type);
 
   const Function::State& function_;
+  InterruptScope interrupts_;  ///< lowering and compiling happen while a Trace lives
   std::vector<Expr> inputs_;
   std::vector<TensorType> types_;
   std::unordered_map<const Node*, std::size_t> indices_;

@@ -4,96 +4,67 @@
 #include <mutex>
 #include <utility>
 
+#include "base/overloaded.hpp"
+
 namespace ixjit {
 namespace {
 
-/// A table holds the last 1,024 to 2,048 entries used: enough for every length of a sequence, in
-/// some megabytes.
-constexpr std::size_t generation_weight = 1024;
+/// Enough for every length of a sequence.
+constexpr std::size_t most_table_bytes = std::size_t{16} << 20;
 
-/// A plan grows with its operands, so a long signature counts as several, though never so many that
-/// the entries of one call push each other out.
-std::size_t weight_of(const Entry& entry) {
-  return std::min(1 + entry.signature.size() / 64, generation_weight / 4);
+/// An entry also keeps code loaded, which is mostly shared with others.
+constexpr std::size_t least_entry_bytes = std::size_t{4} << 10;
+
+/// An entry that was used within so many bytes is far from eviction, and a warm call leaves it be.
+constexpr std::size_t recent_bytes = most_table_bytes / 8;
+
+std::size_t bytes_of(const Entry& entry) {
+  const std::size_t content = std::visit(
+      Overloaded{[](const Layouts& layouts) {
+                   const std::size_t operands = layouts.inputs().size() + layouts.results().size();
+                   return operands * (sizeof(TensorType) + 2 * sizeof(Footprint));
+                 },
+                 [](const auto& staged) { return staged.stage.held_bytes(); }},
+      entry.content);
+  return std::max(least_entry_bytes, sizeof entry + std::span(entry.signature).size_bytes() + content);
+}
+
+std::shared_ptr<const Entry> if_signed(const std::shared_ptr<const Entry>* found,
+                                       const Signature& signature) {
+  return found != nullptr && std::ranges::equal((*found)->signature, signature.words()) ? *found
+                                                                                        : nullptr;
 }
 
 }  // namespace
 
-PlanTable::Generation::Slot* PlanTable::Generation::find(const Signature& signature) {
-  if (slots_.empty()) return nullptr;
-  for (std::size_t at = home_of(signature.hash());; at = (at + 1) & (slots_.size() - 1)) {
-    Slot& slot = slots_[at];
-    if (!slot.entry) return nullptr;
-    if (slot.hash == signature.hash() &&
-        std::ranges::equal(slot.entry->signature, signature.words())) {
-      return &slot;
-    }
-  }
-}
-
-void PlanTable::Generation::insert(Slot slot) {
-  if (2 * (count_ + 1) > slots_.size()) {
-    std::vector<Slot> held(std::max<std::size_t>(4, 2 * slots_.size()));
-    held.swap(slots_);
-    for (Slot& moved : held) {
-      if (moved.entry) place(std::move(moved));
-    }
-  }
-  ++count_;
-  weight_ += weight_of(*slot.entry);
-  place(std::move(slot));
-}
-
-void PlanTable::Generation::place(Slot slot) {
-  std::size_t at = home_of(slot.hash);
-  while (slots_[at].entry) at = (at + 1) & (slots_.size() - 1);
-  slots_[at] = std::move(slot);
-}
-
 std::shared_ptr<const Entry> PlanTable::find(const Signature& signature) {
   {
     const std::lock_guard lock(lock_);
-    if (const Generation::Slot* slot = young_.find(signature)) return slot->entry;
+    if (const auto* recent = entries_.peek(signature.hash(), recent_bytes)) {
+      return if_signed(recent, signature);
+    }
   }
-  return promote(signature);
-}
-
-std::shared_ptr<const Entry> PlanTable::promote(const Signature& signature) {
-  Generation dropped;
   const ForkDelay delay;
   const std::lock_guard lock(lock_);
-  if (const Generation::Slot* slot = young_.find(signature)) return slot->entry;
-  const Generation::Slot* slot = old_.find(signature);
-  if (slot == nullptr) return nullptr;
-  std::shared_ptr<const Entry> entry = slot->entry;
-  dropped = insert(*slot);
-  return entry;
+  return if_signed(entries_.use(signature.hash()), signature);
 }
 
-bool PlanTable::add(const Signature& signature, const std::shared_ptr<Entry>& entry) {
+bool PlanTable::add(const Signature& signature, const std::shared_ptr<Entry>& entry,
+                    std::size_t path_bytes) {
   entry->signature.assign(signature.words().begin(), signature.words().end());
-  Generation dropped;
-  std::shared_ptr<const Entry> replaced;
+  entry->bytes = bytes_of(*entry);
+  Entries::Items replaced;
+  Entries::Items evicted;
   const ForkDelay delay;
   const std::lock_guard lock(lock_);
-  if (Generation::Slot* slot = young_.find(signature)) {
-    // Threads that race make the same entry, and what follows either should follow both.
-    replaced = std::exchange(slot->entry, entry);
-    entry->number = replaced->number;
-    return false;
-  }
-  entry->number = ++entries_made_;
-  dropped = insert({signature.hash(), entry});
-  return true;
-}
-
-PlanTable::Generation PlanTable::insert(Generation::Slot slot) {
-  Generation dropped;
-  if (young_.weight() >= generation_weight) {
-    dropped = std::exchange(old_, std::exchange(young_, {}));
-  }
-  young_.insert(std::move(slot));
-  return dropped;
+  replaced = entries_.take(signature.hash());
+  const bool is_new = replaced.empty() || !if_signed(&replaced.front().value, signature);
+  // Threads that race make the same entry, and what follows either should follow both.
+  entry->number = is_new ? ++entries_made_ : replaced.front().value->number;
+  evicted = entries_.trim(most_table_bytes + path_bytes);
+  entries_.add(signature.hash(), entry, entry->bytes);
+  bytes_.store(entries_.bytes(), std::memory_order_relaxed);
+  return is_new;
 }
 
 }  // namespace ixjit

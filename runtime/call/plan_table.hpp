@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <ixjit/function.hpp>
 #include <ixjit/internal/calls.hpp>
+#include <ixjit/internal/lru.hpp>
 #include <memory>
 #include <optional>
 #include <variant>
@@ -44,6 +45,7 @@ struct Entry {
 
   // The table fills these in.
   std::uint64_t number = 0;
+  std::size_t bytes = 0;
   std::vector<std::uint64_t> signature = {};
 };
 
@@ -54,39 +56,18 @@ class PlanTable {
   std::shared_ptr<const Entry> find(const Signature& signature);
 
   /// Whether the signature was new. If not, `entry` takes the place of the one that it had.
-  bool add(const Signature& signature, const std::shared_ptr<Entry>& entry);
+  /// `path_bytes`, of the Probes that led here, come on top of the bound: a call's entries must not
+  /// push each other out.
+  bool add(const Signature& signature, const std::shared_ptr<Entry>& entry, std::size_t path_bytes);
+
+  std::size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
 
  private:
-  /// Open addressing. Nothing is ever removed: a whole generation is dropped at once.
-  class Generation {
-   public:
-    struct Slot {
-      std::uint32_t hash = 0;
-      std::shared_ptr<const Entry> entry;
-    };
-
-    /// Null if there is none.
-    Slot* find(const Signature& signature);
-    void insert(Slot slot);
-    std::size_t weight() const { return weight_; }
-
-   private:
-    std::size_t home_of(std::uint32_t hash) const { return hash * slots_.size() >> 32; }
-    void place(Slot slot);
-
-    std::vector<Slot> slots_;
-    std::size_t count_ = 0;
-    std::size_t weight_ = 0;
-  };
-
-  std::shared_ptr<const Entry> promote(const Signature& signature);
-
-  /// Gives back the entries that made room, to be destroyed outside the lock.
-  Generation insert(Generation::Slot slot);
+  using Entries = Lru<std::shared_ptr<const Entry>>;
 
   SpinLock lock_;
-  Generation young_;
-  Generation old_;
+  Entries entries_;
+  std::atomic<std::size_t> bytes_ = 0;
   std::uint64_t entries_made_ = 0;
 };
 

@@ -1,6 +1,5 @@
 // Reading the data that shapes depend on: settings held in tensors, and the counts of masks.
 
-#include <algorithm>
 #include <cstring>
 
 #include "base/dtype.hpp"
@@ -57,6 +56,7 @@ const Call::Answer& Call::ask(std::shared_ptr<const Entry> probe) {
   Answer& answer = answers_.emplace_back(evaluate(std::get<Probe>(probe->content)));
   signature_.restart(probe->number);
   for (const std::int64_t value : answer.values) signature_.add(static_cast<std::uint64_t>(value));
+  path_bytes_ += probe->bytes;
   answer.probe = std::move(probe);
   if (answer.table.data() != nullptr) input_data_.push_back(answer.table.data());
   return answer;
@@ -68,15 +68,13 @@ Call::Answer Call::evaluate(const Probe& probe) {
     return {.values = fetch(inputs_[*probe.input], on_device, false)};
   }
   Tensor computed = compute(probe);
-  if (!probe.is_tally) return {.values = fetch(computed, on_gpu_, probe.stage.checks_indices)};
+  if (!probe.is_tally) return {.values = fetch(computed, on_gpu_, probe.stage.index_checks > 0)};
   const Tensor last(static_cast<std::int64_t*>(computed.data()) + probe.type.shape[0] - 1,
                     {DType::i64});
-  return {.values = fetch(last, on_gpu_, probe.stage.checks_indices), .table = std::move(computed)};
+  return {.values = fetch(last, on_gpu_, probe.stage.index_checks > 0), .table = std::move(computed)};
 }
 
 Tensor Call::compute(const Probe& probe) {
-  ShortList<const void*, usual_operands> inputs;
-  std::copy_n(input_data_.data(), input_data_.size(), inputs.extend(input_data_.size()));
   std::vector<Tensor> copies;
   for (const std::size_t input : probe.uploads) {
     const ByteSpan span = byte_span(inputs_[input].type());
@@ -84,13 +82,14 @@ Tensor Call::compute(const Probe& probe) {
     const auto lead = static_cast<std::size_t>(span.begin) % scratch_alignment;
     const Tensor& copy = copies.emplace_back(allocate_room(back_end_, lead + bytes, {}, *context_));
     std::byte* lowest = static_cast<std::byte*>(copy.data()) + lead;
-    back_end_.copy_bytes(lowest, static_cast<const std::byte*>(inputs[input]) + span.begin, bytes,
+    back_end_.copy_bytes(lowest, static_cast<const std::byte*>(inputs_[input].data()) + span.begin, bytes,
                          context_->stream, "a setting is computed from a tensor on the host");
-    inputs[input] = lowest - span.begin;
+    input_data_[input] = lowest - span.begin;
   }
   Tensor result = allocate_room(back_end_, probe.stage.result_bytes[0], probe.type, *context_);
   void* data = result.data();
-  probe.stage.run(back_end_, inputs.data(), &data, *context_);
+  probe.stage.run(back_end_, input_data_.data(), &data, *context_);
+  for (const std::size_t input : probe.uploads) input_data_[input] = inputs_[input].data();
   return result;
 }
 

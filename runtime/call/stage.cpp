@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <ixjit/internal/calls.hpp>
 
 #include "base/deep_stack.hpp"
 #include "base/fail.hpp"
@@ -62,6 +63,11 @@ void Stage::run_with_workspace(BackEnd& back_end, const void* const* inputs, voi
   executable->run({inputs, outputs, workspace}, context);
 }
 
+std::size_t Stage::held_bytes() const {
+  return (executable ? executable->held_bytes() : 0) + index_checks * sizeof(IndexCheck) +
+         results.size() * (sizeof(TensorType) + sizeof(std::size_t) + sizeof(Nesting));
+}
+
 Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program& program,
                     const StageOptions& options) {
   std::vector<const Transfer*> transfers;
@@ -79,7 +85,8 @@ Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program
       .origin = origin_of(options.name, traced.inputs),
       .describe_bad_index = [checks = program.checks](std::int64_t position, std::uint64_t value) {
         return describe_bad_index(checks, position, value);
-      }};
+      },
+      .is_explained = options.is_explained};
 
   ShapeHistory::Compiled compiled = on_deep_stack([&]() -> ShapeHistory::Compiled {
     if (!options.lineage || runtime.forced_baking) return {back_end.compile(request)};
@@ -92,7 +99,7 @@ Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program
   for (const TensorType& type : stage.results) stage.result_bytes.push_back(dense_bytes(type));
   const std::size_t needed = stage.executable->workspace_bytes();
   stage.workspace_bytes = needed == 0 ? 0 : needed + workspace_alignment - 1;
-  stage.checks_indices = !program.checks.empty();
+  stage.index_checks = program.checks.size();
   return stage;
 }
 

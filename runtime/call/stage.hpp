@@ -16,7 +16,7 @@ struct Stage {
   std::vector<TensorType> results;
   std::vector<std::size_t> result_bytes;  ///< if they are dense
   std::size_t workspace_bytes = 0;        ///< with room to align it
-  bool checks_indices = false;
+  std::size_t index_checks = 0;
   bool is_shared = false;  ///< it is passed numbers that could be baked
 
   /// Allocates its workspace if the context has too little.
@@ -28,6 +28,9 @@ struct Stage {
       run_with_workspace(back_end, inputs, outputs, context);
     }
   }
+
+  /// The memory that it takes itself, roughly.
+  std::size_t held_bytes() const;
 
  private:
   void run_with_workspace(BackEnd& back_end, const void* const* inputs, void* const* outputs,
@@ -41,6 +44,7 @@ struct StageOptions {
 
   /// The same for each of a run of signatures that may come to share kernels. None bakes them.
   std::optional<Digest> lineage = {};
+  bool is_explained = false;
 };
 
 Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program& program,

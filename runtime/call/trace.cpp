@@ -35,7 +35,7 @@ std::size_t traffic_of(const Traced& traced) {
 /// table, and then by new Probes.
 class CallTrace final : public FunctionTrace {
  public:
-  explicit CallTrace(Call& call) : FunctionTrace(call.function_), call_(call) {
+  explicit CallTrace(Call& call) : FunctionTrace(call.function_), call_(call), lineage_(lineage_of(call.function_.family, 0, types_of(call.inputs_))), options_{call.function_.options.name, call.alignments()} {
     for (std::size_t input = 0; input < call.inputs_.size(); ++input) {
       if (call.is_value(input)) {
         add_value(call.inputs_[input]);
@@ -129,7 +129,7 @@ class CallTrace final : public FunctionTrace {
     }
     auto entry = std::make_shared<Entry>();
     entry->content = std::move(probe);
-    call_.function_.table.add(call_.signature_, entry);
+    call_.function_.table.add(call_.signature_, entry, call_.path_bytes_);
     Dims values = call_.ask(std::move(entry)).values;
     ++asked_;
     return values;
@@ -138,10 +138,8 @@ class CallTrace final : public FunctionTrace {
   Stage compile(const Traced& stage, bool hot) {
     const Program program = lower(stage);
     if (call_.context_->before_long_work) call_.context_->before_long_work();
-    const Function::State& function = call_.function_;
-    StageOptions options{function.options.name, call_.alignments()};
-    if (!hot) options.lineage = lineage_of(function.family, asked_, stage);
-    return compile_stage(*function.runtime, stage, program, options);
+    options_.lineage = hot ? std::nullopt : std::optional(lineage_of(lineage_, asked_, stage.result_types));
+    return compile_stage(*function().runtime, stage, program, options_);
   }
 
   std::vector<std::size_t> host_inputs(const Traced& stage) const {
@@ -159,6 +157,8 @@ class CallTrace final : public FunctionTrace {
   }
 
   Call& call_;
+  Digest lineage_;
+  StageOptions options_;
   Context quiet_;
   std::size_t asked_ = 0;
   std::unordered_map<std::shared_ptr<const Node>, Dims> settings_;
@@ -167,7 +167,7 @@ class CallTrace final : public FunctionTrace {
 std::shared_ptr<const Entry> Call::plan(bool hot) {
   function_.validate_inputs(types_of(inputs_));
   std::shared_ptr<Entry> leaf = CallTrace(*this).make_leaf(hot);
-  if (function_.table.add(signature_, leaf)) ++function_.runtime->plans;
+  if (function_.table.add(signature_, leaf, path_bytes_)) ++function_.runtime->plans;
   return leaf;
 }
 

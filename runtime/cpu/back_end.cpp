@@ -1,11 +1,11 @@
 #include "runtime/cpu/back_end.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "codegen/cpu/schedule.hpp"
-#include "jit/cpu/cache_sizes.hpp"
 #include "jit/cpu/compiler.hpp"
 #include "runtime/cpu/launch.hpp"
 #include "runtime/cpu/memory_pool.hpp"
@@ -13,36 +13,43 @@
 namespace ixjit::cpu {
 namespace {
 
+/// What so many threads can count on. A guest with two sees a server's whole last cache, while its
+/// neighbours fill most of it. That of a desktop or of one chiplet counts in full.
+std::int64_t share_of_last_cache(std::int64_t bytes, std::int64_t threads) {
+  constexpr std::int64_t most_per_thread = std::int64_t{4} << 20;
+  constexpr std::int64_t small_cache = std::int64_t{32} << 20;
+  return std::min(bytes, std::max(small_cache, threads * most_per_thread));
+}
+
 /// What a back end's Executables share with it, and may keep after it is gone.
 struct Host {
   Host(const RuntimeOptions& options, Loader given)
       : compiler(options.cpu),
         loader(!given && compiler.runs_here() ? load_object : given),
         threads(options.threads.value_or(1)),
-        pool(threads) {}
+        pool(threads, [idle = memory]() mutable { idle.tidy(); }) {}
 
   Compiler compiler;
   Loader loader;  ///< null if the code cannot run here
   int threads;
+  MemoryPool memory;
   ThreadPool pool;
 };
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(const Request& request, const CpuTarget& target, std::shared_ptr<Host> host,
-                KernelCache& cache)
+  CpuExecutable(const Request& request, std::shared_ptr<Host> host)
       : host_(std::move(host)),
         constants_(request.constants.begin(), request.constants.end()),
         workspace_bytes_(request.workspace_bytes),
-        describe_bad_index_(request.describe_bad_index) {
-    kernels_.reserve(request.transfers.size());
-    for (const Transfer* transfer : request.transfers) {
-      // Kernels run one after another, so all take their scratch from the same place.
-      const Kernel& kernel = kernels_.emplace_back(
-          schedule(*transfer, target, *request.baking, request.workspace_bytes));
-      workspace_bytes_ = std::max(workspace_bytes_, kernel.workspace_bytes());
-      load(kernel, request, cache);
-    }
+        describe_bad_index_(request.describe_bad_index) {}
+
+  /// Adds the next step. False if that would take a compile which the request forbids.
+  bool add(Kernel kernel, const Request& request, KernelCache& cache) {
+    workspace_bytes_ = std::max(workspace_bytes_, kernel.workspace_bytes());
+    if (kernel.routine_count() > 0 && !load(kernel, request, cache)) return false;
+    if (request.is_explained) kernels_.push_back(std::move(kernel));
+    return true;
   }
 
   void run(const Frame& frame, const Context& context) const override {
@@ -65,6 +72,12 @@ class CpuExecutable final : public Executable {
     return static_cast<std::size_t>(workspace_bytes_);
   }
 
+  std::size_t held_bytes() const override {
+    std::size_t bytes = sizeof *this + constants_.size();
+    for (const Launch& launch : launches_) bytes += launch.held_bytes();
+    return bytes;
+  }
+
   std::string explain(std::string_view stage) const override {
     if (stage != "schedule" && stage != "llvm" && stage != "asm") {
       fail(ErrorKind::value,
@@ -81,8 +94,7 @@ class CpuExecutable final : public Executable {
   }
 
  private:
-  void load(const Kernel& kernel, const Request& request, KernelCache& cache) {
-    if (kernel.routine_count() == 0) return;
+  bool load(const Kernel& kernel, const Request& request, KernelCache& cache) {
     const Compiler& compiler = host_->compiler;
     const auto compile = [&] {
       auto [object, source] = compiler.compile([&](llvm::Module& module) { kernel.emit(module); });
@@ -97,7 +109,7 @@ class CpuExecutable final : public Executable {
     const std::shared_ptr<const LoadedCode>& code =
         code_.emplace_back(cache.get({kernel.key(), compiler.target().name, compiler.identity(),
                                       compile, link, request.cached_only}));
-    if (!host_->loader) return;
+    if (!code || !host_->loader) return code != nullptr;
 
     std::vector<Entry> entries;
     for (std::size_t routine = 0; routine < kernel.routine_count(); ++routine) {
@@ -105,13 +117,14 @@ class CpuExecutable final : public Executable {
       entries.push_back(reinterpret_cast<Entry>(address));
     }
     for (const Phase& phase : kernel.phases) launches_.emplace_back(phase, entries);
+    return true;
   }
 
   std::shared_ptr<Host> host_;
   std::vector<std::byte> constants_;
   std::int64_t workspace_bytes_;
   std::function<std::string(std::int64_t, std::uint64_t)> describe_bad_index_;
-  std::vector<Kernel> kernels_;
+  std::vector<Kernel> kernels_;  ///< only to be explained
   std::vector<std::shared_ptr<const LoadedCode>> code_;
   std::vector<Launch> launches_;
 };
@@ -129,15 +142,21 @@ class CpuBackEnd final : public BackEnd {
   }
 
   std::shared_ptr<const Executable> compile(const Request& request) override {
-    return std::make_shared<CpuExecutable>(request, target_, host_, *cache_);
+    auto executable = std::make_shared<CpuExecutable>(request, host_);
+    for (const Transfer* transfer : request.transfers) {
+      // Kernels run one after another, so all take their scratch from the same place.
+      Kernel kernel = schedule(*transfer, target_, *request.baking, request.workspace_bytes);
+      if (!executable->add(std::move(kernel), request, *cache_)) return nullptr;
+    }
+    return executable;
   }
 
   std::size_t useful_alignment() const override { return 1; }
 
   std::shared_ptr<void> allocate(std::size_t bytes, void* /*stream*/) override {
-    return memory_.allocate(bytes);
+    return host_->memory.allocate(bytes);
   }
-  void empty_pool() override { memory_.empty(); }
+  void empty_pool() override { host_->memory.empty(); }
 
   Place locate(const Tensor& /*operand*/) const override { return Place::device; }
 
@@ -152,7 +171,6 @@ class CpuBackEnd final : public BackEnd {
   std::shared_ptr<Host> host_;
   CpuTarget target_;
   std::shared_ptr<KernelCache> cache_;
-  MemoryPool memory_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <functional>
 #include <mutex>
+#include <span>
 #include <utility>
 
 #include "jit/fork.hpp"
@@ -34,9 +35,20 @@ void finish_streaming() {
 
 }  // namespace
 
-Launch::Launch(const Phase& phase, std::vector<Entry> entries)
-    : phase_(&phase), entries_(std::move(entries)) {
-  for (std::int64_t end = 0; const Job& job : phase.jobs) task_ends_.push_back(end += job.tasks());
+Launch::Launch(Phase phase, std::vector<Entry> entries)
+    : phase_(std::move(phase)), entries_(std::move(entries)) {
+  for (std::int64_t end = 0; const Job& job : phase_.jobs) task_ends_.push_back(end += job.tasks());
+}
+
+std::size_t Launch::held_bytes() const {
+  std::size_t bytes = sizeof *this + std::span(entries_).size_bytes();
+  for (const Job& job : phase_.jobs) {
+    bytes += sizeof job + std::span(job.loops).size_bytes();
+    for (const Call& call : job.calls) {
+      bytes += sizeof call + std::span(call.arguments.words).size_bytes();
+    }
+  }
+  return bytes;
 }
 
 void Launch::run_tasks(Steps tasks, Bases bases, BadIndex& bad) const {
@@ -50,7 +62,7 @@ void Launch::run_tasks(Steps tasks, Bases bases, BadIndex& bad) const {
   auto job_end = std::ranges::upper_bound(task_ends_, tasks.begin);
   for (std::int64_t task = tasks.begin; task < tasks.end; ++task) {
     if (task == *job_end) ++job_end;
-    const Job& job = phase_->jobs[static_cast<std::size_t>(job_end - task_ends_.begin())];
+    const Job& job = phase_.jobs[static_cast<std::size_t>(job_end - task_ends_.begin())];
     std::int64_t rest = task - (job_end == task_ends_.begin() ? 0 : *(job_end - 1));
     for (std::size_t depth = job.loops.size(); depth-- > 0;) {
       const Blocking& loop = job.loops[depth];
@@ -66,17 +78,17 @@ void Launch::run_tasks(Steps tasks, Bases bases, BadIndex& bad) const {
       entry(call.arguments.origin(), &bases, box.data(), &bad);
     }
   }
-  if (phase_->streams) finish_streaming();
+  if (phase_.streams) finish_streaming();
 }
 
 BadIndex Launch::run(const Bases& bases, const Workers& workers) const {
   const Context& context = workers.context;
-  if (phase_->bytes >= long_work_bytes && context.before_long_work) context.before_long_work();
+  if (phase_.bytes >= long_work_bytes && context.before_long_work) context.before_long_work();
 
   BadIndex first;
   const std::int64_t tasks = task_ends_.back();
   const bool has_threads = workers.threads > 1 || context.parallel_for;
-  const bool is_small = phase_->bytes < least_threaded_bytes || phase_->stays_on_one_core;
+  const bool is_small = phase_.bytes < least_threaded_bytes || phase_.stays_on_one_core;
   if (tasks == 1 || is_small || !has_threads) {
     run_tasks({0, tasks}, bases, first);
     return first;
@@ -100,7 +112,7 @@ BadIndex Launch::run(const Bases& bases, const Workers& workers) const {
     const auto task = [](void* job, std::int64_t share) noexcept {
       (*static_cast<decltype(run_share)*>(job))(share);
     };
-    workers.pool.run(shares, phase_->bytes, task, &run_share);
+    workers.pool.run(shares, phase_.bytes, task, &run_share);
   }
   return first;
 }

@@ -16,18 +16,20 @@ struct Workers {
   const Context& context;
 };
 
-/// A Phase with its code loaded. The Phase must outlive it.
+/// A Phase with its code loaded.
 class Launch {
  public:
-  Launch(const Phase& phase, std::vector<Entry> entries);
+  Launch(Phase phase, std::vector<Entry> entries);
 
   /// Runs every task, and gives the first bad index that any met. It allocates nothing.
   BadIndex run(const Bases& bases, const Workers& workers) const;
 
+  std::size_t held_bytes() const;
+
  private:
   void run_tasks(Steps tasks, Bases bases, BadIndex& bad) const;
 
-  const Phase* phase_;
+  Phase phase_;
   std::vector<Entry> entries_;
   std::vector<std::int64_t> task_ends_;  ///< by job, with all tasks numbered end to end
 };

@@ -4,12 +4,14 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <ixjit/internal/lru.hpp>
 #include <limits>
-#include <list>
 #include <new>
+#include <optional>
 #include <sys/mman.h>
-#include <unistd.h>
 
+#include "base/allowance.hpp"
+#include "base/coarse_time.hpp"
 #include "base/fail.hpp"
 #include "jit/fork.hpp"
 
@@ -21,11 +23,9 @@ constexpr std::size_t block_alignment = 64;
 /// Smaller blocks cannot fill a huge page, and malloc reuses them well enough.
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 
-/// Enough for the large results of one step of a model, and never much of the machine.
-std::size_t most_idle_bytes() {
-  const auto machine = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  return std::min(std::size_t{1} << 30, machine / 8);
-}
+/// Enough for the large results of one step of a model, and never much of what others could use.
+constexpr std::size_t most_idle_bytes = std::size_t{1} << 30;
+constexpr std::size_t idle_share = 8;
 
 /// Eight sizes between powers of two, so that a result that grows a little keeps its block.
 std::size_t size_class(std::size_t bytes) {
@@ -77,60 +77,77 @@ class Block {
   std::size_t colour_;
 };
 
-/// Blocks move between lists by splicing, which cannot fail, and are unmapped outside the lock.
-using Blocks = std::list<Block>;
+constexpr auto never = std::chrono::nanoseconds::max();
+
+struct Idle {
+  std::unique_ptr<Block> block;
+  std::chrono::nanoseconds since;
+};
+
+/// What leaves the pool, to be unmapped outside its lock.
+using Evicted = Lru<Idle>::Items;
 
 }  // namespace
 
 struct MemoryPool::State {
-  Mutex mutex;
-  Blocks idle;  ///< the last to come back is first, as it may still be in the CPU's cache
-  std::size_t idle_bytes = 0;
+  explicit State(std::chrono::milliseconds longest) : longest_idle(longest) {}
+
+  const std::chrono::milliseconds longest_idle;
   std::atomic<std::size_t> blocks_made = 0;
-  const std::size_t bound = most_idle_bytes();
 
-  /// False if the system refused.
-  bool make(Blocks& block, std::size_t bytes) {
-    block.clear();
-    return block.emplace_back(bytes, blocks_made++ * colour_step % colour_bytes).data() != nullptr;
+  /// No block has been idle too long before then, which spares most allocations the lock.
+  std::atomic<std::chrono::nanoseconds> next_tidy = never;
+
+  Mutex mutex;
+  Lru<Idle> idle;  ///< by size. The last to come back is found first, and may still be in cache
+  std::optional<std::size_t> allowed_bytes;
+
+  /// Null if the system refused.
+  std::unique_ptr<Block> make(std::size_t bytes) {
+    auto block = std::make_unique<Block>(bytes, blocks_made++ * colour_step % colour_bytes);
+    return block->data() != nullptr ? std::move(block) : nullptr;
   }
 
-  Blocks take(std::size_t bytes) {
-    Blocks taken;
+  std::unique_ptr<Block> take(std::size_t bytes) {
     const std::lock_guard lock(mutex);
-    const auto found = std::ranges::find(idle, bytes, &Block::bytes);
-    if (found == idle.end()) return taken;
-    idle_bytes -= bytes;
-    taken.splice(taken.end(), idle, found);
-    return taken;
+    Evicted taken = idle.take(bytes);
+    return taken.empty() ? nullptr : std::move(taken.front().value.block);
   }
 
-  /// Leaves in `blocks` what the pool has no room for.
-  void give_back(Blocks& blocks) {
-    if (blocks.front().bytes() > bound) return;
+  void give_back(std::unique_ptr<Block> block) try {
+    const std::size_t bytes = block->bytes();
+    const std::optional<std::size_t> left = memory_left_to_map();
+    Evicted evicted;
     const std::lock_guard lock(mutex);
-    idle_bytes += blocks.front().bytes();
-    idle.splice(idle.begin(), blocks);
-    while (idle_bytes > bound) {
-      idle_bytes -= idle.back().bytes();
-      blocks.splice(blocks.end(), idle, std::prev(idle.end()));
-    }
+    if (!allowed_bytes) allowed_bytes = available_memory();
+    std::size_t bound = std::min(most_idle_bytes, *allowed_bytes / idle_share);
+    if (left) bound = std::min(bound, (*left + idle.bytes() + bytes) / idle_share);
+    if (bytes <= bound) idle.add(bytes, {std::move(block), coarse_time()}, bytes);
+    evicted = idle.trim(bound);
+    schedule_tidy();
+  } catch (const std::bad_alloc&) {
+    return;  // the system has more need of it
+  }
+
+  void schedule_tidy() {
+    next_tidy = idle.items().empty() ? never : idle.items().back().value.since + longest_idle;
   }
 
   struct Loan {
     std::weak_ptr<State> lender;
-    Blocks block;
+    std::unique_ptr<Block> block;
 
     ~Loan() {
-      if (block.empty()) return;
-      if (const std::shared_ptr<State> pool = lender.lock()) pool->give_back(block);
+      if (const std::shared_ptr<State> pool = lender.lock()) pool->give_back(std::move(block));
     }
   };
 };
 
-MemoryPool::MemoryPool() : state_(std::make_shared<State>()) {}
+MemoryPool::MemoryPool(std::chrono::milliseconds longest_idle)
+    : state_(std::make_shared<State>(longest_idle)) {}
 
 std::shared_ptr<void> MemoryPool::allocate(std::size_t bytes) try {
+  tidy();
   if (bytes < huge_page_bytes) {
     // One allocation holds the count of references and the data.
     auto padded = std::make_shared_for_overwrite<std::byte[]>(bytes + block_alignment);
@@ -140,25 +157,37 @@ std::shared_ptr<void> MemoryPool::allocate(std::size_t bytes) try {
   if (bytes > std::numeric_limits<std::size_t>::max() / 2) fail_to_allocate(bytes);
 
   const std::size_t size = size_class(bytes);
-  Blocks block = state_->take(size);
-  if (block.empty() && !state_->make(block, size)) {
+  std::unique_ptr<Block> block = state_->take(size);
+  if (!block) block = state_->make(size);
+  if (!block) {
     empty();
-    if (!state_->make(block, size)) fail_to_allocate(bytes);
+    block = state_->make(size);
   }
+  if (!block) fail_to_allocate(bytes);
   auto loan = std::make_shared<State::Loan>();
   loan->lender = state_;
   loan->block = std::move(block);
-  std::byte* data = loan->block.front().data();
+  std::byte* data = loan->block->data();
   return {std::move(loan), data};
 } catch (const std::bad_alloc&) {
   fail_to_allocate(bytes);
 }
 
+void MemoryPool::tidy() {
+  State& state = *state_;
+  const std::chrono::nanoseconds due = state.next_tidy.load(std::memory_order_relaxed);
+  if (due == never || coarse_time() < due) return;
+  Evicted evicted;
+  const std::lock_guard lock(state.mutex);
+  evicted = state.idle.evict_while(
+      [&](const Idle& oldest) { return oldest.since + state.longest_idle <= coarse_time(); });
+  state.schedule_tidy();
+}
+
 void MemoryPool::empty() {
-  Blocks released;
+  Evicted evicted;
   const std::lock_guard lock(state_->mutex);
-  released.swap(state_->idle);
-  state_->idle_bytes = 0;
+  evicted = state_->idle.clear();
 }
 
 }  // namespace ixjit::cpu

@@ -3,11 +3,16 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <csignal>
+#include <climits>
+#include <linux/futex.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <thread>
+#include <unistd.h>
+#include <utility>
 #include <vector>
 
+#include "base/blocked_signals.hpp"
 #include "jit/fork.hpp"
 
 namespace ixjit::cpu {
@@ -74,6 +79,7 @@ struct ThreadPool::State {
   FloatMode float_mode;
   std::size_t threads = 1;  ///< those that have started, and the caller
   std::vector<Share> shares;
+  std::function<void()> chore;
   std::atomic<bool> stopping = false;
 
   alignas(64) std::atomic<std::uint32_t> alarm = 0;
@@ -95,6 +101,15 @@ struct ThreadPool::State {
     }
   }
 
+  /// Until the alarm is no longer `before`. An atomic's own `wait` cannot time out.
+  void sleep(std::uint32_t before, bool does_chore) {
+    const timespec between_chores{.tv_sec = 1};
+    while (alarm.load() == before) {
+      syscall(SYS_futex, &alarm, FUTEX_WAIT_PRIVATE, before, does_chore ? &between_chores : nullptr);
+      if (does_chore && alarm.load() == before) chore();
+    }
+  }
+
   void serve(std::size_t share) {
     std::uint64_t served = 0;
     std::uint64_t seen = 0;
@@ -106,7 +121,7 @@ struct ThreadPool::State {
       if (!spin_until(called)) {
         const std::uint32_t before = alarm.load();
         ++sleepers;
-        if (!called()) alarm.wait(before);
+        if (!called()) sleep(before, share == 1 && chore);
         --sleepers;
         continue;
       }
@@ -125,11 +140,7 @@ struct ThreadPool::State {
     started_in = fork_generation();
     door = 0;
     sleepers = 0;
-    sigset_t all;
-    sigset_t callers;
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);  // signals are for the host program's threads
+    const BlockedSignals left_to_the_host_program;
     const auto begin = [](void* argument) -> void* {
       auto* share = static_cast<Share*>(argument);
       pthread_setname_np(pthread_self(), "ixjit");
@@ -141,12 +152,11 @@ struct ThreadPool::State {
       share.pool = this;
       if (pthread_create(&share.thread, nullptr, begin, &share) != 0) break;
     }
-    pthread_sigmask(SIG_SETMASK, &callers, nullptr);
   }
 
   void wake() {
     ++alarm;
-    alarm.notify_all();
+    syscall(SYS_futex, &alarm, FUTEX_WAKE_PRIVATE, INT_MAX);
   }
 
   void share_out(std::int64_t count) {
@@ -161,8 +171,10 @@ struct ThreadPool::State {
   }
 };
 
-ThreadPool::ThreadPool(int threads)
-    : state_(std::make_unique<State>(static_cast<std::size_t>(std::max(threads, 1)))) {}
+ThreadPool::ThreadPool(int threads, std::function<void()> chore)
+    : state_(std::make_unique<State>(static_cast<std::size_t>(std::max(threads, 1)))) {
+  state_->chore = std::move(chore);
+}
 
 ThreadPool::~ThreadPool() {
   State& state = *state_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 namespace ixjit::cpu {
@@ -9,8 +10,8 @@ namespace ixjit::cpu {
 /// In a forked child they start anew.
 class ThreadPool {
  public:
-  /// `threads` counts the caller.
-  explicit ThreadPool(int threads);
+  /// `threads` counts the caller. A worker that has no job wakes every second or so for `chore`.
+  explicit ThreadPool(int threads, std::function<void()> chore = {});
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();

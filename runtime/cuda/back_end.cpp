@@ -34,8 +34,8 @@ class CudaBackEnd : public BackEnd {
         loads_at_once_(!options.arch) {}
 
   std::shared_ptr<const Executable> compile(const Request& request) override {
-    auto launches = std::make_shared<const LaunchList>(request, target_, *cache_);
-    if (loads_at_once_) launches->load();
+    auto launches = LaunchList::make(request, target_, *cache_);
+    if (launches && loads_at_once_) launches->load();
     return launches;
   }
 

@@ -48,16 +48,23 @@ void clear(const Driver& driver, DeviceAddress address, std::size_t bytes, Strea
 
 }  // namespace
 
-LaunchList::LaunchList(const Request& request, std::shared_ptr<const Target> target,
-                       KernelCache& cache)
+std::shared_ptr<const LaunchList> LaunchList::make(const Request& request,
+                                                   std::shared_ptr<const Target> target,
+                                                   KernelCache& cache) {
+  const std::shared_ptr<LaunchList> list(new LaunchList(request, std::move(target)));
+  for (Launch& launch : list->launches_) {
+    if (!list->kernels_.emplace_back(kernel_for(launch, request, *list->target_, cache))) return {};
+    if (!request.is_explained) launch.emit = nullptr;
+  }
+  return list;
+}
+
+LaunchList::LaunchList(const Request& request, std::shared_ptr<const Target> target)
     : target_(std::move(target)), constants_(request.constants.begin(), request.constants.end()) {
   Launches launches(*request.baking, request.alignments, request.workspace_bytes);
   for (const Transfer* transfer : request.transfers) schedule(*transfer, launches);
   workspace_bytes_ = launches.workspace_bytes();
   launches_ = std::move(launches).take();
-  for (const Launch& each : launches_) {
-    kernels_.push_back(kernel_for(each, request, *target_, cache));
-  }
 
   const auto first_check = std::ranges::find_if(launches_, &Launch::checks);
   checks_ = first_check != launches_.end();
@@ -154,6 +161,17 @@ std::uintptr_t LaunchList::resolve(const Pointer& pointer, const Frame& frame) c
       break;
   }
   return reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(pointer.offset);
+}
+
+std::size_t LaunchList::held_bytes() const {
+  std::size_t bytes = sizeof *this + 2 * constants_.size();  // the device has them too
+  for (const Launch& launch : launches_) {
+    bytes += sizeof launch + launch.details.size();
+    for (const Arguments& row : launch.rows) {
+      bytes += sizeof row + std::span(row.pointers).size_bytes() + std::span(row.numbers).size_bytes();
+    }
+  }
+  return bytes;
 }
 
 std::string LaunchList::explain(std::string_view stage) const {

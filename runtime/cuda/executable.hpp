@@ -26,13 +26,15 @@ struct Target {
 /// A Request as launches.
 class LaunchList : public Executable {
  public:
-  LaunchList(const Request& request, std::shared_ptr<const Target> target, KernelCache& cache);
+  /// As `BackEnd::compile`.
+  static std::shared_ptr<const LaunchList> make(const Request& request, std::shared_ptr<const Target> target, KernelCache& cache);
 
   /// Puts its kernels and constants on the device. The first run does, if nobody has.
   void load() const;
 
   void run(const Frame& frame, const Context& context) const override;
   std::size_t workspace_bytes() const override { return workspace_bytes_; }
+  std::size_t held_bytes() const override;
   std::string explain(std::string_view stage) const override;
 
  private:
@@ -44,6 +46,8 @@ class LaunchList : public Executable {
     std::shared_ptr<void> constants = {};
     std::shared_ptr<const std::uint64_t> plan_number = {};
   };
+
+  LaunchList(const Request& request, std::shared_ptr<const Target> target);
 
   void launch(std::size_t index, Run run, const Frame& frame, StreamHandle stream) const;
   std::uintptr_t resolve(const Pointer& pointer, const Frame& frame) const;

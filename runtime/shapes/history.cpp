@@ -9,8 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "jit/kernel_cache.hpp"
-
 namespace ixjit {
 namespace {
 
@@ -25,7 +23,8 @@ constexpr std::size_t most_shared_variants = 4;
 constexpr std::size_t most_tied_outlines = 3;
 
 /// Bounds on memory. A lineage that is forgotten costs its few compiles again.
-constexpr std::size_t lineages_per_generation = 2048;
+constexpr std::size_t most_history_bytes = std::size_t{4} << 20;
+constexpr std::size_t usual_lineage_bytes = std::size_t{1} << 10;
 constexpr std::size_t most_routines = 256;
 
 /// A few tenths of a second at memory's speed, against milliseconds for a compile.
@@ -195,14 +194,11 @@ ShapeHistory::Compiled compile_shared(BackEnd& back_end, Request request, Lineag
     request.baking = &sharing;
     request.cached_only = cached_only;
     ShapeHistory::Compiled compiled{back_end.compile(request), sharing.shared()};
-    sharing.count_variant();
+    if (compiled.executable) sharing.count_variant();
     return compiled;
   };
-  try {
-    return attempt(has_shared_enough(lineage), false);
-  } catch (const NotCached&) {
-    return attempt(false, true);
-  }
+  ShapeHistory::Compiled compiled = attempt(has_shared_enough(lineage), false);
+  return compiled.executable ? compiled : attempt(false, true);
 }
 
 }  // namespace
@@ -217,12 +213,10 @@ Digest family_of(std::string_view name) {
   return digest_of(kept);
 }
 
-Digest lineage_of(const Digest& family, std::size_t stage, const Traced& traced) {
-  std::string text = fmt::format("{} {} {}", to_string(family), stage, traced.inputs.size());
-  for (const auto* types : {&traced.inputs, &traced.result_types}) {
-    for (const TensorType& type : *types) {
-      text += {static_cast<char>(type.dtype), static_cast<char>(type.shape.size())};
-    }
+Digest lineage_of(const Digest& parent, std::size_t stage, std::span<const TensorType> types) {
+  std::string text = fmt::format("{} {} ", to_string(parent), stage);
+  for (const TensorType& type : types) {
+    text += {static_cast<char>(type.dtype), static_cast<char>(type.shape.size())};
   }
   return digest_of(text);
 }
@@ -234,10 +228,11 @@ std::int64_t calls_worth_a_compile(std::size_t bytes) {
 
 std::shared_ptr<Lineage> ShapeHistory::find(const Digest& lineage) {
   const std::lock_guard lock(mutex_);
-  if (young_.size() >= lineages_per_generation) old_ = std::exchange(young_, {});
-  std::shared_ptr<Lineage>& found = young_[lineage];
-  if (!found) found = old_.contains(lineage) ? old_[lineage] : std::make_shared<Lineage>();
-  return found;
+  if (const auto* known = lineages_.use(lineage.low)) return *known;
+  auto fresh = std::make_shared<Lineage>();
+  lineages_.add(lineage.low, fresh, usual_lineage_bytes);
+  lineages_.trim(most_history_bytes);
+  return fresh;
 }
 
 ShapeHistory::Compiled ShapeHistory::compile(BackEnd& back_end, Request request,
@@ -247,13 +242,10 @@ ShapeHistory::Compiled ShapeHistory::compile(BackEnd& back_end, Request request,
   Witness witness;
   request.baking = &witness;
   request.cached_only = is_changing(*past);
-  try {
-    Compiled baked{back_end.compile(request)};
-    if (!request.cached_only) witness.testify(*past);
-    return baked;
-  } catch (const NotCached&) {
-    return compile_shared(back_end, std::move(request), *past);
-  }
+  Compiled baked{back_end.compile(request)};
+  if (!baked.executable) return compile_shared(back_end, std::move(request), *past);
+  if (!request.cached_only) witness.testify(*past);
+  return baked;
 }
 
 }  // namespace ixjit

@@ -8,22 +8,22 @@
 // kernels that it left on disk.
 
 #include <cstdint>
+#include <ixjit/internal/lru.hpp>
 #include <memory>
+#include <span>
 #include <string_view>
-#include <unordered_map>
 
 #include "base/digest.hpp"
 #include "jit/fork.hpp"
 #include "runtime/back_end.hpp"
-#include "templates/lowering/lower.hpp"
 
 namespace ixjit {
 
 /// Stands for an expression's name with its numbers left out, as in `x[:, :n]`.
 Digest family_of(std::string_view name);
 
-/// The lineage of one stage of an expression of that family.
-Digest lineage_of(const Digest& family, std::size_t stage, const Traced& traced);
+/// Narrows a family to operands of these dtypes and ranks, and that to a stage with such results.
+Digest lineage_of(const Digest& parent, std::size_t stage, std::span<const TensorType> types);
 
 /// The calls after which a plan on shared kernels, moving so many bytes each, is worth baking.
 std::int64_t calls_worth_a_compile(std::size_t bytes);
@@ -43,11 +43,8 @@ class ShapeHistory {
  private:
   std::shared_ptr<Lineage> find(const Digest& lineage);
 
-  using Lineages = std::unordered_map<Digest, std::shared_ptr<Lineage>, Digest::Hash>;
-
   Mutex mutex_;
-  Lineages young_;
-  Lineages old_;
+  Lru<std::shared_ptr<Lineage>> lineages_;
 };
 
 }  // namespace ixjit

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.skipif(
 
 # What each notice must hold, by the library's name.
 NOTICES = {
+    "Abseil": "Apache",
     "Apache-2.0": "TERMS AND CONDITIONS",
     "CLI11": "University of Cincinnati",
     "DLPack": "Apache",

@@ -59,7 +59,7 @@ TEST_CASE("a recipe that is cached_only never compiles") {
   KernelRecipe recipe = mock::recipe(1);
   recipe.cached_only = true;
   KernelCache cache(mock::cached_in(folder.path()));
-  CHECK_THROWS_AS(cache.get(recipe), NotCached);
+  CHECK(cache.get(recipe) == nullptr);
   CHECK(mock::compiles_for(mock::cached_in(folder.path()), 1, 1) == 1);
   CHECK(cache.get(recipe) != nullptr);
   CHECK(cache.stats().compiles == 0);
@@ -78,6 +78,13 @@ TEST_CASE("idle kernels are unloaded, the least recently used first, and held on
   CHECK(!often_used.expired());
   CHECK(cache.get(mock::recipe(0)) == held);
   CHECK(cache.stats().compiles == 3000);
+}
+
+TEST_CASE("fewer large kernels stay loaded than small ones") {
+  KernelCache cache({});
+  std::vector<std::weak_ptr<const LoadedCode>> all;
+  for (int id = 0; id < 20; ++id) all.emplace_back(cache.get(mock::recipe(id, 1 << 20)));
+  CHECK(std::ranges::count_if(all, [](const auto& kernel) { return !kernel.expired(); }) == 7);
 }
 
 TEST_CASE("a fork in the middle of another thread's compile leaves a child that has the kernel") {

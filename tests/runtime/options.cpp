@@ -4,7 +4,7 @@
 #include <ixjit/error.hpp>
 #include <ixjit/internal/settings.hpp>
 
-#include "runtime/available_threads.hpp"
+#include "base/allowance.hpp"
 #include "tests/jit/sandbox.hpp"
 
 using namespace ixjit;
@@ -76,22 +76,4 @@ TEST_CASE("a bad variable is an error that names it") {
     const Variable bad(name, value);
     CHECK_THROWS_WITH_AS(complete({}), doctest::Contains(name), Error);
   }
-}
-
-TEST_CASE("the tightest quota on a cgroup or its parents bounds the threads") {
-  const sandbox::Folder root;
-  const auto quota = [&](const std::string& membership) {
-    sandbox::write_file(root / "membership", membership);
-    return cgroup_quota(root / "membership", root.path()).value_or(0);
-  };
-  std::filesystem::create_directories(root / "pod/job");
-  std::filesystem::create_directories(root / "cpu");
-  sandbox::write_file(root / "pod/job/cpu.max", "max 100000\n");
-  CHECK(quota("0::/pod/job\n") == 0);
-  sandbox::write_file(root / "pod/cpu.max", "250000 100000\n");
-  CHECK(quota("0::/pod/job\n") == 3);
-  sandbox::write_file(root / "cpu/cpu.cfs_quota_us", "50000\n");
-  sandbox::write_file(root / "cpu/cpu.cfs_period_us", "100000\n");
-  CHECK(quota("5:cpuset:/\n") == 0);
-  CHECK(quota("5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n") == 1);
 }

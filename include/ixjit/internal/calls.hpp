@@ -5,8 +5,10 @@
 // Like all of this folder, it is not installed and may change in any release. The inline namespace
 // marks its symbols so.
 
+#include <cstddef>
 #include <functional>
 #include <ixjit/function.hpp>
+#include <ixjit/runtime.hpp>
 #include <memory>
 #include <vector>
 
@@ -43,6 +45,13 @@ IXJIT_API Plan plan_like(const Function& function, List<Tensor> inputs, List<Ten
 /// It also takes shapes that depend on masks, and supposes that `true_share` of each is true.
 IXJIT_API void precompile(const Function& function, List<TensorType> inputs,
                           const PlanOptions& options = {}, double true_share = 0.5);
+
+/// The memory that its table of plans takes.
+IXJIT_API std::size_t held_bytes(const Function& function);
+
+/// A thread that plans for `runtime` will call `check` now and then, which throws to end that
+/// planning. Set it before the Runtime is used.
+IXJIT_API void set_interrupt_check(const Runtime& runtime, void (*check)());
 
 }  // namespace internal
 }  // namespace ixjit
