@@ -3,12 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 #include "base/interrupt.hpp"
-#include "base/out_of_memory.hpp"
 
 namespace ixjit {
 namespace {
@@ -48,12 +48,19 @@ class SpareStack {
   SpareStack()
       : base_(mmap(nullptr, spare_stack_bytes, PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0)) {
-    if (base_ == MAP_FAILED) fail_out_of_memory();
-    mprotect(base_, stack_guard_bytes, PROT_NONE);
+    if (base_ != MAP_FAILED) {
+      mprotect(base_, stack_guard_bytes, PROT_NONE);
+      return;
+    }
+    // Where address space is short, malloc may be holding what is free.
+    from_heap_ = std::make_unique_for_overwrite<std::byte[]>(spare_stack_bytes);
+    base_ = from_heap_.get();
   }
   SpareStack(const SpareStack&) = delete;
   SpareStack& operator=(const SpareStack&) = delete;
-  ~SpareStack() { munmap(base_, spare_stack_bytes); }
+  ~SpareStack() {
+    if (!from_heap_) munmap(base_, spare_stack_bytes);
+  }
 
   void run(const std::function<void()>& work) {
     work_ = &work;
@@ -82,6 +89,7 @@ class SpareStack {
   static inline thread_local SpareStack* starting = nullptr;
 
   void* base_;
+  std::unique_ptr<std::byte[]> from_heap_;
   const std::function<void()>* work_ = nullptr;
   std::exception_ptr failure_;
 };

@@ -26,15 +26,15 @@ constexpr std::size_t most_kept_bytes = std::size_t{8} << 20;
 constexpr std::size_t least_kernel_bytes = std::size_t{16} << 10;
 
 /// A kernel is in this index for as long as a plan or the cache holds it.
-struct Index {
+struct KernelIndex {
   struct Listed;
 
   Mutex mutex;
   std::unordered_map<Digest, std::weak_ptr<const Listed>, Digest::Hash> kernels;
 };
 
-struct Index::Listed {
-  std::shared_ptr<Index> index;
+struct KernelIndex::Listed {
+  std::shared_ptr<KernelIndex> index;
   Digest key;
   Kernel code = nullptr;
   std::size_t bytes = 0;
@@ -51,7 +51,7 @@ struct Index::Listed {
   }
 };
 
-using Listed = Index::Listed;
+using Listed = KernelIndex::Listed;
 
 Digest key_of(const KernelRecipe& recipe) {
   return digest_of(fmt::format("{}\n{}\n{}\n{}", to_string(recipe.spec), recipe.target,
@@ -69,7 +69,8 @@ struct KernelCache::State {
   const CacheFolder folder;
   std::optional<KernelLog> log;
 
-  const std::shared_ptr<Index> index = std::make_shared<Index>();  ///< its mutex guards these too
+  const std::shared_ptr<KernelIndex> index =
+      std::make_shared<KernelIndex>();  ///< its mutex guards these too
   Lru<Kernel> kept;
   std::unordered_map<Digest, std::shared_future<void>, Digest::Hash> pending;
   std::atomic<std::uint64_t> compiles = 0;
@@ -125,7 +126,7 @@ KernelCache::~KernelCache() = default;
 std::shared_ptr<const LoadedCode> KernelCache::get(const KernelRecipe& recipe) {
   poll_interrupt();
   State& state = *state_;
-  Index& index = *state.index;
+  KernelIndex& index = *state.index;
   const Digest key = key_of(recipe);
   const ForkDelay delay;  // a child would wait for ever on a compile whose thread it lacks
   std::shared_ptr<const Listed> listed;  // to drop it may take the lock

@@ -1,6 +1,8 @@
 #include "tools/output_files.hpp"
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <climits>
 #include <csignal>
@@ -18,6 +20,37 @@
 
 namespace ixjit::tools {
 namespace {
+
+/// While it lives, a signal that would end the process only makes writing fail. It takes effect
+/// afterwards, when the hidden files are gone.
+class PostponedEnding {
+ public:
+  PostponedEnding() {
+    struct sigaction note{};  // without SA_RESTART, so that a wait for a pipe ends
+    note.sa_handler = [](int number) { received = number; };
+    for (std::size_t at = 0; at < endings.size(); ++at) {
+      ::sigaction(endings[at], nullptr, &before_[at]);
+      if (before_[at].sa_handler != SIG_IGN) ::sigaction(endings[at], &note, nullptr);
+    }
+  }
+  PostponedEnding(const PostponedEnding&) = delete;
+  PostponedEnding& operator=(const PostponedEnding&) = delete;
+  ~PostponedEnding() {
+    for (std::size_t at = 0; at < endings.size(); ++at) {
+      ::sigaction(endings[at], &before_[at], nullptr);
+    }
+    if (is_due()) std::raise(received);
+  }
+
+  static bool is_due() { return received != 0; }
+
+ private:
+  static constexpr std::array endings{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                      SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
+  static inline std::atomic<int> received = 0;
+
+  std::array<struct sigaction, endings.size()> before_{};
+};
 
 [[noreturn]] void cannot_write(const std::string& path, int cause = errno) {
   refuse("{}: cannot write it: {}", path, std::strerror(cause));
@@ -58,18 +91,18 @@ std::optional<std::string> replaceable_name(const std::string& path) {
 }
 
 /// Closes `descriptor` either way, and gives 0 or the cause of the failure.
-int write_and_close(int descriptor, const OutputFile& file) {
+int write_and_close(int descriptor, const OutputFile& file, bool to_disk = false) {
+  constexpr std::size_t most_at_once = std::size_t{8} << 20;  // no signal cuts a file's write short
   int cause = 0;
   for (std::string_view rest : file.parts) {
     while (!rest.empty() && cause == 0) {
-      const ssize_t count = ::write(descriptor, rest.data(), rest.size());
-      if (count >= 0) {
-        rest.remove_prefix(count);
-      } else if (errno != EINTR) {
-        cause = errno;
-      }
+      const ssize_t count = ::write(descriptor, rest.data(), std::min(rest.size(), most_at_once));
+      if (count < 0 && errno != EINTR) cause = errno;
+      if (PostponedEnding::is_due()) cause = EINTR;
+      rest.remove_prefix(std::max<ssize_t>(count, 0));
     }
   }
+  if (to_disk && cause == 0 && ::fdatasync(descriptor) != 0 && errno != EINVAL) cause = errno;
   return ::close(descriptor) != 0 && cause == 0 ? errno : cause;
 }
 
@@ -109,7 +142,9 @@ class Replacement {
     ::umask(mask);
     if (old) std::ignore = ::fchown(descriptor, old->st_uid, old->st_gid);
     std::ignore = ::fchmod(descriptor, old ? old->st_mode & 0777 : 0666 & ~mask);
-    if (const int cause = write_and_close(descriptor, file_)) cannot_write(file_.path, cause);
+    // The old contents must not be given up for ones that a power cut would lose.
+    if (const int cause = write_and_close(descriptor, file_, /*to_disk=*/existed_))
+      cannot_write(file_.path, cause);
   }
 
   /// Leaves the old file under the hidden name, where the file system can swap two names.
@@ -152,6 +187,7 @@ void write_outputs(const std::vector<OutputFile>& files) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
+  const PostponedEnding postponed;
   std::list<Replacement> replacements;
   std::vector<const OutputFile*> streams;
   for (const OutputFile& file : files) {

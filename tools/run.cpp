@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+#include <cctype>
 #include <fmt/core.h>
 #include <map>
 
@@ -9,6 +12,23 @@
 
 namespace ixjit::tools {
 namespace {
+
+/// A name that promises another format must not get the bytes of a .npy file.
+void check_format(const std::string& output) {
+  constexpr std::array other_formats{
+      ".npz",  ".safetensors", ".pt",    ".pth",   ".ckpt",    ".pdparams", ".pkl",  ".pickle",
+      ".gguf", ".onnx",        ".pb",    ".h5",    ".hdf5",    ".nc",       ".mat",  ".zarr",
+      ".fits", ".nii",         ".raw",   ".arrow", ".feather", ".parquet",  ".csv",  ".tsv",
+      ".txt",  ".json",        ".jsonl", ".xlsx",  ".png",     ".jpg",      ".jpeg", ".gif",
+      ".bmp",  ".tif",         ".tiff",  ".webp",  ".ppm",     ".pgm",      ".exr",  ".wav",
+      ".zip",  ".tar",         ".gz",    ".bz2",   ".xz",      ".zst"};
+  std::string ending = output.substr(std::min(output.rfind('.'), output.size()));
+  for (char& letter : ending)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (std::ranges::find(other_formats, ending) == other_formats.end()) return;
+  throw UsageError(fmt::format(
+      "-o {}: ixjit writes .npy files, not {}; give it a name that ends in .npy", output, ending));
+}
 
 void check_distinct(const std::vector<std::string>& outputs) {
   for (std::size_t second = 0; second < outputs.size(); ++second) {
@@ -45,6 +65,7 @@ Tensor on_host(const Tensor& result, const Runtime& runtime) {
 
 void run_command(const RunRequest& request) {
   const std::vector<std::string>& outputs = request.outputs;
+  for (const std::string& output : outputs) check_format(output);
   check_distinct(outputs);
   const Runtime runtime(request.invocation.runtime);
   const Function function = runtime.jit(request.invocation.expression);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/interrupt.hpp"
 
 namespace ixjit {
 namespace {
@@ -65,6 +66,7 @@ void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t largest_fi
 Digest Spec::outline() const { return digest_of(outline_); }
 
 Spec::Bound Spec::bind(Baking& baking) {
+  poll_interrupt();
   Arguments arguments;
   const auto give_slot = [&](Number* number) {
     ensure(number->baked(), "a number that its spec lists twice");

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/interrupt.hpp"
 
 namespace ixjit {
 namespace {
@@ -66,6 +67,7 @@ Term& Graph::remembered_quotient(Term a, std::int64_t divisor) {
 }
 
 Term Graph::intern(TermData data) {
+  poll_interrupt();
   const std::uint64_t hash = hash_of(data);
   const auto [first, last] = store_->by_hash.equal_range(hash);
   for (auto found = first; found != last; ++found) {

@@ -11,6 +11,10 @@
 #include <unistd.h>
 #include <vector>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include "base/fail.hpp"
 
 namespace ixjit::cpu {
@@ -65,15 +69,30 @@ Machine describe_machine(Family family, const std::string& name, const Features&
   return machine;
 }
 
-/// libc tells of the core that the process began on, and cores may be of two kinds. So schedules
-/// count on no more than either kind has, and every run groups its floats alike.
+bool has_cores_of_two_kinds() {
+#if defined(__x86_64__)
+  constexpr unsigned hybrid_bit = 1U << 15;
+  unsigned ignored = 0;
+  unsigned flags = 0;
+  __get_cpuid_count(7, 0, &ignored, &ignored, &ignored, &flags);
+  return (flags & hybrid_bit) != 0;
+#else
+  return false;
+#endif
+}
+
 void measure_caches(CpuTarget& target) {
-  const auto ask = [](int name, std::int64_t& bytes, std::int64_t most) {
-    if (const std::int64_t answer = sysconf(name); answer > 0) bytes = std::min(answer, most);
+  const auto ask_libc = [](int name, std::int64_t& bytes) {
+    if (const std::int64_t answer = sysconf(name); answer > 0) bytes = answer;
   };
-  ask(_SC_LEVEL1_DCACHE_SIZE, target.l1_bytes, std::int64_t{32} << 10);
-  ask(_SC_LEVEL2_CACHE_SIZE, target.l2_bytes, std::int64_t{1} << 20);
-  ask(_SC_LEVEL3_CACHE_SIZE, target.last_cache_bytes, INT64_MAX);
+  ask_libc(_SC_LEVEL3_CACHE_SIZE, target.last_cache_bytes);
+  // libc tells of the core that the process began on, but every run must group its floats alike.
+  if (has_cores_of_two_kinds()) {
+    target.l2_bytes = std::int64_t{1} << 20;  // either kind has that
+    return;
+  }
+  ask_libc(_SC_LEVEL1_DCACHE_SIZE, target.l1_bytes);
+  ask_libc(_SC_LEVEL2_CACHE_SIZE, target.l2_bytes);
 }
 
 Machine host_machine() {

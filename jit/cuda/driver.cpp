@@ -43,6 +43,10 @@ void bind_calls(const SharedLibrary& library, Driver& driver) {
   library.bind(driver.stream_synchronize, "cuStreamSynchronize");
   library.bind(driver.stream_get_capture_info, "cuStreamGetCaptureInfo_v2");
   library.bind(driver.thread_exchange_stream_capture_mode, "cuThreadExchangeStreamCaptureMode");
+  library.bind(driver.event_create, "cuEventCreate");
+  library.bind(driver.event_record, "cuEventRecord");
+  library.bind(driver.event_query, "cuEventQuery");
+  library.bind(driver.event_destroy, "cuEventDestroy_v2");
   library.bind(driver.user_object_create, "cuUserObjectCreate");
   library.bind(driver.graph_retain_user_object, "cuGraphRetainUserObject");
 }

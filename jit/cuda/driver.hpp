@@ -16,11 +16,13 @@ using StreamHandle = void*;
 using ModuleHandle = void*;
 using FunctionHandle = void*;
 using GraphHandle = void*;
+using EventHandle = void*;
 using UserObjectHandle = void*;
 
 // Each is named as in cuda.h, without its prefix.
 inline constexpr Status error_out_of_memory = 2;
 inline constexpr Status error_not_initialized = 3;
+inline constexpr Status error_not_ready = 600;
 inline constexpr int device_attribute_compute_capability_major = 75;
 inline constexpr int device_attribute_compute_capability_minor = 76;
 inline constexpr int pointer_attribute_memory_type = 2;
@@ -37,6 +39,7 @@ inline constexpr std::uintptr_t stream_per_thread = 2;
 inline constexpr int stream_capture_status_none = 0;
 inline constexpr int stream_capture_status_active = 1;
 inline constexpr int stream_capture_mode_relaxed = 2;
+inline constexpr unsigned event_disable_timing = 2;
 inline constexpr unsigned user_object_no_destructor_sync = 1;
 inline constexpr unsigned graph_user_object_move = 1;
 
@@ -93,6 +96,10 @@ struct Driver {
                                     GraphHandle* graph, const void** dependencies,
                                     std::size_t* dependency_count);
   Status (*thread_exchange_stream_capture_mode)(int* mode);
+  Status (*event_create)(EventHandle* event, unsigned flags);
+  Status (*event_record)(EventHandle event, StreamHandle stream);
+  Status (*event_query)(EventHandle event);
+  Status (*event_destroy)(EventHandle event);
   Status (*user_object_create)(UserObjectHandle* object, void* payload, void (*destroy)(void*),
                                unsigned references, unsigned flags);
   Status (*graph_retain_user_object)(GraphHandle graph, UserObjectHandle object, unsigned count,

@@ -36,6 +36,24 @@ Exchange::Exchange(const Arguments& arguments, const Variant& variant, Scratch& 
     const Library* library = leaf(at).library;
     if (library != answering_ || library->exchange == nullptr) tensors_[at] = read_leaf(at, true);
   }
+  if (device_ != Device::cpu()) give_owners();
+}
+
+// Only an allocator whose stream the call is on knows when the kernels are done with a tensor.
+// Any other, such as that of pinned memory, would hand it out again as soon as it is dropped.
+void Exchange::give_owners() {
+  using Objects = std::vector<nb::object>;
+  std::shared_ptr<Objects> owner;
+  for (std::size_t at = 0; at < tensors_.size(); ++at) {
+    Tensor& tensor = tensors_[at];
+    const Library* library = leaf(at).library;
+    if (tensor.device() == device_ && library == answering_ && library->allocates) continue;
+    if (!owner) owner.reset(new Objects(kept_), delete_with_gil<Objects>);
+    owner->push_back(leaf(at).object);
+    const void* read_only = tensor.data();
+    tensor = tensor.writable() ? Tensor(tensor.data(), tensor.type(), tensor.device(), owner)
+                               : Tensor(read_only, tensor.type(), tensor.device(), owner);
+  }
 }
 
 const Leaf& Exchange::leaf(std::size_t at) const {
@@ -94,7 +112,10 @@ Tensor Exchange::read(const Leaf& leaf, bool ordered) {
   }
   if (library.exchange != nullptr && !ordered) {
     DLTensor described{};
-    if (library.exchange->describe(leaf.object.ptr(), &described) != 0) throw nb::python_error();
+    const bool is_read =
+        library.torch_reader && library.torch_reader->describe(leaf.object, described);
+    if (!is_read && library.exchange->describe(leaf.object.ptr(), &described) != 0)
+      throw nb::python_error();
     return from_dlpack(described, true);
   }
   nb::object stream = nb::none();

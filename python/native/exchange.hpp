@@ -43,6 +43,7 @@ class Exchange {
   Tensor read_leaf(std::size_t at, bool ordered);
   Tensor read(const Leaf& leaf, bool ordered);
   void move_to_gpu(std::size_t at);
+  void give_owners();
   Tensor allocate_on_gpu(const TensorType& type, nb::object& made);
   nb::object wrap(const Tensor& tensor, std::size_t result) const;
   [[noreturn]] void refuse(std::size_t at, ErrorKind kind, const std::string& why) const;

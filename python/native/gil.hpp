@@ -53,6 +53,14 @@ class Gil {
   PyThreadState* dropped_ = nullptr;
 };
 
+/// A deleter of Python's objects, for a thread that may have dropped the GIL.
+template <class Objects>
+void delete_with_gil(Objects* objects) {
+  const PyGILState_STATE before = sleeping_if_python_ends(PyGILState_Ensure);
+  delete objects;
+  PyGILState_Release(before);
+}
+
 /// Runs the handlers of the signals that have come, and throws what one raises, such as
 /// KeyboardInterrupt. The GIL may be held or not.
 void check_signals();

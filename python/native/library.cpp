@@ -1,5 +1,7 @@
 #include "library.hpp"
 
+#include <bit>
+#include <ixjit/internal/lru.hpp>
 #include <ixjit/tensor.hpp>
 #include <unordered_map>
 
@@ -11,7 +13,7 @@ namespace ixjit::python {
 namespace {
 
 // A remembered class is kept alive, so a program that makes classes without end must not fill this.
-constexpr std::size_t most_remembered_classes = 1024;
+constexpr std::size_t most_remembered_bytes = std::size_t{1} << 20;
 
 nb::handle kept_attribute(nb::handle adapter, const char* name) {
   nb::object value = nb::getattr(adapter, name);
@@ -26,7 +28,7 @@ const dl::ExchangeApi* find_exchange(nb::handle capsule) {
   return api != nullptr && api->describe != nullptr ? api : nullptr;
 }
 
-const Library* library_behind(nb::handle adapter) {
+const Library* library_behind(nb::handle adapter, nb::handle tensor) {
   static auto& known = *new std::unordered_map<PyObject*, Library>;
   if (const auto found = known.find(adapter.ptr()); found != known.end()) return &found->second;
   const auto flag = [&](const char* name) { return nb::cast<bool>(adapter.attr(name)); };
@@ -45,6 +47,7 @@ const Library* library_behind(nb::handle adapter) {
   for (const nb::handle test : adapter.attr("lazy_bits")) {
     library.lazy_bits.push_back(test.inc_ref());
   }
+  if (library.lends_threads) library.torch_reader = TorchReader::find(tensor);
   return &known.emplace(adapter.ptr(), std::move(library)).first->second;
 }
 
@@ -59,13 +62,17 @@ const Library* classify(nb::handle object) {
   const nb::object adapter =
       call_hook(package_attribute("_libraries", "adapter_for"), nb::make_tuple(object));
   if (PyObject_TypeCheck(object.ptr(), ndarray_type)) return &numpy_library();
-  if (!adapter.is_none()) return library_behind(adapter);
+  if (!adapter.is_none()) return library_behind(adapter, object);
   return PyObject_CheckBuffer(object.ptr()) != 0 ? &buffers : nullptr;
 }
 
 }  // namespace
 
 const char* Library::detour_for(nb::handle tensor) const {
+  if (torch_reader) {
+    if (torch_reader->needs_gradient(tensor)) return "record";
+    return torch_reader->is_lazy(tensor) ? "resolve" : nullptr;
+  }
   if (!gradient_attribute.is_valid()) return nullptr;
   // These are calls into the library, which gives up the GIL for the least of them.
   const auto holds = [](nb::handle test, PyObject* subject) {
@@ -96,11 +103,12 @@ const Library* library_of(nb::handle object) {
     nb::object type;
     const Library* library;
   };
-  static auto& by_class = *new std::unordered_map<PyTypeObject*, Remembered>;
-  if (const auto found = by_class.find(type); found != by_class.end()) return found->second.library;
+  static auto& by_class = *new Lru<Remembered>;
+  const auto key = std::bit_cast<std::uintptr_t>(type);
+  if (const Remembered* known = by_class.use(key)) return known->library;
   const Library* library = classify(object);
-  if (by_class.size() >= most_remembered_classes) std::exchange(by_class, {});
-  by_class.emplace(type, Remembered{nb::borrow(object.type()), library});
+  by_class.add(key, {nb::borrow(object.type()), library}, sizeof(PyHeapTypeObject));
+  by_class.trim(most_remembered_bytes);
   return library;
 }
 

@@ -3,10 +3,12 @@
 // What the warm call knows of each array library, copied once from its adapter in `_libraries`.
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "dlpack_abi.hpp"
 #include "package.hpp"
+#include "torch_reader.hpp"
 
 namespace ixjit::python {
 
@@ -37,6 +39,7 @@ struct Library {
   nb::handle forward_level;
   nb::handle note_writes;
   std::vector<nb::handle> lazy_bits;
+  std::optional<TorchReader> torch_reader;  ///< a quicker way to the same answers
 
   /// Calls a method of the adapter.
   template <class... Arguments>

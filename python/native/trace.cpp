@@ -68,7 +68,6 @@ Argument ActiveCall::trace(std::span<const Expr> operands) {
   const auto refuse_change = [&] {
     throw Error(ErrorKind::runtime, variant_.name + ": its arguments changed during the call");
   };
-  reinterpret_cast<Callable*>(callable_.ptr())->variants->count_trace(variant_);
   if (!arguments_.unchanged()) refuse_change();
   trace_ = ++traces_begun;
   operands_ = operands;

@@ -1,5 +1,7 @@
 #include "variant.hpp"
 
+#include <ixjit/internal/calls.hpp>
+
 #include "runtimes.hpp"
 #include "trace.hpp"
 
@@ -12,6 +14,12 @@ const Function& Variant::on(Device device) {
   const JitOptions options{.deterministic = deterministic, .name = name, .operands = operands};
   return functions_.emplace_front(device, runtime_on(device).jit(trace_active_call, options))
       .second;
+}
+
+std::size_t Variant::plan_bytes() const {
+  std::size_t total = 0;
+  for (const auto& [device, function] : functions_) total += held_bytes(function);
+  return total;
 }
 
 int Variant::traverse(visitproc visit, void* arg) const { return containers.traverse(visit, arg); }

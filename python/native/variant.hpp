@@ -17,12 +17,14 @@ struct Variant {
   std::size_t first = 0;  ///< the input that comes first in the signature, whose library answers
   bool deterministic = true;
   bool makes_positions = false;  ///< whether a trace of it used `nonzero`, `compact` or `arange`
-  std::uint64_t traces = 0;
-  std::size_t bytes = 0;  ///< what its traces keep, beside their plans
+  std::size_t bytes = 0;         ///< what its traces keep, beside their plans
   Containers containers;
 
   /// Its Function for `device`.
   const Function& on(Device device);
+
+  /// What those Functions keep.
+  std::size_t plan_bytes() const;
 
   /// For Python's collector.
   int traverse(visitproc visit, void* arg) const;

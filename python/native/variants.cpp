@@ -2,20 +2,20 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
+#include <span>
 #include <unordered_set>
 #include <utility>
 
 namespace ixjit::python {
 namespace {
 
-// Enough for a loop over the positions of a sequence; a miss costs a trace, not a compile.
-constexpr std::size_t most_variants = 1024;
+// Each variant's Function bounds its own plans. But when constants and shapes both keep changing,
+// as in random crops, those bounds would multiply to gigabytes.
+constexpr std::size_t most_table_bytes = std::size_t{32} << 20;
 
-// Each variant's Function bounds its own plans, at a few kilobytes apiece. But when constants and
-// shapes both keep changing, as in random crops, those bounds would multiply to gigabytes.
-constexpr std::uint64_t most_plans_of_a_function = 2048;
-constexpr std::uint64_t most_plans = 8192;
+// What a constant keeps alive cannot be told. This still leaves room for a loop over the positions
+// of a sequence; a miss costs a trace, not a compile.
+constexpr std::size_t least_variant_bytes = most_table_bytes / 1024;
 
 std::unordered_set<Variants*>& all_tables() {
   static auto& tables = *new std::unordered_set<Variants*>;
@@ -55,7 +55,13 @@ struct Kept {
 struct Variants::Entry : Variant {
   std::vector<std::uint64_t> words;
   std::vector<Kept> constants;
-  std::uint64_t last_use = 0;
+  std::size_t text_bytes = 0;  ///< of the constants that are strings
+
+  std::size_t weight() const {
+    const std::size_t key_bytes = std::span(words).size_bytes() + std::span(constants).size_bytes();
+    return std::max(least_variant_bytes, key_bytes + text_bytes + std::span(operands).size_bytes() +
+                                             bytes + plan_bytes());
+  }
 };
 
 Variants::Variants() { all_tables().insert(this); }
@@ -63,63 +69,63 @@ Variants::Variants() { all_tables().insert(this); }
 Variants::~Variants() { all_tables().erase(this); }
 
 std::shared_ptr<Variant> Variants::find(const CallKey& key) {
-  const auto found = by_hash_.find(hash_of(key));
-  if (found == by_hash_.end()) return nullptr;
+  const std::uint64_t hash = hash_of(key);
+  const std::shared_ptr<Entry>* found = entries_.use(hash);
+  if (found == nullptr) return nullptr;
   // A constant's `==` may run any code, so the entry is held from here on.
-  std::shared_ptr<Entry> entry = found->second;
+  std::shared_ptr<Entry> entry = *found;
   if (!std::ranges::equal(entry->words, key.words) ||
       !std::ranges::equal(entry->constants, key.constants, &Kept::matches)) {
     return nullptr;
   }
-  entry->last_use = ++clock_;
+  if (lent_.size() != 1 || lent_[0] != hash) lend(hash, *entry);
   return entry;
 }
 
 std::shared_ptr<Variant> Variants::insert(const CallKey& key, Variant variant) {
   auto entry = std::make_shared<Entry>(Entry{std::move(variant),
                                              {key.words.begin(), key.words.end()},
-                                             {key.constants.begin(), key.constants.end()},
-                                             ++clock_});
-  if (by_hash_.size() >= most_variants) trim(most_variants / 2);
+                                             {key.constants.begin(), key.constants.end()}});
+  for (const Constant& constant : key.constants) {
+    PyObject* object = constant.object.ptr();
+    if (PyUnicode_Check(object)) entry->text_bytes += PyUnicode_GET_LENGTH(object);
+  }
+  const std::uint64_t hash = hash_of(key);
   // Freeing a constant may run any code too, so entries go only once the table is whole again.
-  const std::shared_ptr<Entry> replaced = std::exchange(by_hash_[hash_of(key)], entry);
+  const Entries::Items replaced = entries_.take(hash);
+  entries_.add(hash, entry, entry->weight());
+  lend(hash, *entry);
   return entry;
 }
 
-void Variants::count_trace(Variant& variant) {
-  ++variant.traces;
-  if (++traces_ % (most_plans / 2) == 0) trim(most_variants);
-}
-
-void Variants::trim(std::size_t count) {
-  std::vector<std::pair<std::uint64_t, std::shared_ptr<Entry>>> all(by_hash_.begin(),
-                                                                    by_hash_.end());
-  std::ranges::sort(all, std::greater(), [](const auto& slot) { return slot.second->last_use; });
-  std::uint64_t plans = 0;
-  for (std::size_t at = 0; at < all.size(); ++at) {
-    plans += std::min(all[at].second->traces, most_plans_of_a_function);
-    if (at >= count || plans > most_plans) by_hash_.erase(all[at].first);
-  }
+void Variants::lend(std::uint64_t hash, const Entry& entry) {
+  std::erase_if(lent_, [&](std::uint64_t earlier) {
+    const std::shared_ptr<Entry>* grown = entries_.peek(earlier);
+    if (grown != nullptr) entries_.reweigh(earlier, (*grown)->weight());
+    return grown == nullptr || grown->use_count() == 1 || earlier == hash;
+  });
+  lent_.push_back(hash);
+  if (entries_.bytes() > most_table_bytes) entries_.trim(most_table_bytes + entry.weight());
 }
 
 void Variants::clear() {
   shortcut.reset();
-  std::exchange(by_hash_, {});
+  entries_.clear();
 }
 
 int Variants::traverse(visitproc visit, void* arg) const {
-  for (const auto& [hash, entry] : by_hash_) {
-    for (const Kept& constant : entry->constants) Py_VISIT(constant.object.ptr());
-    if (const int stop = entry->traverse(visit, arg)) return stop;
+  for (const Entries::Item& item : entries_.items()) {
+    for (const Kept& constant : item.value->constants) Py_VISIT(constant.object.ptr());
+    if (const int stop = item.value->traverse(visit, arg)) return stop;
   }
   return 0;
 }
 
 void Variants::clear_all() {
-  std::vector<decltype(by_hash_)> dropped;
+  Entries::Items dropped;
   for (Variants* table : all_tables()) {
     table->shortcut.reset();
-    dropped.push_back(std::exchange(table->by_hash_, {}));
+    dropped.splice(dropped.end(), table->entries_.clear());
   }
 }
 

@@ -3,8 +3,8 @@
 // One Python callable is many Functions: one for each set of constants and each nesting.
 
 #include <cstdint>
+#include <ixjit/internal/lru.hpp>
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "arguments.hpp"
@@ -13,7 +13,7 @@
 
 namespace ixjit::python {
 
-/// The variants of one callable. It is bounded, and guarded by the GIL.
+/// The variants of one callable. It is bounded in bytes, and guarded by the GIL.
 class Variants {
  public:
   Variants();
@@ -26,9 +26,6 @@ class Variants {
   std::shared_ptr<Variant> insert(const CallKey& key, Variant variant);
   void clear();
 
-  /// Told of each trace, since it may leave a plan that counts towards the table's bound.
-  void count_trace(Variant& variant);
-
   /// For Python's collector.
   int traverse(visitproc visit, void* arg) const;
 
@@ -40,13 +37,14 @@ class Variants {
 
  private:
   struct Entry;
+  using Entries = Lru<std::shared_ptr<Entry>>;
 
-  /// Keeps the most recently used: `count` at most, and no more than hold the bound on plans.
-  void trim(std::size_t count);
+  /// A variant grows while a call has it. So this weighs again those that earlier calls were given,
+  /// and makes room.
+  void lend(std::uint64_t hash, const Entry& entry);
 
-  std::unordered_map<std::uint64_t, std::shared_ptr<Entry>> by_hash_;
-  std::uint64_t clock_ = 0;
-  std::uint64_t traces_ = 0;
+  Entries entries_;
+  std::vector<std::uint64_t> lent_;
 };
 
 }  // namespace ixjit::python

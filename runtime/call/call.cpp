@@ -57,6 +57,7 @@ Results Call::run() try {
   Results results{{out_.begin(), out_.end()}, leaf.nesting};
   if (out_.empty()) allocate_results(leaf.stage, results.tensors);
   leaf.stage.run(back_end_, input_data_.data(), result_data_.data(), *context_);
+  if (on_gpu_) hold_operands();
   return results;
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
@@ -155,6 +156,19 @@ void Call::refuse(const Tensor& operand, std::string_view why) const {
   }
   const auto input = static_cast<std::size_t>(&operand - inputs_.data());
   fail(ErrorKind::value, "operand {} {}", function_.name_of(input), why);
+}
+
+/// The kernels have only been launched, and the caller may drop its operands at once.
+void Call::hold_operands() const {
+  std::vector<std::shared_ptr<void>> owners;
+  for (std::size_t index = 0; index < inputs_.size(); ++index) {
+    const std::shared_ptr<void>& owner = inputs_[index].owner();
+    if (owner && place_of(index) != BackEnd::Place::host) owners.push_back(owner);
+  }
+  for (const Tensor& out : out_) {
+    if (out.owner()) owners.push_back(out.owner());
+  }
+  back_end_.hold(std::move(owners), context_->stream);
 }
 
 void Call::allocate_results(const Stage& stage, std::vector<Tensor>& results) {

@@ -37,7 +37,7 @@ class Call {
   struct Answer {
     std::shared_ptr<const Entry> probe;
     Dims values;
-    Tensor table;  ///< a tally's
+    std::vector<Tensor> inputs = {};  ///< for later stages: carried values, then a tally's table
   };
 
   // The warm path: call.cpp.
@@ -48,12 +48,13 @@ class Call {
   void refuse_if_unusable(const Tensor& operand) const;
   std::size_t alignment_of(const Tensor& operand) const;
   Alignments alignments() const;
+  void hold_operands() const;
   void allocate_results(const Stage& stage, std::vector<Tensor>& results);
 
   // Data that shapes depend on: probe.cpp.
   const Answer& ask(std::shared_ptr<const Entry> probe);
   Answer evaluate(const Probe& probe);
-  Tensor compute(const Probe& probe);
+  std::vector<Tensor> compute(const Probe& probe);
   Dims fetch(const Tensor& tensor, bool on_device, bool checked);
 
   /// Traces from the start, and adds the entries that are missing: trace.cpp.
@@ -79,10 +80,10 @@ class Call {
 
   Signature signature_;        ///< of the next entry
   std::size_t alignment_ = 1;  ///< the most that kernels can use, which fresh results have
-  absl::InlinedVector<const void*, usual_operands> input_data_;  ///< then each tally's table
+  absl::InlinedVector<const void*, usual_operands> input_data_;  ///< then each Answer's
   absl::InlinedVector<void*, usual_operands> result_data_;
   absl::InlinedVector<BackEnd::Place, usual_operands> places_;  ///< only on a GPU
-  std::shared_ptr<const Entry> layouts_;              ///< only with `out`
+  std::shared_ptr<const Entry> layouts_;                        ///< only with `out`
   std::vector<Answer> answers_;
   std::size_t path_bytes_ = 0;  ///< of their Probes
 };

@@ -62,11 +62,12 @@ class GuessingTrace final : public PlanTrace {
 
  private:
   std::optional<Tally> count(const Expr& counted, std::int64_t flags) override {
-    const Traced stage = traced({counted});
+    const Traced& stage = probing(counted);
     compile_stage(*function().runtime, stage, lower(stage),
                   {function().options.name, all_aligned_to(alignment_)});
+    carry();
     const auto guess = static_cast<std::int64_t>(true_share_ * static_cast<double>(flags - 1));
-    return Tally{add_input(stage.result_types[0]), std::min(guess + 1, flags)};
+    return Tally{add_input({counted.dtype(), counted.shape()}), std::min(guess + 1, flags)};
   }
 
   std::size_t alignment_;
@@ -143,7 +144,9 @@ Plan make_plan(PlanTrace& trace, std::span<const TensorType> inputs, const PlanO
   plan->alignment = alignment;
   plan->program = lower(traced);
   plan->stage = compile_stage(runtime, traced, plan->program,
-                              {.name = function.options.name, .alignments = all_aligned_to(alignment), .is_explained = true});
+                              {.name = function.options.name,
+                               .alignments = all_aligned_to(alignment),
+                               .is_explained = true});
   ++runtime.plans;
   return Plan(std::move(plan));
 }
@@ -255,7 +258,7 @@ std::vector<TensorType> Function::infer(List<TensorType> inputs) const try {
   state_->validate_inputs(inputs, /*may_be_unknown=*/true);
   InferTrace trace(*state_);
   for (const TensorType& type : inputs) trace.add_input(type);
-  return trace.traced(trace.run().results).result_types;
+  return trace.traced_into(trace.run().results, {}).result_types;
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
 }

@@ -1,5 +1,6 @@
 #include "runtime/call/function_trace.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <unordered_set>
 #include <utility>
@@ -40,11 +41,14 @@ Nesting flatten(const Argument& returned, std::vector<Expr>& results, std::size_
 }  // namespace
 
 FunctionTrace::FunctionTrace(const Function::State& function)
-    : function_(function), interrupts_(function.runtime->interrupt_check) {}
+    : function_(function),
+      interrupts_(function.runtime->interrupt_check),
+      stage_{.deterministic = function.options.deterministic} {}
 
 Expr FunctionTrace::add(Expr expr, const TensorType& type) {
   indices_.emplace(expr.node().get(), inputs_.size());
-  types_.push_back(type);
+  stage_.inputs.push_back(type);
+  if (is_known(type.shape)) most_elements_ = std::max(most_elements_, element_count(type.shape));
   return inputs_.emplace_back(std::move(expr));
 }
 
@@ -67,8 +71,9 @@ void FunctionTrace::add_value(const Tensor& on_host) {
 std::optional<Trace::Tally> FunctionTrace::tally(const Expr& counted) {
   const Expr& mask = counted.node()->operands.at(0);
   if (const auto known = tallies_.find(mask.node()); known != tallies_.end()) return known->second;
-  std::optional<Tally> found =
-      count(counted, is_known(mask.shape()) ? element_count(mask.shape()) : unknown);
+  const std::int64_t flags = is_known(mask.shape()) ? element_count(mask.shape()) : unknown;
+  most_elements_ = std::max(most_elements_, flags);
+  std::optional<Tally> found = count(counted, flags);
   if (found) tallies_.emplace(mask.node(), *found);
   return found;
 }
@@ -81,17 +86,39 @@ FunctionTrace::Outcome FunctionTrace::run() {
   return outcome;
 }
 
-Traced FunctionTrace::traced(std::vector<Expr> results) const {
-  Traced stage{.inputs = types_, .deterministic = function_.options.deterministic};
-  for (const Expr& result : results) stage.result_types.push_back({result.dtype(), result.shape()});
-  stage.results = std::move(results);
-  return stage;
+void FunctionTrace::set_results(std::vector<Expr> results, std::span<const Expr> checked) {
+  const std::size_t count = results.size();
+  results.insert(results.end(), checked.begin(), checked.end());
+  carried_.substitute(results);
+  stage_.results.assign(results.begin(), results.begin() + count);
+  stage_.checks.assign(results.begin() + count, results.end());
+  stage_.result_types.clear();
+  for (const Expr& result : stage_.results) {
+    stage_.result_types.push_back({result.dtype(), result.shape()});
+  }
 }
 
-Traced FunctionTrace::traced_into(std::vector<Expr> results,
-                                  std::span<const TensorType> layouts) const {
-  Traced whole = traced(std::move(results));
-  whole.checks = checks();
+const Traced& FunctionTrace::probing(const Expr& asked) {
+  to_carry_ = carried_.choose(asked, most_elements_);
+  std::vector<Expr> results = to_carry_;
+  results.push_back(asked);
+  set_results(std::move(results), {});
+  return stage_;
+}
+
+void FunctionTrace::carry() {
+  for (const Expr& value : std::exchange(to_carry_, {})) {
+    const Node& node = *value.node();
+    carried_.carry(value, add(input(inputs_.size(), node.dtype, node.shape, node.name),
+                              {node.dtype, node.shape}));
+  }
+}
+
+Traced FunctionTrace::traced_into(std::vector<Expr> results, std::span<const TensorType> layouts) {
+  std::vector<Expr> asked_for = checks();
+  std::erase_if(asked_for, [&](const Expr& check) { return carried_.is_copy(check); });
+  set_results(std::move(results), asked_for);
+  Traced whole = stage_;
   if (layouts.empty()) return whole;
   if (layouts.size() != whole.results.size()) {
     fail(ErrorKind::value, "out has {} tensor{}, but there {}", layouts.size(),

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/interrupt.hpp"
+#include "runtime/call/carried_values.hpp"
 #include "runtime/call/function_state.hpp"
 #include "templates/core/trace.hpp"
 #include "templates/lowering/lower.hpp"
@@ -41,11 +42,14 @@ class FunctionTrace : public Trace {
   /// Calls the tracer on the inputs so far.
   Outcome run();
 
-  /// Row-major results with no checks of their own.
-  Traced traced(std::vector<Expr> results) const;
+  /// The stage that computes some values to carry, and last `asked`. It lasts until the next.
+  const Traced& probing(const Expr& asked);
+
+  /// Adds those values as the next inputs.
+  void carry();
 
   /// All of the Function, into results of these layouts. None means row-major.
-  Traced traced_into(std::vector<Expr> results, std::span<const TensorType> layouts) const;
+  Traced traced_into(std::vector<Expr> results, std::span<const TensorType> layouts);
 
   /// Which input `expr` is, if it is one.
   std::optional<std::size_t> input_of(const Expr& expr) const;
@@ -58,11 +62,15 @@ class FunctionTrace : public Trace {
   virtual std::optional<Tally> count(const Expr& counted, std::int64_t flags) = 0;
 
   Expr add(Expr expr, const TensorType& type);
+  void set_results(std::vector<Expr> results, std::span<const Expr> checked);
 
   const Function::State& function_;
   InterruptScope interrupts_;  ///< lowering and compiling happen while a Trace lives
   std::vector<Expr> inputs_;
-  std::vector<TensorType> types_;
+  Traced stage_;  ///< reused, since a copy of its inputs for each probe would add up
+  CarriedValues carried_;
+  std::vector<Expr> to_carry_;
+  std::int64_t most_elements_ = 0;  ///< of an input or a mask
   std::unordered_map<const Node*, std::size_t> indices_;
   std::unordered_map<std::shared_ptr<const Node>, Tally> tallies_;  ///< by mask
 };

@@ -26,7 +26,8 @@ std::size_t bytes_of(const Entry& entry) {
                  },
                  [](const auto& staged) { return staged.stage.held_bytes(); }},
       entry.content);
-  return std::max(least_entry_bytes, sizeof entry + std::span(entry.signature).size_bytes() + content);
+  return std::max(least_entry_bytes,
+                  sizeof entry + std::span(entry.signature).size_bytes() + content);
 }
 
 std::shared_ptr<const Entry> if_signed(const std::shared_ptr<const Entry>* found,

@@ -26,7 +26,7 @@ struct Probe {
   TensorType type;                   ///< row-major
   bool is_tally = false;             ///< its last element is the answer, and it becomes an input
   std::optional<std::size_t> input;  ///< the input that it is, or else
-  Stage stage;                       ///< how to compute it,
+  Stage stage;                       ///< how to compute it, after the values that it carries,
   std::vector<std::size_t> uploads;  ///< from these host tensors too
 };
 

@@ -58,7 +58,7 @@ const Call::Answer& Call::ask(std::shared_ptr<const Entry> probe) {
   for (const std::int64_t value : answer.values) signature_.add(static_cast<std::uint64_t>(value));
   path_bytes_ += probe->bytes;
   answer.probe = std::move(probe);
-  if (answer.table.data() != nullptr) input_data_.push_back(answer.table.data());
+  for (const Tensor& input : answer.inputs) input_data_.push_back(input.data());
   return answer;
 }
 
@@ -67,14 +67,18 @@ Call::Answer Call::evaluate(const Probe& probe) {
     const bool on_device = on_gpu_ && place_of(*probe.input) == BackEnd::Place::device;
     return {.values = fetch(inputs_[*probe.input], on_device, false)};
   }
-  Tensor computed = compute(probe);
-  if (!probe.is_tally) return {.values = fetch(computed, on_gpu_, probe.stage.index_checks > 0)};
-  const Tensor last(static_cast<std::int64_t*>(computed.data()) + probe.type.shape[0] - 1,
-                    {DType::i64});
-  return {.values = fetch(last, on_gpu_, probe.stage.index_checks > 0), .table = std::move(computed)};
+  std::vector<Tensor> computed = compute(probe);
+  Tensor asked = computed.back();
+  if (probe.is_tally) {
+    asked = {static_cast<std::int64_t*>(asked.data()) + probe.type.shape[0] - 1, {DType::i64}};
+  } else {
+    computed.pop_back();
+  }
+  return {.values = fetch(asked, on_gpu_, probe.stage.index_checks > 0),
+          .inputs = std::move(computed)};
 }
 
-Tensor Call::compute(const Probe& probe) {
+std::vector<Tensor> Call::compute(const Probe& probe) {
   std::vector<Tensor> copies;
   for (const std::size_t input : probe.uploads) {
     const ByteSpan span = byte_span(inputs_[input].type());
@@ -82,15 +86,22 @@ Tensor Call::compute(const Probe& probe) {
     const auto lead = static_cast<std::size_t>(span.begin) % scratch_alignment;
     const Tensor& copy = copies.emplace_back(allocate_room(back_end_, lead + bytes, {}, *context_));
     std::byte* lowest = static_cast<std::byte*>(copy.data()) + lead;
-    back_end_.copy_bytes(lowest, static_cast<const std::byte*>(inputs_[input].data()) + span.begin, bytes,
-                         context_->stream, "a setting is computed from a tensor on the host");
+    back_end_.copy_bytes(lowest, static_cast<const std::byte*>(inputs_[input].data()) + span.begin,
+                         bytes, context_->stream,
+                         "a setting is computed from a tensor on the host");
     input_data_[input] = lowest - span.begin;
   }
-  Tensor result = allocate_room(back_end_, probe.stage.result_bytes[0], probe.type, *context_);
-  void* data = result.data();
-  probe.stage.run(back_end_, input_data_.data(), &data, *context_);
+  const Stage& stage = probe.stage;
+  std::vector<Tensor> results;
+  absl::InlinedVector<void*, usual_operands> data;
+  for (std::size_t at = 0; at < stage.results.size(); ++at) {
+    results.push_back(
+        allocate_room(back_end_, stage.result_bytes[at], stage.results[at], *context_));
+    data.push_back(results.back().data());
+  }
+  stage.run(back_end_, input_data_.data(), data.data(), *context_);
   for (const std::size_t input : probe.uploads) input_data_[input] = inputs_[input].data();
-  return result;
+  return results;
 }
 
 /// A tensor on a GPU is row-major. If kernels `checked` indices on the way to it, one may have

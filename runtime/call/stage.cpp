@@ -76,17 +76,17 @@ Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program
 
   BackEnd& back_end = *runtime.back_end;
   Baking everything;
-  Request request{
-      .transfers = transfers,
-      .constants = program.constants,
-      .workspace_bytes = program.workspace_bytes,
-      .alignments = options.alignments,
-      .baking = runtime.forced_baking ? runtime.forced_baking.get() : &everything,
-      .origin = origin_of(options.name, traced.inputs),
-      .describe_bad_index = [checks = program.checks](std::int64_t position, std::uint64_t value) {
-        return describe_bad_index(checks, position, value);
-      },
-      .is_explained = options.is_explained};
+  Request request{.transfers = transfers,
+                  .constants = program.constants,
+                  .workspace_bytes = program.workspace_bytes,
+                  .alignments = options.alignments,
+                  .baking = runtime.forced_baking ? runtime.forced_baking.get() : &everything,
+                  .origin = origin_of(options.name, traced.inputs),
+                  .describe_bad_index =
+                      [checks = program.checks](std::int64_t position, std::uint64_t value) {
+                        return describe_bad_index(checks, position, value);
+                      },
+                  .is_explained = options.is_explained};
 
   ShapeHistory::Compiled compiled = on_deep_stack([&]() -> ShapeHistory::Compiled {
     if (!options.lineage || runtime.forced_baking) return {back_end.compile(request)};

@@ -35,7 +35,11 @@ std::size_t traffic_of(const Traced& traced) {
 /// table, and then by new Probes.
 class CallTrace final : public FunctionTrace {
  public:
-  explicit CallTrace(Call& call) : FunctionTrace(call.function_), call_(call), lineage_(lineage_of(call.function_.family, 0, types_of(call.inputs_))), options_{call.function_.options.name, call.alignments()} {
+  explicit CallTrace(Call& call)
+      : FunctionTrace(call.function_),
+        call_(call),
+        lineage_(lineage_of(call.function_.family, 0, types_of(call.inputs_))),
+        options_{call.function_.options.name, call.alignments()} {
     for (std::size_t input = 0; input < call.inputs_.size(); ++input) {
       if (call.is_value(input)) {
         add_value(call.inputs_[input]);
@@ -91,7 +95,7 @@ class CallTrace final : public FunctionTrace {
 
   std::optional<Tally> count(const Expr& counted, std::int64_t flags) override {
     const Probe probe{.type = {counted.dtype(), counted.shape()}, .is_tally = true};
-    const std::int64_t found = answer(probe, traced({counted}))[0];
+    const std::int64_t found = answer(probe, probing(counted))[0];
     ensure(found >= 0 && found <= flags, "a mask's count is out of range");
     return Tally{add_input(probe.type), found};
   }
@@ -102,7 +106,8 @@ class CallTrace final : public FunctionTrace {
         call_.inputs_[*probe.input].type() != probe.type) {
       probe.input.reset();  // a kernel packs it for the copy to the host
     }
-    const Traced stage = probe.input ? Traced{} : traced({setting});
+    const Traced nothing;
+    const Traced& stage = probe.input ? nothing : probing(setting);
     const bool follows_from_signature =
         probe.input ? call_.is_value(*probe.input) : inputs_read(stage).empty();
     if (!follows_from_signature) return answer(std::move(probe), stage);
@@ -115,17 +120,20 @@ class CallTrace final : public FunctionTrace {
     if (asked_ < call_.answers_.size()) {
       const Call::Answer& earlier = call_.answers_[asked_++];
       const Probe& then = std::get<Probe>(earlier.probe->content);
-      if (then.type != probe.type || then.is_tally != probe.is_tally || then.input != probe.input) {
+      if (then.type != probe.type || then.is_tally != probe.is_tally || then.input != probe.input ||
+          then.stage.results != stage.result_types) {
         fail(ErrorKind::value,
              "the function read other data than when it was last traced for these operands; what "
              "it captures must not change");
       }
+      if (!probe.input) carry();
       return earlier.values;
     }
     if (!probe.input) {
       probe.uploads = host_inputs(stage);
       if (probe.is_tally) refuse_host_data(probe.uploads);
       probe.stage = compile(stage, /*hot=*/false);
+      carry();
     }
     auto entry = std::make_shared<Entry>();
     entry->content = std::move(probe);
@@ -138,7 +146,8 @@ class CallTrace final : public FunctionTrace {
   Stage compile(const Traced& stage, bool hot) {
     const Program program = lower(stage);
     if (call_.context_->before_long_work) call_.context_->before_long_work();
-    options_.lineage = hot ? std::nullopt : std::optional(lineage_of(lineage_, asked_, stage.result_types));
+    options_.lineage =
+        hot ? std::nullopt : std::optional(lineage_of(lineage_, asked_, stage.result_types));
     return compile_stage(*function().runtime, stage, program, options_);
   }
 

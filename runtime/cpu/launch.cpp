@@ -5,8 +5,6 @@
 #include <atomic>
 #include <functional>
 #include <mutex>
-#include <span>
-#include <utility>
 
 #include "jit/fork.hpp"
 
@@ -35,20 +33,25 @@ void finish_streaming() {
 
 }  // namespace
 
-Launch::Launch(Phase phase, std::vector<Entry> entries)
-    : phase_(std::move(phase)), entries_(std::move(entries)) {
-  for (std::int64_t end = 0; const Job& job : phase_.jobs) task_ends_.push_back(end += job.tasks());
+Launch::Launch(const Phase& phase, std::span<const Entry> entries)
+    : jobs_(1),
+      bytes_(phase.bytes),
+      streams_(phase.streams),
+      is_small_(phase.bytes < least_threaded_bytes || phase.stays_on_one_core) {
+  for (const Job& job : phase.jobs) {
+    loops_.insert(loops_.end(), job.loops.begin(), job.loops.end());
+    for (const Call& call : job.calls) {
+      const Entry entry = call.precompiled.entry ? call.precompiled.entry : entries[call.routine];
+      calls_.push_back({entry, arguments_.size() + call.arguments.pointer_words});
+      arguments_.insert(arguments_.end(), call.arguments.words.begin(), call.arguments.words.end());
+    }
+    jobs_.push_back({jobs_.back().task + job.tasks(), loops_.size(), calls_.size()});
+  }
 }
 
 std::size_t Launch::held_bytes() const {
-  std::size_t bytes = sizeof *this + std::span(entries_).size_bytes();
-  for (const Job& job : phase_.jobs) {
-    bytes += sizeof job + std::span(job.loops).size_bytes();
-    for (const Call& call : job.calls) {
-      bytes += sizeof call + std::span(call.arguments.words).size_bytes();
-    }
-  }
-  return bytes;
+  return sizeof *this + std::span(jobs_).size_bytes() + std::span(loops_).size_bytes() +
+         std::span(calls_).size_bytes() + std::span(arguments_).size_bytes();
 }
 
 void Launch::run_tasks(Steps tasks, Bases bases, BadIndex& bad) const {
@@ -59,37 +62,36 @@ void Launch::run_tasks(Steps tasks, Bases bases, BadIndex& bad) const {
   blocks = reinterpret_cast<const void* const*>(own_blocks.data());
 
   std::array<Steps, most_loops> box;  // NOLINT(*-member-init): only a job's own loops are read
-  auto job_end = std::ranges::upper_bound(task_ends_, tasks.begin);
+  auto next = std::ranges::upper_bound(jobs_, tasks.begin, {}, &JobStart::task);
   for (std::int64_t task = tasks.begin; task < tasks.end; ++task) {
-    if (task == *job_end) ++job_end;
-    const Job& job = phase_.jobs[static_cast<std::size_t>(job_end - task_ends_.begin())];
-    std::int64_t rest = task - (job_end == task_ends_.begin() ? 0 : *(job_end - 1));
-    for (std::size_t depth = job.loops.size(); depth-- > 0;) {
-      const Blocking& loop = job.loops[depth];
+    if (task == next->task) ++next;
+    const JobStart& job = *(next - 1);
+    const std::size_t loops = next->loop - job.loop;
+    std::int64_t rest = task - job.task;
+    for (std::size_t depth = loops; depth-- > 0;) {
+      const Blocking& loop = loops_[job.loop + depth];
       const std::int64_t outer = rest == 0 ? 0 : rest / loop.count();
       box[depth] = loop.steps(outer == 0 ? rest : rest - outer * loop.count());
       rest = outer;
     }
-    const std::int64_t first_step = job.loops.empty() ? 0 : box[job.loops.size() - 1].begin;
+    const std::int64_t first_step = loops == 0 ? 0 : box[loops - 1].begin;
     own_blocks[1] = reinterpret_cast<std::uintptr_t>(buffer.data()) -
                     static_cast<std::uintptr_t>(first_step) * task_buffer_stride;
-    for (const Call& call : job.calls) {
-      const Entry entry = call.precompiled.entry ? call.precompiled.entry : entries_[call.routine];
-      entry(call.arguments.origin(), &bases, box.data(), &bad);
+    for (std::size_t call = job.call; call < next->call; ++call) {
+      calls_[call].entry(arguments_.data() + calls_[call].origin, &bases, box.data(), &bad);
     }
   }
-  if (phase_.streams) finish_streaming();
+  if (streams_) finish_streaming();
 }
 
 BadIndex Launch::run(const Bases& bases, const Workers& workers) const {
   const Context& context = workers.context;
-  if (phase_.bytes >= long_work_bytes && context.before_long_work) context.before_long_work();
+  if (bytes_ >= long_work_bytes && context.before_long_work) context.before_long_work();
 
   BadIndex first;
-  const std::int64_t tasks = task_ends_.back();
+  const std::int64_t tasks = jobs_.back().task;
   const bool has_threads = workers.threads > 1 || context.parallel_for;
-  const bool is_small = phase_.bytes < least_threaded_bytes || phase_.stays_on_one_core;
-  if (tasks == 1 || is_small || !has_threads) {
+  if (tasks == 1 || is_small_ || !has_threads) {
     run_tasks({0, tasks}, bases, first);
     return first;
   }
@@ -112,7 +114,7 @@ BadIndex Launch::run(const Bases& bases, const Workers& workers) const {
     const auto task = [](void* job, std::int64_t share) noexcept {
       (*static_cast<decltype(run_share)*>(job))(share);
     };
-    workers.pool.run(shares, phase_.bytes, task, &run_share);
+    workers.pool.run(shares, bytes_, task, &run_share);
   }
   return first;
 }

@@ -105,7 +105,8 @@ struct ThreadPool::State {
   void sleep(std::uint32_t before, bool does_chore) {
     const timespec between_chores{.tv_sec = 1};
     while (alarm.load() == before) {
-      syscall(SYS_futex, &alarm, FUTEX_WAIT_PRIVATE, before, does_chore ? &between_chores : nullptr);
+      syscall(SYS_futex, &alarm, FUTEX_WAIT_PRIVATE, before,
+              does_chore ? &between_chores : nullptr);
       if (does_chore && alarm.load() == before) chore();
     }
   }

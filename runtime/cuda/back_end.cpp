@@ -95,6 +95,12 @@ class CudaBackEnd : public BackEnd {
     gpu().synchronize(stream);
   }
 
+  void hold(std::vector<std::shared_ptr<void>>&& owners, void* stream) override {
+    if (owners.empty() && gpu().held().is_empty()) return;
+    const Gpu::Scope scope(gpu());
+    gpu().held().hold(std::move(owners), stream);
+  }
+
  private:
   Gpu& gpu() const {
     if (gpu_ == nullptr) gpu_ = &Gpu::get(target_->device);

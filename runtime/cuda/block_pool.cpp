@@ -16,7 +16,8 @@ constexpr std::size_t smallest_block = 512;
 constexpr std::size_t sizes_an_octave = 8;
 /// The block that came back last stays, however large.
 constexpr std::size_t most_idle_bytes = std::size_t{1} << 30;
-constexpr std::size_t most_idle_blocks = 256;
+/// So that small blocks, of which each costs the driver more than its size, are some hundreds.
+constexpr std::size_t least_block_weight = std::size_t{2} << 20;
 
 std::size_t block_size_for(std::size_t bytes) {
   const std::size_t grain = std::max(std::bit_floor(bytes) / sizes_an_octave, smallest_block);
@@ -30,7 +31,7 @@ std::shared_ptr<void> BlockPool::take(std::size_t bytes, StreamHandle stream) {
   Block block{nullptr, block_size_for(bytes), identity_of(stream)};
   if (graph) {
     block.memory = gpu_.allocate(bytes);
-  } else if (block.memory = reuse(block.bytes, block.stream); !block.memory) {
+  } else if (block.memory = reuse(block); !block.memory) {
     gpu_.reclaim_if_due();
     block.memory = gpu_.allocate(block.bytes);
     if (!block.memory) {
@@ -46,35 +47,35 @@ std::shared_ptr<void> BlockPool::take(std::size_t bytes, StreamHandle stream) {
     return block.memory;
   }
   void* const address = block.memory.get();
-  return {address,
-          [this, block = std::move(block)](void*) mutable { give_back(std::move(block)); }};
+  return {address, Loan{this, std::move(block)}};
 }
 
-std::shared_ptr<void> BlockPool::reuse(std::size_t bytes, std::uintptr_t stream) {
+bool BlockPool::is_ordered_by(const std::shared_ptr<void>& owner, StreamHandle stream) {
+  const Loan* loan = std::get_deleter<Loan>(owner);
+  return loan != nullptr && loan->block.stream == identity_of(stream);
+}
+
+std::uint64_t BlockPool::Block::key() const { return std::rotl<std::uint64_t>(stream, 32) ^ bytes; }
+
+std::shared_ptr<void> BlockPool::reuse(const Block& wanted) {
   const std::scoped_lock lock(mutex_);
-  const auto found = std::ranges::find_if(
-      idle_, [&](const Block& block) { return block.bytes == bytes && block.stream == stream; });
-  if (found == idle_.end()) return nullptr;
-  std::shared_ptr<void> memory = std::move(found->memory);
-  idle_.erase(found);
-  idle_bytes_ -= bytes;
-  return memory;
+  const Block* found = idle_.peek(wanted.key());
+  if (found == nullptr || found->stream != wanted.stream) return nullptr;
+  return std::move(idle_.take(wanted.key()).front().value.memory);
 }
 
 void BlockPool::give_back(Block block) {
+  const std::uint64_t key = block.key();
+  const std::size_t weight = std::max(block.bytes, least_block_weight);
   const std::scoped_lock lock(mutex_);
-  idle_bytes_ += block.bytes;
-  idle_.push_front(std::move(block));
-  while (idle_.size() > most_idle_blocks || (idle_.size() > 1 && idle_bytes_ > most_idle_bytes)) {
-    idle_bytes_ -= idle_.back().bytes;
-    idle_.pop_back();
-  }
+  idle_.add(key, std::move(block), weight);
+  idle_.trim(std::max(most_idle_bytes, weight));
 }
 
 void BlockPool::empty() {
+  gpu_.held().release();
   std::unique_lock lock(mutex_);
   idle_.clear();
-  idle_bytes_ = 0;
   lock.unlock();
   gpu_.reclaim();
 }

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <list>
+#include <ixjit/internal/lru.hpp>
 #include <memory>
 
 #include "jit/cuda/driver.hpp"
@@ -22,6 +22,9 @@ class BlockPool {
   /// Under capture the graph shares the block. A memory error if there is none.
   std::shared_ptr<void> take(std::size_t bytes, StreamHandle stream);
 
+  /// Whether this is a block that only `stream` will reuse.
+  static bool is_ordered_by(const std::shared_ptr<void>& owner, StreamHandle stream);
+
   /// Waits for the device, and frees every idle block.
   void empty();
 
@@ -30,15 +33,24 @@ class BlockPool {
     std::shared_ptr<void> memory;
     std::size_t bytes;
     std::uintptr_t stream;
+
+    std::uint64_t key() const;
   };
 
-  std::shared_ptr<void> reuse(std::size_t bytes, std::uintptr_t stream);
+  /// The deleter of a block that is in use.
+  struct Loan {
+    BlockPool* pool;
+    Block block;
+
+    void operator()(void* /*memory*/) { pool->give_back(std::move(block)); }
+  };
+
+  std::shared_ptr<void> reuse(const Block& wanted);
   void give_back(Block block);
 
   Gpu& gpu_;
   Mutex mutex_;
-  std::list<Block> idle_;  ///< the most recently used first
-  std::size_t idle_bytes_ = 0;
+  Lru<Block> idle_;
 };
 
 }  // namespace ixjit::cuda

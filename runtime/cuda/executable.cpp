@@ -168,7 +168,8 @@ std::size_t LaunchList::held_bytes() const {
   for (const Launch& launch : launches_) {
     bytes += sizeof launch + launch.details.size();
     for (const Arguments& row : launch.rows) {
-      bytes += sizeof row + std::span(row.pointers).size_bytes() + std::span(row.numbers).size_bytes();
+      bytes +=
+          sizeof row + std::span(row.pointers).size_bytes() + std::span(row.numbers).size_bytes();
     }
   }
   return bytes;

@@ -27,7 +27,9 @@ struct Target {
 class LaunchList : public Executable {
  public:
   /// As `BackEnd::compile`.
-  static std::shared_ptr<const LaunchList> make(const Request& request, std::shared_ptr<const Target> target, KernelCache& cache);
+  static std::shared_ptr<const LaunchList> make(const Request& request,
+                                                std::shared_ptr<const Target> target,
+                                                KernelCache& cache);
 
   /// Puts its kernels and constants on the device. The first run does, if nobody has.
   void load() const;

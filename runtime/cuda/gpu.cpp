@@ -14,21 +14,6 @@ namespace {
 constexpr std::size_t most_retired = 256;
 constexpr std::size_t most_retired_bytes = std::size_t{256} << 20;
 
-/// Allows calls that are on no stream, such as an allocation, while some stream is being captured.
-class OutsideCapture {
- public:
-  explicit OutsideCapture(const Driver& driver) : driver_(driver) {
-    driver_.thread_exchange_stream_capture_mode(&mode_);
-  }
-  OutsideCapture(const OutsideCapture&) = delete;
-  OutsideCapture& operator=(const OutsideCapture&) = delete;
-  ~OutsideCapture() { driver_.thread_exchange_stream_capture_mode(&mode_); }
-
- private:
-  const Driver& driver_;
-  int mode_ = stream_capture_mode_relaxed;
-};
-
 int device_at(const Driver& driver, int index) {
   int count = 0;
   driver.check(driver.device_get_count(&count), "count its devices");
@@ -118,6 +103,7 @@ void Gpu::tie_to_graph(GraphHandle graph, std::shared_ptr<const void> payload) c
 
 void Gpu::synchronize(StreamHandle stream) {
   driver_.check(driver_.stream_synchronize(stream), "finish the stream's work");
+  held_.release();
   faults_->raise(stream);
 }
 

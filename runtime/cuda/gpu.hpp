@@ -12,6 +12,7 @@
 #include "jit/fork.hpp"
 #include "runtime/cuda/block_pool.hpp"
 #include "runtime/cuda/faults.hpp"
+#include "runtime/cuda/held_memory.hpp"
 
 namespace ixjit::cuda {
 
@@ -40,6 +41,7 @@ class Gpu {
   int index() const { return index_; }
   Faults& faults() { return *faults_; }
   BlockPool& pool() { return pool_; }
+  HeldMemory& held() { return held_; }
 
   /// The graph that `stream` is being captured into, if it is.
   std::optional<GraphHandle> capture_of(StreamHandle stream) const;
@@ -76,7 +78,23 @@ class Gpu {
   Mutex mutex_;
   Retired retired_;
   BlockPool pool_{*this};
+  HeldMemory held_{*this};
   std::optional<Faults> faults_;
+};
+
+/// Allows calls that are on no stream, such as an allocation, while some stream is being captured.
+class OutsideCapture {
+ public:
+  explicit OutsideCapture(const Driver& driver) : driver_(driver) {
+    driver_.thread_exchange_stream_capture_mode(&mode_);
+  }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { driver_.thread_exchange_stream_capture_mode(&mode_); }
+
+ private:
+  const Driver& driver_;
+  int mode_ = stream_capture_mode_relaxed;
 };
 
 /// Such as "sm_90".

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstring>
 #include <ixjit/error.hpp>
@@ -33,9 +34,8 @@ constexpr std::array<DLDataType, 17> dtypes{{
 }};
 
 DType dtype_of(DLDataType dtype) {
-  const auto* found = std::ranges::find_if(dtypes, [dtype](DLDataType ours) {
-    return ours.code == dtype.code && ours.bits == dtype.bits && ours.lanes == dtype.lanes;
-  });
+  const auto bits_of = [](DLDataType each) { return std::bit_cast<std::uint32_t>(each); };
+  const auto* found = std::ranges::find(dtypes, bits_of(dtype), bits_of);
   if (found != dtypes.end()) return static_cast<DType>(found - dtypes.begin());
   throw Error(ErrorKind::type, "its dtype (DLPack code " + std::to_string(dtype.code) + ", " +
                                    std::to_string(dtype.lanes) + " x " +
@@ -62,8 +62,14 @@ TensorType type_of(const DLTensor& tensor) {
     throw Error(ErrorKind::value, "its DLPack header has no shape");
   }
   const auto rank = static_cast<std::size_t>(tensor.ndim);
-  TensorType type{dtype_of(tensor.dtype), std::span<const std::int64_t>(tensor.shape, rank)};
-  if (tensor.strides != nullptr) type.strides = std::span<const std::int64_t>(tensor.strides, rank);
+  TensorType type{dtype_of(tensor.dtype)};
+  type.shape.resize(rank);
+  type.strides.resize(tensor.strides != nullptr ? rank : 0);
+  // At the usual ranks, a loop is quicker than two calls of memmove.
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    type.shape[axis] = tensor.shape[axis];
+    if (tensor.strides != nullptr) type.strides[axis] = tensor.strides[axis];
+  }
   return type;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/interrupt.hpp"
 #include "base/tensor_type.hpp"
 #include "templates/core/trace.hpp"
 
@@ -84,6 +85,7 @@ std::int64_t Expr::extent(std::int64_t axis) const {
 }
 
 Expr make(Node node) {
+  poll_interrupt();
   Trace& trace = Trace::current();
   if (++trace.nodes_made_ > most_nodes) {
     fail(ErrorKind::value, "{}: the function is past the limit of {} steps; cut it into several",

@@ -1,6 +1,8 @@
 import io
 import os
 import resource
+import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +46,27 @@ def test_a_write_that_stops_half_way_changes_no_file(ixjit, x):
         resource.setrlimit(resource.RLIMIT_FSIZE, (150, 150))
 
     assert "too large" in ixjit.refusal(*transpose_to("old.npy"), preexec_fn=limit_file_size)
+    assert folder_contents() == before
+
+
+@pytest.mark.parametrize("name", ["o.npz", "o.safetensors", "O.PT", "o.npy.gz", "o.csv"])
+def test_a_name_of_another_format_is_refused(ixjit, x, name):
+    assert ".npy files" in ixjit.refusal(*HALVES, "-o", "a.npy", "-o", name, status=2)
+    assert os.listdir() == ["x.npy"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_while_it_writes_changes_no_file(ixjit, x, ending):
+    Path("old.npy").write_bytes(b"precious")
+    before = folder_contents()
+    with subprocess.Popen(
+        [ixjit.program, "run", "x, tile(x, 10000)", "x=x.npy", "-o", "old.npy", "-o", "-"],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL),
+    ) as command:
+        command.stdout.read(1000)  # the hidden file is written, and the pipe will not take the rest
+        command.send_signal(ending)
+        assert command.wait(60) == -ending
     assert folder_contents() == before
 
 

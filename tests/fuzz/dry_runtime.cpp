@@ -23,6 +23,7 @@ class DryExecutable final : public Executable {
     throw std::logic_error("nothing was compiled");
   }
   std::size_t workspace_bytes() const override { return workspace_bytes_; }
+  std::size_t held_bytes() const override { return sizeof *this; }
   std::string explain(std::string_view /*stage*/) const override { return {}; }
 
  private:

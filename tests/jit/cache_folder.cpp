@@ -155,6 +155,10 @@ TEST_CASE("a full disk costs a compile and leaves no partial file") {
 }
 
 TEST_CASE("a writer that is killed half way leaves nothing that is read, nor for long") {
+  int ending = SIGKILL;
+  SUBCASE("by Ctrl-C, it leaves no partial file at all") { ending = SIGINT; }
+  SUBCASE("nor by SIGTERM") { ending = SIGTERM; }
+  SUBCASE("SIGKILL cannot be put off") {}
   constexpr std::size_t padding = 4 << 20;
   const sandbox::Folder folder;
   const CacheFolder cache(folder.path(), 1 << 30);
@@ -163,6 +167,7 @@ TEST_CASE("a writer that is killed half way leaves nothing that is read, nor for
                                [](const CacheFolder::File& file) { return !file.key; });
   };
   const pid_t writer = sandbox::start_child([&]() -> int {
+    std::signal(ending, SIG_DFL);
     const StoredKernel kernel{.compiled = {mock::binary_of(1, padding)}};
     while (true) cache.store(kernel);
   });
@@ -174,14 +179,16 @@ TEST_CASE("a writer that is killed half way leaves nothing that is read, nor for
     waitpid(writer, &status, WUNTRACED);
     REQUIRE(WIFSTOPPED(status));
   } while (!has_partial());
-  kill(writer, SIGKILL);
-  CHECK(sandbox::wait_for(writer) == -SIGKILL);
+  kill(writer, ending);
+  kill(writer, SIGCONT);
+  CHECK(sandbox::wait_for(writer) == -ending);
 
   const ReadEntry entry = cache.load({});
   const auto* fault = std::get_if<EntryFault>(&entry);
   CHECK((fault == nullptr || fault->kind == EntryFault::Kind::absent));
   cache.trim(0);
-  CHECK(has_partial());  // for all that anyone knows, it is still being written
+  // For all that anyone knows, it is still being written.
+  CHECK(has_partial() == (ending == SIGKILL));
   for (const std::string& file : folder.files()) {
     std::filesystem::last_write_time(
         file, std::filesystem::last_write_time(file) - std::chrono::hours(1));

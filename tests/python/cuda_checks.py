@@ -1,6 +1,8 @@
 """GPU calls from Python. test_cuda.py runs these in a process that has the stand-in driver."""
 
+import ctypes
 import sys
+import weakref
 
 import mock_cupy as cupy
 import numpy as np
@@ -61,6 +63,31 @@ def test_mixed_devices_are_refused():
         ixjit.take(cupy.ndarray(X), cupy.ndarray(IDS, 1))
     with pytest.raises(ixjit.Error, match=r"pageable|pinned"):
         ixjit.take(cupy.ndarray(X), IDS)
+
+
+def test_a_pinned_input_is_kept_until_the_stream_has_passed(stream):
+    x = cupy.ndarray(X)
+    with cupy.on_device(0):
+        address = cupy.made_by("cuMemHostAlloc", ctypes.c_size_t(IDS.nbytes), 2)
+    memory = np.ctypeslib.as_array(ctypes.cast(address, ctypes.POINTER(ctypes.c_int64)), [3])
+    ids = memory[:]
+    ids[:] = IDS
+    handed_out_again = weakref.finalize(ids, memory.fill, 1)
+    result = ixjit.take(x, ids, 0)
+    del ids
+    assert_array_equal(result.get(), X[IDS])
+    ixjit.synchronize()
+    assert not handed_out_again.alive
+
+
+def test_so_is_one_whose_library_does_not_know_the_stream(stream):
+    x, ids = cupy.ndarray(X), cupy.DeviceArray(IDS)
+    own, foreign = weakref.ref(x), weakref.ref(ids)
+    ixjit.take(x, ids, 0)
+    del x, ids
+    assert (own(), foreign() is None) == (None, False)
+    ixjit.synchronize()
+    assert foreign() is None
 
 
 def test_a_bad_index_is_raised_once_by_synchronize(stream):

@@ -57,6 +57,47 @@ def test_what_memory_cannot_hold_is_a_memory_error():
     )
 
 
+def test_idle_results_leave_room_for_numpy():
+    run_in_tight_quarters(
+        """
+        for megabytes in range(40, 100, 10):
+            ixjit.full([megabytes << 20], 1, "u8")
+        np.empty(300 << 20, np.uint8)
+        """,
+        spare_megabytes=600,
+    )
+
+
+def test_fresh_lists_do_not_pile_up():
+    run_in_tight_quarters(
+        """
+        table = np.arange(30000)
+        for start in range(300):
+            assert ixjit.take(table, list(range(start, start + 20000)), 0)[0] == start
+        """,
+        spare_megabytes=200,
+    )
+
+
+def test_ctrl_c_ends_a_long_planning():
+    run_python("""
+import signal, numpy as np, pytest, ixjit
+x, rounds = np.arange(4), 10000
+@ixjit.jit
+def long(x):
+    for round in range(rounds):
+        x = ixjit.update(x, ixjit.s_[x % 4], round)
+    signal.setitimer(signal.ITIMER_REAL, 0.01 if rounds else 0)
+    return x
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+with pytest.raises(KeyboardInterrupt):
+    long(x)
+assert ixjit.stats()["plans"] == 0
+rounds = 0
+assert long(x).tolist() == x.tolist()
+""")
+
+
 def test_what_is_just_inside_a_limit_works():
     run_in_tight_quarters(
         """

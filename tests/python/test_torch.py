@@ -163,6 +163,20 @@ def test_a_warm_call_runs_no_python():
     assert frames == []
 
 
+def test_many_tensors_are_read_without_pytorchs_bindings():
+    xs, asked = list(torch.arange(2000.0).reshape(1000, 2)), []
+
+    class Listening(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            asked.append(function)
+            return function(*args, **(kwargs or {}))
+
+    assert_equal(ixjit.stack(xs), torch.stack(xs))
+    with Listening():
+        ixjit.stack(xs)
+    assert len(asked) < 10
+
+
 def test_inside_torch_compile():
     rows = ixjit.jit(lambda x, i: ixjit.flip(x[i] * 2, 1))
 

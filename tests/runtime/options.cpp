@@ -5,7 +5,6 @@
 #include <ixjit/internal/settings.hpp>
 
 #include "base/allowance.hpp"
-#include "tests/jit/sandbox.hpp"
 
 using namespace ixjit;
 

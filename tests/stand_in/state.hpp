@@ -20,6 +20,7 @@ inline constexpr Status error_invalid_context = 201;
 inline constexpr Status error_no_binary_for_gpu = 209;
 inline constexpr Status error_invalid_handle = 400;
 inline constexpr Status error_not_found = 500;
+inline constexpr Status error_not_ready = 600;
 inline constexpr Status error_illegal_instruction = 715;
 inline constexpr Status error_capture_unsupported = 900;
 inline constexpr Status error_capture_invalidated = 901;

@@ -1,4 +1,4 @@
-// Streams, and the graphs that are captured from them.
+// Streams, their events, and the graphs that are captured from them.
 
 #include <cstdint>
 #include <list>
@@ -18,6 +18,9 @@ namespace {
 constexpr std::size_t most_queued = 1024;
 
 using UserObject = std::shared_ptr<void>;
+
+/// Whether the work before it is done. Its stream may outlive its handle.
+using Event = std::shared_ptr<bool>;
 
 struct Graph {
   std::vector<Work> nodes;
@@ -157,6 +160,35 @@ Status cuStreamGetCaptureInfo_v2(void* handle, int* capturing, std::uint64_t* /*
   if (stream == nullptr) return error_invalid_handle;
   *capturing = stream->broken ? 2 : static_cast<int>(stream->capture != nullptr);
   if (graph != nullptr) *graph = stream->capture.get();
+  return success;
+}
+
+Status cuEventCreate(void** event, unsigned /*flags*/) {
+  const Call call(__func__);
+  if (const Status status = call.in_context()) return status;
+  *event = new Event(std::make_shared<bool>(true));
+  return success;
+}
+
+Status cuEventRecord(void* event, void* handle) {
+  const Call call(__func__);
+  if (const Status status = call.in_context()) return status;
+  const Event passed = *static_cast<Event*>(event) = std::make_shared<bool>(false);
+  return enqueue(handle, [passed] {
+    *passed = true;
+    return success;
+  });
+}
+
+Status cuEventQuery(void* event) {
+  const Call call(__func__);
+  if (const Status status = call.outside_capture()) return status;
+  return **static_cast<Event*>(event) ? success : error_not_ready;
+}
+
+Status cuEventDestroy_v2(void* event) {
+  const Call call(__func__);
+  delete static_cast<Event*>(event);
   return success;
 }
 

@@ -58,6 +58,10 @@ TEST_CASE("cuda: the driver's calls are declared as cuda.h has them") {
   CHECK_CALL(stream_synchronize, cuStreamSynchronize);
   CHECK_CALL(stream_get_capture_info, cuStreamGetCaptureInfo_v2);
   CHECK_CALL(thread_exchange_stream_capture_mode, cuThreadExchangeStreamCaptureMode);
+  CHECK_CALL(event_create, cuEventCreate);
+  CHECK_CALL(event_record, cuEventRecord);
+  CHECK_CALL(event_query, cuEventQuery);
+  CHECK_CALL(event_destroy, cuEventDestroy_v2);
   CHECK_CALL(user_object_create, cuUserObjectCreate);
   CHECK_CALL(graph_retain_user_object, cuGraphRetainUserObject);
 }
@@ -79,6 +83,8 @@ TEST_CASE("cuda: the driver's constants are those of cuda.h") {
   CHECK(stream_capture_status_none == CU_STREAM_CAPTURE_STATUS_NONE);
   CHECK(stream_capture_status_active == CU_STREAM_CAPTURE_STATUS_ACTIVE);
   CHECK(stream_capture_mode_relaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
+  CHECK(error_not_ready == CUDA_ERROR_NOT_READY);
+  CHECK(event_disable_timing == CU_EVENT_DISABLE_TIMING);
   CHECK(user_object_no_destructor_sync == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
   CHECK(graph_user_object_move == CU_GRAPH_USER_OBJECT_MOVE);
   CHECK(stream_legacy == reinterpret_cast<std::uintptr_t>(CU_STREAM_LEGACY));

@@ -54,7 +54,7 @@ bool compiles_a_sum(const Runtime& runtime, std::size_t terms) {
 }  // namespace
 
 TEST_CASE("many threads call, compile and evict at once") {
-  constexpr std::size_t lengths = 2200;  // more than a Function keeps plans for
+  constexpr std::size_t lengths = 4300;  // more than a Function keeps plans for
   constexpr std::uint64_t few_kernels_bytes = 16 << 10;
   const sandbox::Folder folder;
   const RuntimeOptions options{

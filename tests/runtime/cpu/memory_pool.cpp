@@ -4,6 +4,10 @@
 #include <cstring>
 #include <doctest/doctest.h>
 #include <ixjit/error.hpp>
+#include <thread>
+
+#include "base/allowance.hpp"
+#include "tests/jit/sandbox.hpp"
 
 using ixjit::cpu::MemoryPool;
 
@@ -35,6 +39,30 @@ TEST_CASE("a large block is reused once it is dropped, until the pool is emptied
   }
   pool.empty();
   CHECK(first_byte(pool.allocate(large_block)) == 0);
+}
+
+TEST_CASE("a block that stays idle is let go") {
+  MemoryPool pool(std::chrono::milliseconds(20));
+  first_byte(pool.allocate(large_block)) = 7;
+  std::this_thread::sleep_for(std::chrono::milliseconds(40));
+  CHECK(first_byte(pool.allocate(large_block)) == 0);
+}
+
+TEST_CASE("idle blocks leave most of a limited process's memory to others" *
+          doctest::skip(sandbox::sanitized)) {
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    CHECK(0 == sandbox::run_child([&] {
+            rlimit limit{rlim_t{1} << 46, RLIM_INFINITY};
+            setrlimit(resource, &limit);
+            limit.rlim_cur -= ixjit::memory_left_to_map().value() - (600 << 20);
+            setrlimit(resource, &limit);
+            MemoryPool pool;
+            for (std::size_t size = 40; size <= 90; size += 10) pool.allocate(size << 20);
+            first_byte(pool.allocate(large_block)) = 7;
+            if (first_byte(pool.allocate(large_block)) != 7) return 1;
+            return MemoryPool().allocate(480 << 20) ? 0 : 2;
+          }));
+  }
 }
 
 TEST_CASE("a block that no machine could give is a memory error") {

@@ -73,3 +73,14 @@ TEST_CASE("workers wake for a large job, and start anew in a forked child") {
           return 0;
         }) == 0);
 }
+
+TEST_CASE("a worker with no job does the chore, and still wakes for the next job") {
+  std::atomic<bool> done = false;
+  ThreadPool pool(2, [&] { done = true; });
+  meet(pool, 2);
+  for (int naps = 0; !done && naps < 3000; ++naps) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  CHECK(done);
+  meet(pool, 2);
+}

@@ -32,15 +32,56 @@ TEST_CASE("the table of plans is bounded, and keeps what is in use") {
     return copy(x);
   });
   Ints x(1);
-  for (std::int64_t width = 1; width <= 2500; ++width) {
+  for (std::int64_t width = 1; width <= 5000; ++width) {
     nothing({view(x, {0, width})});
     nothing({view(x, {0})});
   }
-  CHECK(traces == 2501);
-  nothing({view(x, {0, 1600})});
-  CHECK(traces == 2501);
+  CHECK(traces == 5001);
+  for (std::int64_t width = 1500; width <= 5000; ++width) nothing({view(x, {0, width})});
+  CHECK(traces == 5001);
   nothing({view(x, {0, 1})});
-  CHECK(traces == 2502);
+  CHECK(traces == 5002);
+}
+
+TEST_CASE("large plans leave the table sooner, one at a time") {
+  constexpr std::size_t mebibyte = 1 << 20;
+  const Function look_up = Runtime().jit([](const Expr& x) {
+    return x[std::vector<std::int64_t>(mebibyte / sizeof(std::int64_t), 1)];
+  });
+  Ints x(30);
+  for (std::int64_t length = 2; length < 30; ++length) {
+    const std::size_t before = held_bytes(look_up);
+    look_up({view(x, {length})});
+    CHECK(held_bytes(look_up) >= before);
+  }
+  CHECK(held_bytes(look_up) > 15 * mebibyte);
+  CHECK(held_bytes(look_up) < 18 * mebibyte);
+}
+
+TEST_CASE("the host can end a planning, and the function then works") {
+  static bool is_asked_to_stop = false;
+  const Runtime runtime;
+  set_interrupt_check(runtime, [] {
+    if (std::exchange(is_asked_to_stop, false)) throw std::logic_error("stop");
+  });
+  const auto ask_to_stop = [] {
+    is_asked_to_stop = true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(70));
+  };
+  bool asks = true;
+  const Function flipped = runtime.jit([&](const Expr& x) {
+    const Expr result = flip(x);
+    if (asks) ask_to_stop();  // tracing is over, so it is lowering that notices
+    return result;
+  });
+  Ints x = counting(3);
+  CHECK_THROWS_WITH_AS(flipped({view(x)}), "stop", std::logic_error);
+  CHECK_THROWS_WITH_AS(flipped.plan({view(x).type()}), "stop", std::logic_error);
+  asks = false;
+  CHECK_THROWS_WITH_AS(flipped({view(x)}, {}, {.before_long_work = ask_to_stop}), "stop",
+                       std::logic_error);
+  CHECK(runtime.stats().compiles == 0);
+  CHECK(ints_of(flipped({view(x)})[0]) == Ints{2, 1, 0});
 }
 
 TEST_CASE("a setting in a tensor is read at each call, and traced once for each value") {

@@ -118,6 +118,20 @@ TEST_CASE("what is just inside a limit works, with little memory and stack") {
   }
 }
 
+TEST_CASE("memory that was freed serves a compile, though malloc still has it mapped" *
+          doctest::skip(sandbox::sanitized)) {
+  const Runtime runtime({.cache_size = 0});
+  Ints x{1, 2, 0};
+  CHECK(holds_in_tight_quarters([&] {
+    sandbox::uncap_memory();
+    std::vector<std::string> blocks(2000, std::string(50000, '.'));
+    const std::string pins_the_heap = std::move(blocks.back());
+    blocks.clear();
+    sandbox::cap_memory(std::size_t{4} << 20);
+    return ints_of(runtime.jit("flip(x)")({view(x)})[0]) == Ints{0, 2, 1};
+  }));
+}
+
 TEST_CASE("a short text cannot trace without end" * doctest::skip(sandbox::sanitized)) {
   const std::string text = "[" + times(33, "split(x, 65536)[0], ") + "]";
   CHECK_REFUSED(Runtime().jit(text).infer({{DType::u8, {65536}}}), "past the limit");
