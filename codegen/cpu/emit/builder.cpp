@@ -116,14 +116,9 @@ const CpuTarget& Builder::target() const { return state_->target; }
 Value Builder::parameter(unsigned index) { return {this, state_->function->getArg(index)}; }
 
 Value Builder::number(std::int64_t value, DType dtype) {
-  if (dtype == DType::f32 || dtype == DType::f64) return real(static_cast<double>(value), dtype);
   llvm::Type* type = state_->type_of(dtype, 1);
   const llvm::APInt bits(64, static_cast<std::uint64_t>(value));
   return {this, llvm::ConstantInt::get(type, bits.trunc(type->getScalarSizeInBits())), dtype};
-}
-
-Value Builder::real(double value, DType dtype) {
-  return {this, llvm::ConstantFP::get(state_->type_of(dtype, 1), value), dtype};
 }
 
 Value Builder::numbers(std::span<const std::int64_t> lanes, DType dtype) {

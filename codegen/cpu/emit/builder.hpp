@@ -47,8 +47,8 @@ class Builder {
   const CpuTarget& target() const;
   Value parameter(unsigned index);
 
+  /// Of an integer dtype.
   Value number(std::int64_t value, DType dtype = DType::i64);
-  Value real(double value, DType dtype);
   Value numbers(std::span<const std::int64_t> lanes, DType dtype = DType::i64);
   /// A pointer to read-only data, aligned to a cache line.
   Value table(std::span<const std::uint8_t> bytes);

@@ -45,6 +45,10 @@ Cursor Cursor::enter(Value index) const {
   return inner;
 }
 
+Cursor Cursor::enter(std::span<const Value> indices) const {
+  return indices.empty() ? *this : enter(indices.front()).enter(indices.subspan(1));
+}
+
 Cursor Cursor::silent() const {
   Cursor copy = *this;
   copy.checks_ = Checks::silent;

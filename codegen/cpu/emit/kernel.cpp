@@ -55,6 +55,12 @@ Call Kernel::add_general(std::unique_ptr<Routine> routine) {
   return bind(std::move(routine), nothing);
 }
 
+void Kernel::add_phase(std::unique_ptr<Routine> routine, std::vector<Blocking> tasks,
+                       std::int64_t bytes) {
+  const Job job{std::move(tasks), {add(std::move(routine))}};
+  phases.push_back({{job}, bytes});
+}
+
 Call Kernel::bind(std::unique_ptr<Routine> routine, Baking& baking) {
   Spec spec;
   routine->describe(spec);

@@ -64,6 +64,8 @@ class Kernel {
   Call add(std::unique_ptr<Routine> routine);
   /// The same, with nothing baked.
   Call add_general(std::unique_ptr<Routine> routine);
+  /// Adds a phase of one job, whose tasks each call the routine.
+  void add_phase(std::unique_ptr<Routine> routine, std::vector<Blocking> tasks, std::int64_t bytes);
 
   /// Whether a routine whose code is tied to the length of its rows is worth its compile.
   bool welcomes(Routine& tied);

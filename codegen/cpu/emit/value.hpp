@@ -66,7 +66,6 @@ Value operator>(Value a, ValueOrNumber b);
 Value operator>=(Value a, ValueOrNumber b);
 
 Value select(Value condition, Value if_true, ValueOrNumber if_false);
-/// `b` if either is NaN.
 Value min(Value a, ValueOrNumber b);
 Value max(Value a, ValueOrNumber b);
 Value floor(Value a);

@@ -121,10 +121,9 @@ bool schedule_masked_assignment(const Move& move, Kernel& kernel) {
     return false;
   }
   auto routine = std::make_unique<MaskedAssignment>(std::move(extents), statement, kernel.target());
-  if (routine->flags.lanes == 1) return false;
-  Phase phase = routine->flags.phase(routine->flags.elements * width_of(statement));
-  phase.jobs.front().calls = {kernel.add(std::move(routine))};
-  kernel.phases.push_back(std::move(phase));
+  const Flags& flags = routine->flags;
+  if (flags.lanes == 1) return false;
+  flags.add_phase(std::move(routine), flags.elements * width_of(statement), kernel);
   return true;
 }
 

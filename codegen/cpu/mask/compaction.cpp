@@ -242,11 +242,7 @@ class CompactPositions final : public CompactChunks {
     });
     const Cursor start(b, code_, Checks::silent);
     b.loop(vectors_end, count, 1, [&](Value k) {
-      Cursor element = start;
-      for (const Value step : unravel(b, first + positions.at(k), extents_)) {
-        element = element.enter(step);
-      }
-      write(element, ranks.begin + k);
+      write(start.enter(unravel(b, first + positions.at(k), extents_)), ranks.begin + k);
     });
   }
 
@@ -283,9 +279,8 @@ void schedule_compact(const Compact& compact, Kernel& kernel) {
   } else {
     routine = std::make_unique<CompactRows>(compact, kernel.target());
   }
-  Phase phase = routine->flags.phase(written);
-  phase.jobs.front().calls = {kernel.add(std::move(routine))};
-  kernel.phases.push_back(std::move(phase));
+  const Flags& flags = routine->flags;
+  flags.add_phase(std::move(routine), written, kernel);
 }
 
 }  // namespace ixjit::cpu

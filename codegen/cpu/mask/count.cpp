@@ -70,13 +70,10 @@ struct SumCounts final : Routine {
 
 void schedule_count(const Count& count, Kernel& kernel) {
   auto routine = std::make_unique<CountChunks>(count, kernel.target());
-  Phase phase = routine->flags.phase(0);
-  const std::int64_t chunks = routine->flags.chunks();
-  phase.jobs.front().calls = {kernel.add(std::move(routine))};
-  kernel.phases.push_back(std::move(phase));
-
-  const Job in_one_task{{{chunks, chunks}}, {kernel.add(std::make_unique<SumCounts>(count))}};
-  kernel.phases.push_back({{in_one_task}, chunks * count_bytes});
+  const Flags& flags = routine->flags;
+  const std::int64_t chunks = flags.chunks();
+  flags.add_phase(std::move(routine), 0, kernel);
+  kernel.add_phase(std::make_unique<SumCounts>(count), {{chunks, chunks}}, chunks * count_bytes);
 }
 
 }  // namespace ixjit::cpu

@@ -60,11 +60,12 @@ std::string Flags::to_string() const {
 
 std::int64_t Flags::chunks() const { return ceil_div(elements, mask_chunk); }
 
-Phase Flags::phase(std::int64_t other_bytes) const {
+void Flags::add_phase(std::unique_ptr<Routine> owner, std::int64_t other_bytes,
+                      Kernel& kernel) const {
   const std::int64_t bytes =
       bytes_of({.extent = elements, .statements = {{code, flag}}}) + other_bytes;
   const std::int64_t block = std::max<std::int64_t>(task_bytes / ceil_div(bytes, chunks()), 1);
-  return {{{{{chunks(), block}}, {}}}, bytes};
+  kernel.add_phase(std::move(owner), {{chunks(), block}}, bytes);
 }
 
 void Flags::for_each_row(const Cursor& outside, Value chunk, const VisitRow& visit) const {
@@ -77,8 +78,7 @@ void Flags::for_each_row(const Cursor& outside, Value chunk, const VisitRow& vis
   b.repeat([&] {
     const Value position = next.get();
     const std::vector<Value> steps = unravel(b, position, extents);
-    Cursor row = outside;
-    for (std::size_t depth = 0; depth + 1 < extents.size(); ++depth) row = row.enter(steps[depth]);
+    const Cursor row = outside.enter(std::span(steps).first(steps.size() - 1));
     const Value begin = steps.back();
     const Value length = min(b.value_of(extents.back()) - begin, last - position);
     visit(row, begin, begin + length);

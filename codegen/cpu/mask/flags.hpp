@@ -30,8 +30,9 @@ struct Flags {
   std::string to_string() const;
 
   std::int64_t chunks() const;
-  /// One job over the chunks, with no call yet. It moves what the code loads, and `other_bytes`.
-  Phase phase(std::int64_t other_bytes) const;
+  /// Runs the routine that owns these flags over the chunks. It moves what the code loads, and
+  /// `other_bytes`.
+  void add_phase(std::unique_ptr<Routine> owner, std::int64_t other_bytes, Kernel& kernel) const;
 
   /// Cuts a chunk where rows end. `visit` gets a cursor in the row, and a range of its columns.
   using VisitRow = std::function<void(const Cursor&, Value begin, Value end)>;

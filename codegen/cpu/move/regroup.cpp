@@ -33,15 +33,6 @@ Nest inside_loops(Nest body, std::span<const Number> extents) {
   return outer;
 }
 
-void separate(const Nest& nest, std::vector<Number>& extents, std::vector<Nest>& pieces) {
-  extents.push_back(nest.extent);
-  for (const Statement& statement : nest.statements) {
-    pieces.push_back(nest_around(statement, extents));
-  }
-  for (const Nest& inner : nest.inner) separate(inner, extents, pieces);
-  extents.pop_back();
-}
-
 /// Appends the value at `ref` in elements of `dtype`, if it is contiguous along the innermost loop,
 /// zero, or a choice among such values that the loop does not change.
 Ref append_retyped(Code& code, Ref ref, DType dtype, const std::vector<LoopSet>& needs,
@@ -109,8 +100,11 @@ std::vector<Nest> distribute(Nest root) {
 
 std::vector<Nest> separate_pieces(const Nest& root) {
   std::vector<Nest> pieces;
-  std::vector<Number> extents;
-  separate(root, extents, pieces);
+  for (const auto& [statement, inner] : pieces_of(root)) {
+    std::vector<Number> extents{root.extent};
+    extents.insert(extents.end(), inner.begin(), inner.end());
+    pieces.push_back(nest_around(*statement, extents));
+  }
   return pieces;
 }
 

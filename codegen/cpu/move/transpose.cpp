@@ -68,15 +68,14 @@ struct Walk {
   const std::vector<Number>& reads() const { return address().strides; }
   const std::vector<Number>& writes() const { return statement->code[statement->at].strides; }
 
-  bool is_affine(std::size_t loop) const {
-    return (lookup_dependencies(address(), dependencies(statement->code)) & loop_bit(loop)) == 0;
-  }
-
   /// The outer loops along which the load is affine, the fastest first.
   std::vector<std::size_t> source_order() const {
+    const LoopSet looked_up = lookup_dependencies(address(), dependencies(statement->code));
     std::vector<std::size_t> order;
     for (std::size_t loop = depth; loop < last(); ++loop) {
-      if (reads()[loop] != 0 && extent(loop) > 1 && is_affine(loop)) order.push_back(loop);
+      if (reads()[loop] != 0 && extent(loop) > 1 && (looked_up & loop_bit(loop)) == 0) {
+        order.push_back(loop);
+      }
     }
     std::ranges::sort(order, {},
                       [&](std::size_t loop) { return std::pair(std::abs(reads()[loop]), loop); });

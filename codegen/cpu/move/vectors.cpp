@@ -158,9 +158,9 @@ Value emit_vector(const Vectors::Row& row, const std::vector<Piece>& pieces,
 }  // namespace
 
 int lanes_for(const Statement& statement, const CpuTarget& target) {
+  if (has_complex(statement.code)) return 1;
   std::int64_t widest = 1;
   for (const Instruction& instruction : statement.code) {
-    if (is_complex(instruction.dtype)) return 1;
     if (instruction.op != Op::sum) widest = std::max(widest, size_of(instruction.dtype));
   }
   if (is_plain(statement) && !has_varying_lookup(statement)) widest = 1;

@@ -112,7 +112,7 @@ void add_in_order(std::unique_ptr<InOrderRoutine> routine, const Bands& bands, b
     if (routine->slabs) std::erase(sweep.prefetched, sweep.place);
     if (routine->updates_at_once > 1) choose_group_prefetches(*routine, bands, kernel.target());
   }
-  kernel.phases.push_back({{{std::move(tasks), {kernel.add(std::move(routine))}}}, bands.bytes()});
+  kernel.add_phase(std::move(routine), std::move(tasks), bands.bytes());
 }
 
 std::unique_ptr<InOrderRoutine> routine_in_place(const Bands& bands) {

@@ -64,10 +64,8 @@ class Keys {
     return schedule_dealing(listing, keys, kernel);
   }
 
-  std::unique_ptr<ListedRoutine> routine(ListedRoutine::Method method,
-                                         const Listing& listing) const {
+  std::unique_ptr<ListedRoutine> routine(const Listing& listing, const CpuTarget& target) const {
     auto routine = std::make_unique<ListedRoutine>();
-    routine->method = method;
     routine->word = listing.word();
     routine->updates = listing.updates;
     routine->skipped_key = count_;
@@ -84,6 +82,13 @@ class Keys {
       strides[depth] = bands_.scatter.loops[depth - 1].stride;
     }
     sweep.place = sweep.add_load(bands_.reducer.dtype, lowest_, strides);
+    sweep.choose_tiles(sweep.place, target);
+    sweep.choose_prefetches(~loops_from(sweep.first_row), target);
+    const std::vector<LoopSet> needs = dependencies(sweep.code);
+    for (Ref ref = 0; ref < std::ssize(sweep.code); ++ref) {
+      const bool is_per_update = needs[ref] != 0 && needs[ref] < loop_bit(sweep.first_row);
+      if (sweep.code[ref].op == Op::load && is_per_update) routine->looked_up.push_back(ref);
+    }
     return routine;
   }
 
@@ -138,16 +143,6 @@ std::vector<Blocking> divide_listing(const Bands& bands, ListedRoutine& routine)
   return tasks;
 }
 
-void choose_listed_prefetches(ListedRoutine& routine, const CpuTarget& target) {
-  Sweep& sweep = routine.sweep;
-  sweep.choose_prefetches(~loops_from(sweep.first_row), target);
-  const std::vector<LoopSet> needs = dependencies(sweep.code);
-  for (Ref ref = 0; ref < std::ssize(sweep.code); ++ref) {
-    const bool is_per_update = needs[ref] != 0 && needs[ref] < loop_bit(sweep.first_row);
-    if (sweep.code[ref].op == Op::load && is_per_update) routine.looked_up.push_back(ref);
-  }
-}
-
 void add_heads(const Bands& bands, std::int64_t pieces, ListedRoutine& routine, Kernel& kernel) {
   Sweep& sweep = routine.sweep;
   const DType total = bands.reducer.total_dtype();
@@ -175,15 +170,12 @@ void schedule_buckets(const Bands& bands, Kernel& kernel) {
   const Listing listing = keys.listing(is_even ? threads : 2 * threads);
   const Dealt dealt = keys.schedule_listing(listing, kernel);
 
-  auto routine = keys.routine(ListedRoutine::Method::buckets, listing);
+  auto routine = keys.routine(listing, kernel.target());
   routine->entries = {dealt.entries};
   routine->bounds = {dealt.starts};
   routine->buckets = listing.buckets();
   routine->piece = listing.chunk;
-  routine->sweep.choose_tiles(routine->sweep.place, kernel.target());
-  choose_listed_prefetches(*routine, kernel.target());
-  const Job job{{{listing.buckets()}}, {kernel.add(std::move(routine))}};
-  kernel.phases.push_back({{job}, bands.bytes()});
+  kernel.add_phase(std::move(routine), {{listing.buckets()}}, bands.bytes());
 }
 
 void schedule_groups(const Bands& bands, Kernel& kernel) {
@@ -192,22 +184,17 @@ void schedule_groups(const Bands& bands, Kernel& kernel) {
       keys.listing(ceil_div(bands.steps(0, bands.first_row), entries_per_sorted_bucket));
   const Dealt dealt = keys.schedule_listing(listing, kernel);
 
-  const bool assigns = bands.reducer.reduce == Reduce::assign;
-  auto routine = keys.routine(
-      assigns ? ListedRoutine::Method::last_writers : ListedRoutine::Method::groups, listing);
-  Sweep& sweep = routine->sweep;
-  sweep.choose_tiles(sweep.place, kernel.target());
-  choose_listed_prefetches(*routine, kernel.target());
-  routine->entries = {schedule_grouping(listing, dealt, 2 * sweep.updates_ahead + 2, kernel)};
+  auto routine = keys.routine(listing, kernel.target());
+  routine->is_grouped = true;
+  const std::int64_t padding = 2 * routine->sweep.updates_ahead + 2;
+  routine->entries = {schedule_grouping(listing, dealt, padding, kernel)};
 
   const std::vector<Blocking> tasks = divide_listing(bands, *routine);
-  if (!assigns) {
-    add_heads(bands, tasks.front().extent, *routine, kernel);
-    auto first_run = std::make_unique<ListedRoutine>(*routine);
-    first_run->is_first_run = 1;
-    kernel.phases.push_back({{{tasks, {kernel.add(std::move(first_run))}}}, bands.bytes()});
-  }
-  kernel.phases.push_back({{{tasks, {kernel.add(std::move(routine))}}}, bands.bytes()});
+  add_heads(bands, tasks.front().extent, *routine, kernel);
+  auto first_run = std::make_unique<ListedRoutine>(*routine);
+  first_run->is_first_run = 1;
+  kernel.add_phase(std::move(first_run), tasks, bands.bytes());
+  kernel.add_phase(std::move(routine), tasks, bands.bytes());
 }
 
 }  // namespace ixjit::cpu

@@ -16,22 +16,15 @@ class ListedRoutine final : public Routine {
   std::vector<std::string_view> techniques() const override;
   std::string to_string() const override;
 
-  enum class Method : std::uint8_t {
-    /// A task applies one bucket's updates in place, in their order.
-    buckets,
-    /// A task takes one piece of the grouped listing, and writes the last update of each group.
-    last_writers,
-    /// Likewise, but it totals each group that starts in its piece, in registers. However long a
-    /// group is, tasks share it: in a first run, each totals only the head of its piece, which is
-    /// the part that continues an earlier group.
-    groups,
-  };
-
   Sweep sweep;
   /// Loads of one element an update, such as an index. A prefetch of a row may need them, so they
   /// are themselves prefetched twice as far ahead.
   std::vector<Ref> looked_up;
-  Method method = Method::groups;
+  /// A task takes one piece of the grouped listing, and totals each group that starts there, in
+  /// registers. However long a group is, tasks share it: in a first run, each totals only the head
+  /// of its piece, which continues an earlier group. If not, a task applies one bucket's updates in
+  /// place, in their order.
+  bool is_grouped = false;
   DType word = DType::u32;
   Address entries;
   Number updates;

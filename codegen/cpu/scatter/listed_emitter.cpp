@@ -1,6 +1,6 @@
-#include <array>
 #include <vector>
 
+#include "codegen/cpu/mask/flags.hpp"
 #include "codegen/cpu/scatter/listed.hpp"
 
 namespace ixjit::cpu {
@@ -30,13 +30,6 @@ class ListedEmitter {
       const Value end = bound(start_bytes);
       b_.loop(bound(0), end, 1, [&](Value entry) { apply_entry(entry, end - 1); });
       starts.set(starts.get() + (b_.value_of(routine_.buckets) + 1) * start_bytes);
-    });
-  }
-
-  /// Skipped entries come last and run on into the padding, so none of them ends a group.
-  void emit_last_writers() {
-    b_.loop_at_least_once(begin_, end_, 1, [&](Value entry) {
-      b_.when(key_of(entry) != key_of(entry + 1), [&] { apply_entry(entry, {}); });
     });
   }
 
@@ -146,18 +139,10 @@ class ListedEmitter {
   Value head_end_of(Value piece) { return bounds_ + piece * size_of(DType::i64); }
 
   Cursor row_of(Value entry) {
-    std::vector<Value> steps(sweep_.first_row);
-    Value rest = reinterpret(word_of(entry, 1), DType::u64);
-    for (std::size_t depth = steps.size(); --depth > 1;) {
-      const Value extent = b_.value_of(sweep_.loops[depth].extent);
-      steps[depth] = rest % extent;
-      rest = rest / extent;
-    }
-    steps[0] = key_of(entry);
-    steps[1] = rest;
-    Cursor cursor = start_;
-    for (const Value step : steps) cursor = cursor.enter(reinterpret(step, DType::i64));
-    return cursor;
+    std::vector<Number> extents;
+    for (std::size_t depth = 1; depth < sweep_.first_row; ++depth)
+      extents.push_back(sweep_.loops[depth].extent);
+    return start_.enter(key_of(entry)).enter(unravel(b_, word_of(entry, 1), extents));
   }
 
   /// Without a `last` entry to stop at, the listing is padded.
@@ -187,20 +172,17 @@ class ListedEmitter {
 void ListedRoutine::describe(Spec& spec) {
   spec.fix('l');
   sweep.describe(spec);
-  spec.fix(looked_up, method, word, head);
+  spec.fix(looked_up, is_grouped, word, head);
   spec.pass(entries, bounds, updates, piece, buckets, skipped_key, is_first_run, head_bytes);
 }
 
 void ListedRoutine::emit(RoutineBuilder& b) const {
   ListedEmitter emitter(b, *this);
-  if (method == Method::buckets) emitter.emit_buckets();
-  if (method == Method::last_writers) emitter.emit_last_writers();
-  if (method == Method::groups) emitter.emit_groups();
+  is_grouped ? emitter.emit_groups() : emitter.emit_buckets();
 }
 
 std::vector<std::string_view> ListedRoutine::techniques() const {
-  constexpr std::array names{"owned buckets", "last writers", "grouped updates"};
-  return {names.at(static_cast<std::size_t>(method))};
+  return {is_grouped ? "grouped updates" : "owned buckets"};
 }
 
 std::string ListedRoutine::to_string() const {

@@ -195,10 +195,6 @@ void for_each_tile(RoutineBuilder& b, const Sweep& sweep,
   tile_loops(b, sweep, {}, body);
 }
 
-TileCursor::TileCursor(Cursor row, const Tile& tile) : cursor_(std::move(row)), tile_(tile) {
-  for (const Value step : tile.outer) cursor_ = cursor_.enter(step);
-}
-
 Value TileCursor::value(Ref ref, Span span) const {
   if (span.lanes == 1) return cursor_.enter(span.start).value(ref);
   return Lanes(cursor_, {LaneLoop::consecutive(span.start, span.lanes)}).vector(ref);

@@ -90,7 +90,7 @@ void for_each_tile(RoutineBuilder& b, const Sweep& sweep,
 class TileCursor {
  public:
   /// `row` has entered every loop before the row's.
-  TileCursor(Cursor row, const Tile& tile);
+  TileCursor(const Cursor& row, const Tile& tile) : cursor_(row.enter(tile.outer)), tile_(tile) {}
 
   Value value(Ref ref, Span span) const;
   Value pointer(Ref load, Span span) const;

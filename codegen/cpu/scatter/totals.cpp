@@ -199,8 +199,7 @@ void Totals::schedule_merge(const Bands& bands, Kernel& kernel) const {
   if (merge.loops.size() == 2) block = round_up(block, cache_line_bytes);
   const std::vector<Blocking> tasks{{}, {extent, std::min(block, extent)}};
   merge.loops[1].kind = Sweep::Extent::from_box;
-  const Call call = kernel.add(std::make_unique<MergeRoutine>(std::move(merge)));
-  kernel.phases.push_back({{{tasks, {call}}}, bytes});
+  kernel.add_phase(std::make_unique<MergeRoutine>(std::move(merge)), tasks, bytes);
 }
 
 void clear_slab(RoutineBuilder& b, const Slab& slab, const Reducer& reducer, Value index) {
@@ -220,9 +219,7 @@ void emit_merge(RoutineBuilder& b, const Sweep& merge, std::span<const Value> st
   const Cursor start(b, merge.code);
   for_each_tile(b, merge, [&](const Tile& tile) {
     const auto slab_at = [&](Value offset) {
-      Cursor cursor = start.enter(steps.front() + offset);
-      for (const Value step : steps.subspan(1)) cursor = cursor.enter(step);
-      return TileCursor(cursor, tile);
+      return TileCursor(start.enter(steps.front() + offset).enter(steps.subspan(1)), tile);
     };
     for (const Span span : tile.spans) {
       const Merged merged(b, merge, span);

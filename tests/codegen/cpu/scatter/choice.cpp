@@ -32,7 +32,6 @@ constexpr const char* copies = "private copies";
 constexpr const char* by_batch = "totals by batch";
 constexpr const char* buckets = "owned buckets";
 constexpr const char* owners = "owned runs";
-constexpr const char* last_writers = "last writers";
 constexpr const char* groups = "grouped updates";
 
 /// With caches of 4 and 64 KiB, so that every threshold is near.
@@ -142,7 +141,7 @@ constexpr std::array<Example, 6> one_of_each{{
     {{.rows = 9, .updates = 3000, .columns = 21}, copies},
     {{.batches = 40, .rows = 9, .updates = 30, .columns = 21, .reduce = Reduce::mean}, by_batch},
     {{.rows = 3000, .updates = 9000, .columns = 3}, buckets},
-    {{.rows = 700, .updates = 1500, .columns = 37, .reduce = Reduce::assign}, last_writers},
+    {{.rows = 700, .updates = 1500, .columns = 37, .reduce = Reduce::assign}, groups},
     {{.rows = 700, .updates = 1500, .columns = 37}, groups},
 }};
 
@@ -192,8 +191,7 @@ TEST_CASE("cpu scatters: every reduction survives being merged") {
       {Reduce::mean, DType::bf16},   {Reduce::amin, DType::u8},       {Reduce::amax, DType::f64}};
   for (bool include_self = true; const auto& [reduce, dtype] : kinds) {
     check(trial_of({1, 5, 2000, 11, reduce, dtype, include_self}), copies);
-    check(trial_of({1, 80, 700, 131, reduce, dtype, !include_self}),
-          reduce == Reduce::assign ? last_writers : groups);
+    check(trial_of({1, 80, 700, 131, reduce, dtype, !include_self}), groups);
     include_self = !include_self;
   }
 }
