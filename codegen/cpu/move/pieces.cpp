@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <tuple>
 
+#include "base/cpu_target.hpp"
+
 namespace ixjit::cpu {
 namespace {
 
@@ -104,6 +106,17 @@ const Instruction* leading_load(const Code& code, std::size_t depth) {
     if (leader == nullptr || reach(load) >= reach(*leader)) leader = &load;
   }
   return leader;
+}
+
+bool reads_by_columns(const Code& code, const Instruction& load) {
+  if (load.op != Op::load) return false;
+  const Instruction& address = address_of(code, load);
+  const auto is_near = [](const Multiple& addend) {
+    return std::abs(addend.factor) < cache_line_bytes;
+  };
+  return std::abs(address.strides.back()) > cache_line_bytes &&
+         std::ranges::any_of(address.addends, is_near) &&
+         lookup_dependencies(address, dependencies(code)) < loop_bit(address.strides.size() - 1);
 }
 
 bool is_plain(const Statement& statement) {

@@ -49,6 +49,10 @@ std::vector<Nest*> perfect_loops(Nest& head);
 /// it. That load decides the order of a piece's loops.
 const Instruction* leading_load(const Code& code, std::size_t depth);
 
+/// Whether a load looks its row up in a table that lies by columns: each step of the innermost loop
+/// reads a line of its own, which neighbouring rows share.
+bool reads_by_columns(const Code& code, const Instruction& load);
+
 /// Whether its value is a load or a constant, with nothing computed from it.
 bool is_plain(const Statement& statement);
 

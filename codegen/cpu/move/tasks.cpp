@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include "base/arithmetic.hpp"
 #include "codegen/cpu/move/pieces.hpp"
@@ -15,6 +16,29 @@ namespace {
 /// and the most steps of one loop that it gives to that.
 constexpr std::int64_t source_run_bytes = 2048;
 constexpr std::int64_t most_source_steps = 64;
+
+/// A strip has as many columns as the processor follows at once, and reads about a page of each.
+constexpr std::int64_t strip_columns = 16;
+constexpr std::int64_t strip_rows = 512;
+
+/// Where a table lies by columns, makes a box a strip of it. Rows that come in order, as a mask's
+/// do, then read each column as a run. Gives the loop over rows.
+std::optional<std::size_t> cut_into_strips(const Nest& innermost, std::vector<Blocking>& loops) {
+  if (!innermost.inner.empty()) return std::nullopt;
+  const Code& code = innermost.statements.front().code;
+  const Instruction* load = leading_load(code, loops.size() - 1);
+  if (load == nullptr || !reads_by_columns(code, *load)) return std::nullopt;
+  const LoopSet looked_up = lookup_dependencies(address_of(code, *load), dependencies(code));
+  if (looked_up == 0) return std::nullopt;
+
+  std::size_t depth = loops.size() - 1;
+  for (std::int64_t columns = strip_columns; looked_up < loop_bit(depth); --depth) {
+    loops[depth].block = std::max(std::min(columns, loops[depth].extent), loops[depth].least);
+    columns /= loops[depth].block;
+  }
+  loops[depth].block = strip_rows;
+  return depth;
+}
 
 /// Widens the blocks of the `growable` loops that are faster in the source than some loop inside.
 void cover_source_runs(const std::vector<Nest*>& nests, std::vector<Blocking>& loops,
@@ -59,6 +83,10 @@ std::vector<Blocking> divide_into_tasks(MoveRoutine& routine, bool streams,
     loops.back().least = loops.back().block = last->vectors->steps;
   }
   nests.resize(loops.size());
+  if (const auto rows =
+          last->transposition ? std::nullopt : cut_into_strips(*nests.back(), loops)) {
+    growable = *rows + 1;
+  }
   // A transposition's block is large already, so it only makes sure to use up its lines.
   cover_source_runs(nests, loops, growable,
                     last->transposition ? cache_line_bytes * 2 : source_run_bytes);

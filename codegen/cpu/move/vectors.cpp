@@ -30,6 +30,9 @@ constexpr std::int64_t least_tile_vectors = 3;
 /// A look-up in a table larger than this share of L2 waits on memory, and wants a prefetch instead.
 constexpr std::int64_t l2_tables = 2;
 
+/// A vector of columns is loaded lane by lane, so a wider one is only more code.
+constexpr int most_columns_at_once = 8;
+
 bool is_shuffled(const Code& code, const Instruction& load, std::size_t depth) {
   const Instruction& address = address_of(code, load);
   return lookup_dependencies(address, dependencies(code)) < loop_bit(depth) &&
@@ -59,7 +62,8 @@ bool is_better_serial(const Statement& statement, std::size_t depth, const CpuTa
     }
     const bool is_far =
         std::abs(address_of(code, instruction).strides[depth]) > widest_shuffled_stride;
-    if (is_far && static_cast<Ref>(ref) == statement.value) return true;
+    const bool is_moved = static_cast<Ref>(ref) == statement.value;
+    if (is_far && is_moved && !reads_by_columns(code, instruction)) return true;
   }
   return false;
 }
@@ -180,6 +184,10 @@ std::optional<Vectors> choose_run(const Nest& nest, std::size_t depth, const Cpu
     if (has_gaps || is_better_serial(statement, depth, target)) return std::nullopt;
     run.rows.push_back({{run.rows.size(), {}}});
     run.lanes = std::min(run.lanes, lanes_for(statement, target));
+    for (const Instruction& load : statement.code) {
+      if (reads_by_columns(statement.code, load))
+        run.lanes = std::min(run.lanes, most_columns_at_once);
+    }
     widest = std::max(widest, width);
     all_plain = all_plain && is_straight_copy(statement);
   }

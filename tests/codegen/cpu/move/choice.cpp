@@ -43,7 +43,7 @@ TEST_CASE("each pattern of a move finds its CPU schedule") {
       {"x[i].T", {"f32[300,50]", "i64[400]"}, "transpose"},
       {"x[:, i]", {"u8[50,300]", "i64[4000]"}, "transpose"},
       {"transpose(x, [1, 0, 2])", {"u8[77,99,3]"}, "transpose"},
-      {"x.T[i]", {"f32[50,300]", "i64[40]"}, "general"},
+      {"x.T[i]", {"f32[50,300]", "i64[40]"}, "runs"},
       {"x[i]", {"f32[90000,100]", "i64[3000]"}, "looked-up rows, runs"},
       {"x[i]", {"f32[900000]", "i64[90000]"}, "runs, resolved indices, looked-up rows"},
       {"x[:, 0]", {"f32[999,100]"}, "general"},

@@ -1,140 +1,9 @@
 // Each scatter schedule: when it is chosen, and that it is right on both sides of its thresholds.
 
-#include <algorithm>
-#include <array>
-#include <doctest/doctest.h>
-#include <fmt/core.h>
-#include <limits>
-#include <memory>
-#include <string>
-
-#include "runtime/cpu/back_end.hpp"
-#include "runtime/runtime_state.hpp"
-#include "tests/reference/scatter.hpp"
-#include "tests/support/judge.hpp"
-#include "tests/support/target.hpp"
+#include "tests/codegen/cpu/scatter/problems.hpp"
 
 namespace cpu_scatter_tests {
 namespace {
-
-using reference::Array;
-using reference::DType;
-using reference::Int;
-using reference::Mode;
-using reference::Reduce;
-using reference::Shape;
-using support::Match;
-using support::Route;
-using support::Trial;
-
-constexpr const char* in_place = "scatter in place";
-constexpr const char* copies = "private copies";
-constexpr const char* by_batch = "totals by batch";
-constexpr const char* buckets = "owned buckets";
-constexpr const char* owners = "owned runs";
-constexpr const char* groups = "grouped updates";
-
-/// With caches of 4 and 64 KiB, so that every threshold is near.
-ixjit::Runtime small_machine(int threads) {
-  ixjit::Runtime runtime({.threads = threads});
-  ixjit::Runtime::State& state = ixjit::Runtime::State::of(runtime);
-  state.back_end = ixjit::cpu::make_back_end(state.options, state.cache, [](ixjit::CpuTarget& cpu) {
-    cpu.l2_bytes = 4096;
-    cpu.last_cache_bytes = 65536;
-  });
-  return runtime;
-}
-
-const ixjit::Runtime& usual_machine() {
-  static const ixjit::Runtime runtime = small_machine(16);
-  return runtime;
-}
-
-/// `x[batches, rows, columns]` takes `updates` rows in each batch.
-struct Problem {
-  Int batches = 1;
-  Int rows;
-  Int updates;
-  Int columns = 1;
-  Reduce reduce = Reduce::add;
-  DType dtype = DType::f32;
-  bool include_self = true;
-  Mode mode = Mode::raise;
-  bool index_by_column = false;
-};
-
-/// Whole numbers that no grouping rounds; any bits, where nothing is rounded.
-Array elements(const Problem& problem, const Shape& shape, support::Random& random) {
-  Array array(problem.dtype, shape);
-  if (problem.reduce == Reduce::assign || reference::is_integer(problem.dtype)) {
-    for (unsigned char& byte : array.bytes) byte = static_cast<unsigned char>(random.bits());
-    return array;
-  }
-  for (Int k = 0, size = array.size(); k < size; ++k) {
-    const Int number = problem.reduce == Reduce::mul ? random.pick({-1, 1}) : random.between(-3, 3);
-    array.set(k, {static_cast<long double>(number)});
-  }
-  return array;
-}
-
-/// Half of them hit one row, so that its group spans several pieces. The last row is never hit.
-Array skewed_indices(const Problem& problem, support::Random& random) {
-  Array i(DType::i32,
-          {problem.batches, problem.updates, problem.index_by_column ? problem.columns : 1});
-  for (Int k = 0, size = i.size(); k < size; ++k) {
-    const Int row = random.one_in(2) ? problem.rows / 3 : random.below(problem.rows - 1);
-    i.set_integer(k, problem.mode == Mode::skip && random.one_in(4) ? -1 : row);
-  }
-  return i;
-}
-
-Trial trial_of(const Problem& problem, const Array& x, const Array& i, const Array& v) {
-  constexpr std::array names{"assign", "add", "mul", "mean", "amin", "amax"};
-  const reference::Selection where = reference::along_axis(x.shape, i, 1, true, problem.mode);
-  return {
-      .expression = fmt::format(
-          "put_along_axis(x, i, v, axis=1, reduce='{}', include_self={}, mode='{}')",
-          names.at(std::size_t(problem.reduce)), problem.include_self ? "True" : "False",
-          problem.mode == Mode::skip ? "skip" : "raise"),
-      .operands = {{"x", x}, {"i", i}, {"v", v}},
-      .expected = {reference::Scatter{x, where, v, problem.reduce, problem.include_self}.result()},
-      .match = problem.reduce == Reduce::assign ? Match::bits : Match::any_zero,
-      .destination = 0};
-}
-
-Trial trial_of(const Problem& problem) {
-  support::Random random(problem.updates);
-  const Array x = elements(problem, {problem.batches, problem.rows, problem.columns}, random);
-  const Array v = elements(problem, {problem.batches, problem.updates, problem.columns}, random);
-  return trial_of(problem, x, skewed_indices(problem, random), v);
-}
-
-support::Arrangement over_its_destination(const Trial& trial) {
-  support::Arrangement arrangement = support::arrange_plainly(trial);
-  arrangement.outputs = {arrangement.inputs.front()};
-  arrangement.in_place = 0;
-  return arrangement;
-}
-
-void check_choice(const Trial& trial, const std::string& technique,
-                  const ixjit::Runtime& runtime = usual_machine()) {
-  std::vector<ixjit::TensorType> types;
-  for (const auto& [name, value, _] : trial.operands) types.push_back({value.dtype, value.shape});
-  const std::string schedule = runtime.jit(trial.text()).plan(types).explain("schedule");
-  CHECK_MESSAGE(schedule.find(technique) != std::string::npos, technique, " in ", schedule);
-}
-
-void check(const Trial& trial, const std::string& technique) {
-  const support::Arrangement arrangement = over_its_destination(trial);
-  INFO(support::describe(trial, arrangement));
-  check_choice(trial, technique);
-  CHECK_VERDICT(support::judge(usual_machine(), trial, arrangement, Route::plan));
-}
-
-struct Example {
-  Problem problem;
-  const char* technique;
-};
 
 constexpr std::array<Example, 6> one_of_each{{
     {{.rows = 50, .updates = 10, .columns = 21}, in_place},
@@ -260,83 +129,6 @@ TEST_CASE("cpu scatters: updates are dealt out only to enough threads") {
   CHECK_VERDICT(support::judge(small_machine(1), far, over_its_destination(far)));
 }
 
-TEST_CASE("cpu scatters: each update has one owner, however its index is written") {
-  const ixjit::Runtime runtime = small_machine(3);
-  support::Random random(3);
-  for (const Problem& problem : std::vector<Problem>{
-           {.rows = 9000, .updates = 9001},
-           {.rows = 9000, .updates = 9001, .mode = Mode::skip},
-           {.batches = 2, .rows = 5000, .updates = 4100, .columns = 3, .dtype = DType::c64},
-           {.rows = 700, .updates = 1500, .columns = 37, .reduce = Reduce::assign},
-           {.rows = 700, .updates = 1500, .columns = 37, .reduce = Reduce::amax}}) {
-    Trial trial = trial_of(problem);
-    Array& i = trial.operands[1].value;
-    for (Int k = 0; problem.mode == Mode::raise && k < i.size(); k += random.between(1, 300)) {
-      i.set_integer(k, i.integer_at(k) - problem.rows);
-    }
-    check_choice(trial, owners, runtime);
-    CHECK_VERDICT(support::judge(runtime, trial, over_its_destination(trial)));
-    CHECK_VERDICT(support::judge(runtime, trial, support::arrange_randomly(trial, random)));
-
-    i.set_integer(i.size() - 9, 123456);
-    if (problem.mode == Mode::skip) continue;
-    trial.refusal = {ixjit::ErrorKind::index, {"123456"}};
-    CHECK_VERDICT(support::judge(runtime, trial, over_its_destination(trial), Route::backwards));
-  }
-}
-
-TEST_CASE("cpu scatters: batches that share their indices are taken a vector at a time") {
-  support::Random random(4);
-  for (const auto& [problem, technique] : std::vector<Example>{
-           {{.batches = 67, .rows = 9, .updates = 101}, by_batch},
-           {{.batches = 9, .rows = 9, .updates = 3001, .dtype = DType::f16}, copies},
-           {{64, 9, 101, 1, Reduce::amax, DType::u8, true, Mode::skip}, by_batch},
-           {{65, 9, 101, 1, Reduce::assign, DType::i32}, by_batch},
-           {{70, 9, 101, 1, Reduce::mean, DType::f32, false}, by_batch}}) {
-    const Trial apart = trial_of(problem);
-    Array i = skewed_indices(
-        {.rows = problem.rows, .updates = problem.updates, .mode = problem.mode}, random);
-    Trial trial = trial_of(problem, apart.operands[0].value, i, apart.operands[2].value);
-    check(trial, technique);
-    check_choice(trial, "in tiles of 1 vectors");
-    CHECK_VERDICT(support::judge(usual_machine(), trial, support::arrange_randomly(trial, random)));
-
-    if (problem.mode == Mode::skip) continue;
-    trial.operands[1].value.set_integer(99, 123456);
-    trial.refusal = {ixjit::ErrorKind::index, {"123456"}};
-    CHECK_VERDICT(support::judge(usual_machine(), trial, over_its_destination(trial)));
-  }
-}
-
-TEST_CASE("cpu scatters: a bad index of the values is named even if its update is skipped") {
-  constexpr Int batches = 64;
-  constexpr Int updates = 200;
-  std::vector<float> x(batches * 9);
-  const std::vector<float> table(5);
-  const std::vector<Int> skipped(updates, -1);
-  std::vector<Int> j(batches * updates);
-  j[777] = 123456;
-  const ixjit::Function scatter =
-      usual_machine().jit("index_reduce(x, i, take(table, j), axis=1, reduce='add', mode='skip')");
-  CHECK_THROWS_WITH(scatter({{x.data(), {DType::f32, {batches, 9}}},
-                             {skipped.data(), {DType::i64, {updates}}},
-                             {table.data(), {DType::f32, {5}}},
-                             {j.data(), {DType::i64, {batches, updates}}}}),
-                    doctest::Contains("123456"));
-}
-
-TEST_CASE("cpu scatters: a destination that is updated in scratch survives a bad index") {
-  Trial trial = trial_of({.batches = 64, .rows = 100, .updates = 3000});
-  const ixjit::Function scatter = usual_machine().jit(trial.text());
-  std::vector<ixjit::TensorType> types;
-  for (const auto& [name, value, _] : trial.operands) types.push_back({value.dtype, value.shape});
-  CHECK(scatter.plan(types, {.in_place = {0}}).workspace_bytes() >= 64 * 100 * 4);
-
-  trial.operands[1].value.set_integer(100000, 123456);
-  trial.refusal = {ixjit::ErrorKind::index, {"123456"}};
-  CHECK_VERDICT(support::judge(usual_machine(), trial, over_its_destination(trial)));
-}
-
 TEST_CASE("cpu scatters: a broken promise of unique indices stays inside the rows that are hit") {
   const Problem problem{.rows = 50, .updates = 20000, .columns = 5, .reduce = Reduce::assign};
   const Trial plain = trial_of(problem);
@@ -345,33 +137,6 @@ TEST_CASE("cpu scatters: a broken promise of unique indices stays inside the row
                          Array(DType::f32, plain.operands[2].value.shape));
   trial.expression = "put_along_axis(x, i, v, axis=1, unique=True)";
   check(trial, in_place);
-}
-
-TEST_CASE("cpu scatters: what lies between strided indices is not checked") {
-  // Two planes of indices, which the keys interleave. Every other word is a gap.
-  constexpr Int pairs = 600;
-  std::vector<Int> words(4 * pairs, 1 << 30);
-  for (Int k = 0; k < 2 * pairs; ++k) words[2 * k] = k;
-  std::vector<float> x(8 * pairs);
-  const ixjit::Tensor table(x.data(), {DType::f32, {8 * pairs}});
-  const ixjit::Tensor i(words.data(), {DType::i64, {pairs, 2}, {2, 2 * pairs}});
-  usual_machine().jit("update(x, s_[i], 3, reduce='add')")({table, i}, {table});
-  std::vector<float> expected(8 * pairs);
-  std::fill_n(expected.begin(), 2 * pairs, 3.0F);
-  CHECK(x == expected);
-}
-
-TEST_CASE("cpu scatters: keys may need more than 32 bits") {
-  const Int edge = Int{1} << 32;
-  const auto pages = support::map_guarded_pages(2 * edge);
-  unsigned char* data = pages.get();
-  data[edge + 5] = 30;
-  const std::array<Int, 4> rows{edge + 5, 5, -1, edge + 5};
-  const std::array<unsigned char, 4> values{200, 8, 21, 250};
-  const ixjit::Tensor x(data, {DType::u8, {2 * edge}});
-  usual_machine().jit("index_reduce(x, i, v, axis=0, reduce='mean')")(
-      {x, {rows.data(), {DType::i64, {4}}}, {values.data(), {DType::u8, {4}}}}, {x});
-  CHECK(std::vector<int>{data[5], data[edge + 5], data[2 * edge - 1]} == std::vector{4, 160, 10});
 }
 
 TEST_CASE("cpu scatters: a NaN reaches its element from any chunk or piece") {
@@ -397,17 +162,6 @@ TEST_CASE("cpu scatters: a complex product starts from its first factor, not fro
       v.set(5 * problem.columns, {std::numeric_limits<float>::infinity(), 2});
       check(trial_of(problem, plain.operands[0].value, i, v), technique);
     }
-  }
-}
-
-TEST_CASE("cpu scatters: scratch grows with the updates, not with the destination") {
-  const ixjit::Runtime runtime({.threads = 64});
-  for (const char* reduce : {"assign", "add", "mean", "amax"}) {
-    const ixjit::Function scatter = runtime.jit(
-        fmt::format("index_reduce(x, i, v, axis=0, reduce='{}', include_self=False)", reduce));
-    const std::vector<ixjit::TensorType> types{
-        {DType::f32, {1 << 22, 64}}, {DType::i64, {1000}}, {DType::f32, {1000, 64}}};
-    CHECK(scatter.plan(types).workspace_bytes() < 32 * 1000);
   }
 }
 
