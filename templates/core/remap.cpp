@@ -4,7 +4,6 @@
 
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
-#include "templates/core/setting.hpp"
 #include "templates/core/shape.hpp"
 
 namespace ixjit {
@@ -37,6 +36,30 @@ CoordinateMap broadcast_map(const Dims& shape) {
   return [shape](Graph& graph, const Coordinates& at) {
     return broadcast_coordinates(graph, shape, at, at.size() - shape.size());
   };
+}
+
+/// Flattens only within the groups of axes that are split or merged, so that every other
+/// coordinate passes through untouched.
+Coordinates regrouped(Graph& graph, const Dims& from, const Dims& to, const Coordinates& at) {
+  Coordinates source(from.size(), graph.literal(0));
+  std::size_t next_to = 0;
+  for (std::size_t begin = 0, end = 0; begin < from.size(); begin = end) {
+    Term flat = graph.literal(0);
+    std::int64_t from_size = from[end++];
+    for (std::int64_t to_size = 1; to_size != from_size;) {
+      if (to_size > from_size) {
+        from_size *= from[end++];
+      } else {
+        if (to[next_to] != 1) flat = flat * to[next_to] + at[next_to];
+        to_size *= to[next_to++];
+      }
+    }
+    for (std::size_t axis = begin; axis < end; ++axis) {
+      from_size /= from[axis];
+      source[axis] = axis == begin ? flat / from_size : flat / from_size % from[axis];
+    }
+  }
+  return source;
 }
 
 }  // namespace
@@ -73,15 +96,15 @@ Expr sum_to(const Expr& g, const Dims& shape) {
   return add_back(g, shape, broadcast_map(shape));
 }
 
-Expr broadcast_to(const Expr& x, const Setting& shape) {
-  Dims target = SettingReader("broadcast_to", "shape", shape).shape();
-  if (!broadcasts_to(x.shape(), target)) {
-    fail(ErrorKind::value,
-         "broadcast_to: x is {}, which does not broadcast to {}; counted from the last axis, each "
-         "extent must be 1 or the same",
-         type_name(x), to_string(target));
-  }
-  return expand(x, target);
+Expr reshaped(const Expr& x, const Dims& shape) {
+  if (x.shape() == shape) return alias(x);
+  auto source = [from = x.shape(), shape](Graph& graph, const Coordinates& at) {
+    return regrouped(graph, from, shape, at);
+  };
+  return remap("reshape", x, shape, source,
+               linear([from = x.shape()](const Expr& g) { return reshaped(g, from); }));
 }
+
+Expr flattened(const Expr& x) { return reshaped(x, {extent_product("reshape", x.shape())}); }
 
 }  // namespace ixjit

@@ -4,10 +4,10 @@
 
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
+#include "templates/core/elementwise.hpp"
 #include "templates/core/remap.hpp"
 #include "templates/core/selection.hpp"
 #include "templates/core/shape.hpp"
-#include "templates/ops/elementwise.hpp"
 
 namespace ixjit {
 namespace {

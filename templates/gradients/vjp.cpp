@@ -9,11 +9,11 @@
 
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
+#include "templates/core/elementwise.hpp"
 #include "templates/core/node.hpp"
 #include "templates/core/shape.hpp"
 #include "templates/core/trace.hpp"
 #include "templates/gradients/sum.hpp"
-#include "templates/ops/elementwise.hpp"
 
 namespace ixjit {
 namespace {

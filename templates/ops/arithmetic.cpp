@@ -2,9 +2,9 @@
 
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
+#include "templates/core/elementwise.hpp"
 #include "templates/core/number.hpp"
 #include "templates/core/shape.hpp"
-#include "templates/ops/elementwise.hpp"
 
 namespace ixjit {
 namespace {

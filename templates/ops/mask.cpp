@@ -1,10 +1,9 @@
-#include "templates/ops/mask.hpp"
-
 #include <algorithm>
-#include <limits>
 
 #include "base/fail.hpp"
+#include "templates/core/compaction.hpp"
 #include "templates/core/constant.hpp"
+#include "templates/core/elementwise.hpp"
 #include "templates/core/remap.hpp"
 #include "templates/core/selection.hpp"
 #include "templates/core/setting.hpp"
@@ -20,112 +19,7 @@ Expr own_coordinates(const Dims& shape, std::size_t axis) {
   return make({"nonzero", DType::i64, shape, {}, Mapped{element}});
 }
 
-/// A tensor of `shape` whose elements are their own row-major position, as narrow as will do.
-Expr own_positions(const Dims& shape) {
-  const bool is_narrow =
-      is_known(shape) && element_count(shape) <= std::numeric_limits<std::int32_t>::max();
-  const DType dtype = is_narrow ? DType::i32 : DType::i64;
-  auto element = [shape, dtype](Reader& in, const Coordinates& at) {
-    Term position = in.graph().literal(0);
-    for (std::size_t axis = 0; axis < at.size(); ++axis) {
-      position = position * shape[axis] + at[axis];
-    }
-    return in.graph().cast(position, dtype);
-  };
-  return make({"nonzero", dtype, shape, {}, Mapped{element}});
-}
-
-/// The first `length` true elements of a mask. The mask has a rank and elements.
-struct Compaction {
-  Expr mask;
-  Expr table;
-  std::int64_t length;
-  bool may_fall_short;  ///< there may be fewer true ones than `length`
-
-  Expr count() const { return getitem(table, -1); }
-
-  /// Those of `x`, which has the mask's shape. Past the count they are unspecified.
-  Expr elements(const Expr& x) const {
-    auto gradient = [short_of = may_fall_short](const Expr& result, const Expr& g,
-                                                const std::vector<bool>&) -> Gradients {
-      const Compaction again{operand_of(result, 0), operand_of(result, 1), g.shape()[0], short_of};
-      return {std::nullopt, std::nullopt, added_at(g, again.rows("vjp", again.mask.shape()))};
-    };
-    return make({"compact", x.dtype(), {length}, {mask, table, x}, Compacted{}, gradient});
-  }
-
-  Expr is_present() const { return arange(length) < count(); }
-
-  /// The rows that they pick of a tensor whose `shape` starts with the mask's.
-  Selection rows(std::string_view operation, const Dims& shape) const {
-    StridedView view(shape);
-    view.shape.push_back(length);
-    for (std::size_t axis = mask.ndim(); axis < shape.size(); ++axis) view.walk(axis);
-    Selection selection(operation, view);
-    selection.unique = true;
-    selection.look_up_positions(0, mask.ndim(), elements(own_positions(mask.shape())), 0);
-    if (may_fall_short) selection.keep_where(is_present(), 0);
-    return selection;
-  }
-};
-
-/// All the true elements of `mask`, of each of `xs`.
-std::vector<Expr> all_true_of(const Expr& mask, const std::vector<Expr>& xs) {
-  const std::optional<Trace::Tally> tally =
-      is_empty(mask.shape()) ? std::nullopt : Trace::current().tally_of(mask);
-  std::vector<Expr> picked;
-  for (const Expr& x : xs) {
-    if (tally && tally->count > 0) {
-      picked.push_back(Compaction{mask, tally->table, tally->count, false}.elements(x));
-    } else {
-      const Dims shape{tally || is_empty(mask.shape()) ? 0 : unknown};
-      picked.push_back(ignoring(uniform(x.dtype(), shape), {x}));
-    }
-  }
-  return picked;
-}
-
-std::vector<Expr> constant_coordinates(const Dims& shape, const std::vector<std::int64_t>& flags) {
-  const Dims strides = row_major_strides(shape);
-  std::vector<Expr> positions;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    std::vector<std::int64_t> along;
-    for (std::size_t k = 0; k < flags.size(); ++k) {
-      if (flags[k] != 0) {
-        along.push_back(static_cast<std::int64_t>(k) / strides[axis] % shape[axis]);
-      }
-    }
-    positions.push_back(integer_literal({std::ssize(along)}, along));
-  }
-  return positions;
-}
-
 }  // namespace
-
-void require_mask(std::string_view operation, const Expr& mask) {
-  if (mask.dtype() == DType::boolean) return;
-  fail(ErrorKind::type, "{}: the mask is {}, but must be bool; write m != 0, or use astype",
-       operation, type_name(mask));
-}
-
-void require_mask_fits(std::string_view operation, const Expr& mask, const Dims& shape,
-                       std::size_t first_axis) {
-  const std::size_t end = std::min(first_axis + mask.ndim(), shape.size());
-  if (agree(mask.shape(), extents_between(shape, first_axis, end))) return;
-  fail(ErrorKind::index,
-       "{}: the mask is {}, but must have the extents of the shape {} from axis {} on", operation,
-       type_name(mask), to_string(shape), first_axis);
-}
-
-Expr true_positions(const Expr& mask) {
-  if (const auto flags = literal_integers(mask)) {
-    return constant_coordinates({std::ssize(*flags)}, *flags).front();
-  }
-  const Dims shape = mask.ndim() == 0 ? Dims{1} : mask.shape();
-  return true_elements(own_positions(shape), reshaped(mask, shape));
-}
-
-Expr true_elements(const Expr& x, const Expr& mask) { return all_true_of(mask, {x}).front(); }
 
 std::vector<Expr> nonzero(const Expr& m) {
   if (m.ndim() == 0) {
@@ -160,6 +54,19 @@ std::pair<Expr, Expr> compact(const Expr& x, const Expr& m, const Setting& size,
   StridedView front = StridedView::whole(shape);
   front.narrow(0, {0, 1, length});
   return {spread("compact", rows, front, padding), first.count()};
+}
+
+Expr where(const Expr& m, const Operand& a, const Operand& b) {
+  require_mask("where", m);
+  const DType dtype = common_dtype("where", a, b, /*may_widen=*/false);
+  return elementwise(
+      "where", dtype, {m, tensor_like("where", "a", a, dtype), tensor_like("where", "b", b, dtype)},
+      [](Graph& graph, const Terms& terms) { return graph.select(terms[0], terms[1], terms[2]); },
+      [](const Expr& result, const Expr& g, std::size_t operand) -> std::optional<Expr> {
+        if (operand == 0) return std::nullopt;
+        return operand == 1 ? where(operand_of(result, 0), g, 0)
+                            : where(operand_of(result, 0), 0, g);
+      });
 }
 
 }  // namespace ixjit

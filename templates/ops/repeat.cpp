@@ -1,4 +1,4 @@
-// Moves that read an element several times: tile, repeat and sliding windows.
+// Moves that read an element several times: broadcasts, tile, repeat and sliding windows.
 
 #include "base/fail.hpp"
 #include "templates/core/remap.hpp"
@@ -6,6 +6,17 @@
 #include "templates/core/shape.hpp"
 
 namespace ixjit {
+
+Expr broadcast_to(const Expr& x, const Setting& shape) {
+  Dims target = SettingReader("broadcast_to", "shape", shape).shape();
+  if (!broadcasts_to(x.shape(), target)) {
+    fail(ErrorKind::value,
+         "broadcast_to: x is {}, which does not broadcast to {}; counted from the last axis, each "
+         "extent must be 1 or the same",
+         type_name(x), to_string(target));
+  }
+  return expand(x, target);
+}
 
 Expr tile(const Expr& x, const Setting& reps) {
   const Dims counts = SettingReader("tile", "reps", reps).shape();

@@ -9,30 +9,6 @@
 namespace ixjit {
 namespace {
 
-/// Flattens only within the groups of axes that are split or merged, so that every other
-/// coordinate passes through untouched.
-Coordinates regrouped(Graph& graph, const Dims& from, const Dims& to, const Coordinates& at) {
-  Coordinates source(from.size(), graph.literal(0));
-  std::size_t next_to = 0;
-  for (std::size_t begin = 0, end = 0; begin < from.size(); begin = end) {
-    Term flat = graph.literal(0);
-    std::int64_t from_size = from[end++];
-    for (std::int64_t to_size = 1; to_size != from_size;) {
-      if (to_size > from_size) {
-        from_size *= from[end++];
-      } else {
-        if (to[next_to] != 1) flat = flat * to[next_to] + at[next_to];
-        to_size *= to[next_to++];
-      }
-    }
-    for (std::size_t axis = begin; axis < end; ++axis) {
-      from_size /= from[axis];
-      source[axis] = axis == begin ? flat / from_size : flat / from_size % from[axis];
-    }
-  }
-  return source;
-}
-
 /// The extent that -1 stands for, beside others whose product is `rest`. None if there is no such.
 std::optional<std::int64_t> remaining_extent(const Dims& from, std::int64_t rest) {
   const std::int64_t count = extent_product("reshape", from);
@@ -52,17 +28,6 @@ std::optional<std::int64_t> remaining_extent(const Dims& from, std::int64_t rest
 }
 
 }  // namespace
-
-Expr reshaped(const Expr& x, const Dims& shape) {
-  if (x.shape() == shape) return alias(x);
-  auto source = [from = x.shape(), shape](Graph& graph, const Coordinates& at) {
-    return regrouped(graph, from, shape, at);
-  };
-  return remap("reshape", x, shape, source,
-               linear([from = x.shape()](const Expr& g) { return reshaped(g, from); }));
-}
-
-Expr flattened(const Expr& x) { return reshaped(x, {extent_product("reshape", x.shape())}); }
 
 Expr reshape(const Expr& x, const Setting& shape) {
   const std::vector<MaybeInteger> asked = SettingReader("reshape", "shape", shape).integers();

@@ -1,11 +1,11 @@
 // `x[key]`: reading, writing, and the gradient.
 
+#include "templates/core/compaction.hpp"
 #include "templates/core/constant.hpp"
+#include "templates/core/key.hpp"
 #include "templates/core/setting.hpp"
 #include "templates/core/shape.hpp"
 #include "templates/core/trace.hpp"
-#include "templates/ops/key.hpp"
-#include "templates/ops/mask.hpp"
 
 namespace ixjit {
 namespace {
@@ -29,7 +29,8 @@ Expr Expr::operator[](const Argument& key) const { return getitem(*this, key); }
 
 Expr getitem(const Expr& x, const Key& key, const GatherOptions& options) {
   const Subscript subscript("getitem", x.shape(), key, options.mode, options.integers_first);
-  if (const std::optional<Expr> mask = subscript.whole_mask()) return true_elements(x, *mask);
+  if (const std::optional<Expr> mask = subscript.whole_mask())
+    return all_true_of(*mask, {x}).front();
   return gathered(x, subscript.selection(), options.fill);
 }
 

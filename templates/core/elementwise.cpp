@@ -1,14 +1,12 @@
-#include "templates/ops/elementwise.hpp"
+#include "templates/core/elementwise.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "base/fail.hpp"
-#include "templates/core/constant.hpp"
 #include "templates/core/number.hpp"
 #include "templates/core/remap.hpp"
 #include "templates/core/shape.hpp"
-#include "templates/ops/mask.hpp"
 
 namespace ixjit {
 namespace {
@@ -93,36 +91,6 @@ Expr conjugated(const Expr& x) {
 Expr is_result(const Expr& participant, const Expr& result) {
   return (participant == result) |
          (participant != participant);  // NOLINT(misc-redundant-expression)
-}
-
-Expr astype(const Expr& x, DType dtype) {
-  if (x.dtype() == dtype) return alias(x);
-  if (is_float8(x.dtype()) || is_float8(dtype)) {
-    fail(ErrorKind::type, "astype: cannot convert {} to {}, since 8-bit floats can only be moved",
-         type_name(x), name_of(dtype));
-  }
-  ElementGradient gradient;
-  if (is_inexact(x.dtype()) && is_inexact(dtype)) {
-    gradient = [from = x.dtype()](const Expr&, const Expr& g, std::size_t) {
-      return astype(g, from);
-    };
-  }
-  return elementwise(
-      "astype", dtype, {x},
-      [dtype](Graph& graph, const Terms& terms) { return graph.cast(terms[0], dtype); }, gradient);
-}
-
-Expr where(const Expr& m, const Operand& a, const Operand& b) {
-  require_mask("where", m);
-  const DType dtype = common_dtype("where", a, b, /*may_widen=*/false);
-  return elementwise(
-      "where", dtype, {m, tensor_like("where", "a", a, dtype), tensor_like("where", "b", b, dtype)},
-      [](Graph& graph, const Terms& terms) { return graph.select(terms[0], terms[1], terms[2]); },
-      [](const Expr& result, const Expr& g, std::size_t operand) -> std::optional<Expr> {
-        if (operand == 0) return std::nullopt;
-        return operand == 1 ? where(operand_of(result, 0), g, 0)
-                            : where(operand_of(result, 0), 0, g);
-      });
 }
 
 }  // namespace ixjit

@@ -1,14 +1,14 @@
-#include "templates/ops/key.hpp"
+#include "templates/core/key.hpp"
 
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
+#include "templates/core/compaction.hpp"
 #include "templates/core/constant.hpp"
 #include "templates/core/number.hpp"
 #include "templates/core/remap.hpp"
 #include "templates/core/shape.hpp"
-#include "templates/ops/mask.hpp"
 
 namespace ixjit {
 namespace {
