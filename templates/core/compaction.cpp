@@ -18,11 +18,7 @@ Expr own_positions(const Dims& shape) {
       is_known(shape) && element_count(shape) <= std::numeric_limits<std::int32_t>::max();
   const DType dtype = is_narrow ? DType::i32 : DType::i64;
   auto element = [shape, dtype](Reader& in, const Coordinates& at) {
-    Term position = in.graph().literal(0);
-    for (std::size_t axis = 0; axis < at.size(); ++axis) {
-      position = position * shape[axis] + at[axis];
-    }
-    return in.graph().cast(position, dtype);
+    return in.graph().cast(position_in(in.graph(), shape, at), dtype);
   };
   return make({"nonzero", dtype, shape, {}, Mapped{element}});
 }

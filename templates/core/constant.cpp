@@ -88,7 +88,7 @@ Expr literal_of_leaves(const Leaves& leaves, DType dtype) {
 
 Expr uniform(DType dtype, const Dims& shape, Bits bits) {
   auto element = [=](Reader& in, const Coordinates&) { return in.graph().constant(dtype, bits); };
-  return make({"full", dtype, shape, {}, Mapped{element}});
+  return make({"full", dtype, shape, {}, Mapped{element}, {}, bits});
 }
 
 Expr tensor_like(std::string_view operation, std::string_view name, const Operand& operand,

@@ -50,7 +50,7 @@ Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr
     return compute(in.graph(), terms);
   };
 
-  Node node{operation, dtype, shape, operands, Mapped{std::move(element)}};
+  Node node{operation, dtype, shape, operands, Mapped{std::move(element)}, {}, Bits{}};
   if (!gradient) return make(std::move(node));
   node.gradient = [gradient = std::move(gradient)](const Expr& result, const Expr& g,
                                                    const std::vector<bool>& wanted) {

@@ -23,7 +23,8 @@ using Terms = std::vector<Term>;
 using ElementGradient =
     std::function<std::optional<Expr>(const Expr& result, const Expr& g, std::size_t operand)>;
 
-/// `compute` of each element of the operands, which broadcast.
+/// `compute` of each element of the operands, which broadcast. `operation` and the dtypes must
+/// say what it computes, since equal nodes may be shared.
 Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr>& operands,
                  std::function<Term(Graph&, const Terms&)> compute, ElementGradient gradient = {});
 

@@ -1,5 +1,6 @@
 #include "templates/core/node.hpp"
 
+#include <algorithm>
 #include <new>
 #include <utility>
 
@@ -43,7 +44,7 @@ void delete_node(Node* node) {
 /// The deleter of an alias, which is what tells it from its original.
 struct AliasOwner {
   std::vector<Expr> originals;
-  std::vector<Expr> value = {};  ///< unless the first original keeps the Node alive
+  std::vector<Expr> value;
 
   void operator()(const Node* /*shared*/) {
     release_operands(std::move(originals));
@@ -56,6 +57,23 @@ void require_owned(const Trace& trace, std::string_view operation, const Expr& e
   fail(ErrorKind::value,
        "{}: an operand was traced in another function or an earlier call; pass it in instead",
        operation);
+}
+
+std::size_t hash_of(const Node& node) {
+  std::size_t hash = std::hash<std::string_view>{}(node.operation);
+  const auto mix = [&hash](auto word) {
+    hash = hash * 0x9e3779b1U + std::hash<decltype(word)>{}(word);
+  };
+  mix(node.parameter.value_or(Bits{}).low);
+  for (const std::int64_t extent : node.shape) mix(extent);
+  for (const Expr& operand : node.operands) mix(identity_of(operand));
+  return hash;
+}
+
+bool is_same(const Node& a, const Node& b) {
+  return a.operation == b.operation && a.parameter == b.parameter && a.dtype == b.dtype &&
+         a.shape == b.shape &&
+         std::ranges::equal(a.operands, b.operands, {}, identity_of, identity_of);
 }
 
 const Node& node_of_expr(const Expr& expr) {
@@ -87,6 +105,11 @@ std::int64_t Expr::extent(std::int64_t axis) const {
 Expr make(Node node) {
   poll_interrupt();
   Trace& trace = Trace::current();
+  const bool is_shared = trace.shares_nodes() && node.parameter;
+  const std::size_t hash = is_shared ? hash_of(node) : 0;
+  for (auto [known, end] = trace.shared_.equal_range(hash); is_shared && known != end; ++known) {
+    if (is_same(*known->second.node(), node)) return known->second;
+  }
   if (++trace.nodes_made_ > most_nodes) {
     fail(ErrorKind::value, "{}: the function is past the limit of {} steps; cut it into several",
          node.operation, most_nodes);
@@ -104,6 +127,7 @@ Expr make(Node node) {
 
   Expr made(std::shared_ptr<Node>(new Node(std::move(node)), delete_node));
   if (std::holds_alternative<Checked>(made.node()->rule)) trace.checks_.push_back(made);
+  if (is_shared) trace.shared_.emplace(hash, made);
   return made;
 }
 
@@ -118,21 +142,22 @@ Expr placeholder(std::string_view operation, DType dtype, const Dims& shape) {
   return make({operation, dtype, shape, {}, Mapped{}});
 }
 
-Expr alias(const Expr& x) { return ignoring(x, {}); }
-
-Expr stand_in(const Expr& value, const Expr& original) {
-  return Expr(std::shared_ptr<const Node>(value.node().get(), AliasOwner{{original}, {value}}));
+Expr alias(const Expr& value, std::vector<Expr> originals) {
+  require_owned(Trace::current(), "copy", value);
+  for (const Expr& original : originals) require_owned(Trace::current(), "copy", original);
+  return Expr({value.node().get(), AliasOwner{std::move(originals), {value}}});
 }
 
-Expr stop_gradient(const Expr& x) {
-  require_owned(Trace::current(), "stop_gradient", x);
-  return Expr(std::shared_ptr<const Node>(x.node().get(), AliasOwner{{}, {x}}));
-}
+Expr alias(const Expr& x) { return Trace::current().shares_nodes() ? x : alias(x, {x}); }
 
 Expr ignoring(const Expr& value, std::vector<Expr> unread) {
   unread.insert(unread.begin(), value);
-  for (const Expr& x : unread) require_owned(Trace::current(), "copy", x);
-  return Expr(std::shared_ptr<const Node>(value.node().get(), AliasOwner{std::move(unread)}));
+  return alias(value, std::move(unread));
+}
+
+const void* identity_of(const Expr& expr) {
+  if (const std::vector<Expr>* originals = originals_of(expr)) return originals;
+  return expr.node().get();
 }
 
 const std::vector<Expr>* originals_of(const Expr& expr) {

@@ -101,6 +101,8 @@ struct Node {
   std::vector<Expr> operands;
   Rule rule;
   Gradient gradient = {};
+  /// If given, it is all that tells the rule from another of that operation, type and operands.
+  std::optional<Bits> parameter = {};
   std::string name = {};    ///< what messages call it, if the user could point at it
   std::uint64_t trace = 0;  ///< set by `make`
   std::size_t serial = 0;   ///< likewise: later nodes of a Trace have greater ones
@@ -113,26 +115,37 @@ inline const Expr& operand_of(const Expr& result, std::size_t index) {
   return result.node()->operands[index];
 }
 
+/// The rule of a Mapped node, if it is a `Named`. Templates so recognise what they have made.
+template <class Named>
+const Named* element_rule(const Expr& expr) {
+  const auto* mapped = std::get_if<Mapped>(&expr.node()->rule);
+  return mapped == nullptr ? nullptr : mapped->element.template target<Named>();
+}
+
 /// The gradient of a node that is linear in its first operand and ignores the others.
 Gradient linear(std::function<Expr(const Expr& g)> transposed);
 
 /// Under `infer`: a tensor of which only the type can be told.
 Expr placeholder(std::string_view operation, DType dtype, const Dims& shape);
 
-/// The result of an operation that changes nothing. It shares the Node of `x`, so lowering sees one
-/// tensor, while `vjp` can still tell the gradient of one from that of the other.
+/// A new name for `value`. It shares the Node, so lowering sees one tensor, while `vjp` tells the
+/// two apart. All of its gradient goes to the first of `originals`, and zeros go to the others.
+Expr alias(const Expr& value, std::vector<Expr> originals);
+
+/// The result of an operation that changes nothing.
 Expr alias(const Expr& x);
 
-/// An alias of `value` that passes its gradient to `original`, which has the same elements but
-/// costs more. Lowering sees only the one, and `vjp` only the other.
-Expr stand_in(const Expr& value, const Expr& original);
+/// `value`, in place of `original`, which has the same elements but costs more. Lowering sees only
+/// the one, and `vjp` only the other.
+inline Expr stand_in(const Expr& value, const Expr& original) { return alias(value, {original}); }
 
-/// An alias of `value`, the result of an operation that had no use for the elements of `unread`.
-/// A gradient still reaches them, as zeros.
+/// `value`, the result of an operation that had no use for the elements of `unread`.
 Expr ignoring(const Expr& value, std::vector<Expr> unread);
 
-/// Where the gradient of an alias goes: all of it to the first, if any, and zeros to the others.
-/// Null if `expr` is no alias.
+/// Those of an alias, or null if `expr` is none.
 const std::vector<Expr>* originals_of(const Expr& expr);
+
+/// Tells an alias from every other Expr with its Node.
+const void* identity_of(const Expr& expr);
 
 }  // namespace ixjit

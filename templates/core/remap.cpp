@@ -4,10 +4,19 @@
 
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
+#include "templates/core/put_back.hpp"
 #include "templates/core/shape.hpp"
 
 namespace ixjit {
 namespace {
+
+struct RemapRule {
+  CoordinateMap source;
+
+  Term operator()(Reader& in, const Coordinates& at) const {
+    return in.read(0, source(in.graph(), at));
+  }
+};
 
 /// The transpose of `remap`: zeros of `shape`, with each `g[at]` added at `source(at)`.
 Expr add_back(const Expr& g, const Dims& shape, const CoordinateMap& source) {
@@ -16,20 +25,9 @@ Expr add_back(const Expr& g, const Dims& shape, const CoordinateMap& source) {
     fail(ErrorKind::type, "vjp: this gradient is a sum, but {} can only be moved; use astype",
          name_of(g.dtype()));
   }
-  auto update = [source](Reader& in, const Coordinates& loops) {
-    return Scattered::Update{source(in.graph(), loops), in.read(1, loops)};
-  };
-  auto gradient = [source](const Expr& result, const Expr& outer,
-                           const std::vector<bool>&) -> Gradients {
-    return {std::nullopt, remap("vjp", outer, operand_of(result, 1).shape(), source)};
-  };
-  const Reduce add = g.dtype() == DType::boolean ? Reduce::amax : Reduce::add;
-  return make({"sum",
-               g.dtype(),
-               shape,
-               {uniform(g.dtype(), shape), g},
-               Scattered{g.shape(), update, add},
-               gradient});
+  Selection everything("sum", StridedView::whole(g.shape()));
+  everything.through.push_back({shape, source});
+  return added_at(g, everything);
 }
 
 CoordinateMap broadcast_map(const Dims& shape) {
@@ -70,10 +68,33 @@ Expr remap(std::string_view operation, const Expr& x, const Dims& shape, Coordin
     gradient =
         linear([source, from = x.shape()](const Expr& g) { return add_back(g, from, source); });
   }
-  auto element = [source = std::move(source)](Reader& in, const Coordinates& at) {
-    return in.read(0, source(in.graph(), at));
-  };
-  return make({operation, x.dtype(), shape, {x}, Mapped{std::move(element)}, std::move(gradient)});
+  return put_back(make({operation,
+                        x.dtype(),
+                        shape,
+                        {x},
+                        Mapped{RemapRule{std::move(source)}},
+                        std::move(gradient)}));
+}
+
+std::optional<Remap> remap_of(const Expr& expr) {
+  if (const auto* rule = element_rule<RemapRule>(expr)) {
+    return Remap{operand_of(expr, 0).shape(), rule->source};
+  }
+  const StridedView* view = view_read_by(expr);
+  if (view == nullptr) return std::nullopt;
+  return Remap{view->source, std::bind_front(&StridedView::to_source, *view)};
+}
+
+Coordinates all_of_shape(Graph& graph, const Dims& shape) {
+  Coordinates loops;
+  for (const std::int64_t extent : shape) loops.push_back(graph.loop(extent));
+  return loops;
+}
+
+Term position_in(Graph& graph, const Dims& shape, const Coordinates& at) {
+  Term position = graph.literal(0);
+  for (std::size_t axis = 0; axis < at.size(); ++axis) position = position * shape[axis] + at[axis];
+  return position;
 }
 
 Coordinates broadcast_coordinates(Graph& graph, const Dims& shape, const Coordinates& at,

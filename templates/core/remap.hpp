@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "templates/core/node.hpp"
@@ -11,6 +12,21 @@
 namespace ixjit {
 
 using CoordinateMap = std::function<Coordinates(Graph& graph, const Coordinates& at)>;
+
+/// A move: its element `at` is element `map(at)` of a tensor with the shape `source`.
+struct Remap {
+  Dims source;
+  CoordinateMap map;
+};
+
+/// What `expr` does to its operand, if it is a `remap` or a `viewed`.
+std::optional<Remap> remap_of(const Expr& expr);
+
+/// A new loop variable an axis, to learn what a map does. The shape has elements.
+Coordinates all_of_shape(Graph& graph, const Dims& shape);
+
+/// The row-major position of `at`.
+Term position_in(Graph& graph, const Dims& shape, const Coordinates& at);
 
 /// `x[source(at)]` for each `at` in `shape`. The map reaches every element of `x`, if any.
 /// Given no gradient, it has the general one: `g` added back to where it was read.

@@ -1,5 +1,6 @@
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
+#include "templates/core/put_back.hpp"
 #include "templates/core/remap.hpp"
 #include "templates/core/selection.hpp"
 #include "templates/core/shape.hpp"
@@ -43,10 +44,19 @@ Expr broadcast_values(const Expr& values, const Selection& selection) {
   return expand(reshaped(values, shape), target);
 }
 
-}  // namespace
+/// The values follow the indices.
+struct ScatterRule {
+  SelectionLayout layout;
+  bool adds_to_zeros;
 
-Expr scattered(const Expr& x, const Selection& selection, const Operand& values,
-               const ScatterOptions& options) {
+  Scattered::Update operator()(Reader& in, const Coordinates& loops) const {
+    auto [at, guard] = layout.locate(in, loops);
+    return {std::move(at), in.read(layout.lookups.size() + 1, loops), guard};
+  }
+};
+
+Expr make_scatter(const Expr& x, const Selection& selection, const Operand& values,
+                  const ScatterOptions& options, bool adds_to_zeros) {
   const SelectionLayout& layout = selection;
   require_reducible(layout.operation, x, options.reduce);
   const Expr updates =
@@ -55,30 +65,47 @@ Expr scattered(const Expr& x, const Selection& selection, const Operand& values,
   if (is_empty(x.shape()) || is_empty(layout.view.shape)) return ignoring(x, {updates});
 
   ScatterOptions how = options;
-  how.unique = options.unique || layout.unique || layout.lookups.empty();
+  how.unique = options.unique || layout.unique || layout.is_view();
   how = plainest(how, x.dtype());
   std::vector<Expr> operands = selection.operands(x);
-  const std::size_t values_operand = operands.size();
   operands.push_back(updates);
-
-  auto update = [layout, values_operand](Reader& in, const Coordinates& loops) {
-    auto [at, guard] = layout.locate(in, loops);
-    return Scattered::Update{std::move(at), in.read(values_operand, loops), guard};
-  };
 
   auto gradient = [layout, how](const Expr& result, const Expr& g,
                                 const std::vector<bool>& wanted) {
     Selection again(layout, result);
     again.unique = how.unique;
-    Gradients gradients(wanted.size());
-    if (wanted.front()) gradients.front() = scatter_x_gradient(result, g, again, how);
-    if (wanted.back()) gradients.back() = scatter_values_gradient(result, g, again, how);
-    return gradients;
+    return scatter_gradients(result, g, wanted, again, how);
   };
-  return make(
-      {layout.operation, x.dtype(), x.shape(), std::move(operands),
-       Scattered{layout.view.shape, std::move(update), how.reduce, how.include_self, how.unique},
-       std::move(gradient)});
+  Scattered rule{layout.view.shape, ScatterRule{layout, adds_to_zeros}, how.reduce,
+                 how.include_self, how.unique};
+  const Expr result = make({layout.operation, x.dtype(), x.shape(), std::move(operands),
+                            std::move(rule), std::move(gradient)});
+  return how.reduce == Reduce::assign ? put_back(result, selection) : result;
+}
+
+}  // namespace
+
+Expr scattered(const Expr& x, const Selection& selection, const Operand& values,
+               const ScatterOptions& options) {
+  return make_scatter(x, selection, values, options, /*adds_to_zeros=*/false);
+}
+
+Expr added_at(const Expr& g, const Selection& selection) {
+  if (selection.is_view()) return spread(selection.operation, g, selection.view);
+  return make_scatter(uniform(g.dtype(), selection.source()), selection, g,
+                      {.reduce = selection.unique ? Reduce::assign : Reduce::add},
+                      /*adds_to_zeros=*/true);
+}
+
+std::optional<Part> part_of(const Expr& expr) {
+  if (originals_of(expr) != nullptr) return std::nullopt;
+  if (const StridedView* view = spread_view_of(expr)) {
+    return Part{operand_of(expr, 0), Selection("slice_grad", *view)};
+  }
+  const auto* scatter = std::get_if<Scattered>(&expr.node()->rule);
+  const auto* rule = scatter == nullptr ? nullptr : scatter->update.target<ScatterRule>();
+  if (rule == nullptr || !rule->adds_to_zeros) return std::nullopt;
+  return Part{expr.node()->operands.back(), Selection(rule->layout, expr)};
 }
 
 }  // namespace ixjit

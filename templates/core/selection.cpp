@@ -60,7 +60,13 @@ bool SelectionLayout::is_guarded() const {
                              [](const Lookup& one) { return one.mode == IndexMode::skip; });
 }
 
-SelectionLayout::Place SelectionLayout::locate(Reader& in, const Coordinates& at) const {
+Coordinates SelectionLayout::beyond(Graph& graph, Coordinates at) const {
+  for (const Remap& move : through) at = move.map(graph, at);
+  return at;
+}
+
+SelectionLayout::Place SelectionLayout::locate(Reader& in, const Coordinates& at,
+                                               std::size_t first_index) const {
   Graph& graph = in.graph();
   Place place{view.to_source(graph, at)};
   const auto require = [&](Term condition) {
@@ -68,7 +74,7 @@ SelectionLayout::Place SelectionLayout::locate(Reader& in, const Coordinates& at
   };
   for (std::size_t k = 0; k < lookups.size(); ++k) {
     const auto& [axis, mode, shape, first, axes, is_sorted] = lookups[k];
-    Term index = in.read(k + 1, broadcast_coordinates(graph, shape, at, first));
+    Term index = in.read(first_index + k, broadcast_coordinates(graph, shape, at, first));
     if (is_sorted) index = graph.sorted(index);
     if (!axis) {
       require(index);
@@ -84,6 +90,7 @@ SelectionLayout::Place SelectionLayout::locate(Reader& in, const Coordinates& at
     place.at[*axis] = rest;
     if (mode == IndexMode::skip) require(graph.within(index, extent));
   }
+  place.at = beyond(graph, std::move(place.at));
   return place;
 }
 
@@ -138,6 +145,22 @@ void Selection::look_up_positions(std::size_t axis, std::size_t axes, const Expr
 void Selection::keep_where(const Expr& mask, std::size_t first) {
   indices.push_back(mask);
   lookups.push_back({std::nullopt, IndexMode::skip, mask.shape(), first});
+}
+
+Selection Selection::without_rows() const {
+  Selection narrowed = *this;
+  for (std::size_t axis = 0; through.empty() && axis < view.axes.size(); ++axis) {
+    const std::optional<std::size_t> along = view.axes[axis].along;
+    if (!along || view.axes[axis].range.length != view.source[axis]) continue;
+    const auto varies = [row = *along](const Lookup& one) {
+      return row >= one.first && row - one.first < one.shape.size() &&
+             one.shape[row - one.first] != 1;
+    };
+    if (std::ranges::any_of(lookups, varies)) continue;
+    narrowed.view.source[axis] = 1;
+    narrowed.view.narrow(axis, {});
+  }
+  return narrowed;
 }
 
 std::vector<Expr> Selection::operands(const Expr& x) const {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "templates/core/remap.hpp"
 #include "templates/core/view.hpp"
 
 namespace ixjit {
@@ -23,6 +24,8 @@ struct SelectionLayout {
     std::size_t first;
     std::size_t axes = 1;  ///< from `axis` on, through which the index counts in row-major order
     bool is_sorted = false;
+
+    friend bool operator==(const Lookup&, const Lookup&) = default;
   };
 
   struct Place {
@@ -34,11 +37,19 @@ struct SelectionLayout {
   StridedView view;
   std::vector<Lookup> lookups = {};
   bool unique = false;  ///< no element is selected twice
+  /// If the view's source is itself a move, the moves that lead from it to the tensor that is
+  /// meant.
+  std::vector<Remap> through = {};
 
+  /// The shape of that tensor, and where an element of the view's source lies in it.
+  const Dims& source() const { return through.empty() ? view.source : through.back().source; }
+  Coordinates beyond(Graph& graph, Coordinates at) const;
+
+  bool is_view() const { return lookups.empty() && through.empty(); }
   bool is_guarded() const;
 
-  /// Lookup `k` reads operand `k + 1`. The source has elements.
-  Place locate(Reader& in, const Coordinates& at) const;
+  /// The lookups read the operands from `first_index` on. The source has elements.
+  Place locate(Reader& in, const Coordinates& at, std::size_t first_index = 1) const;
 };
 
 struct Selection : SelectionLayout {
@@ -63,6 +74,10 @@ struct Selection : SelectionLayout {
   /// Leaves out the elements where `mask` is false.
   void keep_where(const Expr& mask, std::size_t first);
 
+  /// The same, in a tensor with an extent of 1 on each axis that is walked whole and along which no
+  /// index varies. What depends only on the indices, such as a count, is found there and broadcast.
+  Selection without_rows() const;
+
   /// `x`, then the indices: the first operands of a node that reads or writes the selection.
   std::vector<Expr> operands(const Expr& x) const;
 };
@@ -73,6 +88,9 @@ void require_index(std::string_view operation, const Expr& index);
 /// The selected elements of `x`. Those that are left out read `fill`.
 Expr gathered(const Expr& x, const Selection& selection, const Operand& fill = 0);
 
+/// If `expr` is a `gathered` or a `viewed`, what it selects of operand 0.
+std::optional<Selection> selection_read_by(const Expr& expr);
+
 /// `x` with the selected elements updated by `values`, which broadcasts to the selection.
 /// Of the options it reads `reduce`, `include_self` and `unique`.
 Expr scattered(const Expr& x, const Selection& selection, const Operand& values,
@@ -81,11 +99,19 @@ Expr scattered(const Expr& x, const Selection& selection, const Operand& values,
 /// The transpose of `gathered`: zeros, with `g` added at the selected elements.
 Expr added_at(const Expr& g, const Selection& selection);
 
-/// The gradients of `result = scattered(x, selection, values, options)`, for `x` and for `values`
-/// as broadcast.
-Expr scatter_x_gradient(const Expr& result, const Expr& g, const Selection& selection,
-                        const ScatterOptions& options);
-Expr scatter_values_gradient(const Expr& result, const Expr& g, const Selection& selection,
-                             const ScatterOptions& options);
+/// A gradient that is zero but for the selected elements, at which `g` is added.
+struct Part {
+  Expr g;
+  Selection selection;
+};
+
+/// If `expr` is an `added_at`, what it adds and where. An alias is never taken apart, since a later
+/// `vjp` may ask for its gradient.
+std::optional<Part> part_of(const Expr& expr);
+
+/// The gradients of `result = scattered(x, selection, values, options)`: the first is for `x`, and
+/// the last for `values` as broadcast.
+Gradients scatter_gradients(const Expr& result, const Expr& g, const std::vector<bool>& wanted,
+                            const Selection& selection, const ScatterOptions& options);
 
 }  // namespace ixjit

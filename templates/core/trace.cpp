@@ -36,7 +36,7 @@ Trace& Trace::current() {
 
 Expr Trace::input(std::size_t index, DType dtype, const Dims& shape, std::string name) {
   ensure(current_trace == this, "an input of a Trace that is not the current one");
-  return make({"input", dtype, shape, {}, Input{index}, {}, std::move(name)});
+  return make({"input", dtype, shape, {}, Input{index}, {}, {}, std::move(name)});
 }
 
 std::optional<std::string> Trace::name_of(const Expr& expr) const {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace ixjit {
@@ -40,6 +41,21 @@ class Trace {
   bool is_in_place() const { return is_in_place_; }
   void set_in_place(bool in_place) { is_in_place_ = in_place; }
 
+  /// While one lives, equal nodes are one, and an operation that changes nothing makes no alias.
+  /// That is for `vjp`, whose own values nobody can name, and keeps nested gradients small.
+  class Sharing {
+   public:
+    Sharing() : trace_(current()), outer_(std::exchange(trace_.shares_nodes_, true)) {}
+    Sharing(const Sharing&) = delete;
+    Sharing& operator=(const Sharing&) = delete;
+    ~Sharing() { trace_.shares_nodes_ = outer_; }
+
+   private:
+    Trace& trace_;
+    bool outer_;
+  };
+  bool shares_nodes() const { return shares_nodes_; }
+
   /// Every Checked node made so far, in order.
   const std::vector<Expr>& checks() const { return checks_; }
 
@@ -73,6 +89,8 @@ class Trace {
   std::size_t nodes_made_ = 0;
   bool has_unknowns_ = false;
   bool is_in_place_ = false;
+  bool shares_nodes_ = false;
+  std::unordered_multimap<std::size_t, Expr> shared_;  ///< by hash
   std::unordered_map<const Node*, Expr> counted_;
   std::unordered_map<const Node*, std::optional<Tally>> tallies_;
   std::vector<Expr> checks_;

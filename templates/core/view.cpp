@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
+#include "templates/core/put_back.hpp"
 #include "templates/core/remap.hpp"
 #include "templates/core/setting.hpp"
 #include "templates/core/shape.hpp"
@@ -13,7 +14,14 @@
 namespace ixjit {
 namespace {
 
-/// The rule of `spread`. It has a name so that `spread_view_of` can recognise it.
+struct ViewRule {
+  StridedView view;
+
+  Term operator()(Reader& in, const Coordinates& at) const {
+    return in.read(0, view.to_source(in.graph(), at));
+  }
+};
+
 struct SpreadRule {
   StridedView view;
   DType dtype;
@@ -113,13 +121,14 @@ Coordinates StridedView::to_source(Graph& graph, const Coordinates& at) const {
 
 Expr viewed(std::string_view operation, const Expr& x, const StridedView& view) {
   if (view.is_identity()) return alias(x);
-  auto element = [view](Reader& in, const Coordinates& at) {
-    return in.read(0, view.to_source(in.graph(), at));
-  };
-  return make(
-      {operation, x.dtype(), view.shape, {x}, Mapped{element}, linear([view](const Expr& g) {
-         return spread("slice_grad", g, view);
-       })});
+  Gradient gradient = linear([view](const Expr& g) { return spread("slice_grad", g, view); });
+  return put_back(
+      make({operation, x.dtype(), view.shape, {x}, Mapped{ViewRule{view}}, std::move(gradient)}));
+}
+
+const StridedView* view_read_by(const Expr& expr) {
+  const auto* rule = element_rule<ViewRule>(expr);
+  return rule == nullptr ? nullptr : &rule->view;
 }
 
 Expr spread(std::string_view operation, const Expr& x, const StridedView& view,
@@ -142,8 +151,7 @@ Expr spread(std::string_view operation, const Expr& x, const StridedView& view,
 }
 
 const StridedView* spread_view_of(const Expr& expr) {
-  const auto* mapped = std::get_if<Mapped>(&expr.node()->rule);
-  const auto* rule = mapped == nullptr ? nullptr : mapped->element.target<SpreadRule>();
+  const auto* rule = element_rule<SpreadRule>(expr);
   return rule == nullptr || rule->has_fill ? nullptr : &rule->view;
 }
 

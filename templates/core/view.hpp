@@ -21,6 +21,8 @@ struct Progression {
   std::int64_t lowest() const { return step > 0 ? start : start + step * (length - 1); }
   /// From the lowest to the highest, both included.
   std::int64_t span() const { return (step > 0 ? step : -step) * (length - 1) + 1; }
+
+  friend bool operator==(const Progression&, const Progression&) = default;
 };
 
 /// Python's `start:stop:step` on an axis. Each is `none` or a setting.
@@ -31,6 +33,8 @@ struct StridedView {
   struct Axis {
     Progression range = {};
     std::optional<std::size_t> along = {};  ///< the view's axis that walks it; else it stays put
+
+    friend bool operator==(const Axis&, const Axis&) = default;
   };
 
   Dims source;
@@ -52,10 +56,15 @@ struct StridedView {
 
   bool is_identity() const;
   Coordinates to_source(Graph& graph, const Coordinates& at) const;
+
+  friend bool operator==(const StridedView&, const StridedView&) = default;
 };
 
 /// The elements of `x` that are in `view`.
 Expr viewed(std::string_view operation, const Expr& x, const StridedView& view);
+
+/// If `expr` is a `viewed`, its view.
+const StridedView* view_read_by(const Expr& expr);
 
 /// The transpose of `viewed`: a tensor with `x` in `view`, and `fill`, by default zero, elsewhere.
 Expr spread(std::string_view operation, const Expr& x, const StridedView& view,

@@ -1,45 +1,23 @@
 // The gradients of each reduction. They are built of gathers and scatters, so `vjp` nests.
 
-#include <limits>
-
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
 #include "templates/core/elementwise.hpp"
 #include "templates/core/remap.hpp"
 #include "templates/core/selection.hpp"
 #include "templates/core/shape.hpp"
+#include "templates/gradients/product.hpp"
 
 namespace ixjit {
 namespace {
 
-// A NaN factor both vanishes and explodes.
-Expr vanishes(const Expr& factor) { return is_result(factor, full(Dims{}, 0, factor.dtype())); }
-Expr explodes(const Expr& factor) { return factor * 0 != 0; }
-
-/// Such factors give way to their sign.
-Expr made_regular(const Expr& factor) {
-  const Expr sign =
-      is_complex(factor.dtype()) ? full(Dims{}, 1, factor.dtype()) : where(factor < 0, -1.0, 1.0);
-  return where(vanishes(factor) | explodes(factor), sign, factor);
-}
-
-/// Of an f64 or a c128, whose larger part stands for it.
-Expr magnitude(const Expr& x) {
-  if (!is_complex(x.dtype())) return maximum(x, -x);
-  const Expr imaginary = astype(x * Scalar(Scalar::Complex{0, 1}), DType::f64);
-  return maximum(magnitude(astype(x, DType::f64)), magnitude(imaginary));
-}
-
-Expr is_normal(const Expr& x) {
-  using Limits = std::numeric_limits<double>;
-  return (magnitude(x) >= Limits::min()) & (magnitude(x) <= Limits::max());
-}
-
-/// One scatter, and what its two gradients have in common.
+/// One scatter and the gradient of its result, with what its two gradients have in common.
 class ScatterBackward {
  public:
-  ScatterBackward(const Expr& result, const Selection& selection, const ScatterOptions& options)
+  ScatterBackward(const Expr& result, const Expr& g, const Selection& selection,
+                  const ScatterOptions& options)
       : result_(result),
+        g_(g),
         x_(operand_of(result, 0)),
         values_(result.node()->operands.back()),
         selection_(selection),
@@ -50,154 +28,133 @@ class ScatterBackward {
          selection.operation, type_name(result));
   }
 
-  Expr for_x(const Expr& g) const {
+  Expr for_x() {
     if (options_.reduce == Reduce::assign || !options_.include_self) {
-      return scattered(g, selection_, 0);
+      return scattered(g_, selection_, 0);
     }
     switch (options_.reduce) {
       case Reduce::add:
-        return g;
+        return g_;
       case Reduce::mean:
-        return shared_among(g, participants());
+        return share();
       case Reduce::mul:
-        return narrow(widen(g) *
-                      conjugated(product_of(widen(everywhere(1, g.dtype())), widen(values_))));
+        return narrow(widened(g_) * conjugated(product_of_values()));
       default:
-        return where(is_result(x_, result_), shared_among(g, winners()), 0);
+        return where(is_result(x_, result_), share(), 0);
     }
   }
 
-  Expr for_values(const Expr& g) const {
+  Expr for_values() {
     switch (options_.reduce) {
       case Reduce::assign:
-        return selection_.unique ? at_updates(g) : where(is_last_writer(), at_updates(g), 0);
+        return selection_.unique ? at_updates(g_) : where(is_last_writer(), at_updates(g_), 0);
       case Reduce::add:
-        return at_updates(g);
+        return at_updates(g_);
       case Reduce::mean:
-        return at_updates(shared_among(g, participants()));
+        return at_updates(share());
       case Reduce::mul:
-        return narrow(at_updates(widen(g)) * conjugated(other_factors()));
+        return narrow(at_updates(widened(g_)) * conjugated(other_factors()));
       default:
-        return where(is_winning_value(), at_updates(shared_among(g, winners())), 0);
+        return where(is_winning_value(), at_updates(share()), 0);
     }
   }
 
  private:
-  /// Products are taken in double precision, where the factors of narrower dtypes rarely overflow.
-  static Expr widen(const Expr& x) {
-    return astype(x, is_complex(x.dtype()) ? DType::c128 : DType::f64);
-  }
   Expr narrow(const Expr& x) const { return astype(x, result_.dtype()); }
 
   Expr at_updates(const Expr& x) const { return gathered(x, selection_); }
-  Expr everywhere(const Scalar& number, DType dtype) const {
-    return full(x_.shape(), number, dtype);
+
+  /// `values` reduced into a tensor that starts as `start` everywhere.
+  static Expr reduced(const Selection& selection, const Scalar& start, const Expr& values,
+                      Reduce reduce) {
+    return scattered(full(selection.source(), start, values.dtype()), selection, values,
+                     {.reduce = reduce});
   }
 
-  Expr count_onto(const Expr& start, const Expr& flags) const {
-    return scattered(start, selection_, astype(flags, DType::i64), {.reduce = Reduce::add});
+  Expr is_last_writer() const {
+    const Selection updates = selection_.without_rows();
+    const Expr turn = reshaped(arange(element_count(updates.view.shape)), updates.view.shape);
+    return gathered(reduced(updates, -1, turn, Reduce::amax), updates) == turn;
   }
 
-  Expr product_of(const Expr& start, const Expr& factors) const {
-    return scattered(start, selection_, factors, {.reduce = Reduce::mul});
-  }
-
-  Expr shared_among(const Expr& g, const Expr& count) const {
-    const DType dtype = computing_dtype(g.dtype());
-    return narrow(astype(g, dtype) / astype(maximum(count, 1), dtype));
-  }
-
-  Expr is_last_writer() const { return is_last_among(uniform(DType::boolean, {}, {1})); }
-
-  /// For each update, whether it is the last one at its element that has the flag.
-  Expr is_last_among(const Expr& flags) const {
-    const Expr turn = reshaped(arange(element_count(values_.shape())), values_.shape());
-    const Expr last = scattered(everywhere(-1, DType::i64), selection_, where(flags, turn, -1),
-                                {.reduce = Reduce::amax});
-    return at_updates(last) == turn;
+  /// What each of those who share the gradient of an element gets.
+  const Expr& share() {
+    if (share_) return *share_;
+    const Expr count = options_.reduce == Reduce::mean ? participants() : winners();
+    const DType dtype = computing_dtype(g_.dtype());
+    return share_.emplace(narrow(astype(g_, dtype) / astype(maximum(count, 1), dtype)));
   }
 
   Expr participants() const {
-    return count_onto(everywhere(options_.include_self, DType::i64), uniform(DType::i64, {}, {1}));
+    return reduced(selection_.without_rows(), options_.include_self, uniform(DType::i64, {}, {1}),
+                   Reduce::add);
   }
 
-  Expr is_winning_value() const { return is_result(values_, at_updates(result_)); }
-
-  Expr winners() const {
-    const Expr start = options_.include_self ? astype(is_result(x_, result_), DType::i64)
-                                             : everywhere(0, DType::i64);
-    return count_onto(start, is_winning_value());
+  const Expr& is_winning_value() {
+    return is_winning_ ? *is_winning_
+                       : is_winning_.emplace(is_result(values_, at_updates(result_)));
   }
 
-  Expr start_factor() const {
-    const Expr x = widen(x_);
-    return options_.include_self ? x : everywhere(1, x.dtype());
+  Expr winners() {
+    const Expr count = reduced(selection_, 0, astype(is_winning_value(), DType::i64), Reduce::add);
+    return options_.include_self ? count + astype(is_result(x_, result_), DType::i64) : count;
   }
 
-  /// For each update, whether another factor at its element is of that kind.
-  Expr another_factor(Expr (*is_kind)(const Expr&)) const {
-    const Expr flag = is_kind(widen(values_));
-    const Expr count = count_onto(astype(is_kind(start_factor()), DType::i64), flag);
-    return at_updates(count) > astype(flag, DType::i64);
+  /// Each value alone, and those at each element together.
+  const Product& factors() { return factors_ ? *factors_ : factors_.emplace(Product::of(values_)); }
+  const Product& products() {
+    if (products_) return *products_;
+    return products_.emplace(factors().mapped(
+        [&](const Expr& part) { return reduced(selection_, 1, part, Reduce::mul); },
+        [&](const Expr& part) { return reduced(selection_, 0, part, Reduce::add); }));
   }
 
-  /// For each update, `start` times the other `values` at its element. All are finite and not zero.
-  Expr regular_others(const Expr& start, const Expr& values) const {
-    const Expr whole = at_updates(product_of(start, values));
-    // From outside the range of f64, no one factor leads back into that of a narrower dtype.
-    if (values.dtype() != values_.dtype()) return whole / values;
-
-    // For when it is out of range, take it again without the pivot, which pulls it furthest out.
-    const Expr is_small = magnitude(whole) < 1;
-    const Expr pull = where(is_small, -magnitude(values), magnitude(values));
-    const Expr strongest = scattered(everywhere(0, DType::f64), selection_, pull,
-                                     {.reduce = Reduce::amax, .include_self = false});
-    const Expr is_pivot = is_last_among(pull == at_updates(strongest));
-    const Expr one = everywhere(1, values.dtype());
-    const Expr pivot = at_updates(product_of(one, where(is_pivot, values, 1)));
-    const Expr rest = at_updates(product_of(start, where(is_pivot, 1, values)));
-
-    // Without a value that pulls the other way, it is only further out.
-    const Expr pulls_out = (magnitude(values) < 1) == is_small;
-    return where(pulls_out & ~is_normal(whole), rest * (pivot / values), whole / values);
+  Expr product_of_values() {
+    const Expr plain = reduced(selection_, 1, widened(values_), Reduce::mul);
+    if (selection_.unique || !factors().scaled) return plain;
+    return stand_in(products().value(), plain);
   }
 
-  /// For each update, the product of the other factors at its element. Only a finite one that is
-  /// not zero can be divided out again, so zeros and infinities are counted instead.
-  Expr other_factors() const {
-    const Expr values = widen(values_);
-    if (selection_.unique) return at_updates(start_factor());
-    const Expr regular = regular_others(made_regular(start_factor()), made_regular(values));
-    const Expr finite = where(another_factor(vanishes), 0, regular);
-    const Expr others =
-        where(another_factor(explodes), finite * std::numeric_limits<double>::infinity(), finite);
-    return elementwise(
-        "mul", others.dtype(), {others, values},
-        [](Graph&, const Terms& terms) { return terms[0]; },
-        [](const Expr&, const Expr&, std::size_t) -> std::optional<Expr> {
-          fail(ErrorKind::value,
-               "vjp: the gradient of the values of a scatter with reduce='mul' cannot be "
-               "differentiated again, since the result would be wrong at zeros");
-        });
+  /// For each update, the product of the other factors at its element.
+  Expr other_factors() {
+    if (selection_.unique) return at_updates(widened(x_));
+    const auto pick = [&](const Expr& part) { return at_updates(part); };
+    Product others = products().mapped(pick, pick).without(factors());
+    if (options_.include_self) others = others.times(Product::of(at_updates(x_)));
+
+    const Expr value = others.value();
+    const auto refuse = [](const Expr&, const Expr&, const std::vector<bool>&) -> Gradients {
+      fail(ErrorKind::value,
+           "vjp: the gradient of the values of a scatter with reduce='mul' cannot be "
+           "differentiated again, since the result would be wrong at zeros");
+    };
+    const auto same = [](Reader& in, const Coordinates& at) { return in.read(0, at); };
+    return make({"mul", value.dtype(), value.shape(), {value}, Mapped{same}, refuse});
   }
 
   const Expr& result_;
+  const Expr& g_;
   const Expr& x_;
   const Expr& values_;
   const Selection& selection_;
   const ScatterOptions& options_;
+
+  std::optional<Expr> share_;
+  std::optional<Expr> is_winning_;
+  std::optional<Product> factors_;
+  std::optional<Product> products_;
 };
 
 }  // namespace
 
-Expr scatter_x_gradient(const Expr& result, const Expr& g, const Selection& selection,
-                        const ScatterOptions& options) {
-  return ScatterBackward(result, selection, options).for_x(g);
-}
-
-Expr scatter_values_gradient(const Expr& result, const Expr& g, const Selection& selection,
-                             const ScatterOptions& options) {
-  return ScatterBackward(result, selection, options).for_values(g);
+Gradients scatter_gradients(const Expr& result, const Expr& g, const std::vector<bool>& wanted,
+                            const Selection& selection, const ScatterOptions& options) {
+  ScatterBackward backward(result, g, selection, options);
+  Gradients gradients(wanted.size());
+  // The values' comes first, since it reads what that of `x` may overwrite.
+  if (wanted.back()) gradients.back() = backward.for_values();
+  if (wanted.front()) gradients.front() = backward.for_x();
+  return gradients;
 }
 
 }  // namespace ixjit

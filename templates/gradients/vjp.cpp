@@ -10,19 +10,13 @@
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
 #include "templates/core/elementwise.hpp"
-#include "templates/core/node.hpp"
+#include "templates/core/selection.hpp"
 #include "templates/core/shape.hpp"
 #include "templates/core/trace.hpp"
 #include "templates/gradients/sum.hpp"
 
 namespace ixjit {
 namespace {
-
-/// Tells an alias from its original, although they share a Node.
-const void* identity_of(const Expr& expr) {
-  if (const std::vector<Expr>* originals = originals_of(expr)) return originals;
-  return expr.node().get();
-}
 
 /// The tensors that a gradient of `expr` flows to.
 std::span<const Expr> sources_of(const Expr& expr) {
@@ -33,14 +27,14 @@ std::span<const Expr> sources_of(const Expr& expr) {
 class Backward {
  public:
   Backward(const std::vector<Expr>& ys, const std::vector<Expr>& wrt) {
-    for (const Expr& x : wrt) state_of(x).is_needed = true;
+    for (const Expr& x : wrt) state_of(x).is_asked_for = true;
     for (const Expr& y : ys) visit(y);
   }
 
-  /// The alias keeps the user's own `g` in the result, for an outer `vjp` to find.
+  /// The user's own `g` must stay whole in the result, for an outer `vjp` to find.
   void seed(const Expr& y, const Expr& g) {
     state_of(y).is_reached = true;
-    state_of(y).gradients.push_back(alias(g));
+    state_of(y).gradients.push_back(part_of(g) ? alias(g, {g}) : g);
   }
 
   std::vector<std::optional<Expr>> gradients_of(const std::vector<Expr>& xs) {
@@ -58,15 +52,19 @@ class Backward {
  private:
   struct State {
     bool is_visited = false;
-    bool is_needed = false;   ///< it is one of `wrt`, or depends on one
-    bool is_reached = false;  ///< it has a gradient, if only one of zeros
+    bool is_asked_for = false;  ///< it is one of `wrt`
+    bool is_needed = false;     ///< it is that, or depends on one
+    bool is_reached = false;    ///< it has a gradient, if only one of zeros
+    bool repeats = false;       ///< it is a chain of moves, of which one repeats elements
     std::vector<Expr> gradients;
   };
 
   std::optional<Expr> gradient_of(const Expr& x) {
     const State& state = state_of(x);
     if (!state.is_reached) return std::nullopt;
-    return state.gradients.empty() ? uniform(x.dtype(), x.shape()) : alias(state.gradients.front());
+    const Expr g =
+        state.gradients.empty() ? uniform(x.dtype(), x.shape()) : state.gradients.front();
+    return alias(g, {g});
   }
 
   State& state_of(const Expr& expr) { return states_[identity_of(expr)]; }
@@ -83,10 +81,31 @@ class Backward {
         enter(sources_of(expr)[next]);
         continue;
       }
-      if (std::ranges::count(wanted_sources(expr), true) > 0) state_of(expr).is_needed = true;
-      if (state_of(expr).is_needed) order_.push_back(&expr);
+      State& state = state_of(expr);
+      state.is_needed = state.is_asked_for || std::ranges::count(wanted_sources(expr), true) > 0;
+      state.repeats = state.is_needed && !state.is_asked_for && repeats(expr);
+      if (state.is_needed) order_.push_back(&expr);
       path.pop_back();
     }
+  }
+
+  bool repeats(const Expr& expr) {
+    const bool is_move = originals_of(expr) != nullptr || remap_of(expr);
+    if (!is_move || Trace::current().has_unknowns()) return false;
+    const Expr& source = sources_of(expr).front();
+    return state_of(source).repeats || element_count(expr.shape()) > element_count(source.shape());
+  }
+
+  /// Maps compose before a gradient is taken, so that of a few windows visits only those.
+  bool pass_parts_back(const Expr& expr) {
+    const std::vector<Expr>& received = state_of(expr).gradients;
+    const auto sent =
+        originals_of(expr) != nullptr ? std::optional(received) : sent_through(expr, received);
+    if (!sent) return false;
+    State& source = state_of(sources_of(expr).front());
+    source.is_reached = true;
+    source.gradients.insert(source.gradients.end(), sent->begin(), sent->end());
+    return true;
   }
 
   std::vector<bool> wanted_sources(const Expr& expr) {
@@ -102,7 +121,7 @@ class Backward {
       if (is_inexact(source.dtype())) state_of(source).is_reached = true;
     }
     std::vector<Expr>& received = state_of(expr).gradients;
-    if (received.empty()) return;
+    if (received.empty() || (state_of(expr).repeats && pass_parts_back(expr))) return;
     const Expr g = sum_gradients(received);
     received = {g};
 
@@ -156,6 +175,7 @@ std::vector<std::optional<Expr>> gradients_or_none(const Argument& y, const Argu
   if (gs.size() != ys.size()) {
     fail(ErrorKind::value, "vjp: y holds {} tensors, but g holds {}", ys.size(), gs.size());
   }
+  const Trace::Sharing sharing;
   Backward backward(ys, xs);
   for (std::size_t k = 0; k < ys.size(); ++k) {
     if (gs[k].kind() != Argument::Kind::none) backward.seed(ys[k], read_seed(ys[k], gs[k]));
@@ -164,6 +184,8 @@ std::vector<std::optional<Expr>> gradients_or_none(const Argument& y, const Argu
 }
 
 }  // namespace
+
+Expr stop_gradient(const Expr& x) { return alias(x, {}); }
 
 std::vector<Expr> vjp(const Argument& y, const Argument& wrt, const Argument& g) {
   const std::vector<std::optional<Expr>> found = gradients_or_none(y, wrt, g);

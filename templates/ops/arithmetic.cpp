@@ -5,6 +5,7 @@
 #include "templates/core/elementwise.hpp"
 #include "templates/core/number.hpp"
 #include "templates/core/shape.hpp"
+#include "templates/core/trace.hpp"
 
 namespace ixjit {
 namespace {
@@ -101,8 +102,12 @@ Expr binary_operand(std::string_view name, Op op, const Operand& operand, DType 
 Expr binary(std::string_view name, Op op, const Operand& a, const Operand& b, bool swaps = false) {
   const DType dtype = common_dtype(name, a, b, /*may_widen=*/true);
   require_operator(name, op, dtype);
-  const Expr left = binary_operand(name, op, a, dtype, /*is_right=*/false);
-  const Expr right = binary_operand(name, op, b, dtype, /*is_right=*/true);
+  Expr left = binary_operand(name, op, a, dtype, /*is_right=*/false);
+  Expr right = binary_operand(name, op, b, dtype, /*is_right=*/true);
+  const bool commutes = op == Op::add || op == Op::multiply;
+  if (commutes && Trace::current().shares_nodes() && right.node()->serial < left.node()->serial) {
+    std::swap(left, right);
+  }
 
   ElementGradient gradient;
   if (!is_comparison(op) && dtype != DType::boolean) {

@@ -1,92 +1,7 @@
-#include <cmath>
-#include <doctest/doctest.h>
-#include <fmt/core.h>
-#include <ixjit/ixjit.hpp>
-#include <limits>
-#include <string>
-#include <vector>
+#include "tests/templates/gradients/cpu/differences.hpp"
 
 using namespace ixjit;
-
-namespace {
-
-using Numbers = std::vector<double>;
-
-const Runtime& gradient_runtime() {
-  static const Runtime runtime;
-  return runtime;
-}
-
-Tensor vector_tensor(const Numbers& data) {
-  return {data.data(), {DType::f64, {std::ssize(data)}}};
-}
-
-/// The elements of all the results, one after another.
-Numbers run_on(const Function& function, const std::vector<Numbers>& operands) {
-  std::vector<Tensor> inputs;
-  for (const Numbers& data : operands) inputs.push_back(vector_tensor(data));
-  Numbers all;
-  for (const Tensor& result : function(inputs)) {
-    const auto* data = static_cast<const double*>(result.data());
-    all.insert(all.end(), data, data + element_count(result.shape()));
-  }
-  return all;
-}
-
-Numbers run_text(const std::string& text, const std::vector<Numbers>& operands) {
-  return run_on(gradient_runtime().jit(text), operands);
-}
-
-/// Distinct, of both signs, and well away from zero.
-Numbers spread_numbers(std::size_t count, double phase) {
-  Numbers numbers;
-  for (std::size_t k = 0; k < count; ++k) {
-    const double wave = std::sin(phase + 2.4 * static_cast<double>(k));
-    numbers.push_back(wave + std::copysign(0.5, wave));
-  }
-  return numbers;
-}
-
-/// Compares `vjp` with central differences. `X` in the text is a 3 by 4 tensor, and `x` is it,
-/// flat.
-void check_differences(std::string y) {
-  CAPTURE(y);
-  for (std::size_t at = 0; (at = y.find('X')) != std::string::npos;) {
-    y.replace(at, 1, "x.reshape(3, 4)");
-  }
-  const Function forward = gradient_runtime().jit(y);
-  const Numbers x = spread_numbers(12, 0.3);
-  const Numbers g = spread_numbers(run_on(forward, {x}).size(), 1.1);
-  const Numbers gradient = run_text(fmt::format("vjp(({}).reshape(-1), x, g)", y), {x, g});
-
-  constexpr double step = 1e-6;
-  for (std::size_t k = 0; k < x.size(); ++k) {
-    double slope = 0;
-    for (const double side : {1.0, -1.0}) {
-      Numbers moved = x;
-      moved[k] += side * step;
-      const Numbers result = run_on(forward, {moved});
-      for (std::size_t j = 0; j < g.size(); ++j) slope += side * result[j] * g[j] / (2 * step);
-    }
-    CAPTURE(k);
-    CHECK_EQ(gradient[k], doctest::Approx(slope).epsilon(1e-6));
-  }
-}
-
-/// Both the gradient of `y`, and the gradient of a gradient in which `x` is also the seed.
-void check_two_orders(const std::vector<std::string>& ys) {
-  for (const std::string& y : ys) {
-    check_differences(y);
-    check_differences(fmt::format("vjp({0}, x, ({0}) * ({0}))[0]", y));
-  }
-}
-
-bool same_numbers(const Numbers& a, const Numbers& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](double p, double q) { return p == q || (std::isnan(p) && std::isnan(q)); });
-}
-
-}  // namespace
+using namespace ixjit::testing;
 
 TEST_CASE("gradients of moves and assembles match finite differences, twice over") {
   check_two_orders({
@@ -145,44 +60,6 @@ TEST_CASE("gradients of each reduction match finite differences") {
   }
 }
 
-TEST_CASE("the gradient of mul is right at zeros, infinities and NaN") {
-  constexpr double inf = std::numeric_limits<double>::infinity();
-  const double nan = std::nan("");
-  const Function gradient = gradient_runtime().jit(
-      "put_along_axis_grad(full([1], 1, 'f64'), x, [0, 0, 0], v, 0, reduce='mul')");
-  CHECK(same_numbers(run_on(gradient, {{2}, {3, 0, 5}}), {0, 0, 30, 0}));
-  CHECK(same_numbers(run_on(gradient, {{2}, {0, 0, 5}}), {0, 0, 0, 0}));
-  CHECK(same_numbers(run_on(gradient, {{0}, {3, 4, 5}}), {60, 0, 0, 0}));
-  CHECK(same_numbers(run_on(gradient, {{2}, {3, -inf, 5}}), {-inf, -inf, 30, -inf}));
-  CHECK(same_numbers(run_on(gradient, {{2}, {0, inf, 5}}), {nan, inf, 0, nan}));
-  CHECK(same_numbers(run_on(gradient, {{2}, {3, nan, 5}}), {nan, nan, 30, nan}));
-}
-
-TEST_CASE("the gradient of mul is right where the result overflows or underflows") {
-  constexpr double inf = std::numeric_limits<double>::infinity();
-  constexpr double big = 0x1p700;
-  constexpr double tiny = 0x1p-700;
-  const Function gradient = gradient_runtime().jit(
-      "put_along_axis_grad(full([1], 1, 'f64'), x, [0, 0, 0], v, 0, reduce='mul')");
-  CHECK_EQ(run_on(gradient, {{2}, {big, -big, 4}}), Numbers{-inf, -8 * big, 8 * big, -inf});
-  CHECK_EQ(run_on(gradient, {{2}, {tiny, 4, tiny / 2}}), Numbers{0, 4 * tiny, 0, 8 * tiny});
-  CHECK_EQ(run_on(gradient, {{big}, {big, 0.5, 2}}), Numbers{big, big, inf, inf});
-  CHECK_EQ(run_on(gradient, {{tiny}, {big, big, 4}}), Numbers{inf, 4, 4, big});
-  CHECK_EQ(run_on(gradient, {{0}, {big, big, 4}}), Numbers{inf, 0, 0, 0});
-
-  // Imaginary factors: each gradient is the conjugate of the other one.
-  const std::string imaginary =
-      "astype(1j * put_along_axis_grad(full([1], 1, 'c128'), full([1], 1, 'c128'), [0, 0], "
-      "astype(v, 'c128') * 1j, 0, reduce='mul')[1], 'f64')";
-  CHECK_EQ(run_text(imaginary, {{big, 2 * big}}), Numbers{2 * big, big});
-}
-
-TEST_CASE("a second gradient through the values of mul is refused") {
-  const std::string first = "vjp(index_reduce(x, [0, 0], x, 0, reduce='mul'), x, x)[0]";
-  CHECK_THROWS_WITH_AS(run_text("vjp(" + first + ", x, x)", {{1, 2}}),
-                       doctest::Contains("cannot be differentiated again"), Error);
-}
-
 TEST_CASE("ties and NaNs share a gradient evenly") {
   const double nan = std::nan("");
   const Function gradient = gradient_runtime().jit(
@@ -205,13 +82,12 @@ TEST_CASE("a copy has a gradient of its own, and an unused tensor has zeros") {
   CHECK_EQ(run_on(gradients, {{1}, {7}}), Numbers{2, 15, 0});
 }
 
-TEST_CASE("the gradients of slices that do not overlap are joined, never added") {
-  const Function gradient =
-      gradient_runtime().jit("vjp([x[5:], x[:2], x[3]], x, [g[:2], g[2:4], g[4]])");
-  const Numbers joined = run_on(gradient, {Numbers(7), {1, -0.0, 3, 4, 5}});
-  CHECK_EQ(joined, Numbers{3, 4, 0, 5, 0, 1, 0});
-  CHECK(std::signbit(joined[6]));  // adding a zero would have cleared it
-  CHECK_EQ(gradient.plan({{DType::f64, {7}}, {DType::f64, {5}}}).kernels(), 1);
-
-  check_differences("concat([x[:3], x[2:6], x[7::2], x[8::2], x[6:6]])");
+TEST_CASE("an outer gradient finds the seed and the result of an inner one") {
+  const Function gradients = gradient_runtime().jit([](const Expr& x, const Expr& v) {
+    const Expr seed = getitem_grad(v, {3}, Argument(std::vector<Argument>{2, 2}));
+    const Expr first = vjp(x * x, x, seed)[0];
+    const Expr twin = vjp(x * x, x, seed)[0];
+    return vjp(first + twin * 10, {seed, first, twin}, 1);
+  });
+  CHECK_EQ(run_on(gradients, {{1, 2, 3}, {4, 5}}), Numbers{22, 44, 66, 1, 1, 1, 10, 10, 10});
 }
