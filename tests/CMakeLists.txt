@@ -45,7 +45,7 @@ foreach(target ixjit_test_support ixjit_tests)
     ${target} PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS IXJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                       IXJIT_WITH_CPU=$<BOOL:${IXJIT_CPU}> IXJIT_WITH_CUDA=$<BOOL:${IXJIT_CUDA}>)
 endforeach()
-if(NOT IXJIT_TEST_FOLDERS OR IXJIT_TEST_FOLDERS MATCHES "end_to_end|machines|support")
+if(NOT IXJIT_TEST_FOLDERS OR IXJIT_TEST_FOLDERS MATCHES "end_to_end|machines|support|templates")
   target_link_libraries(ixjit_tests PRIVATE ixjit_test_support)
 endif()
 if(sources MATCHES "(^|;)tools/")

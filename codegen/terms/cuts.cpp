@@ -10,9 +10,6 @@
 namespace ixjit {
 namespace {
 
-/// More boxes than this from one division cost more than the division does.
-constexpr std::int64_t most_crossings = 8;
-
 /// Coordinates of real tensors are far below this, and what is below it cannot overflow here.
 constexpr std::int64_t largest_coordinate = std::int64_t{1} << 60;
 

@@ -10,6 +10,9 @@
 
 namespace ixjit {
 
+/// More boxes than this from one division cost more than the division does.
+inline constexpr std::int64_t most_crossings = 8;
+
 /// The steps of `loop`, in order, at which a comparison or clamp among `terms` is newly decided
 /// or undecided.
 std::vector<std::int64_t> comparison_cuts(std::span<const Term> terms, Term loop);

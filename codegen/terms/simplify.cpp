@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <utility>
 
+#include "base/arithmetic.hpp"
 #include "codegen/ir/analysis.hpp"
 #include "codegen/ir/loops.hpp"
 #include "codegen/terms/cuts.hpp"
@@ -65,7 +67,13 @@ Term as_opaque(Term value) {
 /// An Assignment's `loops` are those still to be placed.
 class BoxSplitter {
  public:
-  explicit BoxSplitter(Term value) : spare_boxes_(terms_under({&value, 1}).size()) {}
+  explicit BoxSplitter(const Assignment& whole) {
+    const std::vector<Term> terms = terms_under({&whole.value, 1});
+    spare_boxes_ = terms.size();
+    reads_destination_ = whole.at && std::ranges::any_of(terms, [&](Term term) {
+                           return contact_of(whole, term) != Contact::none;
+                         });
+  }
 
   void place(Assignment box, double budget, Nest& parent) {
     std::erase_if(box.loops, [](Term loop) { return (*loop.graph)[loop].op != Op::loop; });
@@ -145,22 +153,53 @@ class BoxSplitter {
     statement.destination.pointer = box.destination;
     if (!box.at) return;
     statement.at = encoder.address(box.at, statement.destination.pointer);
-    statement.in_place = std::ranges::any_of(statement.code, [&](const Instruction& load) {
-      return load.op == Op::load && load.address.pointer.same_tensor(box.destination);
+    if (!reads_destination_) return;
+    statement.in_place = std::ranges::any_of(terms_under({&box.value, 1}), [&](Term term) {
+      return contact_of(box, term) != Contact::none;
     });
   }
 
   std::vector<Term> enclosing_;
   std::size_t spare_boxes_;
+  bool reads_destination_;
 };
 
 }  // namespace
+
+Contact contact_of(const Assignment& assignment, Term load) {
+  const Graph& graph = *load.graph;
+  const TermData& data = graph[load];
+  if (data.op != Op::load || !data.pointer.same_tensor(assignment.destination)) {
+    return Contact::none;
+  }
+  const std::int64_t size = size_of(data.dtype);
+  if (data.pointer != assignment.destination || size != size_of(graph[assignment.value].dtype)) {
+    return Contact::any;
+  }
+  if (data.operands[0] == assignment.at) return Contact::own_element;
+
+  const Range read = graph[data.operands[0]].range;
+  const Range written = graph[assignment.at].range;
+  if (read.high <= written.low - size || read.low >= written.high + size) return Contact::none;
+
+  // They may also take turns, as two columns do.
+  const Linear from = graph.linear(data.operands[0]);
+  const Linear to = graph.linear(assignment.at);
+  std::int64_t period = 0;
+  for (const Linear* offset : {&from, &to}) {
+    for (const Addend& addend : offset->addends) period = std::gcd(period, addend.factor);
+  }
+  if (period == 0) return Contact::any;
+  const std::int64_t apart =
+      floor_mod(floor_mod(from.constant, period) - floor_mod(to.constant, period), period);
+  return apart >= size && apart <= period - size ? Contact::none : Contact::any;
+}
 
 Move simplify(std::span<const Assignment> assignments) {
   Nest root;
   for (Assignment assignment : assignments) {
     order_by_destination(assignment);
-    BoxSplitter(assignment.value).place(assignment, box_budget, root);
+    BoxSplitter(assignment).place(assignment, box_budget, root);
   }
   for (Statement& statement : root.statements) {
     insert_loop(statement.code, 0);

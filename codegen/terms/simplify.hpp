@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,10 @@ struct Assignment {
   Term at = {};  ///< in bytes, and affine in the loops. None: the value is there for its checks
   Pointer destination = {};
 };
+
+/// What a load may read of the elements that an assignment writes through the same tensor.
+enum class Contact : std::uint8_t { none, own_element, any };
+Contact contact_of(const Assignment& assignment, Term load);
 
 /// Finds the affine boxes: splits loops to remove divisions and boxes to remove selects, then
 /// orders, merges and shares the loops, and reduces the dtype of a plain move to a width.

@@ -21,24 +21,35 @@ const IndexCheck& check_at(std::span<const IndexCheck> checks, std::int64_t posi
 
 }  // namespace
 
-CheckList::CheckList(std::span<const Node* const> nodes, Program& program) {
+CheckList::CheckList(std::span<const Node* const> nodes, const Fates& fates, Program& program)
+    : program_(program) {
   std::int64_t next = 0;
   for (const Node* node : nodes) {
     const auto* checked = std::get_if<Checked>(&node->rule);
     if (checked == nullptr || is_empty(node->shape)) continue;
     const Expr& index = node->operands[0];
-    nodes_.push_back(node);
-    first_positions_[node] = next;
+    const Dims& shape = fates[*node].varying;
+    numbers_[node] = program.checks.size();
     program.checks.push_back({next,
                               checked->operation,
                               Trace::current().name_of(index).value_or(""),
-                              {index.dtype(), index.shape()},
+                              {index.dtype(), shape},
                               checked->axis,
                               checked->extents});
-    const std::optional<std::int64_t> end = checked_add(next, element_count(node->shape));
+    const std::optional<std::int64_t> end = checked_add(next, element_count(shape));
     if (!end) fail(ErrorKind::value, "{}: the indices number 2^63 or more", checked->operation);
     next = *end;
   }
+}
+
+Term CheckList::position(Graph& graph, const Node& check, const Coordinates& at) const {
+  const IndexCheck& listed = program_.checks[numbers_.at(&check)];
+  return offset_of(graph, broadcast_strides(listed.type.shape), at) + listed.first_position;
+}
+
+bool CheckList::is_covered(const Node& check, const Coverage& coverage) const {
+  const IndexCheck& listed = program_.checks[numbers_.at(&check)];
+  return coverage.includes(listed.first_position, element_count(listed.type.shape));
 }
 
 Coverage::Coverage(const Transfer& transfer, std::span<const IndexCheck> checks) : checks_(checks) {

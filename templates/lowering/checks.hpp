@@ -8,22 +8,24 @@
 #include <utility>
 #include <vector>
 
-#include "templates/lowering/lower.hpp"
-#include "templates/lowering/nodes.hpp"
+#include "templates/lowering/fates.hpp"
 
 namespace ixjit {
 
-/// The Checked nodes that have elements, numbered end to end.
+class Coverage;
+
+/// The Checked nodes that have elements, numbered end to end. Elements that only repeat another,
+/// as those of an expanded index do, share its position.
 class CheckList {
  public:
-  CheckList(std::span<const Node* const> nodes, Program& program);
+  CheckList(std::span<const Node* const> nodes, const Fates& fates, Program& program);
 
-  const std::vector<const Node*>& nodes() const { return nodes_; }
-  std::int64_t first_position(const Node& check) const { return first_positions_.at(&check); }
+  Term position(Graph& graph, const Node& check, const Coordinates& at) const;
+  bool is_covered(const Node& check, const Coverage& coverage) const;
 
  private:
-  std::vector<const Node*> nodes_;
-  std::unordered_map<const Node*, std::int64_t> first_positions_;
+  const Program& program_;
+  std::unordered_map<const Node*, std::size_t> numbers_;
 };
 
 /// The positions that a Transfer is sure to check. It is read off the finished code, so nothing

@@ -3,32 +3,31 @@
 #include <fmt/core.h>
 
 #include "base/deep_stack.hpp"
+#include "templates/lowering/decide.hpp"
 #include "templates/lowering/sequencer.hpp"
 
 namespace ixjit {
 namespace {
 
-Program lower_with_most_fusion(const Traced& traced) {
+Program lower_here(const Traced& traced) {
   std::vector<const Node*> roots;
   for (const Expr& check : traced.checks) roots.push_back(check.node().get());
   for (const Expr& result : traced.results) roots.push_back(result.node().get());
-  const std::vector<const Node*> nodes = nodes_under(roots);
+  const std::vector<const Node*> nodes = nodes_under(std::move(roots));
 
-  for (const Fusion fusion : {Fusion::bold, Fusion::moderate}) {
-    try {
-      Program program = Sequencer(traced, nodes, fusion).run();
-      if (!is_unwieldy(program)) return program;
-    } catch (const Fuser::Overgrown&) {
-      continue;
-    }
-  }
-  return Sequencer(traced, nodes, Fusion::timid).run();
+  Program program;
+  Memory memory(traced, nodes, program);
+  Fates fates(traced, nodes, memory);
+  decide(traced, memory, fates, program);
+  const CheckList checks(nodes, fates, program);
+  sequence(traced, fates, checks, memory, program);
+  return program;
 }
 
 }  // namespace
 
 Program lower(const Traced& traced) {
-  return on_deep_stack([&] { return lower_with_most_fusion(traced); });
+  return on_deep_stack([&] { return lower_here(traced); });
 }
 
 std::string to_string(const Program& program) {

@@ -37,7 +37,7 @@ struct IndexCheck {
   std::int64_t first_position;
   std::string operation;
   std::string name;  ///< of the index tensor; empty if it is computed
-  TensorType type;
+  TensorType type;   ///< with an extent of 1 on each axis along which it only repeats
   std::size_t axis;
   Dims extents;  ///< of `axis` onward, one for each column of the index
 };
@@ -54,6 +54,7 @@ struct Program {
   std::vector<IndexCheck> checks;  ///< by position
   std::int64_t workspace_bytes = 0;
   std::vector<std::byte> constants;
+  std::size_t terms_built = 0;  ///< the work of lowering, by a count that no clock can blur
 };
 
 /// Call it while the Trace lives.

@@ -1,7 +1,5 @@
 #include "templates/lowering/memory.hpp"
 
-#include <limits>
-
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/tensor_type.hpp"
@@ -63,14 +61,14 @@ Storage Memory::result(std::size_t index) const {
                     traced_.result_types[index]);
 }
 
-Storage Memory::fresh_workspace(const Node& node) {
-  const std::int64_t offset = program_.workspace_bytes;
-  const std::int64_t bytes = element_count(node.shape) * size_of(node.dtype);
-  if (bytes > most_workspace - offset) {
+Storage Memory::borrow(const Node& node, const Dims& shape, Moment now, Moment until) {
+  const std::int64_t bytes = element_count(shape) * size_of(node.dtype);
+  if (bytes > most_workspace - workspace_.bytes()) {
     fail(ErrorKind::memory, "{} needs more workspace than can be addressed", describe(node));
   }
-  program_.workspace_bytes += round_up(bytes, block_alignment);
-  return storage_of({Space::workspace, tensors_++, offset}, {node.dtype, node.shape});
+  const std::int64_t offset = workspace_.take(round_up(bytes, block_alignment), now, until);
+  program_.workspace_bytes = workspace_.bytes();
+  return storage_of({Space::workspace, tensors_++, offset}, {node.dtype, shape});
 }
 
 std::vector<std::size_t> Memory::writers_of(const Pointer& pointer) const {

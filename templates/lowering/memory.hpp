@@ -7,6 +7,7 @@
 
 #include "templates/lowering/lower.hpp"
 #include "templates/lowering/nodes.hpp"
+#include "templates/lowering/workspace.hpp"
 
 namespace ixjit {
 
@@ -26,11 +27,11 @@ class Memory {
   void record(const Node& node, const Storage& storage) { stored_[&node] = storage; }
 
   Storage result(std::size_t index) const;
-  Storage fresh_workspace(const Node& node);
+  /// Dense workspace for `node`, or for a box of that `shape` in it, from `now` to `until`.
+  Storage borrow(const Node& node, const Dims& shape, Moment now, Moment until);
 
-  /// Whether writing that result may change an input, or a value that it held on the way.
+  /// Whether writing that result may change an input.
   bool is_overlapped(std::size_t result) const { return overlapped_[result]; }
-  void reuse(std::size_t result) { overlapped_[result] = true; }
 
   /// The results whose writing may change what is read through `pointer`.
   std::vector<std::size_t> writers_of(const Pointer& pointer) const;
@@ -41,6 +42,7 @@ class Memory {
   std::unordered_map<const Node*, Storage> stored_;
   std::vector<bool> overlapped_;
   std::unordered_multimap<std::size_t, std::size_t> results_by_input_;
+  Workspace workspace_;
   std::uint32_t tensors_ = 0;
 };
 
