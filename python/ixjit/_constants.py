@@ -33,6 +33,8 @@ def dtype_name(value: Any) -> str | None:
         name = np.dtype(value).name  # it knows float, numpy.float32 and jax.numpy.float32
         return None if name == "object" else name
     library, _, name = str(value).partition(".")
+    if library == "paddle" and getattr(value, "name", None) == "UINT16":
+        return "uint16"  # which it prints as bfloat16
     return name if library in ("torch", "paddle") and name.isidentifier() else None
 
 
@@ -45,6 +47,7 @@ def plain(value: Any) -> Any:
     if name := dtype_name(value):
         return name
     if isinstance(value, SupportsIndex):
+        _native.watch(_native.Way.call, value, operator.index, operator.index(value))
         return operator.index(value)
     raise _errors.TypeError(
         f"expected a tensor, a number, a string, a slice, a dtype or a list of them, "

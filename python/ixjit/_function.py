@@ -10,7 +10,11 @@ from typing import Any, NamedTuple, SupportsIndex, overload
 
 from . import _errors, _native
 from ._constants import check_count
-from ._native import Plan, TensorType
+from ._libraries import dialect_of
+from ._libraries.dialect import NO_LIBRARY, Dialect
+from ._native import Plan, TensorType, put_tensors, take_tensors
+from ._traced import Traced
+from ._tracing.session import Session, Write, current
 
 
 class Description(NamedTuple):
@@ -50,6 +54,8 @@ class Function(_native.Callable):
         self._deterministic = deterministic
         self._signature = signature_of(body)
         self._binds = inspect.isfunction(body)
+        self._runs_python = not isinstance(body, Text)
+        self._has_written = False
         self._takes_out = "out" not in self._signature.parameters or isinstance(body, Function)
 
     def plan(
@@ -130,24 +136,55 @@ class Function(_native.Callable):
         operands, ranks = [], []
         for at, (name, value) in enumerate([*zip(names, args, strict=True), *kwargs.items()]):
             rank = at if at < len(args) else len(args) + rank_of.get(name, len(rank_of) + at)
-            for number, tensor in enumerate(_native.take_tensors(value)[0]):
+            for number, tensor in enumerate(take_tensors(value)[0]):
                 operands.append(name if tensor is value else f"{name}[{number}]")
                 ranks.append(rank)
         first = ranks.index(min(ranks)) if ranks else 0
         return Description(self.__qualname__, operands, first, bool(self._deterministic))
 
-    def _trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        instance = () if self._instance is None else (self._instance,)
-        return self._body(*instance, *args, **kwargs)
+    def _trace(
+        self, args: Any, kwargs: Any, operands: list[Any], first: int, is_recorded: bool
+    ) -> tuple[Any, list[Write]]:
+        """The arguments hold an Expr in place of each of `operands`."""
+        dialect = (dialect_of(operands[first]) if operands else None) or NO_LIBRARY
+        writes: list[Write] = []
+        if self._runs_python:
+            session = Session(self.__qualname__, Traced, operands, first, is_recorded)
+            result, writes = session.run(self._body, self._instance, args, kwargs)
+            self._has_written |= bool(writes)
+        else:
+            result = self._evaluate(dialect, args, kwargs)
+        for value in take_tensors(result)[0] if dialect.lacking else ():
+            dtype = getattr(value, "_expr", value).dtype
+            if dtype in dialect.lacking:
+                raise _errors.TypeError(
+                    f"{self.__qualname__}: a result is {dtype}, which the library of the first "
+                    "tensor would take for another dtype; convert it with astype"
+                )
+        return result, writes
+
+    def _evaluate(self, dialect: Dialect, args: Any, kwargs: Any) -> Any:
+        """A body that is not Python's, and gives bare expressions."""
+        return self._body(*args, **kwargs)
 
     def _inline(self, /, *args: Any, **kwargs: Any) -> Any:
-        """A call from inside another jitted function."""
+        """A call from inside another jitted function. The watcher knows this by its name."""
         if self._takes_out and kwargs.pop("out", None) is not None:
             raise _errors.ValueError(
                 f"{self.__qualname__}: out= has no meaning inside a jitted function; "
                 "return the result, and pass out= to the outermost call"
             )
-        return self._trace(args, kwargs)
+        if not self._runs_python:
+            return self._evaluate_inside(args, kwargs)
+        instance = () if self._instance is None else (self._instance,)
+        return self._body(*instance, *args, **kwargs)
+
+    def _evaluate_inside(self, args: Any, kwargs: Any) -> Any:
+        session = current()
+        first = next(iter(take_tensors((args, kwargs))[0]), None)
+        dialect = first._dialect if type(first) is Traced else dialect_of(first) or session.dialect
+        results, emptied = take_tensors(self._evaluate(dialect, args, kwargs))
+        return put_tensors(emptied, [session.fresh(value, dialect) for value in results])
 
 
 def find_name(module: str, name: str) -> Any:
@@ -216,9 +253,9 @@ def jit(*, deterministic: bool = True) -> Callable[[str | Callable[..., Any]], F
 def jit(function: Any = None, /, *, deterministic: bool = True) -> Any:
     """Fuses a function of ixjit's operations, or its text form, into as few kernels as it can.
 
-    It is traced once for each new set of shapes, strides, dtypes and constants, and what it
-    captures is frozen then. `deterministic=False` lets float scatters give other bits from run
-    to run, where that is faster.
+    It is traced once for each new set of shapes, strides, dtypes and constants, and again when
+    state that it has read changes. `deterministic=False` lets float scatters give other bits from
+    run to run, where that is faster.
 
         @ixjit.jit
         def gather_sum(y, x, src, dst):

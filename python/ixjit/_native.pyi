@@ -1,3 +1,4 @@
+import enum
 from collections.abc import Sequence
 from typing import Any, final
 
@@ -5,7 +6,6 @@ from numpy.typing import DTypeLike, NDArray
 from typing_extensions import Self
 
 from ._constants import DType
-from ._traced import Traced
 
 @final
 class TensorType:
@@ -53,7 +53,7 @@ class Plan:
 @final
 class Expr:
     @property
-    def dtype(self) -> DType: ...
+    def dtype(self) -> str: ...
     @property
     def shape(self) -> tuple[int | None, ...]: ...
 
@@ -68,6 +68,8 @@ class Callable:
     _instance: Any
     _binds: bool
     _takes_out: bool
+    _runs_python: bool
+    _body: Any
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
     def __get__(self, instance: object, owner: type | None = None, /) -> Self: ...
 
@@ -75,7 +77,39 @@ class Callable:
 # that holds its default if it has one, and whether it is keyword-only.
 def operations() -> list[tuple[str, list[tuple[str, str, list[Any], bool]], str, str]]: ...
 def apply(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any: ...
-def apply_operator(symbol: str, operands: tuple[Any, ...], /) -> Traced: ...
+def apply_operator(symbol: str, operands: tuple[Any, ...], /) -> Expr: ...
+def constant(dtype: str, shape: Sequence[int], row_major: bytes, /) -> Expr: ...
+def differentiated_as(value: Expr, original: Expr, /) -> Expr: ...
+def expect_writes() -> None: ...
+
+@final
+class Backward:
+    reads: list[int]
+    reaches: list[int]
+    name: str
+    deterministic: bool
+    def replay(self, inputs: tuple[Expr, ...], /) -> list[Expr]: ...
+
+@final
+class Recorded:
+    writes: list[tuple[int, bool]]  # an operand, and whether autograd is to see the write
+    def groups(self, wanted: list[int], apart: bool, /) -> list[tuple[list[int], list[int]]]: ...
+    def backward(self, wanted: list[int], seeded: list[int], /) -> Backward: ...
+
+# python/native/watch.hpp and observe.cpp describe these.
+class Way(enum.Enum):
+    item = 0
+    attribute = 1
+    cell = 2
+    call = 3
+
+ABSENT: object
+
+def peek(way: Way, holder: Any, key: Any, /) -> Any: ...
+def watch(way: Way, holder: Any, key: Any, value: Any, /) -> None: ...
+def watch_in_vain() -> None: ...
+def observe(watcher: Any, body: Any, args: Any, kwargs: Any, /) -> tuple[Any, bool]: ...
+def is_in_isinstance() -> bool: ...
 
 # The tensors in nested lists, tuples, dicts and slices, in the order that a call reads them, and a
 # copy of the nesting that holds only their places.

@@ -7,6 +7,8 @@ from typing import Any
 
 from . import _errors, _native
 from ._function import Description, Function
+from ._libraries.dialect import Dialect
+from ._tracing.conversions import with_default_dtype
 from ._unknown import as_element
 
 TABLE = _native.operations()
@@ -52,7 +54,16 @@ class Operation(Function):
         self.__module__ = "ixjit"
         self.__doc__ = docstring_from(name, summary, example)
         self._signature = signature_from(parameters)
-        self._binds = False
+        self._binds = self._runs_python = False
+
+    def _evaluate(self, dialect: Dialect, args: Any, kwargs: Any) -> Any:
+        result = self._body(*args, **kwargs)
+        if self.__name__ != "where":
+            return result
+        sides = [*args[1:], *(kwargs[name] for name in ("a", "b") if name in kwargs)]
+        return (
+            result if _native.take_tensors(sides)[0] else with_default_dtype(dialect, result, sides)
+        )
 
     def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Description:
         if self.__name__ == "vjp":

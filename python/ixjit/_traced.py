@@ -1,19 +1,50 @@
 """The stand-in for a tensor inside a jitted function."""
 
+import dis
+import functools
+import re
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+import numpy as np
+
 from . import _errors, _native
-from ._constants import DType
+from ._libraries import dialect_of
+from ._libraries.dialect import Dialect
+from ._native import Expr
+from ._tracing import conversions, layout, operators, subscripts, views
+from ._tracing.places import Place, View
+from ._tracing.session import current
+from ._tracing.strict import apply, operation
 from ._unknown import UNKNOWN, as_element
 
+NUMBERS = (int, float, complex, np.number, np.bool_)
+PERMUTE_ADVICE = "; NumPy's and PyTorch's disagree, so write x.permute(...) or x.swapaxes(a, b)"
 
-def _operator(symbol: str) -> Callable[..., "Traced"]:
-    return lambda *operands: _native.apply_operator(symbol, tuple(map(as_element, operands)))
+WRITING_NAME = re.compile(r"[a-z]\w*_|__i(add|sub|mul|truediv|floordiv|mod|and|or)__")
+
+# The instructions by which Python code asks for a class, other than through `isinstance`.
+ASKS_FOR_CLASS = {dis.opmap["MATCH_CLASS"], dis.opmap["LOAD_ATTR"]}
 
 
-def _reflected(symbol: str) -> Callable[["Traced", Any], "Traced"]:
-    return lambda right, left: _native.apply_operator(symbol, (as_element(left), right))
+class MissingMethod(_errors.TypeError, AttributeError):
+    """A method of the library's tensors was called, and a traced value lacks it."""
+
+
+def _operator(sign: str) -> Callable[["Traced", Any], "Traced"]:
+    return lambda left, right: left._combine(sign, left, right)
+
+
+def _operators(sign: str) -> tuple[Callable[["Traced", Any], "Traced"], ...]:
+    """Plain, reflected and augmented."""
+
+    def augment(left: "Traced", right: Any) -> "Traced":
+        if left._is_scalar or not operators.augments_in_place(left._dialect):
+            return left._combine(sign, left, right)
+        return left._augment(sign, right)
+
+    return _operator(sign), lambda right, left: right._combine(sign, left, right), augment
 
 
 def _refusal(advice: str) -> Callable[..., NoReturn]:
@@ -24,52 +55,100 @@ def _refusal(advice: str) -> Callable[..., NoReturn]:
 
 
 def _one_or_spread(values: tuple[Any, ...]) -> Any:
-    return values[0] if len(values) == 1 else values
+    return _frozen(values[0] if len(values) == 1 else values)
+
+
+def _frozen(setting: Any) -> Any:
+    """As it is now, whatever is later written to a tensor or a list in it."""
+    if type(setting) is Traced:
+        return setting._expr
+    if type(setting) is slice:
+        return slice(*map(_frozen, (setting.start, setting.stop, setting.step)))
+    if isinstance(setting, list | tuple):
+        return (list if isinstance(setting, list) else tuple)(map(_frozen, setting))
+    return setting if dialect_of(setting) is None else current().constant(setting)
 
 
 class Traced:
-    """A tensor inside a jitted function. It has a dtype and a shape, but no data."""
+    """A tensor inside a jitted function. It has a dtype and a shape, but no data.
 
-    __slots__ = ("_expr",)
+    Its operators, methods and writes mean what they mean in the library that it stands in for.
+    """
 
-    def __init__(self, expr: _native.Expr) -> None:
-        self._expr = expr
+    __slots__ = ("_dialect", "_is_scalar", "_kind", "_place")
+
+    def __init__(self, place: Place, dialect: Dialect, kind: type | None = None) -> None:
+        self._place = place
+        self._dialect = dialect
+        self._kind = kind or dialect.tensor_class
+        self._is_scalar = False  # one of NumPy's, which are immutable
 
     @property
-    def shape(self) -> tuple[Any, ...]:
+    def shape(self) -> Any:
         """The extents. Under `infer` one may be `?`, on which arithmetic gives `?`."""
-        return tuple(UNKNOWN if extent is None else extent for extent in self._expr.shape)
+        extents: Any = self._place.type.shape
+        if None in extents:
+            return tuple(UNKNOWN if extent is None else extent for extent in extents)
+        return self._dialect.shape(extents)
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return len(self._place.type.shape)
 
     @property
-    def dtype(self) -> DType:
-        return self._expr.dtype
+    def dtype(self) -> Any:
+        return self._dialect.dtype(self._place.type.dtype)
 
     @property
     def T(self) -> "Traced":
         """The axes in reverse order."""
-        return self._apply("transpose")
-
-    def reshape(self, *shape: Any) -> "Traced":
-        return self._apply("reshape", _one_or_spread(shape))
+        return self.permute(range(self.ndim)[::-1])
 
     def permute(self, *axes: Any) -> "Traced":
-        return self._apply("transpose", _one_or_spread(axes))
+        order = _one_or_spread(axes)
+        return self._viewed(*views.permuted(self._own_expr, self._place.strides, order))
 
     def swapaxes(self, a: Any, b: Any) -> "Traced":
-        return self._apply("swapaxes", a, b)
+        return self._viewed(*views.swapped(self._own_expr, self._place.strides, *_frozen((a, b))))
+
+    def reshape(self, *shape: Any) -> "Traced":
+        x, wanted = self._own_expr, _one_or_spread(shape)
+        view, value, strides = views.reshaped(self._dialect, x, self._place.strides, wanted)
+        if view is None:
+            return current().fresh(value, self._dialect)
+        return self._viewed(view, value, strides)
 
     def astype(self, dtype: Any) -> "Traced":
-        return self._apply("astype", dtype)
+        value = conversions.cast_by_method(self._dialect, self._own_expr, dtype)
+        if value.dtype == self._place.type.dtype and conversions.cast_may_alias(self._dialect):
+            return self
+        return self._computed(value, self._dialect, [self], is_scalar=self._is_scalar)
 
     def __getitem__(self, key: Any) -> "Traced":
-        return self._apply("getitem", key)
+        items, is_basic = self._subscript(key)
+        value = operation("getitem", self._own_expr, items)
+        dialect = self._dialect
+        if dialect.has_scalars and value.shape == () and not any(item is ... for item in items):
+            return self._computed(value, dialect, [])
+        if is_basic:
+            view = views.sliced(dialect, key, items)
+            return self._viewed(view, value, layout.sliced(self._place.strides, items))
+        is_of_rows = len(items) == 1 and type(key) is Traced
+        return self._computed(value, dialect, [self, key] if is_of_rows else None, is_scalar=False)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        items, _ = self._subscript(key)
+        if type(value) is Traced and value._place.is_already_in(self._place, key):
+            return  # the end of `x[key] += v`, which has written already
+        self._before_write()
+        session = current()
+        shares = session.is_recorded and self._dialect.duplicates_share_gradient
+        self._place.write(
+            subscripts.assigned(self._own_expr, items, self._assignable(value), shares)
+        )
 
     def __len__(self) -> int:
-        if not self.shape or self.shape[0] is UNKNOWN:
+        if not self.ndim or self.shape[0] is UNKNOWN:
             raise _errors.TypeError(f"{self} has no length that is known while it is traced")
         return int(self.shape[0])
 
@@ -77,27 +156,22 @@ class Traced:
         return (self[row] for row in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<traced {self.dtype}[{','.join(map(str, self.shape))}]>"
+        return f"<traced {self._place.type.dtype}[{','.join(map(str, self.shape))}]>"
 
-    def _apply(self, operation: str, *args: Any) -> "Traced":
-        result: Traced = _native.apply(operation, (self, *args), {})
-        return result
+    def __neg__(self) -> "Traced":
+        return self._computed(apply("-", self._own_expr), self._dialect, [self])
 
-    def __getattr__(self, name: str) -> NoReturn:
-        advice = ""
-        if name == "transpose":
-            advice = "; NumPy's and PyTorch's disagree, so write x.permute(...) or x.swapaxes(a, b)"
-        raise AttributeError(f"a traced value has no attribute {name!r}{advice}")
+    def __invert__(self) -> "Traced":
+        return self._computed(apply("~", self._own_expr), self._dialect, [self])
 
-    __add__, __radd__ = _operator("+"), _reflected("+")
-    __sub__, __rsub__ = _operator("-"), _reflected("-")
-    __mul__, __rmul__ = _operator("*"), _reflected("*")
-    __truediv__, __rtruediv__ = _operator("/"), _reflected("/")
-    __floordiv__, __rfloordiv__ = _operator("//"), _reflected("//")
-    __mod__, __rmod__ = _operator("%"), _reflected("%")
-    __and__, __rand__ = _operator("&"), _reflected("&")
-    __or__, __ror__ = _operator("|"), _reflected("|")
-    __neg__, __invert__ = _operator("-"), _operator("~")
+    __add__, __radd__, __iadd__ = _operators("+")
+    __sub__, __rsub__, __isub__ = _operators("-")
+    __mul__, __rmul__, __imul__ = _operators("*")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("/")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("//")
+    __mod__, __rmod__, __imod__ = _operators("%")
+    __and__, __rand__, __iand__ = _operators("&")
+    __or__, __ror__, __ior__ = _operators("|")
     __lt__, __le__ = _operator("<"), _operator("<=")
     __gt__, __ge__ = _operator(">"), _operator(">=")
     __eq__, __ne__ = _operator("=="), _operator("!=")  # type: ignore[assignment]
@@ -115,9 +189,151 @@ class Traced:
         "has no data yet, so NumPy cannot read it; use ixjit's operations. "
         "To index a captured tensor, pass it in as an argument"
     )
-    __setitem__ = _refusal(
-        "cannot be assigned to; write x = ixjit.update(x, ixjit.s_[...], values)"
-    )
+    __reduce_ex__ = _refusal("has no data yet to copy or pickle; write ixjit.copy(x)")
 
     # Makes NumPy leave `numpy.float32(2) * x` to `__rmul__`.
     __array_ufunc__ = None
+
+    @classmethod
+    def __torch_function__(cls, function: Any, *_: Any, **__: Any) -> NoReturn:
+        name = getattr(function, "__name__", str(function))
+        # After a TypeError Python would try `c + x` for `c += x`, and so lose the write.
+        writes = WRITING_NAME.fullmatch(name)
+        raise (_errors.ValueError if writes else _errors.TypeError)(
+            f"PyTorch's {name} cannot take a traced value; use ixjit's operations. "
+            "To index or write to a captured tensor, pass it in as an argument"
+        )
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """The library's class, but to Python code alone: C would take our word, and crash."""
+        asker = sys._getframe(1)
+        if self._kind is None or not (
+            _native.is_in_isinstance() or asker.f_code.co_code[asker.f_lasti] in ASKS_FOR_CLASS
+        ):
+            return Traced
+        return (
+            self._dialect.dtype(self._place.type.dtype).type
+            if self._is_scalar and self._kind is np.ndarray
+            else self._kind
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._dialect.writing_methods:
+            return functools.partial(self._write_by_method, self._dialect.writing_methods[name])
+        message = f"a traced value has no attribute {name!r}"
+        message += PERMUTE_ADVICE if name == "transpose" else ""
+        if name.startswith("_") or not hasattr(self._kind, name):
+            raise AttributeError(message)
+        # The tensor has it, so `hasattr` must not say otherwise.
+        if not callable(getattr(self._kind, name)):
+            raise _errors.TypeError(f"{message}; read it outside, and pass it in")
+
+        def refuse(*_: Any, **__: Any) -> NoReturn:
+            raise MissingMethod(f"{message}; use ixjit's operations")
+
+        return refuse
+
+    @property
+    def _expr(self) -> Expr:
+        """Its elements now. The native side reads this."""
+        return self._place.read()
+
+    @property
+    def _own_expr(self) -> Expr:
+        """The same for an operator or a method, to which a subclass may give another meaning."""
+        kind = self._kind
+        if (
+            kind is not None
+            and kind is not self._dialect.tensor_class
+            and not self._dialect.is_plain(kind)
+        ):
+            raise _errors.TypeError(
+                f"a {kind.__name__} has operators of its own, which ixjit cannot follow; "
+                "pass a plain array or tensor, or use ixjit's functions"
+            )
+        return self._place.read()
+
+    def _viewed(self, view: View, value: Expr, strides: layout.Strides) -> "Traced":
+        if self._is_scalar:
+            return self._computed(value, self._dialect, [])
+        return Traced(self._place.viewed(view, value, strides), self._dialect)
+
+    @staticmethod
+    def _computed(
+        value: Expr, dialect: Dialect, sources: list[Any] | None, is_scalar: bool = True
+    ) -> "Traced":
+        """A copy, which the library lays out like its `sources`, or as it pleases if None."""
+        made = current().fresh(value, dialect)
+        made._is_scalar = is_scalar and dialect.has_scalars and value.shape == ()
+        places = [each._place for each in sources or () if type(each) is Traced]
+        if made.ndim > 1 and (
+            sources is None or not all(layout.is_ordered(p.type.shape, p.strides) for p in places)
+        ):
+            made._place.strides = None
+        return made
+
+    def _subscript(self, key: Any) -> tuple[tuple[Any, ...], bool]:
+        """Its items, and whether they give a view."""
+        given = subscripts.items_of(self._dialect, key)
+        items = _frozen(given)
+        return items, all(
+            subscripts.is_basic(
+                item,
+                not self._dialect.has_scalars or (type(original) is Traced and original._is_scalar),
+            )
+            for item, original in zip(items, given, strict=True)
+        )
+
+    def _operand(self, value: Any) -> Any:
+        """An Expr or a number, for an operator."""
+        if type(value) is Traced:
+            return value._own_expr
+        if isinstance(value, list | tuple | range) and self._dialect.has_scalars:
+            value = np.array(value)
+        if isinstance(value, NUMBERS) or value is UNKNOWN:
+            return as_element(value)
+        if isinstance(value, np.generic):
+            value = np.array(value)
+        if dialect_of(value) is None:
+            raise _errors.TypeError(f"an operator cannot take {self} and a {type(value).__name__}")
+        return current().constant(value)
+
+    def _combine(self, sign: str, left: Any, right: Any) -> "Traced":
+        other = right if left is self else left
+        dialect = self._dialect
+        if (other._dialect if type(other) is Traced else dialect) is not dialect:
+            dialect = current().dialect
+        value = operators.binary(dialect, sign, self._operand(left), self._operand(right))
+        is_known = type(other) is Traced or np.ndim(other) < 2 if other is not UNKNOWN else True
+        return self._computed(value, dialect, [left, right] if is_known else None)
+
+    def _augment(self, sign: str, other: Any) -> "Traced":
+        self._before_write()
+        self._place.write(
+            operators.augmented(self._dialect, sign, self._own_expr, self._operand(other))
+        )
+        return self
+
+    def _write_by_method(self, sign: str, value: Any = 0) -> "Traced":
+        if sign != "=":
+            return self._augment(sign, value)
+        self[...] = value
+        return self
+
+    def _before_write(self) -> None:
+        if self._is_scalar or not self._dialect.is_mutable:
+            raise _errors.TypeError(
+                f"{self} is immutable in its library; write x = ixjit.update(x, ixjit.s_[...], v)"
+            )
+        if self._place.is_in_operand():
+            _native.expect_writes()
+
+    def _assignable(self, value: Any) -> Any:
+        dtype = str(self._place.type.dtype)
+        if isinstance(value, list | tuple | range):
+            value = self._dialect.tensor(value, dtype)
+        value = self._operand(value)
+        if isinstance(value, Expr):
+            return conversions.convert(self._dialect, value, dtype)
+        return conversions.assigned_number(self._dialect, value, dtype)

@@ -1,7 +1,9 @@
 #include "arguments.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <unordered_map>
 
 #include "number.hpp"
 #include "numpy.hpp"
@@ -15,6 +17,9 @@ constexpr int deepest_nesting = 200;
 // Room for a usual call, within Scratch.
 constexpr std::size_t usual_words = 48;
 constexpr std::size_t usual_leaves = 8;
+
+// Of one constant's fields, so many are in the key. Its `==` and the watch see to the rest.
+constexpr int most_fields = 1024;
 
 // Each value's words begin with the address of its class, of its library or of the singleton that
 // it is. That fixes how many follow, so no two calls have the same words.
@@ -77,6 +82,7 @@ Arguments::Arguments(std::span<PyObject* const> values, PyObject* names, bool ta
       add(values[positional + at], 0);
     }
   }
+  given_words_ = key_.words.size();
 
   if (out_at_ == nullptr || *out_at_ == Py_None) return;
   out_ = *out_at_;
@@ -88,6 +94,19 @@ Arguments::Arguments(std::span<PyObject* const> values, PyObject* names, bool ta
   for (const nb::handle tensor : out_) {
     if (!tensor.is_none()) add_output(tensor);
   }
+}
+
+void Arguments::add_identities() {
+  const auto firsts = first_places(inputs_, key_.words.get_allocator().resource());
+  for (std::size_t at = 0; at < inputs_.size(); ++at) {
+    key_.words.push_back(address(Py_TYPE(inputs_[at].object.ptr())));
+    key_.words.push_back(firsts[at]);
+  }
+}
+
+void Arguments::mark_recorded() {
+  key_.words.push_back(0);
+  is_recorded_ = true;
 }
 
 void Arguments::add(PyObject* object, int depth) {
@@ -139,12 +158,16 @@ void Arguments::add_other(PyObject* object) {
     add_constant(object, Py_TYPE(object)->tp_hash == PyBaseObject_Type.tp_hash);
     return;
   }
-  // By bits: 0.0 equals -0.0, and NaN does not equal itself.
-  std::array<std::uint64_t, 2> bits{};
-  std::visit([&](auto value) { std::memcpy(bits.data(), &value, sizeof value); }, number->value);
   if (!plain_number) add_constant(nb::handle(object).type().ptr(), true);
-  for (const std::uint64_t word :
-       {address(Py_TYPE(object)), number->value.index(), bits[0], bits[1]}) {
+  key_.words.push_back(address(Py_TYPE(object)));
+  add_bits(*number);
+}
+
+// 0.0 equals -0.0, and NaN does not equal itself.
+void Arguments::add_bits(const Scalar& number) {
+  std::array<std::uint64_t, 2> bits{};
+  std::visit([&](auto value) { std::memcpy(bits.data(), &value, sizeof value); }, number.value);
+  for (const std::uint64_t word : {number.value.index(), bits[0], bits[1]}) {
     key_.words.push_back(word);
   }
 }
@@ -161,6 +184,36 @@ void Arguments::add_constant(PyObject* object, bool by_identity) {
   key_.words.push_back(address(Py_TYPE(object)) + 1);
   key_.words.push_back(by_identity ? address(object) : static_cast<std::uint64_t>(hash));
   key_.constants.push_back({nb::borrow(object), by_identity});
+  if (int budget = most_fields; !by_identity) add_fields(object, budget);
+}
+
+// To `==`, 0.0 is -0.0 and 1 is True, and a field may be left out. So what an object holds is in
+// the key too, as Python's collector finds it.
+void Arguments::add_fields(PyObject* object, int& budget) {
+  if (PyFloat_Check(object) || PyComplex_Check(object)) return add_bits(*to_scalar(object));
+  if (PyObject_IS_GC(object) == 0) return;
+  std::vector<nb::object> fields;
+  const auto collect = [](PyObject* field, void* list) {
+    static_cast<std::vector<nb::object>*>(list)->push_back(nb::borrow(field));
+    return 0;
+  };
+  if (Py_TYPE(object)->tp_dictoffset != 0) checked(PyObject_GenericGetDict(object, nullptr));
+  Py_TYPE(object)->tp_traverse(object, collect, &fields);
+  for (const nb::object& held : fields) {
+    PyObject* field = held.ptr();
+    if (--budget < 0) return;
+    key_.words.push_back(address(Py_TYPE(field)));
+    if (const std::optional<Scalar> number = to_scalar(field)) {
+      add_bits(*number);
+    } else if (PyUnicode_Check(field) || PyBytes_Check(field)) {
+      key_.words.push_back(static_cast<std::uint64_t>(PyObject_Hash(field)));
+    } else if (Py_TYPE(field)->tp_hash == PyBaseObject_Type.tp_hash ||
+               library_of(field) != nullptr) {
+      key_.words.push_back(address(field));
+    } else {
+      add_fields(field, budget);
+    }
+  }
 }
 
 void Arguments::add_output(nb::handle tensor) {
@@ -187,8 +240,22 @@ std::pair<nb::tuple, nb::dict> Arguments::pack() const {
 
 bool Arguments::unchanged() const {
   Scratch scratch;
-  return Arguments(values_, names_, out_at_ != nullptr, instance_, scratch).key_.words ==
-         key_.words;
+  const Arguments again(values_, names_, out_at_ != nullptr, instance_, scratch);
+  return std::ranges::equal(again.key_.words, std::span(key_.words).first(given_words_));
+}
+
+std::pmr::vector<std::size_t> first_places(std::span<const Leaf> leaves,
+                                           std::pmr::memory_resource* memory) {
+  std::pmr::vector<std::size_t> firsts(leaves.size(), memory);
+  std::pmr::unordered_map<PyObject*, std::size_t> seen(memory);
+  for (std::size_t at = 0; at < leaves.size(); ++at) {
+    if (leaves.size() > usual_leaves) {
+      firsts[at] = seen.try_emplace(leaves[at].object.ptr(), at).first->second;
+    } else {
+      while (!leaves[firsts[at]].object.is(leaves[at].object)) ++firsts[at];
+    }
+  }
+  return firsts;
 }
 
 nb::object map_tensors(nb::handle nested, const std::function<nb::object(nb::handle)>& replace) {

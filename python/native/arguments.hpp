@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <ixjit/scalar.hpp>
 #include <memory_resource>
 #include <span>
 #include <utility>
@@ -29,6 +30,11 @@ class Scratch : public std::pmr::monotonic_buffer_resource {
 struct Leaf {
   nb::object object;
   const Library* library;
+
+  /// Tells autograd that it changes.
+  void note_write() const {
+    if (library->note_writes.is_valid()) library->note_writes(nb::make_tuple(object));
+  }
 };
 
 /// A constant that words cannot spell.
@@ -51,6 +57,13 @@ class Arguments {
   Arguments(std::span<PyObject* const> values, PyObject* names, bool takes_out, PyObject* instance,
             Scratch& scratch);
 
+  /// Adds to the key what Python code can tell of the tensors: their classes, and which are one.
+  void add_identities();
+
+  /// Adds to the key that autograd records the call.
+  void mark_recorded();
+  bool is_recorded() const { return is_recorded_; }
+
   const CallKey& key() const { return key_; }
   std::span<const Leaf> inputs() const { return inputs_; }
 
@@ -69,6 +82,8 @@ class Arguments {
   void add_items(PyObject* sequence, int depth);
   void add_other(PyObject* object);
   void add_constant(PyObject* object, bool by_identity);
+  void add_bits(const Scalar& number);
+  void add_fields(PyObject* object, int& budget);
   void add_output(nb::handle tensor);
 
   std::span<PyObject* const> values_;
@@ -77,9 +92,15 @@ class Arguments {
   PyObject* const* out_at_ = nullptr;
   nb::handle out_;
   CallKey key_;
+  std::size_t given_words_ = 0;  ///< those that the constructor wrote
+  bool is_recorded_ = false;
   std::pmr::vector<Leaf> inputs_;
   std::pmr::vector<Leaf> outputs_;
 };
+
+/// For each leaf, the first that is the same object.
+std::pmr::vector<std::size_t> first_places(std::span<const Leaf> leaves,
+                                           std::pmr::memory_resource* memory);
 
 /// A copy of nested arguments, with each tensor replaced, in the order of `Arguments::inputs`.
 nb::object map_tensors(nb::handle nested, const std::function<nb::object(nb::handle)>& replace);

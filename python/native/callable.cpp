@@ -49,6 +49,7 @@ PyObject* bind_to_instance(PyObject* object, PyObject* instance, PyObject* /*own
   method.origin = Py_NewRef(object);
   method.variants = self.variants;
   method.takes_out = self.takes_out;
+  method.runs_python = self.runs_python;
   return made;
 }
 
@@ -90,13 +91,14 @@ PyType_Slot slot(int number, Target* target) {
 }  // namespace
 
 void bind_callable(nb::module_& module) {
-  static std::array<PyMemberDef, 7> members{{
+  static std::array<PyMemberDef, 8> members{{
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(Callable, vectorcall), READONLY},
       {"__dictoffset__", T_PYSSIZET, offsetof(Callable, dict), READONLY},
       {"__weaklistoffset__", T_PYSSIZET, offsetof(Callable, weak_references), READONLY},
       {"_instance", T_OBJECT, offsetof(Callable, instance), READONLY},
       {"_binds", T_BOOL, offsetof(Callable, binds)},
       {"_takes_out", T_BOOL, offsetof(Callable, takes_out)},
+      {"_runs_python", T_BOOL, offsetof(Callable, runs_python)},
   }};
   static std::array<PyGetSetDef, 2> properties{{{"__dict__", PyObject_GenericGetDict}}};
   std::array slots{slot(Py_tp_new, make_callable),

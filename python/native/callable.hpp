@@ -22,10 +22,12 @@ struct Callable {
 
   Variants* variants;
   bool takes_out;
-  bool binds;  ///< whether it becomes a method in a class, as a `def` does
+  bool
+      runs_python;  ///< as an operation and a text do not, so that they see less of their arguments
+  bool binds;       ///< whether it becomes a method in a class, as a `def` does
 
   /// The variant that these arguments select, made if it is new.
-  std::shared_ptr<Variant> variant_for(const Arguments& arguments);
+  std::shared_ptr<Variant> variant_for(Arguments& arguments);
 };
 
 /// Runs a Callable, in vectorcall's form.

@@ -11,6 +11,8 @@ namespace ixjit::python {
 void bind_callable(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_nesting(nb::module_& module);
+void bind_observe(nb::module_& module);
+void bind_recorded(nb::module_& module);
 void bind_plan(nb::module_& module);
 void bind_tensor(nb::module_& module);
 

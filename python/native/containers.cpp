@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "arguments.hpp"
-
 namespace ixjit::python {
 
 Argument Containers::pack(nb::handle returned, const std::function<Argument(nb::handle)>& leaf,
@@ -33,21 +31,22 @@ Argument Containers::tag_for(nb::object form) {
   return Argument::list(std::vector<Argument>(at + 1, none));
 }
 
-nb::object Containers::unpack(const Nesting& nesting,
-                              const std::function<nb::object()>& next) const {
+nb::object Containers::unpack(const Nesting& nesting, const std::function<nb::object()>& next,
+                              std::span<const Leaf> operands) const {
   if (nesting.kind == Argument::Kind::none) return nb::none();
   if (nesting.kind == Argument::Kind::tensor) return next();
   const bool is_list = nesting.kind == Argument::Kind::list;
   nb::list items;
   for (const Nesting& item :
        std::span(nesting.items).first(nesting.items.size() - (is_list ? 0 : 1))) {
-    items.append(unpack(item, next));
+    items.append(unpack(item, next, operands));
   }
   if (is_list) return items;
 
   const std::size_t tag = nesting.items.back().items.size();
   if (tag == 0) return nb::tuple(items);
   const nb::object form = forms_[tag - 1];
+  if (PyLong_Check(form.ptr())) return operands[nb::cast<std::size_t>(form)].object;
   if (PyType_Check(form.ptr())) return form.attr("_make")(items);
   nb::dict keyed;
   for (std::size_t at = 0; at < items.size(); ++at) keyed[nb::object(form[at])] = items[at];

@@ -156,11 +156,13 @@ Tensor Exchange::allocate_on_gpu(const TensorType& type, nb::object& made) {
 }
 
 void Exchange::note_writes() const {
-  for (const Leaf& output : arguments_.outputs()) {
-    if (output.library->note_writes.is_valid()) {
-      output.library->note_writes(nb::make_tuple(output.object));
-    }
-  }
+  for (const Leaf& output : arguments_.outputs()) output.note_write();
+}
+
+nb::list Exchange::wrap_all(const Results& results) const {
+  nb::list wrapped;
+  for (const Tensor& tensor : results.tensors) wrapped.append(wrap(tensor, wrapped.size()));
+  return wrapped;
 }
 
 nb::object Exchange::answer(const Results& results) const {
@@ -170,7 +172,7 @@ nb::object Exchange::answer(const Results& results) const {
       const std::size_t result = next++;
       return wrap(results.tensors[result], result);
     };
-    return variant_.containers.unpack(*results.nesting, std::ref(wrap_next));
+    return variant_.containers.unpack(*results.nesting, std::ref(wrap_next), arguments_.inputs());
   }
   // The library reads an empty `out` as none.
   if (arguments_.outputs().empty() && !results.tensors.empty()) {

@@ -37,6 +37,9 @@ class Exchange {
   /// The results as the caller gets them.
   nb::object answer(const Results& results) const;
 
+  /// The same in one flat list.
+  nb::list wrap_all(const Results& results) const;
+
  private:
   std::size_t input_count() const { return arguments_.inputs().size(); }
   const Leaf& leaf(std::size_t at) const;

@@ -1,5 +1,6 @@
 #include "library.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <ixjit/internal/lru.hpp>
 #include <ixjit/tensor.hpp>
@@ -42,8 +43,11 @@ const Library* library_behind(nb::handle adapter, nb::handle tensor) {
                   .gradient_attribute = kept_attribute(adapter, "gradient_attribute"),
                   .gradient_value = kept_attribute(adapter, "gradient_value"),
                   .grad_enabled = kept_attribute(adapter, "grad_enabled"),
-                  .forward_level = kept_attribute(adapter, "forward_level"),
                   .note_writes = kept_attribute(adapter, "note_writes")};
+  for (const nb::handle sign : adapter.attr("transform_signs")) {
+    library.transform_signs.emplace_back(nb::object(sign[0]).release(),
+                                         nb::object(sign[1]).release());
+  }
   for (const nb::handle test : adapter.attr("lazy_bits")) {
     library.lazy_bits.push_back(test.inc_ref());
   }
@@ -66,28 +70,31 @@ const Library* classify(nb::handle object) {
   return PyObject_CheckBuffer(object.ptr()) != 0 ? &buffers : nullptr;
 }
 
+/// These are calls into the library, which gives up the GIL for the least of them.
+nb::object answer_of(nb::handle test, PyObject* subject = nullptr) {
+  return checked(sleeping_if_python_ends([&] {
+    return PyObject_Vectorcall(test.ptr(), &subject, subject != nullptr ? 1 : 0, nullptr);
+  }));
+}
+
 }  // namespace
 
-const char* Library::detour_for(nb::handle tensor) const {
-  if (torch_reader) {
-    if (torch_reader->needs_gradient(tensor)) return "record";
-    return torch_reader->is_lazy(tensor) ? "resolve" : nullptr;
-  }
-  if (!gradient_attribute.is_valid()) return nullptr;
-  // These are calls into the library, which gives up the GIL for the least of them.
-  const auto holds = [](nb::handle test, PyObject* subject) {
-    return checked(sleeping_if_python_ends([&] {
-             return PyObject_Vectorcall(test.ptr(), &subject, subject != nullptr ? 1 : 0, nullptr);
-           }))
-        .is(Py_True);
-  };
-  if (nb::getattr(tensor, gradient_attribute).is(gradient_value) && holds(grad_enabled, nullptr)) {
-    return "record";
-  }
-  for (const nb::handle test : lazy_bits) {
-    if (holds(test, tensor.ptr())) return "resolve";
-  }
-  return nullptr;
+bool Library::needs_gradient(nb::handle tensor) const {
+  if (torch_reader) return torch_reader->needs_gradient(tensor);
+  return gradient_attribute.is_valid() &&
+         nb::getattr(tensor, gradient_attribute).is(gradient_value) &&
+         answer_of(grad_enabled).is(Py_True);
+}
+
+bool Library::is_lazy(nb::handle tensor) const {
+  if (torch_reader) return torch_reader->is_lazy(tensor);
+  return std::ranges::any_of(
+      lazy_bits, [&](nb::handle test) { return answer_of(test, tensor.ptr()).is(Py_True); });
+}
+
+bool Library::is_transforming() const {
+  return std::ranges::any_of(
+      transform_signs, [](const auto& sign) { return !answer_of(sign.first).is(sign.second); });
 }
 
 const Library& numpy_library() {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "dlpack_abi.hpp"
@@ -36,9 +37,9 @@ struct Library {
   nb::handle gradient_attribute;
   nb::handle gradient_value;
   nb::handle grad_enabled;
-  nb::handle forward_level;
   nb::handle note_writes;
   std::vector<nb::handle> lazy_bits;
+  std::vector<std::pair<nb::handle, nb::handle>> transform_signs;
   std::optional<TorchReader> torch_reader;  ///< a quicker way to the same answers
 
   /// Calls a method of the adapter.
@@ -47,9 +48,10 @@ struct Library {
     return call_hook(nb::getattr(adapter, method), nb::make_tuple(arguments...));
   }
 
-  /// The adapter's method that must see a call first, as DLPack would lose something of `tensor`:
-  /// `record` for its gradient, or `resolve` for a lazy sign. Null if there is none.
-  const char* detour_for(nb::handle tensor) const;
+  // What DLPack would lose of a tensor.
+  bool needs_gradient(nb::handle tensor) const;
+  bool is_lazy(nb::handle tensor) const;
+  bool is_transforming() const;
 };
 
 const Library& numpy_library();

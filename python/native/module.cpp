@@ -24,4 +24,6 @@ NB_MODULE(_native, module) {
   bind_callable(module);
   bind_runtimes(module);
   bind_nesting(module);
+  bind_observe(module);
+  bind_recorded(module);
 }

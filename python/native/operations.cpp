@@ -2,6 +2,8 @@
 
 #include <array>
 #include <functional>
+#include <ixjit/internal/calls.hpp>
+#include <ixjit/internal/recording.hpp>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -60,23 +62,38 @@ nb::object evaluate_formula(const Formula& formula, const nb::tuple& operands) {
   return from_argument(result, call.trace_number());
 }
 
+nb::object make_constant(std::string_view dtype, const std::vector<std::int64_t>& shape,
+                         const nb::bytes& bytes) {
+  const std::uint64_t trace = ActiveCall::tracing().trace_number();
+  const std::span data(static_cast<const std::byte*>(bytes.data()), bytes.size());
+  return from_argument(constant_of(parse_dtype(dtype), std::span(shape), data), trace);
+}
+
+nb::object with_gradient_of(nb::handle value, nb::handle original) {
+  const ActiveCall& call = ActiveCall::tracing();
+  return from_argument(
+      differentiated_as(call.to_argument(value).tensor(), call.to_argument(original).tensor()),
+      call.trace_number());
+}
+
 }  // namespace
 
 void bind_operations(nb::module_& module) {
   module.def("operations", describe_operations);
   module.def("apply", apply_operation);
   module.def("apply_operator", apply_operator);
+  module.def("constant", make_constant);
+  module.def("differentiated_as", with_gradient_of);
+  module.def("expect_writes", expect_writes);
 
   nb::class_<Formula>(module, "Formula")
       .def(nb::init<std::string_view>())
       .def_prop_ro("operands", [](const Formula& formula) { return formula.operands(); })
       .def("evaluate", evaluate_formula);
 
-  // `ixjit.Traced`, which has the methods, holds one of these.
   nb::class_<Traced>(module, "Expr")
       .def_prop_ro("shape", [](const Traced& value) { return shape_to_python(value.expr.shape()); })
-      .def_prop_ro("dtype",
-                   [](const Traced& value) { return dtype_to_python(value.expr.dtype()); });
+      .def_prop_ro("dtype", [](const Traced& value) { return name_of(value.expr.dtype()); });
 }
 
 }  // namespace ixjit::python

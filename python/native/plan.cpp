@@ -26,11 +26,12 @@ class Rehearsal {
         arguments_({PySequence_Fast_ITEMS(values.ptr()), values.size()}, names.ptr(),
                    callable_.takes_out, callable_.instance, scratch_),
         variant_(callable_.variant_for(arguments_)),
+        version_(variant_->current()),
         exchange_(arguments_, *variant_, scratch_, Exchange::Types::allowed),
-        function_(variant_->on(exchange_.device())) {}
+        function_(variant_->function_of(*version_, exchange_.device())) {}
 
   std::vector<TensorType> infer() {
-    const ActiveCall active(&callable_.head, arguments_, *variant_);
+    const ActiveCall active(&callable_.head, arguments_, *variant_, *version_, false);
     return function_.infer(types_of(exchange_.inputs()));
   }
 
@@ -44,7 +45,8 @@ class Rehearsal {
     const PlanOptions options{types_of(exchange_.outputs()),
                               in_place ? std::move(*in_place) : outputs_among_inputs(),
                               alignment.value_or(0)};
-    ActiveCall active(&callable_.head, arguments_, *variant_);
+    const bool gives_operands = options.results.empty() && options.in_place.empty();
+    ActiveCall active(&callable_.head, arguments_, *variant_, *version_, gives_operands);
     active.gil().drop();
     if (by_example) return plan_like(function_, exchange_.inputs(), exchange_.outputs());
     return function_.plan(types_of(exchange_.inputs()), options);
@@ -73,6 +75,7 @@ class Rehearsal {
   Callable& callable_;
   Arguments arguments_;
   std::shared_ptr<Variant> variant_;
+  std::shared_ptr<Version> version_;
   Exchange exchange_;
   Function function_;
 };

@@ -1,11 +1,13 @@
 // One call, from Python's arguments to Python's results.
 
 #include <ixjit/internal/calls.hpp>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "callable.hpp"
 #include "exchange.hpp"
+#include "recorded.hpp"
 #include "trace.hpp"
 
 namespace ixjit::python {
@@ -24,28 +26,68 @@ nb::object run_inside_trace(Callable& callable, std::span<PyObject* const> value
   }));
 }
 
-/// The library whose adapter must see this call first, if any, and with which method.
-std::pair<const Library*, const char*> find_detour(const Arguments& arguments) {
+/// The libraries whose adapters must see a call; null if there is none.
+struct Detours {
+  const Library* resolving = nullptr;  ///< before it runs
+  const Library* recording = nullptr;  ///< after
+  bool has_two_autograds = false;
+};
+
+Detours find_detours(const Arguments& arguments) {
+  Detours found;
   const Library* asked = nullptr;
+  bool is_transforming = false;
   for (const std::span<const Leaf> leaves : {arguments.inputs(), arguments.outputs()}) {
     for (const auto& [tensor, library] : leaves) {
       if (!library->adapter.is_valid()) continue;
-      if (library != asked && library->forward_level.is_valid()) {
-        if (nb::cast<int>(library->forward_level()) < 0) {
-          asked = library;
-        } else {
-          library->ask("refuse_tangent", tensor);
-        }
-      }
-      if (const char* method = library->detour_for(tensor)) return {library, method};
+      if (std::exchange(asked, library) != library) is_transforming = library->is_transforming();
+      if (is_transforming) library->ask("refuse_transform", tensor);
+      if (library->is_lazy(tensor)) found.resolving = library;
+      if (!library->needs_gradient(tensor)) continue;
+      found.has_two_autograds |= found.recording != nullptr && found.recording != library;
+      found.recording = library;
     }
   }
-  return {};
+  return found;
+}
+
+void refuse_lost_gradient(const Arguments& arguments, const Variant& variant,
+                          const Detours& detours) {
+  if (arguments.out().is_valid()) {
+    throw Error(ErrorKind::value,
+                variant.name +
+                    ": out= would hide this call from autograd, and a tensor in it needs a "
+                    "gradient; use the returned result, or call under no_grad()");
+  }
+  const Leaf& first = arguments.inputs()[variant.first];
+  if (first.library != detours.recording || detours.has_two_autograds) {
+    throw Error(ErrorKind::type,
+                variant.name +
+                    ": a tensor needs a gradient, but the result would be of the library of the "
+                    "first one, a " +
+                    class_name(first.object) + "; convert that one, or detach the other");
+  }
+}
+
+/// Hands the results to autograd, which also makes the writes.
+nb::object answer_recorded(const Library& library, const Arguments& arguments,
+                           const Variant& variant, const Exchange& exchange,
+                           const Results& results) {
+  nb::list operands;
+  for (const Leaf& input : arguments.inputs()) operands.append(input.object);
+  const nb::object attached =
+      library.ask("record", std::static_pointer_cast<Recorded>(results.note), operands,
+                  exchange.wrap_all(results));
+  std::size_t next = 0;
+  return variant.containers.unpack(
+      results.nesting->items.front(), [&]() -> nb::object { return attached[next++]; },
+      arguments.inputs());
 }
 
 }  // namespace
 
-std::shared_ptr<Variant> Callable::variant_for(const Arguments& arguments) {
+std::shared_ptr<Variant> Callable::variant_for(Arguments& arguments) {
+  if (runs_python) arguments.add_identities();
   if (std::shared_ptr<Variant> known = variants->find(arguments.key())) return known;
   const auto [args, kwargs] = arguments.pack();
   const nb::object described =
@@ -57,6 +99,9 @@ std::shared_ptr<Variant> Callable::variant_for(const Arguments& arguments) {
   variant.deterministic = nb::cast<bool>(described.attr("deterministic"));
   if (variant.operands.size() != arguments.inputs().size()) {
     throw Error(ErrorKind::runtime, variant.name + ": its arguments changed during the call");
+  }
+  for (const Leaf& input : arguments.inputs().first(runs_python ? variant.operands.size() : 0)) {
+    variant.classes.push_back(nb::borrow(input.object.type()));
   }
   return variants->insert(arguments.key(), std::move(variant));
 }
@@ -71,27 +116,40 @@ nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* 
   }
 
   Scratch scratch;
-  const Arguments arguments(values, names, callable.takes_out, callable.instance, scratch);
-  const std::shared_ptr<Variant> variant = callable.variant_for(arguments);
-  if (const auto [library, method] = find_detour(arguments); library != nullptr) {
+  Arguments arguments(values, names, callable.takes_out, callable.instance, scratch);
+  const Detours detours = find_detours(arguments);
+  if (detours.resolving != nullptr) {
     const auto [args, kwargs] = arguments.pack();
     const nb::handle out = arguments.out().is_valid() ? arguments.out() : Py_None;
-    return library->ask(method, nb::handle(&callable.head), args, kwargs, out, variant->first);
+    return detours.resolving->ask("resolve", nb::handle(&callable.head), args, kwargs, out);
   }
+  if (detours.recording != nullptr) arguments.mark_recorded();
+  const std::shared_ptr<Variant> variant = callable.variant_for(arguments);
+  if (detours.recording != nullptr) refuse_lost_gradient(arguments, *variant, detours);
 
+  const std::shared_ptr<Version> version = variant->current();
   Exchange exchange(arguments, *variant, scratch);
-  const Function& function = variant->on(exchange.device());
+  const Function& function = variant->function_of(*version, exchange.device());
   exchange.note_writes();
   const Results results = [&] {
-    ActiveCall active(&callable.head, arguments, *variant);
+    ActiveCall active(&callable.head, arguments, *variant, *version, !arguments.out().is_valid());
     Context context{.before_long_work = [&active] { active.gil().drop(); }};
     exchange.lend(context, active.gil());
     return call_nested(function, exchange.inputs(), exchange.outputs(), context);
   }();
+  if (detours.recording != nullptr) {
+    return answer_recorded(*detours.recording, arguments, *variant, exchange, results);
+  }
+  if (const auto* recorded = static_cast<const Recorded*>(results.note.get())) {
+    for (const Recorded::Write& write : recorded->writes) {
+      arguments.inputs()[write.operand].note_write();
+    }
+  }
   nb::object answer = exchange.answer(results);
   if (++variants.calls_without_shortcut % calls_per_shortcut == 0 && !is_method &&
       !arguments.out().is_valid()) {
-    variants.shortcut = Shortcut::make(function, values, names, exchange.inputs(), answer);
+    variants.shortcut = Shortcut::make(function, callable.runs_python ? version->watch : nullptr,
+                                       values, names, exchange.inputs(), answer);
   }
   return answer;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "numpy.hpp"
+#include "watch.hpp"
 
 namespace ixjit::python {
 
@@ -16,8 +17,9 @@ namespace ixjit::python {
 class Shortcut {
  public:
   /// For a call that has just given `result`. Null unless that is one small array, and each
-  /// argument is an array or a plain constant.
+  /// argument is an array or a plain constant. `watch` is null unless the function is Python's.
   static std::shared_ptr<const Shortcut> make(const Function& function,
+                                              std::shared_ptr<const Watch> watch,
                                               std::span<PyObject* const> values, PyObject* names,
                                               std::span<const Tensor> inputs, nb::handle result);
 
@@ -32,6 +34,7 @@ class Shortcut {
   nb::object names_;
   ArrayLayout result_;
   Rerun rerun_;
+  std::shared_ptr<const Watch> watch_;
 };
 
 }  // namespace ixjit::python

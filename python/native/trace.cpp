@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "callable.hpp"
 #include "number.hpp"
+#include "recorded.hpp"
 
 namespace ixjit::python {
 namespace {
@@ -38,12 +40,17 @@ bool makes_positions(const Operation& operation) {
 
 }  // namespace
 
-bool is_traced(nb::handle object) { return object.type().is(traced_class()); }
+bool is_traced(nb::handle object) {
+  return object.type().is(traced_class()) || object.type().is(nb::type<Traced>());
+}
 
-ActiveCall::ActiveCall(nb::handle callable, const Arguments& arguments, Variant& variant)
+ActiveCall::ActiveCall(nb::handle callable, const Arguments& arguments, Variant& variant,
+                       Version& version, bool gives_operands)
     : callable_(callable),
       arguments_(arguments),
       variant_(variant),
+      version_(version),
+      gives_operands_(gives_operands),
       outer_(std::exchange(innermost_call, this)) {}
 
 ActiveCall::~ActiveCall() { innermost_call = outer_; }
@@ -77,8 +84,62 @@ Argument ActiveCall::trace(std::span<const Expr> operands) {
     if (next == operands.size()) refuse_change();
     return from_argument(operands[next++], trace_);
   });
-  return variant_.containers.pack(call_hook(nb::getattr(callable_, "_trace"), traced),
-                                  [&](nb::handle result) { return to_argument(result); });
+  nb::list tensors;
+  for (const Leaf& input : arguments_.inputs()) tensors.append(input.object);
+  // The watch may follow these, which are not the ones that the table keeps.
+  for (const Constant& constant : arguments_.key().constants) {
+    if (!constant.by_identity && PyObject_IS_GC(constant.object.ptr()) != 0) {
+      watch().keep(constant.object);
+    }
+  }
+  const nb::object outcome = call_hook(
+      nb::getattr(callable_, "_trace"),
+      nb::make_tuple(traced[0], traced[1], tensors, variant_.first, arguments_.is_recorded()));
+  return finish(outcome[0], outcome[1]);
+}
+
+Argument ActiveCall::finish(nb::handle returned, nb::handle writes) {
+  const bool is_recorded = arguments_.is_recorded();
+  const auto recorded = std::make_shared<Recorded>();
+  Effects effects;
+  std::unordered_map<PyObject*, std::size_t> written;
+  std::vector<Expr> new_values;
+  for (const nb::handle write : writes) {
+    const auto operand = nb::cast<std::size_t>(write[0]);
+    const nb::object traced = write[1];
+    new_values.push_back(to_argument(traced).tensor());
+    effects.writes.push_back(
+        {operand, is_recorded ? std::nullopt : std::optional(new_values.back())});
+    recorded->writes.push_back({operand, nb::cast<bool>(write[2])});
+    if (gives_operands_) written.emplace(traced.ptr(), operand);
+  }
+
+  std::vector<Expr> results;
+  Argument packed = variant_.containers.pack(returned, [&](nb::handle result) {
+    const auto found = written.find(result.ptr());
+    if (found != written.end()) return variant_.containers.operand(found->second);
+    Argument leaf = to_argument(result);
+    if (leaf.kind() == Argument::Kind::tensor) results.push_back(leaf.tensor());
+    return leaf;
+  });
+  if (!is_recorded && new_values.empty()) return packed;
+
+  for (const std::size_t first :
+       first_places(arguments_.inputs(), std::pmr::new_delete_resource())) {
+    effects.is_distinct.push_back(first == effects.is_distinct.size());
+  }
+  if (is_recorded) {
+    results.insert(results.end(), new_values.begin(), new_values.end());
+    recorded->recording.emplace(std::vector(operands_.begin(), operands_.end()),
+                                std::move(results));
+    recorded->name = variant_.name;
+    recorded->deterministic = variant_.deterministic;
+    effects.note_bytes = 2 * recorded->recording->bytes();  // and a backward pass
+    packed = Argument::list({packed, new_values});
+  }
+  effects.note = recorded;
+  declare(std::move(effects));
+  return packed;
 }
 
 Argument ActiveCall::to_argument(nb::handle object, int depth) const {
@@ -99,13 +160,14 @@ Argument ActiveCall::to_argument(nb::handle object, int depth) const {
                                 : Argument::list(std::move(items));
   }
   if (is_traced(object)) {
-    const auto traced = nb::cast<Traced>(object.attr("_expr"));
+    const auto traced =
+        nb::cast<Traced>(object.type().is(traced_class()) ? object.attr("_expr") : object);
     if (traced.trace != trace_) refuse_stray_value();
     return traced.expr;
   }
   if (library_of(object) != nullptr) {
-    throw Error(ErrorKind::type, variant_.name + ": it captures a " + class_name(object) +
-                                     ", whose values would be frozen; pass it in as an argument");
+    return inner(
+        call_hook(package_attribute("_tracing.session", "constant"), nb::make_tuple(object)));
   }
   return inner(call_hook(package_attribute("_constants", "plain"), nb::make_tuple(object)));
 }
@@ -153,7 +215,7 @@ nb::object from_argument(const Argument& argument, std::uint64_t trace) {
   if (argument.kind() == Kind::ellipsis) return nb::ellipsis();
   if (argument.kind() == Kind::number) return from_scalar(argument.number());
   if (argument.kind() == Kind::string) return nb::str(argument.string().c_str());
-  if (argument.kind() == Kind::tensor) return traced_class()(Traced{argument.tensor(), trace});
+  if (argument.kind() == Kind::tensor) return nb::cast(Traced{argument.tensor(), trace});
   nb::list items;
   for (const Argument& item : argument.items()) items.append(from_argument(item, trace));
   if (argument.kind() == Kind::list) return items;

@@ -14,23 +14,27 @@
 
 namespace ixjit::python {
 
-/// What an `ixjit.Traced` holds.
+/// `_native.Expr`, around which `ixjit.Traced` is built.
 struct Traced {
   Expr expr;
   std::uint64_t trace;  ///< the one that it is good in
 };
 
+/// Either of the two.
 bool is_traced(nb::handle object);
 
 /// A call into the library, which may come back to trace. They nest on each thread.
 class ActiveCall {
  public:
-  ActiveCall(nb::handle callable, const Arguments& arguments, Variant& variant);
+  /// `gives_operands`: whether an operand that is written and returned is itself the result.
+  ActiveCall(nb::handle callable, const Arguments& arguments, Variant& variant, Version& version,
+             bool gives_operands);
   ActiveCall(const ActiveCall&) = delete;
   ActiveCall& operator=(const ActiveCall&) = delete;
   ~ActiveCall();
 
   Gil& gil() { return gil_; }
+  Watch& watch() { return *version_.watch; }
 
   /// Whether this thread is inside a traced function.
   static bool is_tracing();
@@ -47,11 +51,14 @@ class ActiveCall {
                  List<Keyword> keywords = {});
 
  private:
+  Argument finish(nb::handle returned, nb::handle writes);
   void refuse_byte_masks(const Argument& key) const;
 
   nb::handle callable_;
   const Arguments& arguments_;
   Variant& variant_;
+  Version& version_;
+  bool gives_operands_;
   ActiveCall* outer_;
   std::uint64_t trace_ = 0;  ///< 0 while it is not tracing
   std::span<const Expr> operands_;

@@ -59,8 +59,8 @@ struct Variants::Entry : Variant {
 
   std::size_t weight() const {
     const std::size_t key_bytes = std::span(words).size_bytes() + std::span(constants).size_bytes();
-    return std::max(least_variant_bytes, key_bytes + text_bytes + std::span(operands).size_bytes() +
-                                             bytes + plan_bytes());
+    return std::max(least_variant_bytes,
+                    key_bytes + text_bytes + std::span(operands).size_bytes() + bytes());
   }
 };
 

@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "base/out_of_memory.hpp"
 #include "base/tensor_type.hpp"
+#include "runtime/call/writes.hpp"
 
 namespace ixjit {
 
@@ -31,6 +32,7 @@ Rerun Call::rerun() {
   sign();
   std::shared_ptr<const Entry> entry = function_.table.find(signature_);
   if (!entry || !std::holds_alternative<Leaf>(entry->content)) return {};
+  if (std::get<Leaf>(entry->content).writes) return {};
   return [runtime = function_.runtime, entry = std::move(entry)](
              const void* const* inputs, void* const* results, const Context& context) {
     std::get<Leaf>(entry->content).stage.run(*runtime->back_end, inputs, results, context);
@@ -54,8 +56,16 @@ Results Call::run() try {
   }
 
   const Leaf& leaf = std::get<Leaf>(entry->content);
-  Results results{{out_.begin(), out_.end()}, leaf.nesting};
-  if (out_.empty()) allocate_results(leaf.stage, results.tensors);
+  Results results{{out_.begin(), out_.end()}, leaf.nesting, leaf.note};
+  std::span<const std::size_t> in_place;
+  if (leaf.writes) {
+    leaf.writes->check(function_, inputs_);
+    in_place = leaf.writes->in_place();
+  }
+  if (out_.empty()) {
+    allocate_results(leaf.stage, leaf.stage.results.size() - in_place.size(), results.tensors);
+  }
+  for (const std::size_t input : in_place) result_data_.push_back(inputs_[input].data());
   leaf.stage.run(back_end_, input_data_.data(), result_data_.data(), *context_);
   if (on_gpu_) hold_operands();
   return results;
@@ -171,9 +181,9 @@ void Call::hold_operands() const {
   back_end_.hold(std::move(owners), context_->stream);
 }
 
-void Call::allocate_results(const Stage& stage, std::vector<Tensor>& results) {
-  results.reserve(stage.results.size());
-  for (std::size_t index = 0; index < stage.results.size(); ++index) {
+void Call::allocate_results(const Stage& stage, std::size_t count, std::vector<Tensor>& results) {
+  results.reserve(count);
+  for (std::size_t index = 0; index < count; ++index) {
     const TensorType& type = stage.results[index];
     const std::size_t bytes = stage.result_bytes[index];
     if (!context_->allocate) {

@@ -49,7 +49,7 @@ class Call {
   std::size_t alignment_of(const Tensor& operand) const;
   Alignments alignments() const;
   void hold_operands() const;
-  void allocate_results(const Stage& stage, std::vector<Tensor>& results);
+  void allocate_results(const Stage& stage, std::size_t count, std::vector<Tensor>& results);
 
   // Data that shapes depend on: probe.cpp.
   const Answer& ask(std::shared_ptr<const Entry> probe);

@@ -14,6 +14,7 @@
 #include "runtime/call/function_state.hpp"
 #include "runtime/call/function_trace.hpp"
 #include "runtime/call/plan_state.hpp"
+#include "runtime/call/writes.hpp"
 #include "runtime/runtime_state.hpp"
 
 namespace ixjit {
@@ -135,6 +136,7 @@ Plan make_plan(PlanTrace& trace, std::span<const TensorType> inputs, const PlanO
   trace.inputs_read(traced);  // refuses those of other traces
   traced.overlaps = std::move(overlaps);
   place_in_inputs(traced, options, function);
+  if (!trace.effects().writes.empty()) const Writes added(trace, traced);
 
   Runtime::State& runtime = *function.runtime;
   auto plan = std::make_shared<Plan::State>();

@@ -40,6 +40,12 @@ Nesting flatten(const Argument& returned, std::vector<Expr>& results, std::size_
 
 }  // namespace
 
+void internal::expect_writes() { Trace::current().set_in_place(true); }
+
+void internal::declare(Effects effects) {
+  dynamic_cast<FunctionTrace&>(Trace::current()).effects() = std::move(effects);
+}
+
 FunctionTrace::FunctionTrace(const Function::State& function)
     : function_(function),
       interrupts_(function.runtime->interrupt_check),

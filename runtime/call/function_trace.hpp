@@ -51,6 +51,8 @@ class FunctionTrace : public Trace {
   /// All of the Function, into results of these layouts. None means row-major.
   Traced traced_into(std::vector<Expr> results, std::span<const TensorType> layouts);
 
+  Effects& effects() { return effects_; }
+
   /// Which input `expr` is, if it is one.
   std::optional<std::size_t> input_of(const Expr& expr) const;
 
@@ -67,6 +69,7 @@ class FunctionTrace : public Trace {
   const Function::State& function_;
   InterruptScope interrupts_;  ///< lowering and compiling happen while a Trace lives
   std::vector<Expr> inputs_;
+  Effects effects_;
   Traced stage_;  ///< reused, since a copy of its inputs for each probe would add up
   CarriedValues carried_;
   std::vector<Expr> to_carry_;

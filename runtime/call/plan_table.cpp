@@ -24,7 +24,8 @@ std::size_t bytes_of(const Entry& entry) {
                    const std::size_t operands = layouts.inputs().size() + layouts.results().size();
                    return operands * (sizeof(TensorType) + 2 * sizeof(Footprint));
                  },
-                 [](const auto& staged) { return staged.stage.held_bytes(); }},
+                 [](const Probe& probe) { return probe.stage.held_bytes(); },
+                 [](const Leaf& leaf) { return leaf.stage.held_bytes() + leaf.note_bytes; }},
       entry.content);
   return std::max(least_entry_bytes,
                   sizeof entry + std::span(entry.signature).size_bytes() + content);

@@ -21,6 +21,8 @@
 
 namespace ixjit {
 
+class Writes;
+
 /// Data that a shape depends on.
 struct Probe {
   TensorType type;                   ///< row-major
@@ -34,6 +36,9 @@ struct Probe {
 struct Leaf {
   Stage stage;
   std::shared_ptr<const Nesting> nesting;
+  std::shared_ptr<const Writes> writes = {};  ///< null if it has none
+  std::shared_ptr<void> note = {};
+  std::size_t note_bytes = 0;
 };
 
 struct Entry {

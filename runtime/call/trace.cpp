@@ -9,6 +9,7 @@
 #include "base/tensor_type.hpp"
 #include "runtime/call/call.hpp"
 #include "runtime/call/function_trace.hpp"
+#include "runtime/call/writes.hpp"
 #include "templates/core/node.hpp"
 
 namespace ixjit {
@@ -74,14 +75,32 @@ class CallTrace final : public FunctionTrace {
     Outcome outcome = run_quietly();
     Traced whole = traced_into(std::move(outcome.results), types_of(call_.out_));
     whole.overlaps = std::move(overlaps);
+    const std::shared_ptr<const Writes> writes = add_writes(whole);
     refuse_host_data(host_inputs(whole));
     auto entry = std::make_shared<Entry>();
-    entry->content = Leaf{compile(whole, hot), std::move(outcome.nesting)};
+    entry->content = Leaf{compile(whole, hot), std::move(outcome.nesting), writes, effects().note,
+                          effects().note_bytes};
     entry->calls_until_hot = calls_worth_a_compile(traffic_of(whole));
     return entry;
   }
 
  private:
+  std::shared_ptr<const Writes> add_writes(Traced& whole) {
+    if (effects().writes.empty()) return nullptr;
+    Alignments& alignments = options_.alignments;
+    alignments.results.resize(whole.results.size(), alignments.unlisted);
+    auto writes = std::make_shared<const Writes>(*this, whole);
+    for (const std::size_t input : writes->in_place()) {
+      if (call_.place_of(input) != BackEnd::Place::device) {
+        call_.refuse(call_.inputs_[input],
+                     "is written, and in host memory, but the call runs on a GPU");
+      }
+      alignments.results.push_back(
+          alignments.of_base({.index = static_cast<std::uint32_t>(input)}));
+    }
+    return writes;
+  }
+
   /// Stages run in the middle of the tracer, which may need the lock that `before_long_work` drops.
   /// If it throws, the call is over.
   Outcome run_quietly() {

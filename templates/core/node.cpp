@@ -155,14 +155,40 @@ Expr ignoring(const Expr& value, std::vector<Expr> unread) {
   return alias(value, std::move(unread));
 }
 
+const std::vector<Expr>* originals_of(const Expr& expr) {
+  const auto* owner = std::get_deleter<AliasOwner>(expr.node());
+  return owner == nullptr ? nullptr : &owner->originals;
+}
+
 const void* identity_of(const Expr& expr) {
   if (const std::vector<Expr>* originals = originals_of(expr)) return originals;
   return expr.node().get();
 }
 
-const std::vector<Expr>* originals_of(const Expr& expr) {
+std::span<const Expr> sources_of(const Expr& expr) {
+  if (const std::vector<Expr>* originals = originals_of(expr)) return *originals;
+  return expr.node()->gradient ? expr.node()->operands : std::span<const Expr>();
+}
+
+std::vector<const Expr*> parts_of(const Expr& expr) {
   const auto* owner = std::get_deleter<AliasOwner>(expr.node());
-  return owner == nullptr ? nullptr : &owner->originals;
+  std::vector<const Expr*> parts;
+  for (const Expr& part : owner != nullptr ? owner->originals : expr.node()->operands) {
+    parts.push_back(&part);
+  }
+  if (owner != nullptr) parts.push_back(&owner->value.front());
+  return parts;
+}
+
+Expr remade(const Expr& expr, std::vector<Expr> parts) {
+  if (originals_of(expr) == nullptr) {
+    Node node = *expr.node();
+    node.operands = std::move(parts);
+    return make(std::move(node));
+  }
+  const Expr value = parts.back();
+  parts.pop_back();
+  return alias(value, std::move(parts));
 }
 
 }  // namespace ixjit

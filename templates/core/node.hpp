@@ -145,7 +145,16 @@ Expr ignoring(const Expr& value, std::vector<Expr> unread);
 /// Those of an alias, or null if `expr` is none.
 const std::vector<Expr>* originals_of(const Expr& expr);
 
-/// Tells an alias from every other Expr with its Node.
+/// Tells an alias from its original, although they share a Node.
 const void* identity_of(const Expr& expr);
+
+/// The tensors that a gradient of `expr` flows to.
+std::span<const Expr> sources_of(const Expr& expr);
+
+/// All that `expr` was made from, for its elements or for its gradient.
+std::vector<const Expr*> parts_of(const Expr& expr);
+
+/// What `expr` is, made in the current Trace from other parts.
+Expr remade(const Expr& expr, std::vector<Expr> parts);
 
 }  // namespace ixjit

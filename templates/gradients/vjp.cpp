@@ -18,12 +18,6 @@
 namespace ixjit {
 namespace {
 
-/// The tensors that a gradient of `expr` flows to.
-std::span<const Expr> sources_of(const Expr& expr) {
-  if (const std::vector<Expr>* originals = originals_of(expr)) return *originals;
-  return expr.node()->gradient ? expr.node()->operands : std::span<const Expr>();
-}
-
 class Backward {
  public:
   Backward(const std::vector<Expr>& ys, const std::vector<Expr>& wrt) {

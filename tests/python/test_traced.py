@@ -37,7 +37,12 @@ def test_shape_and_dtype():
     seen = []
     ixjit.jit(lambda x: seen.extend([x.dtype, x.shape, x[x > 0].shape]) or x).infer(X)
     dtype, shape, masked = seen
-    assert (shape, str(masked), str(dtype)) == ((2, 3, 4), "(?,)", "f32")
+    assert (shape, str(masked)) == ((2, 3, 4), "(?,)")
+    assert dtype is X.dtype
+
+    ixjit.jit(lambda x: seen.append(x.dtype) or x * 1.5).infer("f32[2]")
+    dtype = seen[-1]
+    assert str(dtype) == "f32"
     assert dtype == np.float32 and dtype == X.dtype and dtype == "float32"
     assert dtype != np.float64 and dtype != "add" and dtype != 3
 
@@ -69,17 +74,12 @@ def test_python_cannot_use_an_unknown_extent(use):
         ixjit.jit(lambda x: use(x.shape[0])).infer("f32[?]")
 
 
-def assign(x):
-    x[0] = 1
-
-
 @pytest.mark.parametrize(
     ("body", "advice"),
     [
         (lambda x: x if x[0, 0, 0] > 0 else -x, "ixjit.where"),
         (lambda x: int(x[0, 0, 0]), "no Python number"),
-        (assign, "ixjit.update"),
-        (np.sum, "__array_ufunc__|ufunc"),
+        (np.sum, "ixjit's operations"),
         (np.asarray, "ixjit's operations"),
         (lambda x: x + X, "pass it in"),
         (lambda x: X * x, "pass it in"),

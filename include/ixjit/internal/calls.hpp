@@ -10,6 +10,7 @@
 #include <ixjit/function.hpp>
 #include <ixjit/runtime.hpp>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace ixjit {
@@ -25,7 +26,29 @@ struct Nesting {
 struct Results {
   std::vector<Tensor> tensors;
   std::shared_ptr<const Nesting> nesting;
+  std::shared_ptr<void> note = {};  ///< from `Effects`
 };
+
+/// What a tracer did, beside what it returns.
+struct Effects {
+  struct Write {
+    std::size_t input;
+    std::optional<Expr> value;  ///< none if the caller will write it, after the call
+  };
+
+  std::vector<Write> writes;
+
+  /// For each input, whether the tracer took it for memory of its own. A call is refused if a
+  /// written input overlaps another of those.
+  std::vector<bool> is_distinct;
+
+  std::shared_ptr<void> note;  ///< each call that runs this trace's plan gives it back
+  std::size_t note_bytes = 0;
+};
+
+/// For a tracer: the first before it builds a value to write, the second as it ends.
+IXJIT_API void expect_writes();
+IXJIT_API void declare(Effects effects);
 
 /// Calls `function`, and tells how the results were nested.
 IXJIT_API Results call_nested(const Function& function, List<Tensor> inputs, List<Tensor> out = {},

@@ -1,11 +1,15 @@
 """An adapter for each array library. Each is imported when its first tensor arrives."""
 
+import functools
 import importlib
 import sys
 from typing import Any
 
+import numpy as np
+
 from .. import _errors
 from .base import Adapter
+from .dialect import NUMPY, Dialect
 
 # By the package that defines a tensor's class, or one of its bases.
 ADAPTERS = {"torch": "torch", "paddle": "paddle", "jax": "jax", "jaxlib": "jax", "cupy": "cupy"}
@@ -23,6 +27,26 @@ def adapter_for(value: Any) -> Adapter | None:
             if adapter.owns(value):
                 return adapter
     return ANY_LIBRARY if hasattr(type(value), "__dlpack__") else None
+
+
+def dialect_of(value: Any) -> Dialect | None:
+    """None unless it is a tensor of a library that ixjit knows."""
+    return dialect_of_class(type(value))
+
+
+@functools.lru_cache(maxsize=1024)
+def dialect_of_class(kind: type) -> Dialect | None:
+    if issubclass(kind, np.ndarray):
+        return NUMPY
+    packages = {str(base.__module__).partition(".")[0] for base in kind.__mro__}
+    for package in packages & ADAPTERS.keys() if hasattr(kind, "__dlpack__") else ():
+        dialect: Dialect = importlib.import_module(f".{ADAPTERS[package]}", __name__).DIALECT
+        return dialect
+    return None
+
+
+def is_array_library(module: str) -> bool:
+    return module.partition(".")[0] in ("numpy", "ml_dtypes", *ADAPTERS)
 
 
 def in_loader_worker() -> bool:

@@ -19,17 +19,20 @@ class Adapter:
     allocates = False  # whether it has `empty(shape, dtype, gpu)`, for results and workspace
     lends_threads = False  # whether its CPU calls run on PyTorch's threads
 
-    # A call goes to `record(function, args, kwargs, out, first)` if a tensor has this attribute at
-    # this value while gradients are enabled, and likewise to `resolve` if it has a lazy bit.
+    # After a call, `record(recorded, operands, results)` is told of it if a tensor has this
+    # attribute at this value while gradients are enabled.
     gradient_attribute: str | None = None
     gradient_value: bool | None = None
     grad_enabled: Callable[[], bool] | None = None
+
+    # A call with a tensor that has one of these goes to `resolve(function, args, kwargs, out)`.
     lazy_bits: tuple[Callable[[Any], bool], ...] = ()
 
-    # While this gives 0 or more, each tensor goes to `refuse_tangent(tensor)` first.
-    forward_level: Callable[[], int] | None = None
+    # Each getter with the very object that it gives at rest. While one gives another, each tensor
+    # goes to `refuse_transform(tensor)` first.
+    transform_signs: tuple[tuple[Callable[[], Any], Any], ...] = ()
 
-    # Told of the tensors of `out=`.
+    # Told of the tensors that a call writes to.
     note_writes: Callable[[tuple[Any, ...]], None] | None = None
 
     def owns(self, value: Any) -> bool:

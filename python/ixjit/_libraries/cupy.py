@@ -5,6 +5,7 @@ from typing import Any
 import cupy
 
 from .base import DTYPE_NAMES, Adapter
+from .dialect import Numpy
 
 
 class Cupy(Adapter):
@@ -19,4 +20,11 @@ class Cupy(Adapter):
             return cupy.empty(shape, DTYPE_NAMES[dtype])
 
 
-ADAPTER = Cupy()
+class CupyDialect(Numpy):
+    """NumPy answers for it, as it has no CPU to ask on."""
+
+    tensor_class = cupy.ndarray
+    has_scalars = False
+
+
+ADAPTER, DIALECT = Cupy(), CupyDialect()

@@ -3,11 +3,13 @@
 from typing import Any
 
 import jax
+import numpy as np
 
 from .. import _errors
 from .._function import jit
 from .._native import Tensor
-from .base import Adapter
+from .base import DTYPE_NAMES, Adapter
+from .dialect import Dialect
 
 WIDE_DTYPES = {"i64", "u64", "f64", "c128"}
 
@@ -39,4 +41,23 @@ class Jax(Adapter):
         return jax.dlpack.from_dlpack(result)
 
 
-ADAPTER = Jax()
+def has_x64() -> bool:
+    return bool(jax.config.jax_enable_x64)
+
+
+class JaxDialect(Dialect):
+    tensor_class = jax.Array
+    is_mutable = has_scalars = False
+    defaults = staticmethod(has_x64)
+
+    def dtype(self, name: str) -> Any:
+        return np.dtype(DTYPE_NAMES[name])
+
+    def tensor(self, values: Any, dtype: str | None = None) -> Any:
+        return jax.numpy.array(values, dtype and DTYPE_NAMES[dtype])
+
+    def is_plain(self, kind: type) -> bool:
+        return True
+
+
+ADAPTER, DIALECT = Jax(), JaxDialect()

@@ -1,14 +1,15 @@
 """Paddle: its autograd, and on a GPU its stream and allocator."""
 
+from types import MappingProxyType
 from typing import Any
 
 import paddle
 
 from .. import _errors
-from .._autograd import RecordedCall, run_recorded
-from .._function import Function
-from .._native import Tensor
+from .._autograd import Node, record
+from .._native import Recorded, Tensor
 from .base import DTYPE_NAMES, Adapter
+from .dialect import Dialect
 
 
 class Anchor(paddle.autograd.PyLayer):  # type: ignore[misc]
@@ -32,14 +33,11 @@ class Anchor(paddle.autograd.PyLayer):  # type: ignore[misc]
 
 class IxjitLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
     @staticmethod
-    def forward(context: Any, call: RecordedCall, anchored: list[Any]) -> tuple[Any, ...]:
-        tensors = anchored[1:]
-        results = call.forward(tensors)
-        context.call = call
-        context.needed = [not tensor.stop_gradient for tensor in tensors]
-        context.versions = [tensor.inplace_version for tensor in tensors]
-        context.save_for_backward(*tensors)
-        context.mark_non_differentiable(*(y for y in results if not is_differentiable(y)))
+    def forward(context: Any, node: Node, anchored: list[Any]) -> tuple[Any, ...]:
+        results, saved = node.hand_over()
+        context.node = node
+        context.versions = [tensor.inplace_version for tensor in saved]
+        context.save_for_backward(*saved)
         context.set_materialize_grads(False)
         return results
 
@@ -51,15 +49,11 @@ class IxjitLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
             raise _errors.RuntimeError(
                 "an operand of an ixjit call was changed in place before the backward pass"
             )
-        return ([None, *context.call.backward(tensors, context.needed, gs)],)
+        return ([None, *context.node.backward(tensors, gs)],)
 
 
-def apply_layer(call: RecordedCall, *tensors: Any) -> Any:
-    return IxjitLayer.apply(call, [Anchor.apply(*tensors), *tensors])
-
-
-def is_differentiable(tensor: Any) -> bool:
-    return bool(tensor.is_floating_point() or tensor.is_complex())
+def apply_layer(node: Node, *edges: Any) -> Any:
+    return IxjitLayer.apply(node, [Anchor.apply(*edges), *edges])
 
 
 def bump_versions(tensors: tuple[Any, ...]) -> None:
@@ -96,8 +90,58 @@ class Paddle(Adapter):
     def empty(self, shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
         return paddle.empty(shape, DTYPE_NAMES[dtype], device=paddle.CUDAPlace(gpu))
 
-    def record(self, function: Function, args: Any, kwargs: Any, out: Any, first: int) -> Any:
-        return run_recorded(apply_layer, paddle.Tensor, function, (args, kwargs), out, first)
+    def record(self, recorded: Recorded, operands: list[Any], results: list[Any]) -> list[Any]:
+        # Paddle crashes on the way back if None is all that one of its own nodes is given.
+        return record(apply_layer, DIALECT, recorded, operands, results, apart=True)
 
 
-ADAPTER = Paddle()
+class PaddleDialect(Dialect):
+    tensor_class = paddle.Tensor
+    has_scalars = False
+    reshape_keeps_zeros = True
+    aliases_share_history = False
+    lacking = frozenset(["u16"])  # its Python half reads that as bfloat16
+    writing_methods = MappingProxyType(
+        {"add_": "+", "sub_": "-", "subtract_": "-", "mul_": "*", "multiply_": "*"}
+        | {"div_": "/", "divide_": "/", "fill_": "=", "zero_": "="}
+    )
+    modes = MappingProxyType(
+        {
+            "_has_grad": paddle.base.core._has_grad,
+            paddle.get_default_dtype.__code__: paddle.get_default_dtype,
+        }
+    )
+    defaults = staticmethod(paddle.get_default_dtype)
+    grad_enabled = staticmethod(paddle.base.core._has_grad)
+
+    def dtype(self, name: str) -> Any:
+        return getattr(paddle, DTYPE_NAMES[name])
+
+    def shape(self, extents: tuple[int, ...]) -> Any:
+        return getattr(paddle, "Size", list)(extents)
+
+    def tensor(self, values: Any, dtype: str | None = None) -> Any:
+        return paddle.to_tensor(values, dtype and self.dtype(dtype), paddle.CPUPlace())
+
+    def strides(self, tensor: Any) -> tuple[int, ...] | None:
+        return tuple(tensor.strides)
+
+    def describe(self, tensor: Any) -> tuple[Any, ...]:
+        return (
+            tuple(tensor.shape),
+            tensor.dtype.name,
+            str(tensor.place),
+            self.needs_gradient(tensor),
+        )
+
+    def contents(self, tensor: Any) -> bytes:
+        return bytes(tensor.numpy().tobytes())
+
+    def needs_gradient(self, tensor: Any) -> bool:
+        return bool(not tensor.stop_gradient and paddle.is_grad_enabled())
+
+    def no_grad(self) -> Any:
+        return paddle.no_grad()
+
+
+ADAPTER, DIALECT = Paddle(), PaddleDialect()

@@ -1,32 +1,32 @@
 """PyTorch: its lazy bits, its autograd, and on a GPU its stream and allocator."""
 
 import functools
+import sys
+from types import MappingProxyType
 from typing import Any
 
 import torch
 
 from .. import _errors
-from .._autograd import RecordedCall, run_recorded
+from .._autograd import Node, record
 from .._function import Function
-from .._native import Tensor, put_tensors, take_tensors
+from .._native import Recorded, Tensor, put_tensors, take_tensors
 from .base import DTYPE_NAMES, Adapter
+from .dialect import Dialect
 
 
 class IxjitFunction(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(context: Any, call: RecordedCall, *tensors: Any) -> tuple[Any, ...]:
-        results = call.forward(tensors)
-        context.call = call
-        context.save_for_backward(*tensors)
+    def forward(context: Any, node: Node, *edges: Any) -> tuple[Any, ...]:
+        results, saved = node.hand_over()
+        context.node = node
+        context.save_for_backward(*saved)
         context.set_materialize_grads(False)
         return results
 
     @staticmethod
     def backward(context: Any, *gs: Any) -> tuple[Any, ...]:
-        needed = context.needs_input_grad[1:]
-        return None, *context.call.backward(
-            context.saved_tensors, needed, list(map(with_memory, gs))
-        )
+        return None, *context.node.backward(context.saved_tensors, list(map(with_memory, gs)))
 
 
 def with_memory(g: Any) -> Any:
@@ -56,7 +56,12 @@ class Torch(Adapter):
     def __init__(self) -> None:
         self.grad_enabled = torch.is_grad_enabled
         self.lazy_bits = (torch.Tensor.is_conj, torch.Tensor.is_neg)
-        self.forward_level = functools.partial(getattr, torch.autograd.forward_ad, "_current_level")
+        modes = torch.utils._python_dispatch
+        self.transform_signs = (
+            (functools.partial(getattr, torch.autograd.forward_ad, "_current_level"), -1),
+            (functools.partial(getattr, modes, "_is_in_torch_dispatch_mode"), False),
+            (torch._C._is_tracing, False),
+        )
         self.note_writes = torch._C._increment_version
 
     def owns(self, value: Any) -> bool:
@@ -87,7 +92,13 @@ class Torch(Adapter):
             return f"its dtype {tensor.dtype} is not one of ixjit's"
         return None
 
-    def refuse_tangent(self, tensor: Any) -> None:
+    def refuse_transform(self, tensor: Any) -> None:
+        proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+        if torch._C._is_tracing() or (proxies and proxies.get_proxy_mode()):
+            raise _errors.TypeError(
+                "a tracer such as make_fx would record ixjit's result as a constant; "
+                "use torch.compile, or call ixjit outside the traced code"
+            )
         if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
             raise _errors.TypeError("ixjit has no forward-mode gradients; use backward()")
 
@@ -101,18 +112,89 @@ class Torch(Adapter):
         element = getattr(torch, DTYPE_NAMES[dtype])
         return torch.empty(shape, dtype=element, device=torch.device("cuda", gpu))
 
-    def record(self, function: Function, args: Any, kwargs: Any, out: Any, first: int) -> Any:
-        return run_recorded(IxjitFunction.apply, torch.Tensor, function, (args, kwargs), out, first)
+    def record(self, recorded: Recorded, operands: list[Any], results: list[Any]) -> list[Any]:
+        return record(IxjitFunction.apply, DIALECT, recorded, operands, results)
 
-    def resolve(self, function: Function, args: Any, kwargs: Any, out: Any, first: int) -> Any:
+    def resolve(self, function: Function, args: Any, kwargs: Any, out: Any) -> Any:
         if any(map(is_lazy, take_tensors(out)[0])):
             raise _errors.ValueError(
                 f"{function.__qualname__}: out has PyTorch's lazy conjugate or negative bit, so "
                 "its memory does not hold its values; pass a tensor without it"
             )
         tensors, emptied = take_tensors((args, kwargs))
-        args, kwargs = put_tensors(emptied, list(map(resolved, tensors)))
-        return function(*args, **kwargs, **({} if out is None else {"out": out}))
+        copies = {id(tensor): resolved(tensor) for tensor in tensors}
+        args, kwargs = put_tensors(emptied, [copies[id(tensor)] for tensor in tensors])
+        result = function(*args, **kwargs, **({} if out is None else {"out": out}))
+        for tensor in filter(is_lazy, tensors if function._has_written else ()):
+            if not torch.equal(tensor, copies[id(tensor)]):
+                tensor.copy_(copies[id(tensor)])
+        return result
 
 
-ADAPTER = Torch()
+def autocast_state() -> tuple[Any, ...]:
+    asked = (torch.is_autocast_enabled, torch.get_autocast_dtype)
+    return tuple(ask(device) for ask in asked for device in ("cpu", "cuda"))
+
+
+class TorchDialect(Dialect):
+    tensor_class = torch.Tensor
+    has_scalars = reverses_in_views = False
+    duplicates_share_gradient = True
+    writing_methods = MappingProxyType(
+        {
+            "add_": "+",
+            "sub_": "-",
+            "mul_": "*",
+            "div_": "/",
+            "copy_": "=",
+            "fill_": "=",
+            "zero_": "=",
+        }
+    )
+    modes = MappingProxyType(
+        {
+            "is_grad_enabled": torch.is_grad_enabled,
+            "is_inference_mode_enabled": torch.is_inference_mode_enabled,
+            "get_default_dtype": torch.get_default_dtype,
+            "is_autocast_enabled": autocast_state,
+            "get_autocast_dtype": autocast_state,
+        }
+    )
+    defaults = staticmethod(torch.get_default_dtype)
+    grad_enabled = staticmethod(torch.is_grad_enabled)
+
+    def dtype(self, name: str) -> Any:
+        return getattr(torch, DTYPE_NAMES[name])
+
+    def shape(self, extents: tuple[int, ...]) -> Any:
+        return torch.Size(extents)
+
+    def tensor(self, values: Any, dtype: str | None = None) -> Any:
+        return torch.tensor(values, dtype=dtype and self.dtype(dtype), device="cpu")
+
+    def cast(self, tensor: Any, dtype: str) -> Any:
+        return tensor.to(self.dtype(dtype))
+
+    def strides(self, tensor: Any) -> tuple[int, ...] | None:
+        return tuple(tensor.stride())
+
+    def describe(self, tensor: Any) -> tuple[Any, ...]:
+        return *super().describe(tensor), self.needs_gradient(tensor)
+
+    def contents(self, tensor: Any) -> bytes:
+        dense = resolved(tensor.detach()).to(
+            "cpu", memory_format=torch.contiguous_format, copy=True
+        )
+        return bytes(dense.reshape(-1).view(torch.uint8).numpy().tobytes())
+
+    def needs_gradient(self, tensor: Any) -> bool:
+        return bool(tensor.requires_grad and torch.is_grad_enabled())
+
+    def no_grad(self) -> Any:
+        return torch.no_grad()
+
+    def is_plain(self, kind: type) -> bool:
+        return kind is torch.nn.Parameter or super().is_plain(kind)
+
+
+ADAPTER, DIALECT = Torch(), TorchDialect()

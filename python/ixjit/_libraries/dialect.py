@@ -1,0 +1,113 @@
+"""What Python code sees of a library's tensors, which a traced value must show in its place."""
+
+import contextlib
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _errors
+from .._constants import DType
+from .base import DTYPE_NAMES
+
+
+class Dialect:
+    """As it stands it is that of no library, as for a type: NumPy's rules, with our dtypes."""
+
+    tensor_class: type | None = None
+    is_mutable = True
+    has_scalars = True  # an element is an immutable scalar, and not a view of rank 0
+    reverses_in_views = True
+    reshape_keeps_zeros = False  # whether 0 in a new shape stands for the old extent
+    duplicates_share_gradient = False  # whether each value assigned to one element gets it all
+    aliases_share_history = True  # whether autograd sees a write in each alias of its target
+    lacking: frozenset[str] = frozenset()  # the dtypes that it would mislabel
+
+    # Methods such as `add_`, each with its operator. "=" assigns.
+    writing_methods: Mapping[str, str] = {}
+
+    # What gives the state of the process that a function reads, by the name of the built-in or by
+    # the code that it calls for that.
+    modes: Mapping[Any, Callable[[], Any]] = {}
+
+    # It gives what decides the dtype of a number that has no tensor to follow.
+    defaults: Callable[[], Any] | None = None
+    grad_enabled: Callable[[], bool] | None = None
+
+    def dtype(self, name: str) -> Any:
+        return DType(name)
+
+    def shape(self, extents: tuple[int, ...]) -> Any:
+        return extents
+
+    def tensor(self, values: Any, dtype: str | None = None) -> Any:
+        """One of its own on the CPU, to ask what an operation gives."""
+        return np.array(values, dtype and DTYPE_NAMES[dtype])
+
+    def cast(self, tensor: Any, dtype: str) -> Any:
+        return tensor.astype(DTYPE_NAMES[dtype])
+
+    def strides(self, tensor: Any) -> tuple[int, ...] | None:
+        return None
+
+    def count(self, tensor: Any) -> int:
+        return math.prod(tensor.shape)
+
+    def describe(self, tensor: Any) -> tuple[Any, ...]:
+        """All but its elements, in values that compare without running Python."""
+        return tuple(tensor.shape), str(tensor.dtype), str(getattr(tensor, "device", None))
+
+    def contents(self, tensor: Any) -> bytes:
+        """Its elements, row-major."""
+        return np.asarray(tensor).tobytes()
+
+    def needs_gradient(self, tensor: Any) -> bool:
+        return False
+
+    def no_grad(self) -> Any:
+        return contextlib.nullcontext()
+
+    def is_plain(self, kind: type) -> bool:
+        """Whether a class of its tensors leaves the meaning of operators alone."""
+        if self.tensor_class is None:
+            return True
+        added = [base for base in kind.__mro__ if base not in self.tensor_class.__mro__]
+        return not any(OVERRIDES & vars(base).keys() for base in added)
+
+
+OPERATORS = ["add", "sub", "mul", "truediv", "floordiv", "mod", "and", "or"]
+OVERRIDES = {f"__{prefix}{name}__" for name in OPERATORS for prefix in ("", "r", "i")}
+OVERRIDES |= {
+    f"__{name}__"
+    for name in ["eq", "ne", "lt", "le", "gt", "ge", "neg", "invert", "getitem", "setitem"]
+}
+OVERRIDES |= {"__array_ufunc__", "__torch_function__", "reshape", "astype", "T"}
+
+
+class Numpy(Dialect):
+    tensor_class: type | None = np.ndarray
+
+    def dtype(self, name: str) -> Any:
+        try:
+            return np.dtype(DTYPE_NAMES[name])
+        except TypeError:
+            raise _errors.TypeError(
+                f"NumPy has no {name} of its own; `import ml_dtypes` gives it one"
+            ) from None
+
+    def strides(self, tensor: Any) -> tuple[int, ...] | None:
+        return tuple(stride // tensor.itemsize for stride in tensor.strides)
+
+    def describe(self, tensor: Any) -> tuple[Any, ...]:
+        return tensor.shape, tensor.dtype.str, tensor.dtype.num
+
+    def contents(self, tensor: Any) -> bytes:
+        return bytes(tensor.tobytes())
+
+    def is_plain(self, kind: type) -> bool:
+        return kind is np.memmap or super().is_plain(kind)
+
+
+NO_LIBRARY = Dialect()
+NUMPY = Numpy()

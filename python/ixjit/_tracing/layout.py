@@ -1,0 +1,70 @@
+"""The strides that a tensor would have without the decorator. They decide if `reshape` copies."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+Shape = tuple[Any, ...]  # an extent is None under `infer`
+Strides = tuple[int, ...] | None  # None where only the library could tell
+
+
+def row_major(shape: Shape) -> Strides:
+    if None in shape:
+        return None
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def is_ordered(shape: Shape, strides: Strides) -> bool:
+    """Whether a library that keeps the order of axes makes a row-major result of it."""
+    if strides is None:
+        return len(shape) < 2
+    steps = [abs(s) for extent, s in zip(shape, strides, strict=True) if extent != 1 and s != 0]
+    return steps == sorted(steps, reverse=True)
+
+
+def sliced(strides: Strides, key: Sequence[Any]) -> Strides:
+    """For a key of integers, slices, None and `...`."""
+    if strides is None:
+        return None
+    untouched = len(strides) - sum(item is not None and item is not ... for item in key)
+    kept, axis = [], 0
+    for item in key:
+        if item is None:
+            kept.append(0)
+        elif item is ...:
+            kept += strides[axis : axis + untouched]
+            axis += untouched
+        else:
+            if isinstance(item, slice) and not isinstance(item.step, int | None):
+                return None
+            kept += [strides[axis] * (item.step or 1)] if isinstance(item, slice) else []
+            axis += 1
+    return (*kept, *strides[axis:])
+
+
+def reshaped(shape: Shape, strides: tuple[int, ...], new_shape: Shape) -> Strides:
+    """None if no view has that shape."""
+    if 0 in shape:
+        return row_major(new_shape)
+    runs: list[list[int]] = []  # the extent and stride of axes that continue each other
+    for extent, stride in zip(shape, strides, strict=True):
+        if extent != 1 and runs and runs[-1][1] == extent * stride:
+            runs[-1] = [runs[-1][0] * extent, stride]
+        elif extent != 1:
+            runs.append([extent, stride])
+    found = []
+    for extent in new_shape:
+        if runs and runs[0][0] == 1:
+            runs.pop(0)
+        run = runs[0] if runs else [1, 0]
+        if run[0] % extent != 0:
+            return None
+        run[0] //= extent
+        found.append(run[0] * run[1])
+    return tuple(found)
+
+
+def only_splits(shape: Shape, new_shape: Shape) -> bool:
+    """Whether a tensor of any strides has a view of that shape."""
+    apart = tuple(axis + 1 for axis in range(len(shape)))  # none continues the next
+    return reshaped(shape, apart, new_shape) is not None

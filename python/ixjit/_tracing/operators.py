@@ -1,0 +1,208 @@
+"""Python's operators by a library's rules. It is asked on tiny tensors; no table is kept here."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _errors, _native
+from .._constants import dtype_name
+from .._libraries.dialect import NUMPY, Dialect
+from .._native import Expr
+from . import precision
+from .strict import HALVES, apply, astype, is_integer, is_real, limits_of, operation
+
+NAMES = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod"}
+NAMES |= {"&": "and", "|": "or"}
+COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
+    **{sign: getattr(operator, f"__{name}__") for sign, name in (NAMES | COMPARISONS).items()},
+    **{f"{sign}=": getattr(operator, f"__i{name}__") for sign, name in NAMES.items()},
+}
+
+
+class Sample(NamedTuple):
+    """All that a library's choice of dtype may take from a tensor."""
+
+    dtype: str
+    has_axes: bool
+
+
+def sample_of(operand: Any) -> Any:
+    """A number becomes 1 of its class, which no library refuses for its value."""
+    if isinstance(operand, Expr):
+        return Sample(str(operand.dtype), operand.shape != ())
+    return type(operand)(1) if isinstance(operand, np.generic) else type(plain(operand))(1)
+
+
+def plain(number: Any) -> Any:
+    """Without a subclass, such as an enum's or NumPy's."""
+    if isinstance(number, np.generic):
+        return number.item()
+    return next(kind(number) for kind in (bool, int, float, complex) if isinstance(number, kind))
+
+
+def made_from(dialect: Dialect, sample: Any) -> Any:
+    if isinstance(sample, Sample):
+        return dialect.tensor([1] if sample.has_axes else 1, sample.dtype)
+    return sample
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def ask(dialect: Dialect, defaults: Any, sign: str, a: Any, b: Any) -> str | Exception:
+    """The library's name for the dtype of `a sign b`, or what it raises."""
+    try:
+        with np.errstate(all="ignore"):
+            return str(
+                dtype_name(FUNCTIONS[sign](made_from(dialect, a), made_from(dialect, b)).dtype)
+            )
+    except Exception as error:
+        return error.with_traceback(None)
+
+
+def answer(dialect: Dialect, sign: str, a: Any, b: Any) -> str | Exception:
+    return ask(dialect, dialect.defaults and dialect.defaults(), sign, a, b)
+
+
+def binary(dialect: Dialect, sign: str, a: Any, b: Any) -> Expr:
+    """Each operand is an Expr, a number or a NumPy scalar, and one is an Expr."""
+    result = promoted(dialect, sign, a, b)
+    if sign == "%" and is_real(result.dtype) and keeps_sign_of_zero(dialect):
+        dividend = astype(a, result.dtype) if isinstance(a, Expr) else math.copysign(1, plain(a))
+        zero = apply("*", dividend, 0) if isinstance(a, Expr) else dividend * 0
+        return operation("where", apply("==", result, 0), zero, result)
+    return result
+
+
+@functools.cache
+def keeps_sign_of_zero(dialect: Dialect) -> bool:
+    """Whether a remainder of zero has the dividend's sign, and not the divisor's."""
+    return math.copysign(1, float((dialect.tensor([-1], "f32") % 1)[0])) < 0
+
+
+def promoted(dialect: Dialect, sign: str, a: Any, b: Any) -> Expr:
+    samples = sample_of(a), sample_of(b)
+    found = answer(dialect, sign, *samples)
+    if sign in COMPARISONS and isinstance(found, str):
+        found = answer(dialect, "*", *samples)
+        if isinstance(found, Exception):  # Paddle compares more pairs than it multiplies
+            found = answer(NUMPY, "*", *samples)
+    if isinstance(found, Exception):  # what the library lacks keeps our own meaning
+        return apply(sign, a, b)
+    dtype = _native.dtype_name(found)
+    if all(dtype != sample.dtype for sample in samples if isinstance(sample, Sample)):
+        depend_on_defaults(dialect)
+    if sign in COMPARISONS and all(map(is_whole, (a, b))):
+        return compare_whole(dialect, sign, a, b, dtype)
+
+    if any(map(is_whole, (a, b))) and truncates(dialect, sign, *samples):
+        raise _errors.TypeError(
+            f"a {sign} b: the library would cut the NumPy scalar to an integer; write float(n)"
+        )
+    if is_integer(dtype):
+        refuse_as_library(dialect, sign, a, b)
+    if sign not in COMPARISONS and is_real(dtype):
+        for x, scalar in ((a, b), (b, a)):
+            if isinstance(x, Expr) and is_scalar_beside(scalar, dtype):
+                number = scalar if isinstance(scalar, Expr) else plain(scalar)
+                return precision.with_scalar(
+                    dialect, sign, FUNCTIONS[sign], astype(x, dtype), number, is_left=scalar is a
+                )
+    return apply(sign, converted(dialect, a, dtype), converted(dialect, b, dtype))
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def truncates(dialect: Dialect, sign: str, a: Any, b: Any) -> bool:
+    """Whether it gives the same for a NumPy scalar of 1.5 as for one of 1."""
+    if sign in ("//", "%", *COMPARISONS) or np.floating not in (*type(a).mro(), *type(b).mro()):
+        return False
+
+    def result(value: float) -> Any:
+        operands = (type(x)(value) if isinstance(x, np.floating) else x for x in (a, b))
+        return FUNCTIONS[sign](*(made_from(dialect, x) for x in operands))
+
+    return bool(result(1.5) == result(1))
+
+
+def augmented(dialect: Dialect, sign: str, a: Expr, b: Any) -> Expr:
+    """What `a sign= b` leaves in `a`."""
+    samples = sample_of(a), sample_of(b)
+    refusal = answer(dialect, f"{sign}=", *samples)
+    result = binary(dialect, sign, a, b)
+    if result.dtype != a.dtype and isinstance(refusal, Exception):
+        raise _errors.TypeError(f"a {sign}= b: {refusal}")
+    if result.shape != a.shape and None not in (*result.shape, *a.shape):
+        raise _errors.ValueError(
+            f"a {sign}= b: the result has the shape {result.shape}, but a has {a.shape}"
+        )
+    return astype(result, a.dtype)
+
+
+@functools.cache
+def augments_in_place(dialect: Dialect) -> bool:
+    tensor = dialect.tensor([1], "f32")
+    return operator.iadd(tensor, tensor) is tensor
+
+
+def depend_on_defaults(dialect: Dialect) -> None:
+    if dialect.defaults is not None:
+        _native.watch(_native.Way.call, dialect.defaults, None, dialect.defaults())
+
+
+def is_whole(operand: Any) -> bool:
+    if isinstance(operand, Expr):
+        return is_integer(operand.dtype) or operand.dtype == "bool"
+    return isinstance(plain(operand), int)
+
+
+def is_scalar_beside(operand: Any, dtype: str) -> bool:
+    return not isinstance(operand, Expr) or (operand.shape == () and operand.dtype != dtype)
+
+
+def refuse_as_library(dialect: Dialect, sign: str, a: Any, b: Any) -> None:
+    """For a number that it finds too large, or a division by zero."""
+    if isinstance(a, Expr) and isinstance(b, Expr):
+        return
+    found = answer(dialect, sign, *(sample_of(x) if isinstance(x, Expr) else x for x in (a, b)))
+    if isinstance(found, Exception):
+        raise _errors.ValueError(f"a {sign} b: {found}")
+
+
+def converted(dialect: Dialect, operand: Any, dtype: str) -> Any:
+    if isinstance(operand, Expr):
+        return astype(operand, dtype)
+    number = plain(operand)
+    if dtype == "bool":
+        return bool(number)
+    if is_integer(dtype):
+        low, high = limits_of(dtype)
+        return (int(number) - low) % (high - low + 1) + low
+    return precision.rounded(dialect, number, dtype) if dtype in HALVES else number
+
+
+def compare_whole(dialect: Dialect, sign: str, a: Any, b: Any, dtype: str) -> Expr:
+    """NumPy compares integers by value, even where they have no dtype in common."""
+    holds = FUNCTIONS[sign]
+    if isinstance(a, Expr) and isinstance(b, Expr):
+        if is_integer(dtype) or dtype == "bool":
+            return apply(sign, astype(a, dtype), astype(b, dtype))
+        signed, if_negative = (b, holds(0, -1)) if a.dtype == "u64" else (a, holds(-1, 0))
+        unsigned = apply(sign, astype(a, "u64"), astype(b, "u64"))
+        return operation("where", apply("<", signed, 0), if_negative, unsigned)
+
+    tensor, number = (a, plain(b)) if isinstance(a, Expr) else (b, plain(a))
+    dtype = dtype if is_integer(dtype) or dtype == "bool" else tensor.dtype
+    if dtype != "bool" and converted(dialect, number, dtype) != number:
+        refuse_as_library(dialect, sign, a, b)
+        if not wraps_to_compare(dialect):
+            always = holds(0, number) if tensor is a else holds(number, 0)
+            return apply("==" if always else "!=", tensor, tensor)
+    return apply(sign, converted(dialect, a, dtype), converted(dialect, b, dtype))
+
+
+@functools.cache
+def wraps_to_compare(dialect: Dialect) -> bool:
+    return bool((dialect.tensor([44], "u8") == 300)[0])

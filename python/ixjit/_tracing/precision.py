@@ -1,0 +1,78 @@
+"""How a library rounds when a float tensor meets a number, or a scalar of another dtype.
+
+NumPy rounds the number to the tensor's dtype. PyTorch keeps `f32` for a factor but not for a term,
+and divides a number by way of a reciprocal. Each way is tried on a sample, beside the library.
+"""
+
+import enum
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._libraries.dialect import Dialect
+from .._native import Expr
+from .strict import HALVES, apply, astype
+
+SAMPLE_NUMBER = 1.37
+SAMPLE_ELEMENTS = np.geomspace(0.003, 60, 256).tolist()
+
+
+class Way(enum.Enum):
+    ROUNDED = enum.auto()
+    WIDE = enum.auto()
+    RECIPROCAL = enum.auto()
+
+
+def computing_dtype(dtype: str) -> str:
+    return "f32" if dtype in HALVES else dtype
+
+
+def rounded(dialect: Dialect, number: Any, dtype: str) -> float:
+    """To a 16-bit float. Some libraries go by way of `f32`, and so round twice."""
+    with np.errstate(all="ignore"):
+        return float(dialect.cast(dialect.tensor(float(number), dtype), "f32"))
+
+
+@functools.cache
+def way_of(
+    dialect: Dialect, function: Callable[..., Any], dtype: str, is_tensor: bool, is_left: bool
+) -> Way:
+    inner = computing_dtype(dtype)
+
+    def combined(x: Any, other: Any) -> Any:
+        return function(other, x) if is_left else function(x, other)
+
+    def narrowed(x: Any) -> Any:
+        return dialect.cast(dialect.cast(x, dtype), inner)
+
+    x = dialect.tensor(SAMPLE_ELEMENTS, dtype)
+    given = combined(x, dialect.tensor(SAMPLE_NUMBER, inner) if is_tensor else SAMPLE_NUMBER)
+    wide, number = dialect.cast(x, inner), dialect.tensor([SAMPLE_NUMBER], inner)
+    results = {
+        Way.ROUNDED: combined(wide, narrowed(number)),
+        Way.WIDE: combined(wide, number),
+        Way.RECIPROCAL: narrowed(dialect.tensor([1], inner) / wide) * number,
+    }
+    return max(results, key=lambda way: int((narrowed(results[way]) == narrowed(given)).sum()))
+
+
+def with_scalar(
+    dialect: Dialect, sign: str, function: Callable[..., Any], x: Expr, scalar: Any, is_left: bool
+) -> Expr:
+    """`x sign scalar`, or the reverse, in the dtype of `x`. `scalar` is a number or of rank 0."""
+    dtype, inner = str(x.dtype), computing_dtype(x.dtype)
+    is_tensor = isinstance(scalar, Expr)
+    way = Way.ROUNDED
+    if dtype in HALVES or (sign == "/" and is_left):
+        way = way_of(dialect, function, dtype, is_tensor, is_left)
+
+    if is_tensor:
+        scalar = astype(astype(scalar, dtype) if way is Way.ROUNDED else scalar, inner)
+    elif way is Way.ROUNDED and dtype in HALVES:
+        scalar = rounded(dialect, scalar, dtype)
+    if way is Way.RECIPROCAL:
+        sign, x = "*", apply("/", 1, x)
+    x = astype(x, inner) if is_tensor else x  # a number keeps f32 by our own rules
+    return astype(apply(sign, scalar, x) if is_left else apply(sign, x, scalar), dtype)

@@ -1,0 +1,145 @@
+"""One trace of a Python function: its operands on the way in, and its writes on the way out."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .. import _errors, _native
+from .._constants import dtype_name
+from .._libraries import dialect_of
+from .._libraries.dialect import NO_LIBRARY, NUMPY, Dialect
+from .._native import Expr, put_tensors, take_tensors
+from .._state import Watcher
+from .layout import row_major
+from .operators import depend_on_defaults
+from .places import Memory, Place
+
+if TYPE_CHECKING:
+    from .._traced import Traced
+
+# A plan keeps each constant, and one plan is made for each shape.
+MOST_CONSTANT_ELEMENTS = 1 << 16
+
+_current = threading.local()
+
+
+class Write(NamedTuple):
+    operand: int
+    traced: "Traced"
+    is_recorded: bool  # whether autograd sees it
+
+
+class Session:
+    def __init__(
+        self,
+        name: str,
+        traced_class: type["Traced"],
+        operands: Sequence[Any],
+        first: int,
+        is_recorded: bool,
+    ) -> None:
+        self.name = name
+        self.is_recorded = is_recorded
+        self._traced_class = traced_class
+        self._operands = operands
+        self._dialects = [dialect_of(tensor) or NO_LIBRARY for tensor in operands]
+        self.dialect = self._dialects[first] if operands else NUMPY
+        used = dict.fromkeys([self.dialect, *self._dialects])
+        self.memory = Memory(next((d for d in used if d.grad_enabled), self.dialect), is_recorded)
+        self._watcher = Watcher(name, used, traced_class)
+
+    def run(self, body: Callable[..., Any], instance: Any, args: Any, kwargs: Any) -> Any:
+        """What the body returns, and its Writes. The arguments hold an Expr for each operand."""
+        exprs, emptied = take_tensors((args, kwargs))
+        by_identity: dict[int, tuple[int, Traced]] = {}
+        for at, tensor in enumerate(self._operands):
+            if id(tensor) not in by_identity:
+                by_identity[id(tensor)] = at, self._operand(tensor, self._dialects[at], exprs[at])
+        args, kwargs = put_tensors(emptied, [by_identity[id(t)][1] for t in self._operands])
+        args = args if instance is None else (instance, *args)
+
+        given = list(nested_in([*args, *kwargs.values()]))
+        before = [(each, items_of(each)) for each in given if type(each) in (list, dict)]
+        constants = [each for each in given if not is_nesting(each, self._traced_class)]
+        outer, _current.session = getattr(_current, "session", None), self
+        try:
+            result = self._watcher.run(body, constants, *args, **kwargs)
+            results, nesting = take_tensors(result)
+            if any(map(dialect_of, results)):
+                results = [self.constant(y) if dialect_of(y) else y for y in results]
+                result = put_tensors(nesting, results)
+        finally:
+            _current.session = outer
+        for container, items in before:
+            self._refuse_change(container, items)
+        return result, [
+            Write(at, traced, traced._place.records_writes)
+            for at, traced in by_identity.values()
+            if traced._place.is_written
+        ]
+
+    def fresh(self, value: Expr, dialect: Dialect) -> "Traced":
+        """A result of one of our operations, which is a row-major copy."""
+        return self._traced_class(Place(self.memory, value, row_major(value.shape)), dialect)
+
+    def constant(self, tensor: Any) -> Expr:
+        """A tensor that the function has built."""
+        dialect, kind = dialect_of(tensor), type(tensor).__name__
+        if dialect is None or self._watcher.knows(tensor):
+            why = f"it captures a {kind}"
+        elif dialect.needs_gradient(tensor):
+            why = f"it uses a {kind} that needs a gradient and is no argument"
+        elif dialect.count(tensor) > MOST_CONSTANT_ELEMENTS or not dialect.is_plain(type(tensor)):
+            why = f"it builds a {kind} that is too large or too special to be a constant"
+        else:
+            depend_on_defaults(dialect)
+            dtype = _native.dtype_name(str(dtype_name(tensor.dtype)))
+            return _native.constant(dtype, tuple(tensor.shape), dialect.contents(tensor))
+        raise _errors.TypeError(f"{self.name}: {why}; pass it in as an argument")
+
+    def _operand(self, tensor: Any, dialect: Dialect, value: Expr) -> "Traced":
+        place = Place(self.memory, value, dialect.strides(tensor))
+        place.is_operand = True
+        return self._traced_class(place, dialect, None if dialect is NO_LIBRARY else type(tensor))
+
+    def _refuse_change(self, container: Any, before: list[Any]) -> None:
+        after = items_of(container)
+        if len(after) != len(before) or any(a is not b for a, b in zip(after, before, strict=True)):
+            raise _errors.TypeError(
+                f"{self.name}: it changes a {type(container).__name__} that was passed in, and "
+                "would do so only while it is traced; return the new items, or write into the "
+                "tensors that it holds, as in `cache['k'][...] = k`"
+            )
+
+
+def current() -> Session:
+    session: Session | None = getattr(_current, "session", None)
+    if session is None:
+        raise _errors.TypeError(
+            "a traced value is good only inside the call of the jitted function that made it; "
+            "return it from there"
+        )
+    return session
+
+
+def constant(tensor: Any) -> Expr:
+    """For the native side, when an operation is given a tensor that is not traced."""
+    return current().constant(tensor)
+
+
+def is_nesting(value: Any, traced_class: type) -> bool:
+    return type(value) in (list, dict, slice, traced_class) or issubclass(type(value), tuple)
+
+
+def items_of(container: Any) -> list[Any]:
+    return [*container, *container.values()] if type(container) is dict else [*container]
+
+
+def nested_in(values: list[Any]) -> Iterator[Any]:
+    while values:
+        value = values.pop()
+        yield value
+        if type(value) is slice:
+            values += [value.start, value.stop, value.step]
+        elif issubclass(type(value), list | dict | tuple):
+            values += items_of(value)
