@@ -35,7 +35,9 @@ include(cmake/layers.cmake)
 
 # Each layer names those that it may include, and can see no other.
 ixjit_layer(base USES fmt::fmt)
-ixjit_layer(codegen/ir USES ixjit_base)
+ixjit_layer(sizes USES ixjit_base)
+target_include_directories(ixjit_sizes SYSTEM PUBLIC ${IXJIT_ABSEIL_INCLUDE_DIR})
+ixjit_layer(codegen/ir USES ixjit_sizes)
 ixjit_layer(codegen/terms USES ixjit_codegen_ir)
 ixjit_layer(templates/core USES ixjit_codegen_terms)
 ixjit_layer(templates/ops USES ixjit_templates_core)
@@ -69,7 +71,6 @@ ixjit_layer(runtime/text USES ixjit_base)
 ixjit_layer(runtime/overlap USES ixjit_templates_lowering)
 ixjit_layer(runtime/shapes USES ixjit_codegen_ir ixjit_jit SEES runtime)
 ixjit_layer(runtime/call USES ixjit_runtime_overlap ixjit_runtime_shapes ixjit_runtime_text)
-target_include_directories(ixjit_runtime_call SYSTEM PUBLIC ${IXJIT_ABSEIL_INCLUDE_DIR})
 ixjit_layer(runtime USES ixjit_runtime_call ${back_ends} Threads::Threads)
 target_compile_definitions(
   ixjit_runtime PRIVATE IXJIT_VERSION="${PROJECT_VERSION}" IXJIT_WITH_CPU=$<BOOL:${IXJIT_CPU}>

@@ -1,0 +1,339 @@
+#include "sizes/tape.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <functional>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+
+namespace ixjit {
+namespace {
+
+thread_local Tape* recording = nullptr;
+
+/// No real count of elements comes near this, so one such guard on a product serves all its uses.
+constexpr Interval usual_products{-(std::int64_t{1} << 40), std::int64_t{1} << 40};
+
+std::uint32_t next_serial() {
+  static std::atomic<std::uint32_t> last = 0;
+  const std::uint32_t serial = ++last;
+  return serial != 0 ? serial : ++last;
+}
+
+[[noreturn]] void refuse_stray_size() {
+  fail(ErrorKind::value,
+       "a number that changes from call to call was kept from a trace, and means nothing outside "
+       "it; convert it to a plain integer there");
+}
+
+/// Defined everywhere, since a replay may get here before the guard on `b`.
+std::int64_t quotient_or_zero(std::int64_t a, std::int64_t b) {
+  if (b <= 0) return 0;
+  const bool is_short = (static_cast<std::uint64_t>(a) | static_cast<std::uint64_t>(b)) >> 32 == 0;
+  return is_short ? static_cast<std::uint32_t>(a) / static_cast<std::uint32_t>(b) : floor_div(a, b);
+}
+
+std::int64_t lesser(std::int64_t a, std::int64_t b) { return std::min(a, b); }
+
+/// Without the constants, which may be so far apart that their difference overflows.
+std::pair<Polynomial, Interval::Wide> difference_of(const Polynomial& a, const Polynomial& b) {
+  const auto varying = [](const Polynomial& formula) {
+    const auto [scale, core] = formula.scaled_core();
+    return Polynomial().plus(scale, core);
+  };
+  return {varying(a) - varying(b), Interval::Wide{a.constant()} - b.constant()};
+}
+
+}  // namespace
+
+bool operator<(const Tape::Origin& x, const Tape::Origin& y) {
+  if (x.function != y.function) return std::less()(x.function, y.function);
+  if (x.input != y.input) return x.input < y.input;
+  return x.a != y.a ? x.a < y.a : x.b < y.b;
+}
+
+Tape::Recording::Recording(Tape& tape) : outer_(std::exchange(recording, &tape)) {}
+Tape::Recording::~Recording() { recording = outer_; }
+
+Tape::Tape() : serial_(next_serial()) {}
+
+Tape& Tape::current() {
+  if (recording == nullptr) refuse_stray_size();
+  return *recording;
+}
+
+Size Tape::input(std::int64_t value, std::string name) {
+  names_.push_back(std::move(name));
+  return size_or_value(atom_of({.input = names_.size() - 1}, value), value);
+}
+
+Polynomial Tape::atom_of(Origin origin, std::int64_t value) {
+  const auto [found, is_new] =
+      atom_numbers_.try_emplace(std::move(origin), static_cast<Atom>(atoms_.size()));
+  if (is_new) {
+    origins_.push_back(&found->first);
+    atoms_.push_back(value);
+  }
+  return rewritten(polynomial_of(found->second));
+}
+
+Polynomial Tape::formula_of(Size size) {
+  const std::optional<Size::Place> place = size.place();
+  if (!place) return size.hint();
+  if (place->tape == serial_) return rewritten(*entries_[place->entry].first);
+  const auto found = adopted_.find(place->tape);
+  if (found == adopted_.end()) refuse_stray_size();
+  return formula_of(translated(found->second, *found->second.tape->entries_[place->entry].first));
+}
+
+std::int64_t Tape::value_of(Size size) {
+  const std::optional<Size::Place> place = size.place();
+  if (!place) return size.hint();
+  if (place->tape == serial_) return entries_[place->entry].second;
+  const std::optional<std::int64_t> value = formula_of(size).at(atoms_);
+  ensure(value.has_value(), "an adopted number overflows");
+  return *value;
+}
+
+std::optional<Size> Tape::size_of(const Polynomial& formula) {
+  const std::optional<std::int64_t> value = formula.at(atoms_);
+  if (!value) return std::nullopt;
+  if (formula.is_constant()) return *value;
+  const auto [found, is_new] =
+      entry_numbers_.try_emplace(formula, static_cast<std::uint32_t>(entries_.size()));
+  if (is_new) {
+    entries_.emplace_back(&found->first, *value);
+    guard_overflow(formula);
+  }
+  return Size(Size::Place{serial_, found->second});
+}
+
+/// For a formula that is known to have that value in this call.
+Size Tape::size_or_value(const Polynomial& formula, std::int64_t value) {
+  if (const std::optional<Size> size = size_of(formula)) return *size;
+  has_pins_ = true;
+  for (Atom atom = 0; atom < atoms_.size(); ++atom) {
+    guard(polynomial_of(atom), Interval::of(atoms_[atom]));
+  }
+  return value;
+}
+
+void Tape::guard_overflow(const Polynomial& formula) {
+  const auto fits = [&] { return facts_.bounds(formula).is_inside(Interval::of_i64()); };
+  if (fits()) return;
+  for (const Monomial& monomial : formula.monomials()) {
+    const Polynomial product = Monomial{monomial.atoms};
+    const std::optional<std::int64_t> value = product.at(atoms_);
+    if (value && Interval::of(*value).is_inside(usual_products)) guard(product, usual_products);
+  }
+  if (!fits()) guard(formula, Interval::of_i64());
+}
+
+void Tape::learn(const Polynomial& formula, Interval interval) {
+  if (!formula.is_constant() && !formula.is_lost()) facts_.add(formula, interval);
+}
+
+void Tape::guard(const Polynomial& formula, Interval interval) {
+  if (facts_.bounds(formula).is_inside(interval)) return;
+  ensure(!formula.is_constant() && !formula.is_lost(), "a guard that cannot hold");
+  facts_.add(formula, interval);
+  guards_.add(formula, interval);
+}
+
+bool Tape::proves_order(Size a, std::int64_t gap, Size b) {
+  const auto [varying, constant] = difference_of(formula_of(b), formula_of(a));
+  const Interval spare = Interval::of(constant - gap);
+  if ((facts_.bounds(varying) + spare).low >= 0) return true;
+  return spare.is_inside(Interval::of_i64()) &&
+         proves(varying + static_cast<std::int64_t>(spare.low));
+}
+
+void Tape::guard_order(Size a, std::int64_t gap, Size b) {
+  if (proves_order(a, gap, b)) return;
+  const auto [varying, constant] = difference_of(formula_of(b), formula_of(a));
+  if (varying.at(atoms_)) return guard(varying, {.low = gap - constant});
+  pin(a);
+  pin(b);
+}
+
+void Tape::guard_equal(Size a, Size b) {
+  guard_order(a, 0, b);
+  guard_order(b, 0, a);
+  const Polynomial zero = formula_of(a) - formula_of(b);
+  if (!zero.is_lost() && zero.monomials().size() > 1) eliminate(zero);
+}
+
+std::int64_t Tape::pin(Size size) {
+  const Polynomial formula = formula_of(size);
+  const std::int64_t value = value_of(size);
+  has_pins_ |= !facts_.bounds(formula).is_inside(Interval::of(value));
+  guard(formula, Interval::of(value));
+  return value;
+}
+
+/// Spells one atom by the others from now on, so that what is equal also looks it.
+void Tape::eliminate(const Polynomial& zero) {
+  const std::vector<Monomial>& all = zero.monomials();
+  for (auto candidate = all.rbegin(); candidate != all.rend(); ++candidate) {
+    const Atom atom = candidate->atoms.front();
+    const auto has_it = [&](const Monomial& m) { return std::ranges::count(m.atoms, atom) > 0; };
+    if (candidate->atoms.size() > 1 || std::abs(candidate->factor) != 1 ||
+        std::ranges::count_if(all, has_it) > 1) {
+      continue;
+    }
+    const Polynomial others = polynomial_of(atom).plus(-candidate->factor, zero);
+    if (!others.at(atoms_)) return;
+    eliminated_.emplace(atom, others);
+    std::vector<std::pair<Polynomial, Interval>> about_it;
+    for (const auto& [core, interval] : facts_.by_core()) {
+      if (std::ranges::any_of(core.monomials(), has_it)) about_it.emplace_back(core, interval);
+    }
+    for (const auto& [core, interval] : about_it) learn(rewritten(core), interval);
+    return;
+  }
+}
+
+/// Without eliminated atoms, unless it would then overflow.
+Polynomial Tape::rewritten(Polynomial formula) const {
+  const auto is_stale = [&](const Monomial& monomial) {
+    return std::ranges::any_of(monomial.atoms, [&](Atom a) { return eliminated_.contains(a); });
+  };
+  while (!eliminated_.empty() && std::ranges::any_of(formula.monomials(), is_stale)) {
+    Polynomial sum = formula.constant();
+    for (const Monomial& monomial : formula.monomials()) {
+      Polynomial product = monomial.factor;
+      for (const Atom atom : monomial.atoms) {
+        const auto found = eliminated_.find(atom);
+        product = product * (found == eliminated_.end() ? polynomial_of(atom) : found->second);
+      }
+      sum = sum + product;
+    }
+    if (!sum.at(atoms_)) break;
+    formula = std::move(sum);
+  }
+  return formula;
+}
+
+Size Tape::quotient(Size a, Size b) {
+  const std::int64_t value = floor_div(value_of(a), value_of(b));
+  Polynomial divisor = formula_of(b);
+  auto [whole, rest] = formula_of(a).divided(divisor);
+  for (const std::int64_t borrowed : {0, 1}) {
+    const Polynomial left = rest.plus(borrowed, divisor);
+    if (left == 0 || (proves(left) && proves(divisor - left - 1))) {
+      return size_or_value(whole - borrowed, value);
+    }
+  }
+
+  // What is left of a division by a sum says less than the dividend did.
+  if (divisor.monomials().size() + (divisor.constant() != 0 ? 1 : 0) > 1 || !size_of(rest)) {
+    whole = 0;
+    rest = formula_of(a);
+  }
+  const Interval dividends = facts_.bounds(rest) & Interval::of_i64();
+  const Interval divisors = facts_.bounds(divisor) & Interval{1, Interval::of_i64().high};
+  const auto over = [](Interval::Wide x, Interval::Wide y) {
+    return floor_div(static_cast<std::int64_t>(x), static_cast<std::int64_t>(y));
+  };
+  const Polynomial atom = atom_of({Origin::Kind::quotient, quotient_or_zero, rest, divisor},
+                                  floor_div(value_of(*size_of(rest)), value_of(b)));
+  learn(atom, {std::min(over(dividends.low, divisors.low), over(dividends.low, divisors.high)),
+               std::max(over(dividends.high, divisors.low), over(dividends.high, divisors.high))});
+  if (proves(rest)) learn(atom, {.low = 0});
+  if (proves(rest - divisor)) learn(atom, {.low = 1});
+  const Polynomial remainder = rest - atom * divisor;
+  learn(remainder, {0, divisors.high - 1});
+  learn(divisor - remainder, {.low = 1});
+  return size_or_value(whole + atom, value);
+}
+
+Size Tape::least(Size a, Size b) {
+  if (proves_order(a, 0, b)) return a;
+  if (proves_order(b, 0, a)) return b;
+  const std::int64_t value = std::min(value_of(a), value_of(b));
+  const auto [first, second] = std::minmax({formula_of(a), formula_of(b)});
+  const Polynomial atom = atom_of({Origin::Kind::least, lesser, first, second}, value);
+  const Interval one = facts_.bounds(first);
+  const Interval other = facts_.bounds(second);
+  learn(atom, {std::min(one.low, other.low), std::min(one.high, other.high)});
+  for (const std::int64_t floor : {0, 1}) {
+    if (proves(first - floor) && proves(second - floor)) learn(atom, {.low = floor});
+  }
+  learn(first - atom, {.low = 0});
+  learn(second - atom, {.low = 0});
+  return size_or_value(atom, value);
+}
+
+Size Tape::applied(Size::Pure function, Size a, Size b) {
+  const std::int64_t value = function(value_of(a), value_of(b));
+  const Origin origin{Origin::Kind::applied, function, formula_of(a), formula_of(b)};
+  if (origin.a.is_constant() && origin.b.is_constant()) return value;
+  return size_or_value(atom_of(origin, value), value);
+}
+
+void Tape::adopt(std::shared_ptr<const Tape> earlier, std::span<const Size> inputs) {
+  ensure(inputs.size() >= earlier->inputs(), "a tape that is adopted without its inputs");
+  const Tape& source = *earlier;
+  Adopted& adopted = adopted_[source.serial_];
+  adopted = {std::move(earlier), {inputs.begin(), inputs.end()}, {}};
+  adopted.atoms.resize(source.atoms_.size());
+  for (const auto& [serial, inherited] : source.adopted_) {
+    if (adopted_.contains(serial)) continue;
+    std::vector<Size> its_inputs;
+    for (const Size input : inherited.inputs) {
+      its_inputs.push_back(input.place() ? *size_of(formula_of(input)) : input);
+    }
+    adopt(inherited.tape, its_inputs);
+  }
+}
+
+Size Tape::translated(Adopted& adopted, const Polynomial& formula) {
+  Size sum = formula.constant();
+  for (const Monomial& monomial : formula.monomials()) {
+    Size product = monomial.factor;
+    for (const Atom atom : monomial.atoms) product *= translated(adopted, atom);
+    sum += product;
+  }
+  return sum;
+}
+
+Size Tape::translated(Adopted& adopted, Atom atom) {
+  std::optional<Size>& known = adopted.atoms[atom];
+  if (known) return *known;
+  const Origin& origin = adopted.tape->origin_of(atom);
+  if (origin.kind == Origin::Kind::input) return known.emplace(adopted.inputs[origin.input]);
+  const Size a = translated(adopted, origin.a);
+  const Size b = translated(adopted, origin.b);
+  if (origin.kind == Origin::Kind::quotient) return known.emplace(floor_div(a, b));
+  return known.emplace(origin.kind == Origin::Kind::least ? least(a, b)
+                                                          : applied(origin.function, a, b));
+}
+
+std::string Tape::spell(const Polynomial& formula) const {
+  const auto spell_atom = [&](Atom atom) {
+    const Origin& origin = origin_of(atom);
+    if (origin.kind == Origin::Kind::input) return names_[origin.input];
+    const bool is_quotient = origin.kind == Origin::Kind::quotient;
+    const char* name = is_quotient ? "div" : origin.kind == Origin::Kind::least ? "min" : "f";
+    return fmt::format("{}({}, {})", name, spell(origin.a), spell(origin.b));
+  };
+  std::string text;
+  const auto append = [&](std::int64_t factor, const std::string& atoms) {
+    if (!text.empty()) text += factor < 0 ? " - " : " + ";
+    std::string number = std::to_string(factor);
+    if (!text.empty() && factor < 0) number.erase(0, 1);
+    text += number == "1" && !atoms.empty() ? atoms.substr(3) : number + atoms;
+  };
+  const std::vector<Monomial>& all = formula.monomials();
+  for (auto monomial = all.rbegin(); monomial != all.rend(); ++monomial) {
+    std::string atoms;
+    for (const Atom atom : monomial->atoms) atoms += " * " + spell_atom(atom);
+    append(monomial->factor, atoms);
+  }
+  if (formula.constant() != 0 || text.empty()) append(formula.constant(), "");
+  return text;
+}
+
+}  // namespace ixjit

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <ixjit/internal/size.hpp>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "sizes/facts.hpp"
+
+namespace ixjit {
+
+/// The Sizes of one planning: each one's formula over the inputs, and the guards under which all
+/// that was decided from them would be decided again. Once its Recording has ended, any thread may
+/// adopt it.
+class Tape {
+ public:
+  /// Makes a Tape the current one of this thread, while it lives.
+  class Recording {
+   public:
+    explicit Recording(Tape& tape);
+    Recording(const Recording&) = delete;
+    Recording& operator=(const Recording&) = delete;
+    ~Recording();
+
+   private:
+    Tape* outer_;
+  };
+
+  /// How an Atom is computed.
+  struct Origin {
+    enum class Kind : std::uint8_t { input, quotient, least, applied };
+
+    Kind kind = Kind::input;
+    Size::Pure function = nullptr;
+    Polynomial a = {};
+    Polynomial b = {};
+    std::size_t input = 0;
+
+    friend bool operator<(const Origin& x, const Origin& y);
+  };
+
+  Tape();
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+
+  /// A value error if there is none, as when a number is kept after its trace.
+  static Tape& current();
+
+  /// The next input, which has that value in this call and may have any in another.
+  Size input(std::int64_t value, std::string name);
+  std::size_t inputs() const { return names_.size(); }
+
+  /// From now on, Sizes of `earlier` mean what they would if its inputs were these, which pass its
+  /// guards. That is how a backward pass, or a message about a later call, reads them.
+  void adopt(std::shared_ptr<const Tape> earlier, std::span<const Size> inputs);
+
+  /// Whether a Size was pinned, so that numbers which look fixed may have come of it.
+  bool has_pins() const { return has_pins_; }
+
+  /// Those added since it was last asked.
+  Limits take_guards() { return std::exchange(guards_, {}); }
+
+  // The rest is what Size and Replay are made of.
+
+  Polynomial formula_of(Size size);
+  std::int64_t value_of(Size size);
+  const Origin& origin_of(Atom atom) const { return *origins_[atom]; }
+  std::string spell(const Polynomial& formula) const;
+  Interval bounds(const Polynomial& formula) const { return facts_.bounds(formula); }
+  bool proves(const Polynomial& formula) const { return facts_.proves(formula, atoms_); }
+
+  /// Empty if it overflows in this call. Else a guard sees that it does in no other.
+  std::optional<Size> size_of(const Polynomial& formula);
+
+  /// Whether `a + gap <= b`, for certain, or in this call and then under a guard.
+  bool proves_order(Size a, std::int64_t gap, Size b);
+  void guard_order(Size a, std::int64_t gap, Size b);
+  void guard_equal(Size a, Size b);
+  std::int64_t pin(Size size);
+
+  /// `b` is positive.
+  Size quotient(Size a, Size b);
+  Size least(Size a, Size b);
+  Size applied(Size::Pure function, Size a, Size b);
+
+ private:
+  struct Adopted {
+    std::shared_ptr<const Tape> tape;
+    std::vector<Size> inputs;
+    std::vector<std::optional<Size>> atoms;
+  };
+
+  Polynomial atom_of(Origin origin, std::int64_t value);
+  Size size_or_value(const Polynomial& formula, std::int64_t value);
+  Polynomial rewritten(Polynomial formula) const;
+  void learn(const Polynomial& formula, Interval interval);
+  void guard(const Polynomial& formula, Interval interval);
+  void guard_overflow(const Polynomial& formula);
+  void eliminate(const Polynomial& zero);
+  Size translated(Adopted& adopted, const Polynomial& formula);
+  Size translated(Adopted& adopted, Atom atom);
+
+  std::uint32_t serial_;
+  std::vector<std::string> names_;
+
+  std::map<Origin, Atom> atom_numbers_;
+  std::vector<const Origin*> origins_;
+  std::vector<std::int64_t> atoms_;        ///< their values in this call
+  std::map<Atom, Polynomial> eliminated_;  ///< each is equal to that, by a guard
+
+  std::map<Polynomial, std::uint32_t> entry_numbers_;
+  std::vector<std::pair<const Polynomial*, std::int64_t>> entries_;  ///< with their values
+
+  Facts facts_;
+  Limits guards_;
+  bool has_pins_ = false;
+  std::map<std::uint32_t, Adopted> adopted_;  ///< by serial
+};
+
+}  // namespace ixjit
