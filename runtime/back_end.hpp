@@ -26,14 +26,15 @@ class KernelCache;
 struct Frame {
   const void* const* inputs = nullptr;
   void* const* results = nullptr;
-  std::byte* workspace = nullptr;  ///< aligned to 256 bytes
+  std::byte* workspace = nullptr;         ///< aligned to 256 bytes
+  const std::int64_t* numbers = nullptr;  ///< the values of the Executable's own, in this call
 };
 
 /// What a back end is asked to compile.
 struct Request {
   std::span<const Transfer* const> transfers;  ///< to run in order, until one meets a bad index
   std::span<const std::byte> constants;
-  std::int64_t workspace_bytes = 0;  ///< the Transfers' own; a schedule's scratch follows it
+  Size workspace_bytes = 0;  ///< the Transfers' own; a schedule's scratch follows it
   Alignments alignments = {};
   Baking* baking = nullptr;
   std::string origin;  ///< the expression and types that ask, for the cache and the log
@@ -56,8 +57,11 @@ class Executable {
   /// Allocates nothing. A bad index throws here on the CPU, and later on a GPU.
   virtual void run(const Frame& frame, const Context& context) const = 0;
 
-  /// The Request's, and the schedules' scratch.
-  virtual std::size_t workspace_bytes() const = 0;
+  /// What a Frame must hold the values of. Only while the Tape that it was made under records.
+  virtual std::vector<Size> numbers() const { return {}; }
+
+  /// The Request's, and the schedules' scratch. Likewise.
+  virtual Size workspace_bytes() const = 0;
 
   /// The memory that it takes itself, roughly, without its code.
   virtual std::size_t held_bytes() const = 0;

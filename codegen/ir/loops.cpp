@@ -71,7 +71,7 @@ void move_loop(Code& code, std::size_t from, std::size_t to) {
 }
 
 void advance_loop(Statement& statement, std::size_t depth, std::int64_t steps) {
-  const auto advance = [&](std::int64_t& start, const Instruction& sum) {
+  const auto advance = [&](Size& start, const Instruction& sum) {
     start = wrapping_add(start, wrapping_multiply(sum.strides[depth], steps));
   };
   Code& code = statement.code;
@@ -79,7 +79,7 @@ void advance_loop(Statement& statement, std::size_t depth, std::int64_t steps) {
     if (instruction.op == Op::load) {
       advance(instruction.address.pointer.offset, address_of(code, instruction));
     } else if (instruction.op == Op::sum && !instruction.is_address) {
-      advance(instruction.offset.value, instruction);
+      advance(instruction.offset, instruction);
     }
   }
   if (statement.at != no_ref) advance(statement.destination.pointer.offset, code[statement.at]);
@@ -88,7 +88,7 @@ void advance_loop(Statement& statement, std::size_t depth, std::int64_t steps) {
 bool continues(const Code& code, std::size_t depth, std::int64_t inner_extent) {
   return std::ranges::all_of(code, [&](const Instruction& sum) {
     return sum.op != Op::sum ||
-           checked_multiply(sum.strides[depth + 1], inner_extent) == sum.strides[depth].value;
+           checked_multiply(sum.strides[depth + 1], inner_extent) == sum.strides[depth];
   });
 }
 
@@ -101,7 +101,7 @@ void merge_loops(Code& code, std::vector<Number>& extents) {
     if (extents[depth] == 1) {
       erase(depth);
     } else if (depth + 1 < extents.size() && continues(code, depth, extents[depth + 1])) {
-      extents[depth + 1].value *= extents[depth];
+      extents[depth + 1] *= extents[depth];
       erase(depth);
     }
   }
@@ -123,7 +123,7 @@ void merge_loops(Nest& nest, std::size_t depth) {
   if (!mergeable) return;
   for_each_statement(only, [&](Statement& statement) { erase_loop(statement.code, depth); });
   Nest merged = std::move(only);
-  merged.extent.value *= nest.extent;
+  merged.extent *= nest.extent;
   nest = std::move(merged);
 }
 

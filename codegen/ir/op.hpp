@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ixjit/internal/size.hpp>
 #include <string_view>
 
 namespace ixjit {
@@ -108,7 +109,7 @@ enum class Space : std::uint8_t {
 struct Pointer {
   Space space = Space::input;
   std::uint32_t index = 0;  ///< in the two blocks it only tells tensors apart
-  std::int64_t offset = 0;  ///< in bytes, from an operand's element zero or from a block's start
+  Size offset = 0;          ///< in bytes, from an operand's element zero or from a block's start
 
   bool same_tensor(const Pointer& other) const {
     return space == other.space && index == other.index;

@@ -18,7 +18,7 @@ void Spec::fix_word(std::int64_t word) { append_word(outline_, word); }
 
 void Spec::bake(Number& number, std::string_view role) {
   fix('b');
-  bakeable_.push_back({role, number.value});
+  bakeable_.push_back({role, number});
   baked_.push_back(&number);
 }
 
@@ -34,7 +34,7 @@ void Spec::pass_one(Address& address) {
 
 void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t largest_fixed) {
   const auto add_stride = [&](Number& stride, bool fixed) {
-    fixed || stride == 0 ? fix('f', stride.value) : bake(stride, "stride");
+    fixed || stride == 0 ? fix('f', stride) : bake(stride, "stride");
   };
   fix(code.size());
   for (Instruction& instruction : code) {
@@ -71,7 +71,7 @@ Spec::Bound Spec::bind(Baking& baking) {
   const auto give_slot = [&](Number* number) {
     ensure(number->baked(), "a number that its spec lists twice");
     number->slot = static_cast<int>(arguments.numbers.size());
-    arguments.numbers.push_back(std::exchange(number->value, 0));
+    arguments.numbers.push_back(std::exchange<Size>(*number, 0));
   };
   for (Number* number : passed_) give_slot(number);
   for (Address* address : addresses_) {
@@ -84,7 +84,7 @@ Spec::Bound Spec::bind(Baking& baking) {
   for (std::size_t k = 0; k < baked_.size(); ++k) {
     if (passed[k]) give_slot(baked_[k]);
     append_word(key, baked_[k]->slot);
-    append_word(key, baked_[k]->value);
+    append_word(key, *baked_[k]);
   }
   return {digest_of(key), std::move(arguments)};
 }

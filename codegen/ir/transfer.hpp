@@ -12,6 +12,7 @@
 
 #include "base/dtype.hpp"
 #include "codegen/ir/op.hpp"
+#include "sizes/shape.hpp"
 
 namespace ixjit {
 
@@ -19,16 +20,14 @@ inline constexpr int no_slot = -1;
 
 /// An extent, stride or other integer. It is baked into the code until `Spec::bind` gives it a
 /// slot among the launch's arguments, and wipes its value so that no emitter can lean on it.
-struct Number {
-  std::int64_t value = 0;
+struct Number : Size {
+  using Size::Size;
+  Number(Size size) : Size(size) {}
+
   int slot = no_slot;
 
-  Number() = default;
-  Number(std::int64_t baked) : value(baked) {}
-  operator std::int64_t() const { return value; }
-
   bool baked() const { return slot == no_slot; }
-  bool is(std::int64_t wanted) const { return baked() && value == wanted; }
+  bool is(std::int64_t wanted) const { return baked() && Size::is(wanted); }
 };
 
 /// A Pointer, which `Spec::bind` replaces with a slot among the launch's pointers.

@@ -68,9 +68,7 @@ class CpuExecutable final : public Executable {
     }
   }
 
-  std::size_t workspace_bytes() const override {
-    return static_cast<std::size_t>(workspace_bytes_);
-  }
+  Size workspace_bytes() const override { return static_cast<std::size_t>(workspace_bytes_); }
 
   std::size_t held_bytes() const override {
     std::size_t bytes = sizeof *this + constants_.size();

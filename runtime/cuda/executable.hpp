@@ -35,7 +35,7 @@ class LaunchList : public Executable {
   void load() const;
 
   void run(const Frame& frame, const Context& context) const override;
-  std::size_t workspace_bytes() const override { return workspace_bytes_; }
+  Size workspace_bytes() const override { return workspace_bytes_; }
   std::size_t held_bytes() const override;
   std::string explain(std::string_view stage) const override;
 

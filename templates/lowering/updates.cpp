@@ -69,7 +69,7 @@ Scatter encode_scatter(const Updates& updates, const Storage& destination, bool 
     const auto [constant, addends] = graph.linear(at);
     scatter.destination.pointer.offset += constant * stride;
     if (!depth) continue;
-    scatter.loops[*depth].stride.value += addends[0].factor * stride;
+    scatter.loops[*depth].stride += addends[0].factor * stride;
     scatter.loops[*depth].ordered = false;
   }
   scatter.guard = encoder.value(updates.guard);

@@ -22,7 +22,7 @@ class DryExecutable final : public Executable {
   void run(const Frame& /*frame*/, const Context& /*context*/) const override {
     throw std::logic_error("nothing was compiled");
   }
-  std::size_t workspace_bytes() const override { return workspace_bytes_; }
+  Size workspace_bytes() const override { return workspace_bytes_; }
   std::size_t held_bytes() const override { return sizeof *this; }
   std::string explain(std::string_view /*stage*/) const override { return {}; }
 

@@ -49,7 +49,7 @@ Value RoutineBuilder::word(unsigned parameter_index, std::int64_t position) {
 }
 
 Value RoutineBuilder::value_of(const Number& given) {
-  if (given.baked()) return number(given.value);
+  if (given.baked()) return number(given);
   Value& loaded = numbers_[given.slot];
   if (!loaded) loaded = word(arguments_parameter, given.slot);
   return loaded;

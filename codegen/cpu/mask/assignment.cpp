@@ -101,8 +101,7 @@ bool assigns_by_flag(const Statement& statement) {
   const Instruction& read = address_of(code, code[kept]);
   const std::vector<Number>& written = code[statement.at].strides;
   return code[kept].address.pointer == statement.destination.pointer && read.addends.empty() &&
-         std::ranges::equal(read.strides, written, {}, &Number::value, &Number::value) &&
-         written.back() == width_of(statement) &&
+         std::ranges::equal(read.strides, written) && written.back() == width_of(statement) &&
          dependencies(code)[flag] >= loop_bit(written.size() - 1);
 }
 

@@ -42,7 +42,7 @@ std::vector<Value> unravel(RoutineBuilder& b, Value position, const std::vector<
 
 Flags::Flags(std::vector<Number> box, Code computation, Ref result, const CpuTarget& target)
     : extents(std::move(box)), code(std::move(computation)), flag(result) {
-  for (const std::int64_t extent : extents) elements.value *= extent;
+  for (const std::int64_t extent : extents) elements *= extent;
   lanes = std::min(lanes_for(pruned({code, flag}), target), flags_per_word);
 }
 

@@ -113,7 +113,7 @@ class RoutineChooser {
     if (loop.transposition) return;
     const bool has_whole_steps = loops.size() <= depth + 1;
     if (loop.share != LoopSchedule::Share::one_step && has_whole_steps) {
-      const std::int64_t steps = depth < loops.size() ? loops[depth].block : nest.extent.value;
+      const std::int64_t steps = depth < loops.size() ? Number(loops[depth].block) : nest.extent;
       loop.streaming = choose_streaming(nest, depth, steps, loop.vectors ? loop.vectors->steps : 1);
     }
     if (loop.streaming || loop.vectors) return;

@@ -27,7 +27,7 @@ struct Use {
     double elements = 1;
     double apart = cache_line_bytes;
     for (std::size_t loop = 0; loop < extents.size(); ++loop) {
-      const auto stride = static_cast<double>(sum.strides[loop].value);
+      const auto stride = static_cast<double>(sum.strides[loop]);
       const auto extent = static_cast<double>(extents[loop]);
       (stride < 0 ? low : high) += stride * (extent - 1);
       if ((needs & loop_bit(loop)) != 0) elements *= extent;

@@ -62,12 +62,12 @@ std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, st
     if ((needs[addend.of] & loop_bit(depth)) == 0) continue;
     if (!traits_of(code[addend.of].op).confines) return std::nullopt;
     varying.push_back(addend);
-    unit = std::gcd(unit, addend.factor.value);
+    unit = std::gcd(unit, std::int64_t{addend.factor});
   }
   if (varying.empty()) return std::nullopt;
   const std::int64_t span = lookup_span(code, code[ref], needs, loop_bit(depth)) / unit;
   if (span >= std::numeric_limits<std::int32_t>::max()) return std::nullopt;
-  for (Multiple& addend : varying) addend.factor.value /= unit;
+  for (Multiple& addend : varying) addend.factor /= unit;
   Statement resolver = resolving(code, std::move(varying), slice, depth);
 
   // Three instructions go in front, so every reference moves down by three.

@@ -146,8 +146,8 @@ std::int64_t lookup_span(const Code& code, const Instruction& load,
   for (const auto& [factor, of] : address_of(code, load).addends) {
     if ((needs[of] & loops) == 0) continue;
     const bool is_bounded = code[of].op != Op::quotient && code[of].bound > 0;
-    bytes += std::abs(static_cast<double>(factor.value)) *
-             static_cast<double>(is_bounded ? code[of].bound.value : unbounded_guess);
+    bytes += std::abs(static_cast<double>(factor)) *
+             static_cast<double>(is_bounded ? code[of].bound : Number(unbounded_guess));
   }
   return static_cast<std::int64_t>(std::min(bytes, 0x1p62));
 }

@@ -156,8 +156,8 @@ class PrefetchChooser {
     const bool ascends = std::ranges::all_of(
         reading.address.addends, [](const Multiple& addend) { return addend.factor > 0; });
     const std::int64_t bytes = is_table ? reading.table_inside : reading.row.bytes();
-    const std::int64_t pace = is_table ? ceil_div(bytes, inner->extent)
-                                       : reading.address.strides[reading.depth + 1].value;
+    const std::int64_t pace =
+        is_table ? ceil_div(bytes, inner->extent) : reading.address.strides[reading.depth + 1];
     const std::int64_t longest = is_table ? target_.l2_bytes / 4 : longest_followed_bytes;
     if (bytes <= longest_burst_bytes || bytes > longest || std::abs(pace) > cache_line_bytes ||
         (is_table && (!ascends || reading.address.strides.back() != 0))) {

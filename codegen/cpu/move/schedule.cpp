@@ -60,7 +60,7 @@ struct Place {
 void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
   spec.fix(loop.share, loop.reads_task_buffer);
   if (place.in_tile) {
-    spec.fix(nest.extent.value);
+    spec.fix(nest.extent);
   } else if (loop.share == LoopSchedule::Share::whole) {
     spec.bake(nest.extent, "extent");
   } else {

@@ -146,7 +146,7 @@ std::size_t loop_to_chunk(const Bands& bands, std::int64_t copies) {
   const std::vector<Scatter::Loop>& loops = bands.scatter.loops;
   std::size_t best = bands.first_update;
   for (std::size_t depth = best; may_reorder(bands) && loops[depth].ordered; ++depth) {
-    if (loops[best].extent < std::min(copies, loops[depth].extent.value)) best = depth;
+    if (loops[best].extent < std::min<Size>(copies, loops[depth].extent)) best = depth;
   }
   return best;
 }
@@ -165,7 +165,7 @@ std::vector<Blocking> divide_in_place(const Bands& bands, std::int64_t column_by
       const std::int64_t least_bytes = is_batch ? cache_line_bytes : column_bytes;
       const std::int64_t least =
           ordered ? 1 : ceil_div(least_bytes, std::max<std::int64_t>(std::abs(stride), 1));
-      block = std::min(round_up(ceil_div(extent, wanted / tasks), least), extent.value);
+      block = std::min<Size>(round_up(ceil_div(extent, wanted / tasks), least), extent);
     }
     tasks *= blocks.emplace_back(Blocking{extent, block}).count();
   }

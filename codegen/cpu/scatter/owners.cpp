@@ -103,7 +103,7 @@ void Owners::for_each_block(const Sweep& sweep, const Cursor& cursor, Value owne
 
 std::optional<Owners> choose_owners(const Bands& bands) {
   const Scatter& scatter = bands.scatter;
-  const auto extent_of = [](const Scatter::Coordinate& axis) { return axis.extent.value; };
+  const auto extent_of = [](const Scatter::Coordinate& axis) { return axis.extent; };
   const auto longest = std::ranges::max_element(scatter.coordinates, {}, extent_of);
   if (longest == scatter.coordinates.end() || longest->extent < runs_in_turn ||
       scatter.loops[bands.first_row - 1].extent < least_owned_updates) {
@@ -113,7 +113,7 @@ std::optional<Owners> choose_owners(const Bands& bands) {
 
   const std::int64_t stride = std::max<std::int64_t>(std::abs(longest->stride), 1);
   const auto run = static_cast<std::uint64_t>(
-      std::min(ceil_div(owned_run_bytes, stride), longest->extent / runs_in_turn));
+      std::min<Size>(ceil_div(owned_run_bytes, stride), longest->extent / runs_in_turn));
   return Owners{longest->at, static_cast<std::int64_t>(std::bit_width(run)) - 1};
 }
 

@@ -59,13 +59,13 @@ void add_complex_rows_as_real(Bands& bands) {
   const std::vector<LoopSet> needs = dependencies(scatter.code);
   const auto is_in_row = [&](LoopSet loops) { return loops >= loop_bit(scatter.loops.size() - 1); };
   const bool only_value_moves = std::ranges::count_if(needs, is_in_row) == 2;
-  if (row.stride != size_of(value.dtype) || address.strides.back() != row.stride.value ||
+  if (row.stride != size_of(value.dtype) || address.strides.back() != row.stride ||
       !only_value_moves) {
     return;
   }
   bands.reducer.dtype = value.dtype = part_of(value.dtype);
   address.strides.back() = row.stride = size_of(value.dtype);
-  row.extent.value *= 2;
+  row.extent *= 2;
 }
 
 std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuTarget& target) {
@@ -97,7 +97,7 @@ std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuT
   for (Instruction& sum : blocks.code) {
     if (sum.op != Op::sum) continue;
     sum.strides.back() = sum.strides[depth];
-    sum.strides[depth].value *= lanes;
+    sum.strides[depth] *= lanes;
   }
   if (const std::int64_t left = batch.extent % lanes; left > 0) {
     Statement advanced{scatter.code};

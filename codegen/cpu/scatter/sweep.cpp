@@ -114,7 +114,8 @@ void Sweep::choose_tiles(Ref dense, const CpuTarget& target) {
   }
   lanes = static_cast<int>(target.vector_bytes / size_of(total));
   const std::int64_t affordable = is_plain ? most_tile_instructions / instructions : 1;
-  const std::int64_t useful = std::min(loops.back().extent / lanes + 1, most_tile_vectors);
+  const std::int64_t useful =
+      std::min<std::int64_t>(loops.back().extent / lanes + 1, most_tile_vectors);
   tile_vectors = static_cast<int>(
       std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(affordable, 1, useful))));
 }

@@ -78,7 +78,7 @@ std::string Box::to_string() const {
   std::string text;
   std::int64_t outermost = steps_;
   for (const Inner& inner : inner_) {
-    text += fmt::format("x{}", inner.extent.value);
+    text += fmt::format("x{}", inner.extent.hint());
     outermost /= inner.extent;
   }
   return std::to_string(outermost) + text;

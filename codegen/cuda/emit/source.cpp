@@ -53,7 +53,7 @@ void Source::close() {
 Text text_of(const Number& number) {
   if (!number.baked()) return fmt::format("a.n[{}]", number.slot);
   if (number == std::numeric_limits<std::int64_t>::min()) return "i64(1ull << 63)";
-  return std::to_string(number.value);
+  return std::to_string(number);
 }
 
 Text text_of(const Address& address) { return fmt::format("a.p[{}]", address.slot); }

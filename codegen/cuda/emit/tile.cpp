@@ -47,10 +47,11 @@ class AccessPlanner {
   std::int64_t alignment_across(Ref load, std::span<const std::int64_t> steps) const {
     const Instruction& sum = sum_of(load);
     std::int64_t alignment = alignment_of(code_[load].address.pointer, alignments_);
-    for (const Multiple& addend : sum.addends) alignment = std::gcd(alignment, addend.factor.value);
+    for (const Multiple& addend : sum.addends)
+      alignment = std::gcd(alignment, std::int64_t{addend.factor});
     for (std::size_t loop = 0; loop < sum.strides.size(); ++loop) {
       if (steps.empty() || steps[loop] == 0) {
-        alignment = std::gcd(alignment, sum.strides[loop].value);
+        alignment = std::gcd(alignment, std::int64_t{sum.strides[loop]});
       } else if (loop < shared_loops_) {
         alignment = std::gcd(alignment, steps[loop] * tile_.steps[loop]);
       }
@@ -174,7 +175,7 @@ void Tile::describe(Spec& spec) {
 }
 
 std::int64_t alignment_of(const Pointer& pointer, const Alignments& alignments) {
-  return std::gcd(std::min(widest_word, alignments.of_base(pointer)), pointer.offset);
+  return std::gcd(std::min(widest_word, alignments.of_base(pointer)), std::int64_t{pointer.offset});
 }
 
 }  // namespace ixjit::cuda

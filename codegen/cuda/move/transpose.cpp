@@ -33,7 +33,7 @@ struct Crossing {
 /// The loop along which one load's elements lie together, as `source_fast_loop` means it.
 std::optional<std::size_t> fast_loop_of(const std::vector<Number>& strides, std::int64_t size,
                                         std::size_t written, std::optional<std::size_t> ignored) {
-  const auto distance = [&](std::size_t loop) { return std::abs(strides[loop].value); };
+  const auto distance = [&](std::size_t loop) { return std::abs(strides[loop]); };
   std::optional<std::size_t> nearest;
   for (std::size_t loop = strides.size(); loop-- > 0;) {
     if (loop == ignored || distance(loop) == 0) continue;
@@ -85,7 +85,7 @@ Transposition::Side make_side(const Body& body, Ref root, std::size_t loop, std:
     lanes = std::max(lanes, bank_bytes / size_of(load.dtype));
     const std::vector<Number>& strides = address_of(code, load).strides;
     if (row && strides[*row] != 0) {
-      row_first |= std::abs(strides[*row].value) < std::abs(strides[loop].value);
+      row_first |= std::abs(strides[*row]) < std::abs(strides[loop]);
     }
   }
   const std::size_t fastest = row && row_first ? *row : loop;

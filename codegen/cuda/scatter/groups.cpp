@@ -191,7 +191,8 @@ void schedule_groups(const Bands& bands, const KeyFinder& finder, Launches& laun
   Level from{group_by_key(finder, launches)};
   for (bool first_level = true; from.entries.count > 0; first_level = false) {
     const bool is_last = from.entries.count <= last_level_entries;
-    const std::int64_t carried = is_last ? 0 : 2 * ceil_div(from.entries.count, chunk_entries);
+    const std::int64_t carried =
+        is_last ? Size(0) : 2 * ceil_div(from.entries.count, chunk_entries);
     const RowMover mover(bands, widest_word, launches.alignments(), from.entries.count);
     const Level to{from.entries.another(carried, launches),
                    launches.scratch(carried, sizeof(std::int64_t)),

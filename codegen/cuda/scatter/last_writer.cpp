@@ -73,7 +73,7 @@ void schedule_last_writer(const Bands& bands, const KeyFinder& finder, Launches&
   const std::int64_t updates = numbering.updates.steps();
   // At most half full, so that probes are short.
   const auto slots = static_cast<std::int64_t>(
-      std::bit_ceil(2 * static_cast<std::uint64_t>(std::min(updates, numbering.keys.value))));
+      std::bit_ceil(2 * static_cast<std::uint64_t>(std::min<Size>(updates, numbering.keys))));
   const bool wide = numbering.wide() || slots > std::int64_t{1} << 31;
   const Entries table = Entries{.wide = wide}.another(slots, launches);
 

@@ -47,7 +47,7 @@ Numbering::Numbering(const Bands& bands) {
 }
 
 bool Numbering::wide() const {
-  return std::max(keys.value, updates.steps().value) > std::numeric_limits<std::int32_t>::max();
+  return std::max(keys, updates.steps()) > std::numeric_limits<std::int32_t>::max();
 }
 
 Coordinates Numbering::origin(Source& source, const Text& update,
