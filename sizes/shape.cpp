@@ -18,6 +18,13 @@ Dims Shape::hint() const {
   return dims;
 }
 
+std::vector<TensorType> pinned(std::span<const SizedType> types) {
+  std::vector<TensorType> plain;
+  plain.reserve(types.size());
+  for (const SizedType& type : types) plain.push_back(type.pinned());
+  return plain;
+}
+
 bool is_known(const Shape& shape) {
   return std::ranges::none_of(shape, [](Size extent) { return extent.is(unknown); });
 }

@@ -6,7 +6,9 @@
 #include <fmt/core.h>
 #include <ixjit/internal/size.hpp>
 #include <ixjit/tensor.hpp>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace ixjit {
 
@@ -40,6 +42,8 @@ struct SizedType {
   TensorType pinned() const { return {dtype, shape.pinned(), strides.pinned()}; }
   TensorType hint() const { return {dtype, shape.hint(), strides.hint()}; }
 };
+
+std::vector<TensorType> pinned(std::span<const SizedType> types);
 
 // As for Dims and TensorType.
 bool is_known(const Shape& shape);

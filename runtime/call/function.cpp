@@ -96,8 +96,8 @@ void place_in_inputs(Traced& traced, const PlanOptions& options, const Function:
       fail(ErrorKind::value, "plan: in_place names input {}, but there are {}", input,
            traced.inputs.size());
     }
-    TensorType& type = traced.result_types[result];
-    const TensorType& host = traced.inputs[input];
+    SizedType& type = traced.result_types[result];
+    const SizedType& host = traced.inputs[input];
     if (type.dtype != host.dtype || type.shape != host.shape ||
         (!options.results.empty() && type != host)) {
       fail(ErrorKind::value, "plan: result {} is {}, so it cannot be in place in {}, which is {}",
@@ -141,7 +141,7 @@ Plan make_plan(PlanTrace& trace, std::span<const TensorType> inputs, const PlanO
   Runtime::State& runtime = *function.runtime;
   auto plan = std::make_shared<Plan::State>();
   plan->runtime = function.runtime;
-  plan->layouts = Layouts(traced.inputs, traced.result_types);
+  plan->layouts = Layouts(pinned(traced.inputs), pinned(traced.result_types));
   plan->overlaps = traced.overlaps;
   plan->alignment = alignment;
   plan->program = lower(traced);
@@ -260,7 +260,7 @@ std::vector<TensorType> Function::infer(List<TensorType> inputs) const try {
   state_->validate_inputs(inputs, /*may_be_unknown=*/true);
   InferTrace trace(*state_);
   for (const TensorType& type : inputs) trace.add_input(type);
-  return trace.traced_into(trace.run().results, {}).result_types;
+  return pinned(trace.traced_into(trace.run().results, {}).result_types);
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
 }

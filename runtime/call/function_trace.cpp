@@ -133,8 +133,8 @@ Traced FunctionTrace::traced_into(std::vector<Expr> results, std::span<const Ten
                                    : fmt::format("are {} results", whole.results.size()));
   }
   for (std::size_t result = 0; result < layouts.size(); ++result) {
-    TensorType& type = whole.result_types[result];
-    if (layouts[result].dtype != type.dtype || layouts[result].shape != type.shape) {
+    SizedType& type = whole.result_types[result];
+    if (layouts[result].dtype != type.dtype || Shape(layouts[result].shape) != type.shape) {
       fail(ErrorKind::value, "out {} is {}, but the result is {}; dtype and shape must match",
            result, to_string(layouts[result]), to_string(type));
     }

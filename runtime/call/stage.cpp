@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t workspace_alignment = 256;
 
 /// The expression and types that ask for a kernel, cut to fit a line of a log.
-std::string origin_of(std::string_view name, const std::vector<TensorType>& inputs) {
+std::string origin_of(std::string_view name, const std::vector<SizedType>& inputs) {
   constexpr std::size_t most_name_bytes = 200;
   constexpr std::size_t most_types = 6;
   std::string origin(name.empty() ? "a function" : name.substr(0, most_name_bytes));
@@ -95,7 +95,7 @@ Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program
   Stage stage;
   stage.executable = std::move(compiled.executable);
   stage.is_shared = compiled.is_shared;
-  stage.results = traced.result_types;
+  stage.results = pinned(traced.result_types);
   for (const TensorType& type : stage.results) stage.result_bytes.push_back(dense_bytes(type));
   const std::size_t needed = stage.executable->workspace_bytes();
   stage.workspace_bytes = needed == 0 ? 0 : needed + workspace_alignment - 1;

@@ -21,10 +21,12 @@ constexpr std::int64_t most_setting_elements = 2 * max_operands;
 /// What a run moves, roughly. A result that is in place may be touched only where it is updated.
 std::size_t traffic_of(const Traced& traced) {
   std::size_t bytes = 0;
-  for (const TensorType& type : traced.result_types) bytes = std::max(bytes, dense_bytes(type));
+  for (const TensorType& type : pinned(traced.result_types)) {
+    bytes = std::max(bytes, dense_bytes(type));
+  }
   if (traced.overlaps.empty()) return bytes;
   std::size_t updates = 0;
-  for (const TensorType& type : traced.inputs) {
+  for (const TensorType& type : pinned(traced.inputs)) {
     if (dense_bytes(type) < bytes) updates = std::max(updates, dense_bytes(type));
   }
   return updates == 0 ? bytes : updates;
@@ -140,7 +142,7 @@ class CallTrace final : public FunctionTrace {
       const Call::Answer& earlier = call_.answers_[asked_++];
       const Probe& then = std::get<Probe>(earlier.probe->content);
       if (then.type != probe.type || then.is_tally != probe.is_tally || then.input != probe.input ||
-          then.stage.results != stage.result_types) {
+          then.stage.results != pinned(stage.result_types)) {
         fail(ErrorKind::value,
              "the function read other data than when it was last traced for these operands; what "
              "it captures must not change");
@@ -165,8 +167,8 @@ class CallTrace final : public FunctionTrace {
   Stage compile(const Traced& stage, bool hot) {
     const Program program = lower(stage);
     if (call_.context_->before_long_work) call_.context_->before_long_work();
-    options_.lineage =
-        hot ? std::nullopt : std::optional(lineage_of(lineage_, asked_, stage.result_types));
+    const Digest lineage = lineage_of(lineage_, asked_, pinned(stage.result_types));
+    options_.lineage = hot ? std::nullopt : std::optional(lineage);
     return compile_stage(*function().runtime, stage, program, options_);
   }
 

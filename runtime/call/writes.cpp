@@ -10,7 +10,7 @@ namespace ixjit {
 Writes::Writes(FunctionTrace& trace, Traced& whole) {
   const std::vector<Overlap> of_outs = whole.overlaps;
   for (const auto& [input, value] : trace.effects().writes) {
-    const TensorType& type = whole.inputs.at(input);
+    const TensorType type = whole.inputs.at(input).pinned();
     const std::string name = trace.function().name_of(input);
     if (may_overlap_itself(type)) {
       fail(ErrorKind::value, "the function writes to {}, which is {}, whose elements may overlap",
@@ -32,11 +32,11 @@ Writes::Writes(FunctionTrace& trace, Traced& whole) {
   const TensorType nothing{DType::u8, {0}};
   std::vector<TensorType> others;
   for (const bool is_distinct : trace.effects().is_distinct) {
-    others.push_back(is_distinct ? whole.inputs[others.size()] : nothing);
+    others.push_back(is_distinct ? whole.inputs[others.size()].pinned() : nothing);
   }
   std::vector<TensorType> written;
   for (const std::size_t input : written_) {
-    written.push_back(whole.inputs[input]);
+    written.push_back(whole.inputs[input].pinned());
     others[input] = nothing;
   }
   layouts_ = Layouts(std::move(others), std::move(written));

@@ -14,7 +14,8 @@ namespace ixjit {
 namespace {
 
 const IndexCheck& check_at(std::span<const IndexCheck> checks, std::int64_t position) {
-  const auto after = std::ranges::upper_bound(checks, position, {}, &IndexCheck::first_position);
+  const auto after = std::ranges::upper_bound(
+      checks, position, {}, [](const IndexCheck& check) { return check.first_position.hint(); });
   ensure(after != checks.begin(), "a position that no check has");
   return *std::prev(after);
 }
@@ -44,7 +45,8 @@ CheckList::CheckList(std::span<const Node* const> nodes, const Fates& fates, Pro
 
 Term CheckList::position(Graph& graph, const Node& check, const Coordinates& at) const {
   const IndexCheck& listed = program_.checks[numbers_.at(&check)];
-  return offset_of(graph, broadcast_strides(listed.type.shape), at) + listed.first_position;
+  return offset_of(graph, broadcast_strides(listed.type.shape.pinned()), at) +
+         std::int64_t{listed.first_position};
 }
 
 bool CheckList::is_covered(const Node& check, const Coverage& coverage) const {
@@ -127,12 +129,12 @@ bool Coverage::includes(std::int64_t first, std::int64_t count) const {
 std::string describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t position,
                                std::uint64_t value) {
   const IndexCheck& check = check_at(checks, position);
-  std::int64_t flat = position - check.first_position;
+  std::int64_t flat = position - check.first_position.hint();
   const std::size_t column = static_cast<std::size_t>(flat) % check.extents.size();
-  const std::int64_t extent = check.extents[column];
+  const std::int64_t extent = check.extents[column].hint();
 
   std::string place;
-  for (const std::int64_t stride : row_major_strides(check.type.shape)) {
+  for (const std::int64_t stride : row_major_strides(check.type.shape.hint())) {
     place += fmt::format("{}{}", place.empty() ? "" : ", ", flat / stride);
     flat %= stride;
   }

@@ -45,7 +45,7 @@ void Fates::find_homes(const Traced& traced) {
   for (std::size_t result = 0; result < traced.results.size(); ++result) {
     const Node& node = *traced.results[result].node();
     std::optional<std::size_t>& home = (*this)[node].home;
-    const bool is_dense = traced.result_types[result] == TensorType{node.dtype, node.shape};
+    const bool is_dense = traced.result_types[result] == SizedType{node.dtype, node.shape};
     const bool fits = is_dense || is<Mapped>(node) || is<Scattered>(node);
     if (memory_.is_overlapped(result) ? is<Scattered>(node) : fits && !home) home = result;
   }

@@ -23,8 +23,8 @@ struct Overlap {
 
 /// One signature of a Function, traced. Results do not overlap each other.
 struct Traced {
-  std::vector<TensorType> inputs;
-  std::vector<TensorType> result_types;
+  std::vector<SizedType> inputs;
+  std::vector<SizedType> result_types;
   std::vector<Expr> results;
   std::vector<Overlap> overlaps = {};
   std::vector<Expr> checks = {};  ///< Checked nodes that count even if no result reads them
@@ -34,12 +34,12 @@ struct Traced {
 /// An index tensor whose elements have the positions `first_position` onward, row-major.
 /// A kernel reports a bad index as its position and its value; the least position is the first.
 struct IndexCheck {
-  std::int64_t first_position;
+  Size first_position;
   std::string operation;
   std::string name;  ///< of the index tensor; empty if it is computed
-  TensorType type;   ///< with an extent of 1 on each axis along which it only repeats
+  SizedType type;    ///< with an extent of 1 on each axis along which it only repeats
   std::size_t axis;
-  Dims extents;  ///< of `axis` onward, one for each column of the index
+  Shape extents;  ///< of `axis` onward, one for each column of the index
 };
 
 struct Step {
@@ -52,7 +52,7 @@ struct Step {
 struct Program {
   std::vector<Step> steps;
   std::vector<IndexCheck> checks;  ///< by position
-  std::int64_t workspace_bytes = 0;
+  Size workspace_bytes = 0;
   std::vector<std::byte> constants;
   std::size_t terms_built = 0;  ///< the work of lowering, by a count that no clock can blur
 };
@@ -61,6 +61,7 @@ struct Program {
 Program lower(const Traced& traced);
 
 /// The message for a bad index. `value` is sign- or zero-extended from the index's dtype.
+/// Sizes are read as they are on the current Tape, which for a later call adopts the plan's.
 std::string describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t position,
                                std::uint64_t value);
 

@@ -40,7 +40,7 @@ Memory::Memory(const Traced& traced, std::span<const Node* const> nodes, Program
       const Pointer pointer = same == same_result.end()
                                   ? Pointer{Space::input, static_cast<std::uint32_t>(input->index)}
                                   : result(same->second).pointer;
-      record(*node, storage_of(pointer, traced.inputs[input->index]));
+      record(*node, storage_of(pointer, traced.inputs[input->index].pinned()));
     } else if (const auto* literal = std::get_if<Literal>(&node->rule)) {
       std::vector<std::byte>& constants = program.constants;
       const std::int64_t offset = round_up(std::ssize(constants), block_alignment);
@@ -58,7 +58,7 @@ const Storage* Memory::find(const Node& node) const {
 
 Storage Memory::result(std::size_t index) const {
   return storage_of({Space::result, static_cast<std::uint32_t>(index)},
-                    traced_.result_types[index]);
+                    traced_.result_types[index].pinned());
 }
 
 Storage Memory::borrow(const Node& node, const Dims& shape, Moment now, Moment until) {
