@@ -26,7 +26,7 @@ class IXJIT_API Expr {
  public:
   /// The type of its elements, and the number of its axes.
   DType dtype() const;
-  std::size_t ndim() const { return shape().size(); }
+  std::size_t ndim() const;
 
   /// Under `infer` an entry may be `unknown`. A shape given to an operation may hold those.
   const Dims& shape() const;

@@ -20,13 +20,22 @@ struct Scalar {
     double imaginary;
   };
 
+  /// Opaque: an integer or a float that changes from call to call. Only the compiler makes one.
+  struct Varying {
+    std::uint32_t tape;
+    std::uint32_t entry;
+    bool is_float;
+  };
+
   /// `uint64_t` holds only what `int64_t` cannot.
-  std::variant<bool, std::int64_t, std::uint64_t, Huge, double, Complex> value = std::int64_t{0};
+  std::variant<bool, std::int64_t, std::uint64_t, Huge, double, Complex, Varying> value =
+      std::int64_t{0};
 
   /// From any number. By default 0.
   Scalar() = default;
   Scalar(Huge huge) : value(huge) {}
   Scalar(Complex complex) : value(complex) {}
+  Scalar(Varying varying) : value(varying) {}
 
   template <std::floating_point T>
   Scalar(T number) : value(static_cast<double>(number)) {}

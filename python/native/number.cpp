@@ -1,5 +1,6 @@
 #include "number.hpp"
 
+#include <ixjit/internal/expressions.hpp>
 #include <limits>
 
 #include "numpy.hpp"
@@ -30,6 +31,9 @@ struct ToPython {
   PyObject* operator()(double value) const { return PyFloat_FromDouble(value); }
   PyObject* operator()(Scalar::Complex value) const {
     return PyComplex_FromDoubles(value.real, value.imaginary);
+  }
+  PyObject* operator()(Scalar::Varying value) const {
+    return std::visit(*this, pinned(value).value);
   }
 };
 

@@ -28,7 +28,7 @@ class InferTrace final : public FunctionTrace {
  public:
   using FunctionTrace::FunctionTrace;
 
-  std::optional<std::vector<std::int64_t>> read(const Expr& /*setting*/) override { return {}; }
+  std::optional<std::vector<Size>> read(const Expr& /*setting*/) override { return {}; }
 
  private:
   std::optional<Tally> count(const Expr& /*counted*/, std::int64_t /*flags*/) override {
@@ -40,7 +40,7 @@ class PlanTrace : public FunctionTrace {
  public:
   using FunctionTrace::FunctionTrace;
 
-  std::optional<std::vector<std::int64_t>> read(const Expr& setting) override {
+  std::optional<std::vector<Size>> read(const Expr& setting) override {
     fail(ErrorKind::value,
          "plan: a setting depends on the data of {}, so there is no one plan; call the function, "
          "or give the setting as a number",

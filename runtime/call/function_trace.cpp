@@ -116,7 +116,7 @@ void FunctionTrace::carry() {
   for (const Expr& value : std::exchange(to_carry_, {})) {
     const Node& node = *value.node();
     carried_.carry(value, add(input(inputs_.size(), node.dtype, node.shape, node.name),
-                              {node.dtype, node.shape}));
+                              {node.dtype, node.shape.pinned()}));
   }
 }
 

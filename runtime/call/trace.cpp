@@ -52,7 +52,7 @@ class CallTrace final : public FunctionTrace {
     }
   }
 
-  std::optional<std::vector<std::int64_t>> read(const Expr& setting) override {
+  std::optional<std::vector<Size>> read(const Expr& setting) override {
     const TensorType type{setting.dtype(), setting.shape()};
     if (!is_integer(type.dtype) && type.dtype != DType::boolean) {
       fail(ErrorKind::type, "a setting is {}, but must hold integers", to_string(type));
@@ -61,10 +61,10 @@ class CallTrace final : public FunctionTrace {
       fail(ErrorKind::value, "a setting is {}, but may hold {} integers at most", to_string(type),
            most_setting_elements);
     }
-    if (is_empty(type.shape)) return std::vector<std::int64_t>{};
+    if (is_empty(type.shape)) return std::vector<Size>{};
     if (!settings_.contains(setting.node())) settings_[setting.node()] = values_of(setting);
     const Dims& values = settings_[setting.node()];
-    return std::vector<std::int64_t>(values.begin(), values.end());
+    return std::vector<Size>(values.begin(), values.end());
   }
 
   std::shared_ptr<Entry> make_leaf(bool hot) {

@@ -1,6 +1,7 @@
 #include "runtime/text/python_list.hpp"
 
 #include <algorithm>
+#include <ixjit/internal/expressions.hpp>
 #include <limits>
 #include <optional>
 
@@ -17,7 +18,7 @@ constexpr std::int64_t max_items_copied = 2 * max_text_bytes;
 std::optional<std::int64_t> list_integer(const Argument& argument) {
   if (argument.kind() != Argument::Kind::number) return std::nullopt;
   constexpr std::int64_t far = std::numeric_limits<std::int32_t>::max();
-  const auto& value = argument.number().value;
+  const auto value = pinned(argument.number()).value;
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? 1 : 0;
   if (const auto* integer = std::get_if<std::int64_t>(&value)) {
     return std::clamp(*integer, -far, far);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <ixjit/internal/expressions.hpp>
 #include <limits>
 #include <string>
 
@@ -148,6 +149,7 @@ PythonNumber from_scalar(const Scalar& scalar) {
       Overloaded{[](std::int64_t value) -> PythonNumber { return WideInteger{value}; },
                  [](std::uint64_t value) -> PythonNumber { return WideInteger{value}; },
                  [](Scalar::Complex z) -> PythonNumber { return Complex(z.real, z.imaginary); },
+                 [](Scalar::Varying varying) { return from_scalar(pinned(varying)); },
                  [](auto value) -> PythonNumber { return value; }},
       scalar.value);
 }

@@ -1,6 +1,7 @@
 #include "templates/core/node.hpp"
 
 #include <algorithm>
+#include <ixjit/internal/expressions.hpp>
 #include <new>
 #include <utility>
 
@@ -65,14 +66,14 @@ std::size_t hash_of(const Node& node) {
     hash = hash * 0x9e3779b1U + std::hash<decltype(word)>{}(word);
   };
   mix(node.parameter.value_or(Bits{}).low);
-  for (const std::int64_t extent : node.shape) mix(extent);
+  for (const Size extent : node.shape) mix(extent.identity().first);
   for (const Expr& operand : node.operands) mix(identity_of(operand));
   return hash;
 }
 
 bool is_same(const Node& a, const Node& b) {
   return a.operation == b.operation && a.parameter == b.parameter && a.dtype == b.dtype &&
-         a.shape == b.shape &&
+         std::ranges::equal(a.shape, b.shape, {}, &Size::identity, &Size::identity) &&
          std::ranges::equal(a.operands, b.operands, {}, identity_of, identity_of);
 }
 
@@ -85,19 +86,28 @@ const Node& node_of_expr(const Expr& expr) {
 
 DType Expr::dtype() const { return node_of_expr(*this).dtype; }
 
-const Dims& Expr::shape() const { return node_of_expr(*this).shape; }
+std::size_t Expr::ndim() const { return shape_of(*this).size(); }
+
+const Shape& shape_of(const Expr& x) { return node_of_expr(x).shape; }
+
+std::span<const Size> internal::extents_of(const Expr& x) { return shape_of(x); }
+
+const Dims& Expr::shape() const {
+  shape_of(*this).pinned();
+  return node_->hints;
+}
 
 std::int64_t Expr::extent(std::int64_t axis) const {
-  const std::int64_t rank = std::ssize(shape());
+  const std::int64_t rank = std::ssize(shape_of(*this));
   if (axis < -rank || axis >= rank) {
     fail(ErrorKind::value, "extent: axis {} is out of range for rank {}", axis, rank);
   }
-  const std::int64_t found = shape()[static_cast<std::size_t>(axis < 0 ? axis + rank : axis)];
+  const std::int64_t found = node_->shape[static_cast<std::size_t>(axis < 0 ? axis + rank : axis)];
   if (found == unknown) {
     fail(ErrorKind::value,
          "infer: axis {} of {} has no extent to compute with; give its entry of shape() as it is "
          "to an operation, or infer with that extent known",
-         axis, to_string(TensorType{dtype(), shape()}));
+         axis, to_string(TensorType{dtype(), node_->hints}));
   }
   return found;
 }
@@ -114,8 +124,9 @@ Expr make(Node node) {
     fail(ErrorKind::value, "{}: the function is past the limit of {} steps; cut it into several",
          node.operation, most_nodes);
   }
+  node.hints = node.shape.hint();
   try {
-    validate({node.dtype, node.shape}, "the result", /*may_be_unknown=*/true);
+    validate({node.dtype, node.hints}, "the result", /*may_be_unknown=*/true);
   } catch (const Error& error) {
     fail(error.kind(), "{}: {}", node.operation, error.what());
   }
@@ -138,7 +149,7 @@ Gradient linear(std::function<Expr(const Expr& g)> transposed) {
   };
 }
 
-Expr placeholder(std::string_view operation, DType dtype, const Dims& shape) {
+Expr placeholder(std::string_view operation, DType dtype, const Shape& shape) {
   return make({operation, dtype, shape, {}, Mapped{}});
 }
 

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "codegen/terms/graph.hpp"
+#include "sizes/shape.hpp"
 
 namespace ixjit {
 
@@ -55,7 +56,7 @@ struct Checked {
   std::size_t axis;
   /// With more than one, the last axis of the index has a column for each, and they are for `axis`
   /// onward. It is then read one column at a time.
-  Dims extents;
+  Shape extents;
 };
 
 /// Operand 0 with updates applied, in the row-major order of `extents`.
@@ -68,7 +69,7 @@ struct Scattered {
     Term guard = {};
   };
 
-  Dims extents;  ///< if one is zero, `update` never runs
+  Shape extents;  ///< if one is zero, `update` never runs
   std::function<Update(Reader&, const Coordinates& loops)> update;  ///< never reads operand 0
   Reduce reduce = Reduce::assign;
   bool include_self = true;
@@ -97,7 +98,7 @@ using Gradient =
 struct Node {
   std::string_view operation;  ///< a literal, for `explain`
   DType dtype = DType::f32;
-  Dims shape;
+  Shape shape;
   std::vector<Expr> operands;
   Rule rule;
   Gradient gradient = {};
@@ -106,10 +107,14 @@ struct Node {
   std::string name = {};    ///< what messages call it, if the user could point at it
   std::uint64_t trace = 0;  ///< set by `make`
   std::size_t serial = 0;   ///< likewise: later nodes of a Trace have greater ones
+  Dims hints = {};          ///< likewise: the shape in this call, which `Expr::shape` lends
 };
 
 /// Validates the node's type, and tells the Trace in progress of it.
 Expr make(Node node);
+
+/// As `x.shape()`, which pins it.
+const Shape& shape_of(const Expr& x);
 
 inline const Expr& operand_of(const Expr& result, std::size_t index) {
   return result.node()->operands[index];
@@ -126,7 +131,7 @@ const Named* element_rule(const Expr& expr) {
 Gradient linear(std::function<Expr(const Expr& g)> transposed);
 
 /// Under `infer`: a tensor of which only the type can be told.
-Expr placeholder(std::string_view operation, DType dtype, const Dims& shape);
+Expr placeholder(std::string_view operation, DType dtype, const Shape& shape);
 
 /// A new name for `value`. It shares the Node, so lowering sees one tensor, while `vjp` tells the
 /// two apart. All of its gradient goes to the first of `originals`, and zeros go to the others.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <ixjit/internal/expressions.hpp>
 #include <limits>
 
 #include "base/fail.hpp"
@@ -79,16 +80,14 @@ std::uint64_t integer_bits(std::string_view operation, const Scalar& number, DTy
 
 DType default_dtype(const Scalar& number) {
   if (std::holds_alternative<bool>(number.value)) return DType::boolean;
-  if (std::holds_alternative<double>(number.value)) return DType::f64;
+  if (float_bits_in(number)) return DType::f64;
   return std::holds_alternative<Scalar::Complex>(number.value) ? DType::c128 : DType::i64;
 }
 
 bool is_integral(const Scalar& number) { return default_dtype(number) <= DType::i64; }
 
 std::optional<std::int64_t> exact_i64(const Scalar& number) {
-  if (const auto* flag = std::get_if<bool>(&number.value)) return *flag ? 1 : 0;
-  if (const auto* value = std::get_if<std::int64_t>(&number.value)) return *value;
-  return std::nullopt;
+  return integer_in(number);
 }
 
 std::int64_t saturated_i64(const Scalar& number) {
@@ -99,6 +98,7 @@ std::int64_t saturated_i64(const Scalar& number) {
 long double real_part(const Scalar& number) {
   return std::visit(Overloaded{[](Scalar::Huge huge) -> long double { return huge.nearest; },
                                [](Scalar::Complex complex) -> long double { return complex.real; },
+                               [](Scalar::Varying varying) { return real_part(pinned(varying)); },
                                [](auto value) { return static_cast<long double>(value); }},
                     number.value);
 }
@@ -143,6 +143,7 @@ std::string to_string(const Scalar& number) {
                    const std::string text = fmt::format("{}", value);
                    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
                  },
+                 [](Scalar::Varying varying) { return to_string(hint_of(varying)); },
                  [](auto value) { return std::to_string(value); }},
       number.value);
 }

@@ -34,7 +34,7 @@ Trace& Trace::current() {
   return *current_trace;
 }
 
-Expr Trace::input(std::size_t index, DType dtype, const Dims& shape, std::string name) {
+Expr Trace::input(std::size_t index, DType dtype, const Shape& shape, std::string name) {
   ensure(current_trace == this, "an input of a Trace that is not the current one");
   return make({"input", dtype, shape, {}, Input{index}, {}, {}, std::move(name)});
 }
@@ -46,7 +46,7 @@ std::optional<std::string> Trace::name_of(const Expr& expr) const {
 
 bool Trace::owns(const Expr& expr) const { return expr.node() && expr.node()->trace == serial_; }
 
-std::optional<std::vector<std::int64_t>> Trace::ask(const Expr& setting) {
+std::optional<std::vector<Size>> Trace::ask(const Expr& setting) {
   questions_.push_back(setting);
   return read(setting);
 }

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "sizes/shape.hpp"
+
 namespace ixjit {
 
 /// The tracing of one signature. While it lives, it is its thread's current one; they may nest.
@@ -26,7 +28,7 @@ class Trace {
   static Trace& current();
 
   /// The call's input of that index. Making a node from another Trace's input is a value error.
-  Expr input(std::size_t index, DType dtype, const Dims& shape, std::string name);
+  Expr input(std::size_t index, DType dtype, const Shape& shape, std::string name);
 
   /// What messages call an input: its name, or nothing if `expr` is computed.
   std::optional<std::string> name_of(const Expr& expr) const;
@@ -63,15 +65,15 @@ class Trace {
   const std::vector<Expr>& questions() const { return questions_; }
 
   /// As `read`, which it notes among the questions.
-  std::optional<std::vector<std::int64_t>> ask(const Expr& setting);
+  std::optional<std::vector<Size>> ask(const Expr& setting);
 
   /// The elements of an integer tensor, row-major, of which a u64 beyond i64 is negative.
   /// None under `infer`.
-  virtual std::optional<std::vector<std::int64_t>> read(const Expr& setting) = 0;
+  virtual std::optional<std::vector<Size>> read(const Expr& setting) = 0;
 
   struct Tally {
     Expr table;  ///< the computed table, now one more input
-    std::int64_t count;
+    Size count;
   };
 
   /// Computes a Counted node and reads its last element. None under `infer`.

@@ -15,7 +15,7 @@ namespace {
 
 /// Gradients ask for no data: settings are in their rules, and a mask's table is an operand.
 class GradientTrace final : public Trace {
-  std::optional<std::vector<std::int64_t>> read(const Expr& /*setting*/) override { refuse(); }
+  std::optional<std::vector<Size>> read(const Expr& /*setting*/) override { refuse(); }
   std::optional<Tally> tally(const Expr& /*counted*/) override { refuse(); }
 
   [[noreturn]] static void refuse() { fail(ErrorKind::runtime, "a gradient asked for data"); }

@@ -36,7 +36,7 @@ CheckList::CheckList(std::span<const Node* const> nodes, const Fates& fates, Pro
                               Trace::current().name_of(index).value_or(""),
                               {index.dtype(), shape},
                               checked->axis,
-                              checked->extents});
+                              checked->extents.pinned()});
     const std::optional<std::int64_t> end = checked_add(next, element_count(shape));
     if (!end) fail(ErrorKind::value, "{}: the indices number 2^63 or more", checked->operation);
     next = *end;

@@ -107,7 +107,7 @@ class Decider {
 
   /// Of what is computed, only indices are worth the look.
   Dims varying_shape(const Node& node) {
-    Dims shape = node.shape;
+    Dims shape = node.shape.pinned();
     if (is_empty(shape)) return shape;
     if (const auto* checked = std::get_if<Checked>(&node.rule)) {
       shape = fates_[operand_of(node, 0)].varying;

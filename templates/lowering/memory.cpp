@@ -46,7 +46,8 @@ Memory::Memory(const Traced& traced, std::span<const Node* const> nodes, Program
       const std::int64_t offset = round_up(std::ssize(constants), block_alignment);
       constants.resize(static_cast<std::size_t>(offset));
       constants.insert(constants.end(), literal->bytes.begin(), literal->bytes.end());
-      record(*node, storage_of({Space::constant, tensors_++, offset}, {node->dtype, node->shape}));
+      record(*node, storage_of({Space::constant, tensors_++, offset},
+                               {node->dtype, node->shape.pinned()}));
     }
   }
 }

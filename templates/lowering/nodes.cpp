@@ -27,7 +27,7 @@ double bytes_in(const Node& node) {
 }
 
 std::string describe(const Node& node) {
-  return fmt::format("{} {}", node.operation, to_string(TensorType{node.dtype, node.shape}));
+  return fmt::format("{} {}", node.operation, to_string(TensorType{node.dtype, node.hints}));
 }
 
 Dims broadcast_strides(const Dims& shape, std::int64_t size) {
@@ -38,7 +38,7 @@ Dims broadcast_strides(const Dims& shape, std::int64_t size) {
   return strides;
 }
 
-Coordinates loops_over(Graph& graph, const Dims& shape) {
+Coordinates loops_over(Graph& graph, const Shape& shape) {
   Coordinates loops;
   for (const std::int64_t extent : shape) loops.push_back(graph.loop(extent));
   return loops;

@@ -35,7 +35,7 @@ std::string describe(const Node& node);
 /// Row-major, in units of `size`, but 0 on each axis of extent 1, where any coordinate will do.
 Dims broadcast_strides(const Dims& shape, std::int64_t size = 1);
 
-Coordinates loops_over(Graph& graph, const Dims& shape);
+Coordinates loops_over(Graph& graph, const Shape& shape);
 Term offset_of(Graph& graph, const Dims& strides, const Coordinates& at);
 
 /// Tells one element of one node from all others that a Graph speaks of.

@@ -82,7 +82,7 @@ class Sequencer {
   enum class Checks : std::uint8_t { ride, precede };
 
   Storage borrow(const Fate& fate, Moment until) {
-    return memory_.borrow(*fate.node, fate.node->shape, now_, until);
+    return memory_.borrow(*fate.node, fate.node->shape.pinned(), now_, until);
   }
 
   Storage place(const Fate& fate) {

@@ -8,7 +8,7 @@
 
 namespace ixjit {
 
-const Coordinates& Sketch::open(const Dims& extents) {
+const Coordinates& Sketch::open(const Shape& extents) {
   box_.loops = loops_over(graph_, extents);
   for (std::size_t depth = 0; depth < extents.size(); ++depth) {
     if (extents[depth] > 1) box_.inner = loop_bit(depth);
@@ -57,7 +57,7 @@ bool Sketch::scatter(const Node& node) {
 Dims Sketch::varying_shape(const Node& node) {
   const Term value = rule_of(node, open(node.shape), 0);
   catch_up();
-  Dims shape = node.shape;
+  Dims shape = node.shape.pinned();
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if ((motions_[value.id].loops & loop_bit(axis)) == 0) shape[axis] = 1;
   }
@@ -82,7 +82,7 @@ Term Sketch::rule_of(const Node& node, const Coordinates& at, int depth) {
     return read(operand, from, depth);
   });
   if (const auto* mapped = std::get_if<Mapped>(&node.rule)) return mapped->element(operands, at);
-  const Dims& extents = std::get<Checked>(node.rule).extents;
+  const Shape& extents = std::get<Checked>(node.rule).extents;
   return graph_.check(operands.read(0, at), std::ranges::max(extents), graph_.literal(0));
 }
 

@@ -59,7 +59,7 @@ class Sketch {
     Price price;
   };
 
-  const Coordinates& open(const Dims& extents);
+  const Coordinates& open(const Shape& extents);
   Term read(const Node& node, const Coordinates& at, int depth);
   Term rule_of(const Node& node, const Coordinates& at, int depth);
   void catch_up();

@@ -22,7 +22,7 @@ class TypesOnly : public Trace {
     return input(count_++, parsed.dtype, parsed.shape, std::move(name));
   }
 
-  std::optional<std::vector<std::int64_t>> read(const Expr& /*setting*/) override { return {}; }
+  std::optional<std::vector<Size>> read(const Expr& /*setting*/) override { return {}; }
   std::optional<Tally> tally(const Expr& /*counted*/) override { return {}; }
 
  private:
