@@ -38,6 +38,8 @@ std::optional<Dims> take_dims(std::string_view& text, std::string_view brackets,
     const std::optional<std::int64_t> value = whole_integer<std::int64_t>(item);
     if (are_extents && item == "?") {
       dims.push_back(unknown);
+    } else if (is_name(item)) {
+      dims.push_back(named_extent(item));
     } else if (value && (*value >= 0 || !are_extents)) {
       dims.push_back(*value);
     } else {
@@ -51,7 +53,11 @@ std::string joined(const Dims& dims, bool are_extents) {
   std::string text;
   for (const std::int64_t value : dims) {
     if (!text.empty()) text += ',';
-    text += are_extents && value == unknown ? "?" : std::to_string(value);
+    if (is_named(value)) {
+      text += extent_name(value);
+    } else {
+      text += are_extents && value == unknown ? "?" : std::to_string(value);
+    }
   }
   return text;
 }

@@ -25,7 +25,7 @@ std::optional<std::int64_t> nonzero_product(const Dims& shape, std::int64_t unit
 bool stride_span_fits(const TensorType& type) {
   std::optional<std::int64_t> reach = 1;
   for (std::size_t axis = 0; axis < type.strides.size() && reach; ++axis) {
-    if (type.shape[axis] <= 1) continue;
+    if (type.shape[axis] <= 1 || is_named(type.strides[axis])) continue;
     if (type.strides[axis] == std::numeric_limits<std::int64_t>::min()) return false;
     const auto along = checked_multiply(type.shape[axis] - 1, std::abs(type.strides[axis]));
     reach = along ? checked_add(*reach, *along) : along;
@@ -65,6 +65,7 @@ std::int64_t element_count(const Dims& shape) {
 bool operator==(const TensorType& a, const TensorType& b) {
   if (a.dtype != b.dtype || a.shape != b.shape) return false;
   if (a.strides == b.strides || is_empty(a.shape)) return true;
+  if (has_names(a) || has_names(b)) return false;
   const Dims ours = strides_of(a);
   const Dims theirs = strides_of(b);
   if (ours.size() != a.shape.size() || theirs.size() != a.shape.size()) return false;
@@ -82,12 +83,18 @@ void validate(const TensorType& type, std::string_view what, bool may_be_unknown
   if (!type.strides.empty() && type.strides.size() != rank) {
     fail(ErrorKind::value, "{} has {} extents but {} strides", what, rank, type.strides.size());
   }
+  if (!may_be_unknown && has_names(type)) {
+    fail(ErrorKind::value, "{} is {}, but only plan and infer take a named extent", what,
+         to_string(type));
+  }
   for (const std::int64_t extent : type.shape) {
     if (extent == unknown && !may_be_unknown) {
       fail(ErrorKind::value, "{} is {}, but only infer takes an unknown extent", what,
            to_string(type));
     }
-    if (extent < unknown) fail(ErrorKind::value, "{} has the negative extent {}", what, extent);
+    if (extent < unknown && !is_named(extent)) {
+      fail(ErrorKind::value, "{} has the negative extent {}", what, extent);
+    }
   }
   if (!nonzero_product(type.shape, size_of(type.dtype)) || !stride_span_fits(type)) {
     fail(ErrorKind::value, "{} is {}, whose size or span in bytes does not fit in 63 bits", what,

@@ -32,6 +32,9 @@ struct Context {
 
   /// Told before a compile, a wait or a large kernel, so that a binding can release its lock.
   std::function<void()> before_long_work = {};
+
+  /// For a Plan with named extents: their values in this run, in the order of `Plan::extents`.
+  std::span<const std::int64_t> extents = {};
 };
 
 }  // namespace ixjit

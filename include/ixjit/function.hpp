@@ -25,12 +25,13 @@ class IXJIT_API Function {
   std::vector<Tensor> operator()(List<Tensor> inputs, List<Tensor> out = {},
                                  const Context& context = {}) const;
 
-  /// Compiles for these types, with every inner extent and stride baked into the code.
+  /// Compiles for these types, with every inner extent and stride baked into the code unless it is
+  /// named. After that, calls within the ranges of the names compile nothing either.
   /// A value error when a shape depends on a tensor's data.
   Plan plan(List<TensorType> inputs, const PlanOptions& options = {}) const;
 
-  /// The results' types, without compiling. An input's extent may be `unknown`, and so is each
-  /// that depends on one, or on data.
+  /// The results' types, without compiling. An input's extent may be `unknown` or named. Each
+  /// that depends on such a one, or on data, is `unknown`.
   std::vector<TensorType> infer(List<TensorType> inputs) const;
 
   /// The operands' names, in order: those of the text form, or of `JitOptions::operands`.

@@ -49,8 +49,16 @@ IXJIT_API std::string to_string(const TensorType& type);
 /// Spells a device as `cpu` or `cuda:0`.
 IXJIT_API std::string to_string(Device device);
 
-/// Reads the spelling of `to_string`, with `?` for an unknown extent.
+/// Reads the spelling of `to_string`, with `?` for an unknown extent. An extent or a stride may
+/// also be a name, as in `f16[b,t,40]` or `f32[m,n]{1,m}`.
 IXJIT_API TensorType parse_type(std::string_view text);
+
+/// What stands in Dims for a name: a negative number, which means that only in this process.
+/// `Function::plan` compiles for a range of its values, and `infer` takes it as unknown.
+IXJIT_API std::int64_t named_extent(std::string_view name);
+
+/// The name that `extent` stands for. Empty if it is none.
+IXJIT_API std::string_view extent_name(std::int64_t extent);
 
 /// Reads `cpu`, `cuda` or `cuda:N`.
 IXJIT_API Device parse_device(std::string_view text);

@@ -11,6 +11,9 @@ TEST_CASE("a type is read however it is spaced, and written one way") {
                                       {" float32 [ 8, 64, ] ", "f32[8,64]"},
                                       {"bool[]", "bool[]"},
                                       {"bf16[?,0]", "bf16[?,0]"},
+                                      {"f16[b, sequence_length,40]", "f16[b,sequence_length,40]"},
+                                      {"f32[m,n]{1,m}", "f32[m,n]{1,m}"},
+                                      {"f32[m,n]{1,1}", "f32[m,n]{1,1}"},
                                       {"u8[8,64]{64,1}", "u8[8,64]"},
                                       {"u8[1,64]{7,1}", "u8[1,64]"},
                                       {"c128[8,64] {-1, 0}", "c128[8,64]{-1,0}"}}) {
@@ -24,6 +27,8 @@ TEST_CASE("a malformed type is refused, with the cause") {
                           {"f32[-1]", "is not a type"},
                           {"f32[8,,4]", "is not a type"},
                           {"f32[8]{?}", "is not a type"},
+                          {"f32[2n]", "is not a type"},
+                          {"f32[n+1]", "is not a type"},
                           {"f32[8]x", "is not a type"},
                           {"f32[9223372036854775808]", "is not a type"},
                           {"f33[8]", "'f33' is not a dtype"},

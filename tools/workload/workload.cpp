@@ -84,6 +84,11 @@ TensorType parse_concrete_type(std::string_view text) {
   if (std::ranges::find(type.shape, unknown) != type.shape.end()) {
     refuse("'{}' has an unknown extent; write a number", text);
   }
+  for (const Dims& numbers : {type.shape, type.strides}) {
+    for (const std::int64_t number : numbers) {
+      if (!extent_name(number).empty()) refuse("'{}' has a named extent; write a number", text);
+    }
+  }
   return type;
 }
 
