@@ -10,11 +10,15 @@ namespace {
 
 constexpr std::int64_t most_bytes = std::int64_t{1} << 56;
 
+std::int64_t saturated_product(std::int64_t a, std::int64_t b) {
+  return std::min(checked_multiply(a, b).value_or(most_bytes), most_bytes);
+}
+
 /// `visits` says how often the body of each loop runs, from the one around that in question down to
 /// `nest`.
-std::int64_t bytes_inside(const Nest& nest, std::vector<std::int64_t>& visits) {
-  std::int64_t bytes = 0;
-  const auto add = [&](std::int64_t more) { bytes = std::min(bytes + more, most_bytes); };
+Size bytes_inside(const Nest& nest, std::vector<Size>& visits) {
+  Size bytes = 0;
+  const auto add = [&](Size more) { bytes = capped_product(bytes + more, 1); };
   for (const Statement& statement : nest.statements) {
     const Code& code = statement.code;
     if (statement.at != no_ref) add(width_of(statement) * visits.back());
@@ -70,14 +74,12 @@ std::int64_t width_of(const Statement& statement) {
   return size_of(statement.code[statement.value].dtype);
 }
 
-std::int64_t bytes_of(const Nest& nest) {
-  std::vector<std::int64_t> visits{1, std::min<std::int64_t>(nest.extent, most_bytes)};
-  return std::max<std::int64_t>(bytes_inside(nest, visits), 1);
+Size bytes_of(const Nest& nest) {
+  std::vector<Size> visits{1, capped_product(nest.extent, 1)};
+  return greatest(bytes_inside(nest, visits), 1);
 }
 
-std::int64_t bytes_per_step(const Nest& nest) {
-  return ceil_div(bytes_of(nest), std::max<std::int64_t>(nest.extent, 1));
-}
+Size bytes_per_step(const Nest& nest) { return ceil_div(bytes_of(nest), greatest(nest.extent, 1)); }
 
 std::size_t count_statements(const Nest& nest) {
   std::size_t count = 0;
@@ -93,8 +95,10 @@ bool has_complex(const Code& code) {
   return std::ranges::any_of(code, is_complex, &Instruction::dtype);
 }
 
-std::int64_t capped_product(std::int64_t a, std::int64_t b) {
-  return std::min(checked_multiply(a, b).value_or(most_bytes), most_bytes);
+Size capped_product(Size a, Size b) {
+  // Below the bound, which one wide guard sees to, the product keeps its formula.
+  if (saturated_product(a.hint(), b.hint()) < most_bytes && a * b < most_bytes) return a * b;
+  return least(greatest(applied(saturated_product, a, b), 0), most_bytes);
 }
 
 }  // namespace ixjit

@@ -26,7 +26,7 @@ void for_each_statement(AnyNest& nest, const Visit& visit) {
   for (auto& inner : nest.inner) for_each_statement(inner, visit);
 }
 
-/// A bit a loop, by depth. Every loop has two steps or more, so 64 bits are enough.
+/// A bit a loop, by depth. Ranks are limited, and so is splitting, so 64 bits are enough.
 using LoopSet = std::uint64_t;
 
 constexpr LoopSet loop_bit(std::size_t depth) { return LoopSet{1} << depth; }
@@ -53,10 +53,10 @@ std::int64_t width_of(const Statement& statement);
 
 /// The bytes that a loop loads and stores. A load counts once a step of the innermost loop that it
 /// depends on, and at least once. Saturates.
-std::int64_t bytes_of(const Nest& nest);
+Size bytes_of(const Nest& nest);
 
 /// The same for one step, on average.
-std::int64_t bytes_per_step(const Nest& nest);
+Size bytes_per_step(const Nest& nest);
 
 std::size_t count_statements(const Nest& nest);
 
@@ -64,6 +64,6 @@ std::int64_t count_checks(const Code& code);
 bool has_complex(const Code& code);
 
 /// `a * b`, or a bound that leaves room for the sums and small products that schedules make of it.
-std::int64_t capped_product(std::int64_t a, std::int64_t b);
+Size capped_product(Size a, Size b);
 
 }  // namespace ixjit

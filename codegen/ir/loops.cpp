@@ -70,7 +70,7 @@ void move_loop(Code& code, std::size_t from, std::size_t to) {
   });
 }
 
-void advance_loop(Statement& statement, std::size_t depth, std::int64_t steps) {
+void advance_loop(Statement& statement, std::size_t depth, Size steps) {
   const auto advance = [&](Size& start, const Instruction& sum) {
     start = wrapping_add(start, wrapping_multiply(sum.strides[depth], steps));
   };
@@ -85,10 +85,11 @@ void advance_loop(Statement& statement, std::size_t depth, std::int64_t steps) {
   if (statement.at != no_ref) advance(statement.destination.pointer.offset, code[statement.at]);
 }
 
-bool continues(const Code& code, std::size_t depth, std::int64_t inner_extent) {
+bool continues(const Code& code, std::size_t depth, Size inner_extent) {
   return std::ranges::all_of(code, [&](const Instruction& sum) {
-    return sum.op != Op::sum ||
-           checked_multiply(sum.strides[depth + 1], inner_extent) == sum.strides[depth];
+    if (sum.op != Op::sum) return true;
+    const std::optional<Size> whole = checked_multiply(sum.strides[depth + 1], inner_extent);
+    return whole && surely_equal(*whole, sum.strides[depth]);
   });
 }
 
@@ -98,7 +99,7 @@ void merge_loops(Code& code, std::vector<Number>& extents) {
     extents.erase(extents.begin() + static_cast<std::ptrdiff_t>(depth));
   };
   for (std::size_t depth = extents.size(); depth-- > 0;) {
-    if (extents[depth] == 1) {
+    if (extents[depth].is(1)) {
       erase(depth);
     } else if (depth + 1 < extents.size() && continues(code, depth, extents[depth + 1])) {
       extents[depth + 1] *= extents[depth];

@@ -20,10 +20,10 @@ void insert_loop(Code& code, std::size_t depth);
 void move_loop(Code& code, std::size_t from, std::size_t to);
 
 /// Makes the loop at `depth` start `steps` later.
-void advance_loop(Statement& statement, std::size_t depth, std::int64_t steps);
+void advance_loop(Statement& statement, std::size_t depth, Size steps);
 
 /// Whether one step of the loop at `depth` goes as far as the whole of the next loop.
-bool continues(const Code& code, std::size_t depth, std::int64_t inner_extent);
+bool continues(const Code& code, std::size_t depth, Size inner_extent);
 
 /// In a box of loops, drops extents of 1 and merges neighbours that continue each other. One loop
 /// always stays, and the order of the steps is kept.

@@ -47,8 +47,8 @@ std::string instruction_text(const Code& code, const Instruction& instruction) {
   if (instruction.op == Op::constant) {
     const auto& [low, high] = instruction.bits;
     if (!low.baked()) return text + ' ' + to_string(low);
-    text += fmt::format(" {:#x}", static_cast<std::uint64_t>(low));
-    return high.is(0) ? text : text + fmt::format(" {:#x}", static_cast<std::uint64_t>(high));
+    text += fmt::format(" {:#x}", static_cast<std::uint64_t>(low.hint()));
+    return high.is(0) ? text : text + fmt::format(" {:#x}", static_cast<std::uint64_t>(high.hint()));
   }
   for_each_operand(instruction, [&](Ref operand) { text += fmt::format(" %{}", operand); });
   const bool has_bound = traits_of(instruction.op).kind == OpTraits::Kind::bounded;
@@ -110,7 +110,7 @@ std::string transfer_text(const Compact& compact) {
 }  // namespace
 
 std::string to_string(const Number& number) {
-  return number.baked() ? std::to_string(number) : fmt::format("${}", number.slot);
+  return number.baked() ? std::to_string(number.hint()) : fmt::format("${}", number.slot);
 }
 
 std::string to_string(const Address& address) {
@@ -118,7 +118,7 @@ std::string to_string(const Address& address) {
   constexpr std::array spaces{"input", "result", "workspace", "constant"};
   const auto& [space, index, offset] = address.pointer;
   const std::string name = fmt::format("{}{}", spaces.at(static_cast<std::size_t>(space)), index);
-  return offset == 0 ? name : fmt::format("({}{:+})", name, offset.hint());
+  return offset.is(0) ? name : fmt::format("({}{:+})", name, offset.hint());
 }
 
 std::string to_string(const Code& code, int indent) {

@@ -102,16 +102,16 @@ Bands::Bands(Scatter given)
   if (std::ranges::count(bands, Band::ordered) == 0) scatter.reduction.unique = true;
 }
 
-std::int64_t Bands::steps(std::size_t first, std::size_t end) const {
-  std::int64_t steps = 1;
+Size Bands::steps(std::size_t first, std::size_t end) const {
+  Size steps = 1;
   for (std::size_t depth = first; depth < end; ++depth) {
     steps = capped_product(steps, scatter.loops[depth].extent);
   }
   return steps;
 }
 
-std::int64_t Bands::targets(std::size_t first) const {
-  std::int64_t targets = 1;
+Size Bands::targets(std::size_t first) const {
+  Size targets = 1;
   for (std::size_t depth = first; depth < first_row; ++depth) {
     const Scatter::Loop& loop = scatter.loops[depth];
     if (!loop.ordered) targets = capped_product(targets, loop.extent);
@@ -122,7 +122,7 @@ std::int64_t Bands::targets(std::size_t first) const {
   return targets;
 }
 
-std::int64_t Bands::update_bytes() const {
+Size Bands::update_bytes() const {
   const std::vector<LoopSet> needs = dependencies(scatter.code);
   std::int64_t once = 0;
   std::int64_t each = size_of(reducer.dtype);
@@ -130,7 +130,7 @@ std::int64_t Bands::update_bytes() const {
     if (scatter.code[ref].op != Op::load) continue;
     (needs[ref] < loop_bit(first_row) ? once : each) += size_of(scatter.code[ref].dtype);
   }
-  return std::max(once + capped_product(each, row_elements()), least_update_bytes);
+  return greatest(once + capped_product(each, row_elements()), least_update_bytes);
 }
 
 }  // namespace ixjit

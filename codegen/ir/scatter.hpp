@@ -35,16 +35,16 @@ struct Bands {
   std::size_t first_row = 0;
 
   /// Of the loops from `first` up to `end`.
-  std::int64_t steps(std::size_t first, std::size_t end) const;
-  std::int64_t row_elements() const { return steps(first_row, scatter.loops.size()); }
-  std::int64_t row_bytes() const { return row_elements() * size_of(reducer.dtype); }
+  Size steps(std::size_t first, std::size_t end) const;
+  Size row_elements() const { return steps(first_row, scatter.loops.size()); }
+  Size row_bytes() const { return row_elements() * size_of(reducer.dtype); }
 
   /// The rows of the destination that the loops from `first` inward can reach.
-  std::int64_t targets(std::size_t first) const;
+  Size targets(std::size_t first) const;
 
   /// The traffic that one update is worth, and that all are.
-  std::int64_t update_bytes() const;
-  std::int64_t bytes() const { return capped_product(steps(0, first_row), update_bytes()); }
+  Size update_bytes() const;
+  Size bytes() const { return capped_product(steps(0, first_row), update_bytes()); }
 
   /// Whether an update can be applied to the destination alone, with no total kept aside.
   bool runs_in_place() const { return scatter.reduction.unique || reducer.runs_in_place(); }

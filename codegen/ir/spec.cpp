@@ -18,7 +18,7 @@ void Spec::fix_word(std::int64_t word) { append_word(outline_, word); }
 
 void Spec::bake(Number& number, std::string_view role) {
   fix('b');
-  bakeable_.push_back({role, number});
+  bakeable_.push_back({role, number.varies() ? 0 : number.hint()});
   baked_.push_back(&number);
 }
 
@@ -34,7 +34,7 @@ void Spec::pass_one(Address& address) {
 
 void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t largest_fixed) {
   const auto add_stride = [&](Number& stride, bool fixed) {
-    fixed || stride == 0 ? fix('f', stride) : bake(stride, "stride");
+    fixed || stride.is(0) ? fix('f', stride) : bake(stride, "stride");
   };
   fix(code.size());
   for (Instruction& instruction : code) {
@@ -44,8 +44,8 @@ void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t largest_fi
       fix(instruction.is_address, instruction.strides.size(), instruction.addends.size());
       if (!instruction.is_address) pass(instruction.offset);
       for (std::size_t depth = 0; Number & stride : instruction.strides) {
-        add_stride(stride, depth++ >= first_fixed_loop && stride >= -largest_fixed &&
-                               stride <= largest_fixed);
+        add_stride(stride, depth++ >= first_fixed_loop && lowest(stride) == highest(stride) &&
+                               stride >= -largest_fixed && stride <= largest_fixed);
       }
       for (Multiple& addend : instruction.addends) {
         fix(addend.of);
@@ -82,7 +82,7 @@ Spec::Bound Spec::bind(Baking& baking) {
   const std::vector<bool> passed = baking.passed(outline(), bakeable_);
   std::string key = outline_;
   for (std::size_t k = 0; k < baked_.size(); ++k) {
-    if (passed[k]) give_slot(baked_[k]);
+    if (passed[k] || baked_[k]->varies()) give_slot(baked_[k]);
     append_word(key, baked_[k]->slot);
     append_word(key, *baked_[k]);
   }

@@ -64,7 +64,7 @@ class NothingBaked : public Baking {
 /// What one launch passes to its code, by slot.
 struct Arguments {
   std::vector<Pointer> pointers;
-  std::vector<std::int64_t> numbers;
+  std::vector<Size> numbers;
 };
 
 /// Reads a schedule field by field, then turns it into a kernel spec in place. An emitter sees only
@@ -73,13 +73,13 @@ class Spec {
  public:
   /// Choices that shape the code: integers, enums, and lists of them.
   void fix(const auto&... choices) { (fix_one(choices), ...); }
-  /// An inner extent or stride.
+  /// An inner extent or stride. One that varies is passed.
   void bake(Number& number, std::string_view role);
   /// Numbers and Addresses that are always arguments.
   void pass(auto&... fields) { (pass_one(fields), ...); }
 
   /// Lists code. Strides and factors that a schedule may have leaned on are fixed: zero, and those
-  /// of the loops from `first_fixed_loop` inward, up to a size of `largest_fixed`.
+  /// of the loops from `first_fixed_loop` inward, up to a size of `largest_fixed`, unless they vary.
   void add(Code& code, std::size_t first_fixed_loop,
            std::int64_t largest_fixed = std::numeric_limits<std::int64_t>::max());
 

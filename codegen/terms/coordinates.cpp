@@ -61,7 +61,7 @@ Division divide(Graph& graph, Term a, std::int64_t unit) {
 /// or 1. With `j` below 4, `(4 * i + j) / 12` is `i / 3`.
 std::int64_t carry_free_factor(Graph& graph, Term a, std::int64_t divisor) {
   for (const Addend& addend : graph.linear(a).addends) {
-    const std::int64_t unit = std::gcd(addend.factor % divisor, divisor);
+    const std::int64_t unit = std::gcd<std::int64_t, std::int64_t>(addend.factor % divisor, divisor);
     if (unit > 1 && graph[divide(graph, a, unit).rest].range.inside(unit)) return unit;
   }
   return 1;
@@ -71,14 +71,14 @@ std::int64_t carry_free_factor(Graph& graph, Term a, std::int64_t divisor) {
 
 Term operator+(Term a, Term b) { return a.graph->sum(0, std::array<Addend, 2>{{{1, a}, {1, b}}}); }
 Term operator-(Term a, Term b) { return a.graph->sum(0, std::array<Addend, 2>{{{1, a}, {-1, b}}}); }
-Term operator+(Term a, std::int64_t b) { return a.graph->sum(b, std::array{Addend{1, a}}); }
-Term operator-(Term a, std::int64_t b) { return a + wrapping_multiply(b, -1); }
-Term operator-(std::int64_t a, Term b) { return b.graph->sum(a, std::array{Addend{-1, b}}); }
-Term operator*(Term a, std::int64_t b) { return a.graph->sum(0, std::array{Addend{b, a}}); }
-Term operator/(Term a, std::int64_t divisor) { return a.graph->quotient(a, divisor); }
-Term operator%(Term a, std::int64_t divisor) { return a.graph->remainder(a, divisor); }
+Term operator+(Term a, Size b) { return a.graph->sum(b, std::array{Addend{1, a}}); }
+Term operator-(Term a, Size b) { return a + wrapping_multiply(b, -1); }
+Term operator-(Size a, Term b) { return b.graph->sum(a, std::array{Addend{-1, b}}); }
+Term operator*(Term a, Size b) { return a.graph->sum(0, std::array{Addend{b, a}}); }
+Term operator/(Term a, Size divisor) { return a.graph->quotient(a, divisor); }
+Term operator%(Term a, Size divisor) { return a.graph->remainder(a, divisor); }
 
-std::optional<std::int64_t> Graph::known(Term term) const {
+std::optional<Size> Graph::known(Term term) const {
   const TermData& data = (*this)[term];
   return data.op == Op::sum && data.addends.empty() ? std::optional(data.number) : std::nullopt;
 }
@@ -103,7 +103,7 @@ Range Graph::range_of(const Linear& linear) const {
   return total;
 }
 
-Term Graph::loop(std::int64_t extent) {
+Term Graph::loop(Size extent) {
   ensure(extent > 0, "an empty loop");
   if (extent == 1) return literal(0);
   return intern({.op = Op::loop,
@@ -112,11 +112,11 @@ Term Graph::loop(std::int64_t extent) {
                  .range = {0, extent - 1}});
 }
 
-Term Graph::literal(std::int64_t value) {
+Term Graph::literal(Size value) {
   return intern({.op = Op::sum, .number = value, .range = {value, value}});
 }
 
-Term Graph::sum(std::int64_t constant, std::span<const Addend> addends) {
+Term Graph::sum(Size constant, std::span<const Addend> addends) {
   Linear total{constant};
   for (const Addend& addend : addends) add_multiple(total, addend.factor, linear(addend.term));
   collect_like_terms(total.addends);
@@ -151,7 +151,7 @@ bool Graph::recombine(Linear& total) {
   return false;
 }
 
-Term Graph::quotient(Term a, std::int64_t divisor) {
+Term Graph::quotient(Term a, Size divisor) {
   ensure(divisor > 0, "a divisor that is not positive");
   // Every sum over a remainder asks for its quotient, so a chain of them would be exponential.
   Term& remembered = remembered_quotient(a, divisor);
@@ -159,7 +159,7 @@ Term Graph::quotient(Term a, std::int64_t divisor) {
   return remembered;
 }
 
-Term Graph::fresh_quotient(Term a, std::int64_t divisor) {
+Term Graph::fresh_quotient(Term a, Size divisor) {
   const auto [whole, rest] = divide(*this, a, divisor);
   const Range range = (*this)[rest].range;
   if (range.inside(divisor)) return whole;
@@ -183,7 +183,7 @@ Term Graph::fresh_quotient(Term a, std::int64_t divisor) {
                          .range = {floor_div(range.low, divisor), floor_div(range.high, divisor)}});
 }
 
-Term Graph::remainder(Term a, std::int64_t divisor) {
+Term Graph::remainder(Term a, Size divisor) {
   ensure(divisor > 0, "a divisor that is not positive");
   const Term rest = divide(*this, a, divisor).rest;
   if ((*this)[rest].range.inside(divisor)) return rest;
@@ -208,7 +208,7 @@ Term Graph::remainder(Term a, std::int64_t divisor) {
       {.op = Op::remainder, .operands = {rest}, .bound = divisor, .range = {0, divisor - 1}});
 }
 
-Term Graph::clamp(Term a, std::int64_t extent) {
+Term Graph::clamp(Term a, Size extent) {
   ensure(extent > 0, "a clamp to an empty axis");
   const Range range = (*this)[a].range;
   if (range.inside(extent)) return cast(a, DType::i64);
@@ -218,12 +218,12 @@ Term Graph::clamp(Term a, std::int64_t extent) {
   return intern({.op = Op::clamp, .operands = {a}, .bound = extent, .range = clamped});
 }
 
-Term Graph::wrap(Term a, std::int64_t extent) {
+Term Graph::wrap(Term a, Size extent) {
   if ((*this)[a].dtype != DType::u64) return remainder(cast(a, DType::i64), extent);
   return intern({.op = Op::wrap, .operands = {a}, .bound = extent, .range = {0, extent - 1}});
 }
 
-Term Graph::check(Term a, std::int64_t extent, Term position) {
+Term Graph::check(Term a, Size extent, Term position) {
   if ((*this)[a].range.inside(extent)) return cast(a, DType::i64);
   return intern({.op = Op::check,
                  .operands = {a, position},
@@ -231,14 +231,14 @@ Term Graph::check(Term a, std::int64_t extent, Term position) {
                  .range = {0, std::max<std::int64_t>(extent - 1, 0)}});
 }
 
-Term Graph::within(Term a, std::int64_t extent) {
+Term Graph::within(Term a, Size extent) {
   const Range range = (*this)[a].range;
   if (range.inside(extent)) return truth(true);
   if (extent == 0 || range.high < 0 || range.low >= extent) return truth(false);
   return intern({.op = Op::within, .dtype = DType::boolean, .operands = {a}, .bound = extent});
 }
 
-Term Graph::below(Term a, std::int64_t bound) {
+Term Graph::below(Term a, Size bound) {
   const Range range = (*this)[a].range;
   if (range.high < bound || range.low >= bound) return truth(range.high < bound);
   return intern({.op = Op::less, .dtype = DType::boolean, .operands = {a, literal(bound)}});

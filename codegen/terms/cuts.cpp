@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 
@@ -31,7 +32,7 @@ std::optional<Slope> slope_of(Term term, Term loop) {
   Slope slope;
   for (Addend& addend : rest.addends) {
     slope.only_loops = slope.only_loops && graph[addend.term].op == Op::loop;
-    if (addend.term == loop) std::swap(slope.factor, addend.factor);
+    if (addend.term == loop) slope.factor = std::exchange(addend.factor, 0);
   }
   slope.rest = graph.range_of(rest);
   const bool usable = slope.factor != 0 && is_moderate(slope.factor) &&

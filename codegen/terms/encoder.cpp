@@ -22,8 +22,7 @@ Ref Encoder::value(Term term) {
     instruction.is_sorted = data.number == 1;
     instruction.operands[0] = address(data.operands[0], instruction.address.pointer);
   } else if (data.op == Op::constant) {
-    instruction.bits = {static_cast<std::int64_t>(data.bits.low),
-                        static_cast<std::int64_t>(data.bits.high)};
+    instruction.bits = {data.bits.low, data.bits.high};
     instruction.always_baked = data.number == 1;
   } else {
     for (std::size_t k = 0; k < data.operands.size(); ++k) {

@@ -36,7 +36,7 @@ std::uint64_t hash_of(const TermData& data) {
 
 bool same_term(const TermData& a, const TermData& b) {
   return a.op == b.op && a.dtype == b.dtype && a.operands == b.operands && a.bound == b.bound &&
-         a.number == b.number && a.bits == b.bits && a.pointer == b.pointer &&
+         a.number == b.number && a.bits.low == b.bits.low && a.bits.high == b.bits.high &&  a.pointer == b.pointer &&
          a.addends == b.addends;
 }
 
@@ -62,7 +62,7 @@ const TermData& Graph::operator[](Term term) const { return store_->terms[term.i
 
 std::size_t Graph::size() const { return store_->terms.size(); }
 
-Term& Graph::remembered_quotient(Term a, std::int64_t divisor) {
+Term& Graph::remembered_quotient(Term a, Size divisor) {
   return store_->quotients[{a.id, divisor}];
 }
 
@@ -79,11 +79,11 @@ Term Graph::intern(TermData data) {
   return {this, id};
 }
 
-Term Graph::constant(DType dtype, Bits bits) {
+Term Graph::constant(DType dtype, SizedBits bits) {
   return intern({.op = Op::constant, .dtype = dtype, .bits = bits, .range = range_of_dtype(dtype)});
 }
 
-Term Graph::baked(DType dtype, std::int64_t value) {
+Term Graph::baked(DType dtype, Size value) {
   const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * size_of(dtype));
   return intern({.op = Op::constant,
                  .dtype = dtype,
@@ -111,7 +111,7 @@ Term Graph::cast(Term a, DType dtype) {
   if (from.dtype == dtype) return a;
   const Range whole = range_of_dtype(dtype);
   const bool keeps_value = is_integer(from.dtype) && is_integer(dtype) &&
-                           from.range.low >= (dtype == DType::u64 ? 0 : whole.low) &&
+                           from.range.low >= (dtype == DType::u64 ? Size(0) : whole.low) &&
                            from.range.high <= whole.high;
   // A coordinate that was narrowed without loss is still one that the simplifier can read.
   if (from.op == Op::cast && dtype == DType::i64 && is_integer(from.dtype)) {

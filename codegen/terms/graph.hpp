@@ -26,28 +26,41 @@ struct Term {
 
 // Coordinate arithmetic, which simplifies as it goes. The values that are meant must fit in i64.
 Term operator+(Term a, Term b);
-Term operator+(Term a, std::int64_t b);
+Term operator+(Term a, Size b);
 Term operator-(Term a, Term b);
-Term operator-(Term a, std::int64_t b);
-Term operator-(std::int64_t a, Term b);
-Term operator*(Term a, std::int64_t b);
+Term operator-(Term a, Size b);
+Term operator-(Size a, Term b);
+Term operator*(Term a, Size b);
 /// Floor division and its remainder, by a positive number.
-Term operator/(Term a, std::int64_t divisor);
-Term operator%(Term a, std::int64_t divisor);
+Term operator/(Term a, Size divisor);
+Term operator%(Term a, Size divisor);
 
 /// The values that an integer term may take, both ends included.
 struct Range {
-  std::int64_t low = std::numeric_limits<std::int64_t>::min();
-  std::int64_t high = std::numeric_limits<std::int64_t>::max();
+  Size low = std::numeric_limits<std::int64_t>::min();
+  Size high = std::numeric_limits<std::int64_t>::max();
 
-  bool inside(std::int64_t extent) const { return low >= 0 && high < extent; }
+  bool inside(Size extent) const { return surely_at_most(0, low) && surely_less(high, extent); }
 };
 
 struct Addend {
-  std::int64_t factor;
+  Size factor;
   Term term;
 
-  friend bool operator==(const Addend&, const Addend&) = default;
+  friend bool operator==(const Addend& a, const Addend& b) {
+    return a.term == b.term && a.factor.identity() == b.factor.identity();
+  }
+};
+
+/// The Bits of a constant, which may change from call to call. What lies above its dtype's width
+/// is ignored.
+struct SizedBits {
+  SizedBits() = default;
+  SizedBits(Size low_word, Size high_word = 0) : low(low_word), high(high_word) {}
+  SizedBits(const Bits& bits) : low(bits.low), high(bits.high) {}
+
+  Size low;
+  Size high;
 };
 
 /// What a Term is. Op says which fields it uses.
@@ -55,9 +68,9 @@ struct TermData {
   Op op = Op::sum;
   DType dtype = DType::i64;
   std::array<Term, 3> operands = {};
-  std::int64_t bound = 0;   ///< also a loop's extent
-  std::int64_t number = 0;  ///< a sum's constant; a loop's identity; 1 if baked, or `sorted`
-  Bits bits = {};
+  Size bound = 0;   ///< also a loop's extent
+  Size number = 0;  ///< a sum's constant; a loop's identity; 1 if baked, or `sorted`
+  SizedBits bits = {};
   Pointer pointer = {};
   std::vector<Addend> addends = {};  ///< by id; none is a sum, and no factor is zero
 
@@ -66,7 +79,7 @@ struct TermData {
 
 /// Any i64 term, seen as a sum.
 struct Linear {
-  std::int64_t constant = 0;
+  Size constant = 0;
   std::vector<Addend> addends = {};
 };
 
@@ -84,32 +97,32 @@ class Graph {
   std::size_t size() const;
 
   /// The value of an i64 term that has only one.
-  std::optional<std::int64_t> known(Term term) const;
+  std::optional<Size> known(Term term) const;
 
   Linear linear(Term term) const;
   Range range_of(const Linear& linear) const;
 
   /// A new variable over `0..extent-1`, or the literal 0 if that is its only value.
-  Term loop(std::int64_t extent);
+  Term loop(Size extent);
   /// An i64 that the simplifier may reason about, unlike a `constant`.
-  Term literal(std::int64_t value);
-  Term sum(std::int64_t constant, std::span<const Addend> addends);
-  Term quotient(Term a, std::int64_t divisor);
-  Term remainder(Term a, std::int64_t divisor);
+  Term literal(Size value);
+  Term sum(Size constant, std::span<const Addend> addends);
+  Term quotient(Term a, Size divisor);
+  Term remainder(Term a, Size divisor);
 
   // From an integer of any dtype to a coordinate on an axis of a positive `extent`.
-  Term clamp(Term a, std::int64_t extent);
-  Term wrap(Term a, std::int64_t extent);
-  Term check(Term a, std::int64_t extent, Term position);
+  Term clamp(Term a, Size extent);
+  Term wrap(Term a, Size extent);
+  Term check(Term a, Size extent, Term position);
   /// Bool. Here `extent` may be zero.
-  Term within(Term a, std::int64_t extent);
+  Term within(Term a, Size extent);
   /// Bool: whether the coordinate `a` is less than `bound`. The simplifier splits loops at these.
-  Term below(Term a, std::int64_t bound);
+  Term below(Term a, Size bound);
 
   /// A number that the kernel is passed.
-  Term constant(DType dtype, Bits bits);
-  /// An integer that is baked into the kernel: worth it for a divisor.
-  Term baked(DType dtype, std::int64_t value);
+  Term constant(DType dtype, SizedBits bits);
+  /// An integer that is baked into the kernel unless it varies: worth it for a divisor.
+  Term baked(DType dtype, Size value);
   Term load(DType dtype, Pointer base, Term byte_offset);
   /// The same value. If it is a load, schedules are told that its tensor is in order.
   Term sorted(Term a);
@@ -127,11 +140,11 @@ class Graph {
  private:
   struct Store;
   Term intern(TermData data);
-  Term truth(bool value) { return constant(DType::boolean, {value ? 1U : 0U}); }
+  Term truth(bool value) { return constant(DType::boolean, Size(value)); }
   bool recombine(Linear& total);
-  Term fresh_quotient(Term a, std::int64_t divisor);
+  Term fresh_quotient(Term a, Size divisor);
   /// The quotient of a term by a divisor, once it has been worked out.
-  Term& remembered_quotient(Term a, std::int64_t divisor);
+  Term& remembered_quotient(Term a, Size divisor);
 
   std::unique_ptr<Store> store_;
 };

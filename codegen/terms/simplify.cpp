@@ -187,7 +187,7 @@ Contact contact_of(const Assignment& assignment, Term load) {
   const Linear to = graph.linear(assignment.at);
   std::int64_t period = 0;
   for (const Linear* offset : {&from, &to}) {
-    for (const Addend& addend : offset->addends) period = std::gcd(period, addend.factor);
+    for (const Addend& addend : offset->addends) period = std::gcd(period, std::int64_t{addend.factor});
   }
   if (period == 0) return Contact::any;
   const std::int64_t apart =

@@ -33,7 +33,7 @@ Term Fuser::compute(const Node& node, const Coordinates& at) {
   checks_read_.push_back(&node);
   const Term position = checks_.position(graph_, node, at);
   const Shape& extents = std::get<Checked>(node.rule).extents;
-  const std::int64_t column = extents.size() == 1 ? 0 : graph_.known(at.back()).value_or(-1);
+  const std::int64_t column = extents.size() == 1 ? Size(0) : graph_.known(at.back()).value_or(-1);
   ensure(column >= 0, "a check of several columns at once");
   return graph_.check(operands.read(0, at), extents[static_cast<std::size_t>(column)], position);
 }

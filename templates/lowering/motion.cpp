@@ -112,10 +112,10 @@ Motion motion_of(Term term, const LoopBox& box, std::span<const Motion> earlier)
       motion.folds = motion.folds && data.dtype == DType::boolean;
       break;
     case Op::clamp:  // its cuts are those of the select that it serves
-      cut_at(range.low < 0 ? 0 : data.bound, 0);
+      cut_at(range.low < 0 ? Size(0) : data.bound, 0);
       break;
     case Op::within:
-      cut_at(range.low < 0 ? 0 : data.bound,
+      cut_at(range.low < 0 ? Size(0) : data.bound,
              (range.low < 0 ? 1 : 0) + (range.high >= data.bound ? 1 : 0));
       break;
     case Op::less:

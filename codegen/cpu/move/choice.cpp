@@ -170,7 +170,7 @@ Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
 std::int64_t traffic_of(const Move& move) {
   std::int64_t bytes = 0;
   for (const Nest& nest : move.nests) {
-    bytes = std::min(bytes + bytes_of(nest), std::int64_t{1} << 60);
+    bytes = least(bytes + bytes_of(nest), std::int64_t{1} << 60);
   }
   return bytes;
 }

@@ -102,7 +102,7 @@ Job stock_job(const StockPiece& piece, Kernel& kernel) {
 
 std::vector<Job> stock_jobs(const Move& move, Kernel& kernel) {
   std::int64_t bytes = 0;
-  for (const Nest& root : move.nests) bytes = std::max(bytes, bytes_of(root));
+  for (const Nest& root : move.nests) bytes = greatest(bytes, bytes_of(root));
   std::vector<StockPiece> pieces;
   for (const Nest& root : move.nests) {
     for (Nest& nest : separate_pieces(root)) {

@@ -114,7 +114,7 @@ std::vector<Blocking> divide_into_tasks(MoveRoutine& routine, bool streams,
 std::vector<Blocking> block_perfect_loops(Nest& root, std::int64_t least_steps) {
   const std::vector<Nest*> nests = perfect_loops(root);
   std::vector<Blocking> loops(nests.size());
-  std::int64_t steps = std::max(task_bytes / bytes_per_step(*nests.back()), least_steps);
+  std::int64_t steps = greatest(task_bytes / bytes_per_step(*nests.back()), least_steps);
   for (std::size_t depth = nests.size(); depth-- > 0;) {
     const std::int64_t extent = nests[depth]->extent;
     loops[depth] = {extent, std::clamp<std::int64_t>(steps, 1, extent)};

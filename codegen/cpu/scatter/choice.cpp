@@ -64,7 +64,7 @@ std::int64_t private_copies_for(const Bands& bands, const CpuTarget& target) {
   const std::int64_t slab = slab_bytes(bands, 0);
   if (bands.bytes() <= target.l2_bytes || slab > largest_slab(bands, target)) return 0;
   const std::int64_t share = std::max(slab * traffic_per_copied_byte, target.l2_bytes / 4);
-  const auto copies = static_cast<std::uint64_t>(std::min(bands.bytes() / share, most_copies));
+  const auto copies = static_cast<std::uint64_t>(least(bands.bytes() / share, most_copies));
   if (slab > target.l2_bytes && copies < enough_tasks) return 0;  // long work for few threads
   return static_cast<std::int64_t>(std::bit_floor(copies));       // so that they share out evenly
 }
@@ -114,7 +114,7 @@ void schedule_bands(Bands bands, Kernel& kernel) {
   }
 
   const std::int64_t copies = private_copies_for(bands, target);
-  if (copies > 1 && copies >= (in_place ? free_tasks : bands.steps(0, bands.first_update))) {
+  if (copies > 1 && copies >= (in_place ? Size(free_tasks) : bands.steps(0, bands.first_update))) {
     return schedule_private_copies(bands, copies, kernel);
   }
   if (!in_place && suits_batch_totals(bands, target)) return schedule_batch_totals(bands, kernel);

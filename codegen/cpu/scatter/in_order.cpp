@@ -155,7 +155,7 @@ std::size_t loop_to_chunk(const Bands& bands, std::int64_t copies) {
 /// `column_bytes`.
 std::vector<Blocking> divide_in_place(const Bands& bands, std::int64_t column_bytes) {
   const std::vector<Scatter::Loop>& loops = bands.scatter.loops;
-  const std::int64_t wanted = std::min(bands.bytes() / task_bytes, most_tasks_in_place);
+  const std::int64_t wanted = least(bands.bytes() / task_bytes, most_tasks_in_place);
   std::vector<Blocking> blocks;
   for (std::int64_t tasks = 1; blocks.size() < loops.size() && 2 * tasks <= wanted;) {
     const auto& [extent, stride, ordered] = loops[blocks.size()];

@@ -133,7 +133,7 @@ std::vector<Blocking> divide_listing(const Bands& bands, ListedRoutine& routine)
   const std::int64_t columns = bands.scatter.loops[bands.first_row].extent;
   std::int64_t block = ceil_div(columns, ceil_div(bands.row_bytes(), most_row_bytes_per_task));
   if (block > cache_line_bytes) block = std::min(round_up(block, cache_line_bytes), columns);
-  routine.piece = std::max(task_bytes / bands.update_bytes(), least_piece);
+  routine.piece = greatest(task_bytes / bands.update_bytes(), least_piece);
 
   std::vector<Blocking> tasks(routine.sweep.first_row);
   tasks.front() = {ceil_div(routine.updates, routine.piece)};

@@ -115,7 +115,7 @@ std::optional<Move> redirect_to_scratch(Bands& bands, Kernel& kernel) {
   Scatter& scatter = bands.scatter;
   if (!scatter.checks_first || scatter.guard != no_ref) return std::nullopt;
   std::int64_t checked = 0;
-  for (const Nest& nest : checks_of(scatter).nests) checked = std::max(checked, bytes_of(nest));
+  for (const Nest& nest : checks_of(scatter).nests) checked = greatest(checked, bytes_of(nest));
   const std::int64_t bytes = capped_product(bands.targets(0), bands.row_bytes());
   if (checked <= kernel.target().l2_bytes || checked / least_checked_per_copied_byte < bytes ||
       !has_dense_destination(scatter)) {

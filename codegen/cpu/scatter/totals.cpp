@@ -86,7 +86,7 @@ class MergeRoutine final : public Routine {
 void Slab::describe(Spec& spec) { spec.pass(first, total_bytes, bytes); }
 
 std::int64_t slab_bytes(const Bands& bands, std::size_t first_loop) {
-  const std::int64_t counts = bands.reducer.needs_count() ? bands.targets(first_loop) : 0;
+  const std::int64_t counts = bands.reducer.needs_count() ? bands.targets(first_loop) : Size(0);
   return bytes_of_totals(bands, first_loop) +
          round_up(counts * size_of(count_dtype(bands)), cache_line_bytes);
 }
