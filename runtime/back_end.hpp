@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <ixjit/context.hpp>
 #include <ixjit/runtime.hpp>
 #include <memory>
@@ -28,7 +29,12 @@ struct Frame {
   void* const* results = nullptr;
   std::byte* workspace = nullptr;         ///< aligned to 256 bytes
   const std::int64_t* numbers = nullptr;  ///< the values of the Executable's own, in this call
+  std::span<const std::int64_t> tape_inputs = {};  ///< for messages; none if nothing varies
 };
+
+/// The message for a bad index at a position, in the run that had those `Frame::tape_inputs`.
+using BadIndexDescriber = std::function<std::string(std::span<const std::int64_t> tape_inputs,
+                                                    std::int64_t position, std::uint64_t value)>;
 
 /// What a back end is asked to compile.
 struct Request {
@@ -38,9 +44,10 @@ struct Request {
   Alignments alignments = {};
   Baking* baking = nullptr;
   std::string origin;  ///< the expression and types that ask, for the cache and the log
+  std::string name;    ///< the expression alone, since a later call may have other types
 
-  /// The message for a bad index at a position. It may be kept, and called after the run.
-  std::function<std::string(std::int64_t position, std::uint64_t value)> describe_bad_index;
+  /// It may be kept, and called on any thread after the run.
+  BadIndexDescriber describe_bad_index;
 
   /// Asks whether its kernels exist already. Copy it to each KernelRecipe.
   bool cached_only = false;

@@ -15,16 +15,22 @@ namespace {
 /// What a Frame promises.
 constexpr std::size_t workspace_alignment = 256;
 
-/// The expression and types that ask for a kernel, cut to fit a line of a log.
-std::string origin_of(std::string_view name, const std::vector<SizedType>& inputs) {
+/// Cut to fit a line of a log.
+std::string brief_name(std::string_view name) {
   constexpr std::size_t most_name_bytes = 200;
-  constexpr std::size_t most_types = 6;
-  std::string origin(name.empty() ? "a function" : name.substr(0, most_name_bytes));
+  std::string brief(name.empty() ? "a function" : name.substr(0, most_name_bytes));
   if (name.size() > most_name_bytes) {
-    while (!origin.empty() && (origin.back() & 0x80) != 0) origin.pop_back();  // no half character
-    origin += "...";
+    while (!brief.empty() && (brief.back() & 0x80) != 0) brief.pop_back();  // no half character
+    brief += "...";
   }
-  std::ranges::replace_if(origin, [](char letter) { return letter >= '\0' && letter < ' '; }, ' ');
+  std::ranges::replace_if(brief, [](char letter) { return letter >= '\0' && letter < ' '; }, ' ');
+  return brief;
+}
+
+/// The expression and types that ask for a kernel.
+std::string origin_of(std::string_view name, const std::vector<SizedType>& inputs) {
+  constexpr std::size_t most_types = 6;
+  std::string origin = brief_name(name);
   for (std::size_t input = 0; input < std::min(inputs.size(), most_types); ++input) {
     origin += (input == 0 ? " on " : ", ") + to_string(inputs[input]);
   }
@@ -82,8 +88,10 @@ Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program
                   .alignments = options.alignments,
                   .baking = runtime.forced_baking ? runtime.forced_baking.get() : &everything,
                   .origin = origin_of(options.name, traced.inputs),
+                  .name = brief_name(options.name),
                   .describe_bad_index =
-                      [checks = program.checks](std::int64_t position, std::uint64_t value) {
+                      [checks = program.checks](std::span<const std::int64_t> /*tape_inputs*/,
+                                                std::int64_t position, std::uint64_t value) {
                         return describe_bad_index(checks, position, value);
                       },
                   .is_explained = options.is_explained};

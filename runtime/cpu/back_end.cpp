@@ -63,7 +63,8 @@ class CpuExecutable final : public Executable {
     for (const Launch& launch : launches_) {
       const BadIndex bad = launch.run(bases, {host_->pool, host_->threads, context});
       if (bad.position != BadIndex::none) {
-        throw Error(ErrorKind::index, describe_bad_index_(bad.position, bad.value));
+        throw Error(ErrorKind::index,
+                    describe_bad_index_(frame.tape_inputs, bad.position, bad.value));
       }
     }
   }
@@ -121,7 +122,7 @@ class CpuExecutable final : public Executable {
   std::shared_ptr<Host> host_;
   std::vector<std::byte> constants_;
   std::int64_t workspace_bytes_;
-  std::function<std::string(std::int64_t, std::uint64_t)> describe_bad_index_;
+  BadIndexDescriber describe_bad_index_;
   std::vector<Kernel> kernels_;  ///< only to be explained
   std::vector<std::shared_ptr<const LoadedCode>> code_;
   std::vector<Launch> launches_;

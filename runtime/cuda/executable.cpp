@@ -1,7 +1,6 @@
 #include "runtime/cuda/executable.hpp"
 
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -15,8 +14,8 @@ namespace {
 
 std::string summary_of(const Launch& launch) {
   std::string text =
-      fmt::format("{}: {} block{}", launch.schedule, launch.blocks, launch.blocks == 1 ? "" : "s");
-  if (launch.rounds > 1) text += fmt::format(" in each of {} rounds", launch.rounds);
+      fmt::format("{}: {} block{}", launch.schedule, launch.blocks, launch.blocks.is(1) ? "" : "s");
+  if (launch.rounds.hint() > 1) text += fmt::format(" in each of {} rounds", launch.rounds);
   text += '\n';
   for (std::string_view rest = launch.details; !rest.empty();) {
     const std::size_t length = rest.find('\n') + 1;
@@ -26,24 +25,34 @@ std::string summary_of(const Launch& launch) {
   return text;
 }
 
-std::shared_ptr<const Kernel> kernel_for(const Launch& launch, const Request& request,
-                                         const Target& target, KernelCache& cache) {
+std::shared_ptr<const Cubin> cubin_for(const Launches& launches, std::size_t index,
+                                       const Request& request, const Target& target,
+                                       KernelCache& cache) {
+  const Module& module = launches.modules()[index];
   const auto compile = [&] {
-    std::string source = launch.source();
+    std::string summary;
+    for (const Launch& launch : launches.list()) {
+      if (launch.module == index) summary += summary_of(launch);
+    }
+    std::string source = module.source();
     Nvrtc::Output output = target.nvrtc.compile(source, target.arch);
     return CompiledKernel{std::move(output.cubin),
-                          {request.origin, launch.schedule, summary_of(launch), std::move(source),
-                           std::move(output.ptx)}};
+                          {request.origin, module.schedules(), std::move(summary),
+                           std::move(source), std::move(output.ptx)}};
   };
-  const auto load = [&](const std::string& cubin) {
-    return std::make_shared<const Kernel>(cubin, launch.kernel_name());
-  };
-  return std::static_pointer_cast<const Kernel>(cache.get(
-      {launch.key, target.arch, target.nvrtc.identity(), compile, load, request.cached_only}));
+  const auto load = [](const std::string& image) { return std::make_shared<const Cubin>(image); };
+  return std::static_pointer_cast<const Cubin>(cache.get(
+      {module.key(), target.arch, target.nvrtc.identity(), compile, load, request.cached_only}));
 }
 
-void clear(const Driver& driver, DeviceAddress address, std::size_t bytes, StreamHandle stream) {
-  driver.check(driver.memset_d32_async(address, 0, bytes / 4, stream), "clear memory");
+/// The error comes after the call has returned, so it must say which call that was.
+BadIndexDescriber late_describer(const Request& request) {
+  return
+      [describe = request.describe_bad_index, origin = request.origin, name = request.name](
+          std::span<const std::int64_t> tape_inputs, std::int64_t position, std::uint64_t value) {
+        return fmt::format("{} (found on the GPU, in {})", describe(tape_inputs, position, value),
+                           tape_inputs.empty() ? origin : name);
+      };
 }
 
 }  // namespace
@@ -51,29 +60,31 @@ void clear(const Driver& driver, DeviceAddress address, std::size_t bytes, Strea
 std::shared_ptr<const LaunchList> LaunchList::make(const Request& request,
                                                    std::shared_ptr<const Target> target,
                                                    KernelCache& cache) {
-  const std::shared_ptr<LaunchList> list(new LaunchList(request, std::move(target)));
-  for (Launch& launch : list->launches_) {
-    if (!list->kernels_.emplace_back(kernel_for(launch, request, *list->target_, cache))) return {};
-    if (!request.is_explained) launch.emit = nullptr;
+  const Launches launches =
+      schedule(request.transfers, *request.baking, request.alignments, request.workspace_bytes);
+  const std::shared_ptr<LaunchList> list(new LaunchList(request, launches, std::move(target)));
+  for (std::size_t module = 0; module < launches.modules().size(); ++module) {
+    list->cubins_.push_back(cubin_for(launches, module, request, *list->target_, cache));
+    if (!list->cubins_.back()) return {};
   }
   return list;
 }
 
-LaunchList::LaunchList(const Request& request, std::shared_ptr<const Target> target)
-    : target_(std::move(target)), constants_(request.constants.begin(), request.constants.end()) {
-  Launches launches(*request.baking, request.alignments, request.workspace_bytes);
-  for (const Transfer* transfer : request.transfers) schedule(*transfer, launches);
-  workspace_bytes_ = launches.workspace_bytes();
-  launches_ = std::move(launches).take();
-
-  const auto first_check = std::ranges::find_if(launches_, &Launch::checks);
-  checks_ = first_check != launches_.end();
-  halts_ = checks_ && first_check + 1 != launches_.end();
-  // The error comes after the call has returned, so it must say which call that was.
-  describer_ = [describe = request.describe_bad_index, origin = request.origin](
-                   std::int64_t position, std::uint64_t value) {
-    return fmt::format("{} (found on the GPU, in {})", describe(position, value), origin);
-  };
+LaunchList::LaunchList(const Request& request, const Launches& launches,
+                       std::shared_ptr<const Target> target)
+    : target_(std::move(target)),
+      constants_(request.constants.begin(), request.constants.end()),
+      workspace_bytes_(launches.workspace_bytes()),
+      describer_(late_describer(request)) {
+  WantedNumbers wanted;
+  for (const Launch& launch : launches.list()) {
+    steps_.push_back({PreparedLaunch(launch, wanted), launch.module, launch.kernel_name()});
+    schedule_ += summary_of(launch);
+    halts_ = checks_;
+    checks_ = checks_ || launch.checks;
+  }
+  numbers_ = std::move(wanted).take();
+  if (request.is_explained) modules_ = launches.modules();
 }
 
 void LaunchList::load() const {
@@ -81,8 +92,10 @@ void LaunchList::load() const {
   if (resident_) return;
   Gpu& gpu = Gpu::get(target_->device);
   const Gpu::Scope scope(gpu);
-  Resident resident{&gpu, kernels_};
-  for (const auto& kernel : kernels_) resident.functions.push_back(kernel->function_on(gpu));
+  Resident resident{&gpu, cubins_};
+  for (const Step& step : steps_) {
+    resident.functions.push_back(cubins_[step.module]->function_on(gpu, step.kernel_name));
+  }
   if (!constants_.empty()) resident.constants = gpu.upload(constants_);
   if (checks_) resident.plan_number = gpu.faults().enroll(describer_);
   resident_ = std::make_shared<const Resident>(std::move(resident));
@@ -105,73 +118,39 @@ void LaunchList::run(const Frame& frame, const Context& context) const {
     if (is_first) gpu.reclaim_if_due();
   }
 
-  Run run = {};
-  if (checks_) {
-    run.fault = graph ? gpu.faults().of_graphs() : gpu.faults().of_stream(context.stream);
-    run.plan = *resident_->plan_number;
-  }
-  if (halts_) gpu.faults().give_halt(run, graph.has_value());
-  if (halts_ && graph) {
-    clear(gpu.driver(), device_address(run.halt), sizeof *run.halt, context.stream);
-  }
-  for (std::size_t index = 0; index < launches_.size(); ++index) {
-    launch(index, run, frame, context.stream);
-    if (launches_[index].checks) ++run.checks_before;
+  Run run = checks_ ? begin_run(frame, context.stream, graph) : Run{};
+  for (std::size_t index = 0; index < steps_.size(); ++index) {
+    const PreparedLaunch& launch = steps_[index].launch;
+    launch.enqueue(gpu.driver(), resident_->functions[index], run, frame,
+                   resident_->constants.get(), context.stream);
+    if (launch.checks()) ++run.checks_before;
   }
 }
 
-void LaunchList::launch(std::size_t index, Run run, const Frame& frame, StreamHandle stream) const {
-  const Launch& launch = launches_[index];
-  const Driver& driver = resident_->gpu->driver();
-  if (launch.cleared_bytes > 0) {
-    clear(driver, resolve(launch.cleared, frame), launch.cleared_bytes, stream);
+Run LaunchList::begin_run(const Frame& frame, StreamHandle stream,
+                          std::optional<GraphHandle> graph) const {
+  Gpu& gpu = *resident_->gpu;
+  Faults& faults = gpu.faults();
+  Run run{.fault = graph ? faults.of_graphs() : faults.of_stream(stream),
+          .plan = *resident_->plan_number};
+  if (!frame.tape_inputs.empty() && graph) {
+    // A graph repeats this one call for as long as it lives, so it enrolls as a plan of its own.
+    const std::shared_ptr<const std::uint64_t> number =
+        faults.enroll(describer_, std::vector(frame.tape_inputs.begin(), frame.tape_inputs.end()));
+    gpu.tie_to_graph(*graph, number);
+    run.plan = *number;
+  } else if (!frame.tape_inputs.empty()) {
+    run.plan = faults.note_call(run.plan, frame.tape_inputs);
   }
-
-  std::array<std::uint64_t, most_table_words> table;
-  std::fill_n(table.begin(), launch.table_words(), 0);
-  std::uint64_t* row = table.data();
-  for (const Arguments& arguments : launch.rows) {
-    std::ranges::transform(arguments.pointers, row,
-                           [&](const Pointer& each) { return resolve(each, frame); });
-    std::ranges::copy(arguments.numbers, row + launch.row_pointers);
-    row += launch.row_pointers + launch.row_numbers;
-  }
-  std::array<void*, 2> parameters = {&run, table.data()};
-  driver.check(
-      driver.launch_kernel(resident_->functions[index], static_cast<unsigned>(launch.blocks),
-                           static_cast<unsigned>(launch.rounds), 1, block_threads, 1, 1, 0, stream,
-                           parameters.data(), nullptr),
-      "launch a kernel");
-}
-
-std::uintptr_t LaunchList::resolve(const Pointer& pointer, const Frame& frame) const {
-  const void* base = nullptr;
-  switch (pointer.space) {
-    case Space::input:
-      base = frame.inputs[pointer.index];
-      break;
-    case Space::result:
-      base = frame.results[pointer.index];
-      break;
-    case Space::workspace:
-      base = frame.workspace;
-      break;
-    case Space::constant:
-      base = resident_->constants.get();
-      break;
-  }
-  return reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(pointer.offset);
+  if (halts_) faults.give_halt(run, graph.has_value());
+  if (halts_ && graph) clear(gpu.driver(), device_address(run.halt), sizeof *run.halt, stream);
+  return run;
 }
 
 std::size_t LaunchList::held_bytes() const {
-  std::size_t bytes = sizeof *this + 2 * constants_.size();  // the device has them too
-  for (const Launch& launch : launches_) {
-    bytes += sizeof launch + launch.details.size();
-    for (const Arguments& row : launch.rows) {
-      bytes +=
-          sizeof row + std::span(row.pointers).size_bytes() + std::span(row.numbers).size_bytes();
-    }
-  }
+  std::size_t bytes = sizeof *this + schedule_.size() + std::span(numbers_).size_bytes() +
+                      2 * constants_.size();  // the device has them too
+  for (const Step& step : steps_) bytes += sizeof step + step.launch.held_bytes();
   return bytes;
 }
 
@@ -181,15 +160,13 @@ std::string LaunchList::explain(std::string_view stage) const {
          "explain: a GPU has no stage '{}'; its stages are transfer, schedule, cuda and ptx",
          stage);
   }
+  if (stage == "schedule") return schedule_;
   std::string text;
   std::set<Digest> shown;
-  for (const Launch& launch : launches_) {
-    if (stage == "schedule") {
-      text += summary_of(launch);
-    } else if (shown.insert(launch.key).second) {
-      text += stage == "cuda" ? launch.source()
-                              : target_->nvrtc.compile(launch.source(), target_->arch).ptx;
-    }
+  for (const Module& module : modules_) {
+    if (!shown.insert(module.key()).second) continue;
+    text += stage == "cuda" ? module.source()
+                            : target_->nvrtc.compile(module.source(), target_->arch).ptx;
   }
   return text;
 }

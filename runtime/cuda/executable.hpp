@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,8 @@
 #include "jit/cuda/nvrtc.hpp"
 #include "jit/fork.hpp"
 #include "runtime/back_end.hpp"
-#include "runtime/cuda/faults.hpp"
-#include "runtime/cuda/kernel.hpp"
+#include "runtime/cuda/cubin.hpp"
+#include "runtime/cuda/prepared_launch.hpp"
 
 namespace ixjit::cuda {
 
@@ -35,31 +36,42 @@ class LaunchList : public Executable {
   void load() const;
 
   void run(const Frame& frame, const Context& context) const override;
+  std::vector<Size> numbers() const override { return numbers_; }
   Size workspace_bytes() const override { return workspace_bytes_; }
   std::size_t held_bytes() const override;
   std::string explain(std::string_view stage) const override;
 
  private:
+  struct Step {
+    PreparedLaunch launch;
+    std::size_t module;
+    std::string kernel_name;
+  };
+
   /// What must stay on the device while this, or a graph that captured it, can run.
   struct Resident {
     Gpu* gpu;
-    std::vector<std::shared_ptr<const Kernel>> kernels;
+    std::vector<std::shared_ptr<const Cubin>> cubins;
     std::vector<FunctionHandle> functions = {};
     std::shared_ptr<void> constants = {};
     std::shared_ptr<const std::uint64_t> plan_number = {};
   };
 
-  LaunchList(const Request& request, std::shared_ptr<const Target> target);
+  LaunchList(const Request& request, const Launches& launches,
+             std::shared_ptr<const Target> target);
 
-  void launch(std::size_t index, Run run, const Frame& frame, StreamHandle stream) const;
-  std::uintptr_t resolve(const Pointer& pointer, const Frame& frame) const;
+  /// What the kernels of a run need in order to report a bad index, and to stop after one.
+  Run begin_run(const Frame& frame, StreamHandle stream, std::optional<GraphHandle> graph) const;
 
   std::shared_ptr<const Target> target_;
-  std::vector<Launch> launches_;
-  std::vector<std::shared_ptr<const Kernel>> kernels_;
+  std::vector<Step> steps_;
+  std::vector<std::shared_ptr<const Cubin>> cubins_;  ///< by module
   std::vector<std::byte> constants_;
-  Faults::Describer describer_;
-  std::size_t workspace_bytes_ = 0;
+  std::vector<Size> numbers_;
+  Size workspace_bytes_;
+  BadIndexDescriber describer_;
+  std::string schedule_;
+  std::vector<Module> modules_;  ///< only if it is explained
   bool checks_ = false;
   bool halts_ = false;  ///< a launch follows one that checks
 

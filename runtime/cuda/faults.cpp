@@ -1,5 +1,7 @@
 #include "runtime/cuda/faults.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -13,6 +15,10 @@ namespace {
 
 /// More than the launches that a driver queues before it makes the host wait.
 constexpr std::size_t remembered_plans = 4096;
+/// Room for as many calls, of thirty numbers each.
+constexpr std::size_t remembered_words = 32 * remembered_plans;
+/// Tells the number of a call, which is where its words start, from that of a plan.
+constexpr std::uint64_t call_bit = std::uint64_t{1} << 63;
 /// A stream that finds no free Fault this near shares one: its error may then be raised on another
 /// stream, but is not lost.
 constexpr std::size_t most_probes = 16;
@@ -24,7 +30,8 @@ std::atomic_ref<std::uint32_t> flag(std::uint32_t& word) { return std::atomic_re
 }  // namespace
 
 Faults::Faults(Gpu& gpu)
-    : halts_(gpu.upload(std::vector<std::byte>(2 * halt_words * sizeof(std::uint64_t)))) {
+    : halts_(gpu.upload(std::vector<std::byte>(2 * halt_words * sizeof(std::uint64_t)))),
+      calls_(remembered_words) {
   const Driver& driver = gpu.driver();
   // Addresses are unified on every 64-bit system, so the device uses the host's pointer.
   void* memory = nullptr;
@@ -35,19 +42,30 @@ Faults::Faults(Gpu& gpu)
   std::uninitialized_value_construct_n(faults_, most_streams + 1);
 }
 
-std::shared_ptr<const std::uint64_t> Faults::enroll(Describer describer) {
+std::shared_ptr<const std::uint64_t> Faults::enroll(BadIndexDescriber describer,
+                                                    std::vector<std::int64_t> tape_inputs) {
   std::unique_lock lock(mutex_);
   const std::uint64_t number = ++plans_;
-  describers_.emplace(number, std::move(describer));
+  enrolled_.emplace(number, Enrolled{std::move(describer), std::move(tape_inputs)});
   lock.unlock();
   return {new std::uint64_t(number), [this](const std::uint64_t* dropped) {
             const std::unique_ptr<const std::uint64_t> owner(dropped);
             const std::scoped_lock dropping(mutex_);
             dropped_.push_back(*dropped);
             if (dropped_.size() <= remembered_plans) return;
-            describers_.erase(dropped_.front());
+            enrolled_.erase(dropped_.front());
             dropped_.pop_front();
           }};
+}
+
+std::uint64_t Faults::note_call(std::uint64_t plan, std::span<const std::int64_t> tape_inputs) {
+  const std::scoped_lock lock(mutex_);
+  const std::uint64_t number = noted_words_ | call_bit;
+  const auto note = [&](std::int64_t word) { calls_[noted_words_++ % remembered_words] = word; };
+  note(static_cast<std::int64_t>(plan));
+  note(std::ssize(tape_inputs));
+  std::ranges::for_each(tape_inputs, note);
+  return number;
 }
 
 void Faults::give_halt(Run& run, bool captured) {
@@ -81,6 +99,22 @@ Fault* Faults::first_pending(StreamHandle stream) {
 
 bool Faults::pending(StreamHandle stream) { return first_pending(stream) != nullptr; }
 
+std::optional<std::string> Faults::message_of(const Fault& fault) const {
+  std::uint64_t plan = fault.plan;
+  std::vector<std::int64_t> noted;
+  if ((plan & call_bit) != 0) {
+    std::uint64_t at = plan & ~call_bit;
+    if (noted_words_ - at > remembered_words) return std::nullopt;
+    const auto next = [&] { return calls_[at++ % remembered_words]; };
+    plan = static_cast<std::uint64_t>(next());
+    std::generate_n(std::back_inserter(noted), next(), next);
+  }
+  const auto found = enrolled_.find(plan);
+  if (found == enrolled_.end()) return std::nullopt;
+  const auto& [describe, tape_inputs] = found->second;
+  return describe(noted.empty() ? tape_inputs : noted, fault.position, fault.value);
+}
+
 void Faults::raise(StreamHandle stream) {
   if (!pending(stream)) return;
   const std::scoped_lock lock(mutex_);
@@ -90,12 +124,11 @@ void Faults::raise(StreamHandle stream) {
   flag(reported->written).store(0);
   flag(reported->claimed).store(0);
 
-  const auto describer = describers_.find(fault.plan);
-  if (describer == describers_.end()) {
-    fail(ErrorKind::index, "index {} is out of range, in a call long ago on this stream",
-         static_cast<std::int64_t>(fault.value));
+  if (const std::optional<std::string> message = message_of(fault)) {
+    throw Error(ErrorKind::index, *message);
   }
-  throw Error(ErrorKind::index, describer->second(fault.position, fault.value));
+  fail(ErrorKind::index, "index {} is out of range, in a call long ago on this stream",
+       static_cast<std::int64_t>(fault.value));
 }
 
 }  // namespace ixjit::cuda

@@ -5,14 +5,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "codegen/cuda/emit/launch.hpp"
 #include "jit/cuda/driver.hpp"
 #include "jit/fork.hpp"
+#include "runtime/back_end.hpp"
 
 namespace ixjit::cuda {
 
@@ -22,13 +25,15 @@ class Gpu;
 /// Each stream has a Fault in host memory, so looking at it takes no call, lock or wait.
 class Faults {
  public:
-  using Describer = std::function<std::string(std::int64_t position, std::uint64_t value)>;
-
   explicit Faults(Gpu& gpu);
 
   /// Gives a plan the number that its kernels report. Its errors can be told for a long while after
   /// that is dropped, since its kernels may not even have started.
-  std::shared_ptr<const std::uint64_t> enroll(Describer describer);
+  std::shared_ptr<const std::uint64_t> enroll(BadIndexDescriber describer,
+                                              std::vector<std::int64_t> tape_inputs = {});
+
+  /// Gives one call of a plan a number to report instead, by which its inputs are found again.
+  std::uint64_t note_call(std::uint64_t plan, std::span<const std::int64_t> tape_inputs);
 
   Fault* of_stream(StreamHandle stream) { return &faults_[find(stream, true)]; }
   /// A graph may be launched on any stream, so each of them raises what graphs report.
@@ -44,12 +49,19 @@ class Faults {
   void raise(StreamHandle stream);
 
  private:
+  struct Enrolled {
+    BadIndexDescriber describe;
+    std::vector<std::int64_t> tape_inputs;
+  };
+
   static constexpr std::size_t most_streams = 4096;
   /// Runs take them in turn, so those in flight together do not share one. Graphs have as many.
   static constexpr std::size_t halt_words = 32768;
 
   std::size_t find(StreamHandle stream, bool claim);
   Fault* first_pending(StreamHandle stream);
+  /// Empty if its plan or its call is forgotten.
+  std::optional<std::string> message_of(const Fault& fault) const;
 
   Fault* faults_ = nullptr;
   std::array<std::atomic<std::uintptr_t>, most_streams> owners_ = {};
@@ -58,8 +70,10 @@ class Faults {
 
   Mutex mutex_;
   std::uint64_t plans_ = 0;
-  std::unordered_map<std::uint64_t, Describer> describers_;
+  std::unordered_map<std::uint64_t, Enrolled> enrolled_;
   std::deque<std::uint64_t> dropped_;
+  std::vector<std::int64_t> calls_;  ///< a ring: of each, its plan, its count of inputs, and those
+  std::uint64_t noted_words_ = 0;
 };
 
 }  // namespace ixjit::cuda

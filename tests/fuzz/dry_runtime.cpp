@@ -70,10 +70,10 @@ class DryBackEnd final : public BackEnd {
   }
 
   static void schedule_for_cuda(const Request& request) {
-    cuda::Launches launches(*request.baking, {16}, request.workspace_bytes);
-    for (const Transfer* transfer : request.transfers) cuda::schedule(*transfer, launches);
-    for (const cuda::Launch& launch : std::move(launches).take()) {
-      if (launch.key.low % kernels_for_each_emitted == 0) launch.source();
+    const cuda::Launches launches =
+        cuda::schedule(request.transfers, *request.baking, {16}, request.workspace_bytes);
+    for (const cuda::Module& module : launches.modules()) {
+      if (module.key().low % kernels_for_each_emitted == 0) module.source();
     }
   }
 

@@ -6,6 +6,7 @@ static StandInHooks* hooks;
 #define __global__
 #define __device__
 #define __forceinline__
+#define __grid_constant__
 #define __launch_bounds__(threads)
 #define __shared__ static __attribute__((section("block_shared")))
 #define __builtin_assume(fact)
@@ -23,6 +24,13 @@ static StandInHooks* hooks;
 
 extern char __start_block_shared[] __attribute__((weak, visibility("hidden")));
 extern char __stop_block_shared[] __attribute__((weak, visibility("hidden")));
+
+// It is given the kernel a second time, to learn the types of its parameters.
+template <auto kernel, class Run, class Table>
+static StandInKernel describe_kernel(void (*)(Run, const Table&)) {
+  return {[](void* run, void* table) { kernel(*(Run*)run, *(Table*)table); },
+          {sizeof(Run), sizeof(Table)}, __start_block_shared, __stop_block_shared};
+}
 
 // The compiler checks each access's alignment and each array's bounds, and calls these.
 extern "C" void __ubsan_handle_type_mismatch_v1(void*, void*) { hooks->fault(716); }

@@ -18,7 +18,7 @@ namespace {
 constexpr std::array<std::pair<std::string_view, std::string_view>, 3> respellings = {{
     {R"(asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)))", "x = hooks->f16_to_f32(h)"},
     {R"(asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x)))", "h = hooks->f32_to_f16(x)"},
-    {"const __grid_constant__ Table table", "const Table& table"},
+    {" table) {", "& table) {"},
 }};
 
 /// Chosen for the time that a compile takes, which is most of a test's.
@@ -55,17 +55,16 @@ std::optional<std::string> compile_for_host(std::string source, const std::strin
       read_file(STAND_IN_SOURCE_DIR "/hooks.hpp").value_or("") +
       read_file(STAND_IN_SOURCE_DIR "/cuda_language.inc").value_or("");
   for (const auto& [device, host] : respellings) {
-    if (const std::size_t at = source.find(device); at != std::string::npos) {
+    for (auto at = source.find(device); at != std::string::npos;
+         at = source.find(device, at + host.size())) {
       source.replace(at, device.size(), host);
     }
   }
   source = language + source + R"(
 extern "C" StandInKernel stand_in_kernel(StandInHooks* given) {
   hooks = given;
-  return {[](void* run, void* table) { )" +
-           kernel_name + R"((*(Run*)run, *(Table*)table); },
-          {sizeof(Run), sizeof(Table)}, __start_block_shared, __stop_block_shared};
-})";
+  return describe_kernel<)" +
+           kernel_name + ">(" + kernel_name + ");\n}";
 
   std::string recipe = source;
   for (const char* flag : host_flags) recipe += flag;

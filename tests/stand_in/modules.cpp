@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tests/stand_in/built_files.hpp"
@@ -20,11 +21,11 @@ constexpr std::ptrdiff_t most_shared_bytes = 48 << 10;
 constexpr unsigned most_blocks_across = 0x7fffffff;
 constexpr unsigned most_blocks_otherwise = 65535;
 
-/// It holds one kernel, and is that kernel's handle too.
-struct Module {
+/// One kernel of a module.
+struct Function {
   int device;
   std::string source;
-  std::string name = {};
+  std::string name;
   std::shared_ptr<void> library = {};
   StandInKernel kernel = {};
 
@@ -52,15 +53,31 @@ struct Module {
   }
 };
 
-std::map<void*, std::shared_ptr<Module>>& modules() {
-  static auto& all = *new std::map<void*, std::shared_ptr<Module>>;
+struct Module {
+  int device;
+  std::string source;
+  std::map<std::string, void*> functions = {};
+};
+
+/// What is loaded, by its handle.
+template <class T>
+std::map<void*, std::shared_ptr<T>>& loaded() {
+  static auto& all = *new std::map<void*, std::shared_ptr<T>>;
   return all;
 }
 
-std::shared_ptr<Module> module_of(void* handle) {
-  const auto found = modules().find(handle);
-  return found != modules().end() && found->second->device == Call::device() ? found->second
-                                                                             : nullptr;
+template <class T>
+void* load(T made) {
+  const auto shared = std::make_shared<T>(std::move(made));
+  return loaded<T>().emplace(shared.get(), shared).first->first;
+}
+
+/// Null unless it is on the current device.
+template <class T>
+std::shared_ptr<T> find(void* handle) {
+  const auto found = loaded<T>().find(handle);
+  return found != loaded<T>().end() && found->second->device == Call::device() ? found->second
+                                                                               : nullptr;
 }
 
 bool is_possible(const Grid& grid) {
@@ -98,21 +115,19 @@ Status cuModuleLoadData(void** handle, const char* image) {
   text.remove_prefix(image_magic.size());
   const std::string arch = "sm_" + std::to_string(capability_of(Call::device())) + '\n';
   if (!text.starts_with(arch)) return error_no_binary_for_gpu;
-  const auto module =
-      std::make_shared<Module>(Module{Call::device(), std::string(text.substr(arch.size()))});
-  *handle = module.get();
-  modules().emplace(*handle, module);
+  *handle = load(Module{Call::device(), std::string(text.substr(arch.size()))});
   return success;
 }
 
 Status cuModuleGetFunction(void** function, void* handle, const char* name) {
   const Call call(__func__);
   if (const Status status = call.in_context()) return status;
-  const std::shared_ptr<Module> module = module_of(handle);
+  const std::shared_ptr<Module> module = find<Module>(handle);
   if (!module) return error_invalid_handle;
   if (module->source.find(std::string(name) + '(') == std::string::npos) return error_not_found;
-  module->name = name;
-  *function = handle;
+  void*& known = module->functions[name];
+  if (known == nullptr) known = load(Function{module->device, module->source, name});
+  *function = known;
   return success;
 }
 
@@ -121,28 +136,32 @@ Status cuModuleUnload(void* handle) {
   const Call call(__func__);
   if (const Status status = call.in_context()) return status;
   if (break_captures()) return error_capture_unsupported;
-  return module_of(handle) && modules().erase(handle) == 1 ? success : error_invalid_handle;
+  const std::shared_ptr<Module> module = find<Module>(handle);
+  if (!module) return error_invalid_handle;
+  for (const auto& [name, function] : module->functions) loaded<Function>().erase(function);
+  loaded<Module>().erase(handle);
+  return success;
 }
 
-Status cuLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+Status cuLaunchKernel(void* handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                       void* stream, void** parameters, void** extra) {
   const Call call(__func__);
   if (const Status status = call.in_context()) return status;
-  const std::shared_ptr<Module> module = module_of(function);
-  if (!module) return error_invalid_handle;
-  if (const Status status = module->compile()) return status;
+  const std::shared_ptr<Function> function = find<Function>(handle);
+  if (!function) return error_invalid_handle;
+  if (const Status status = function->compile()) return status;
   const Grid grid{{grid_x, grid_y, grid_z}, block_x, ends_only};
   const bool is_understood = block_y == 1 && block_z == 1 && shared_bytes == 0 && extra == nullptr;
-  if (!is_understood || !is_possible(grid) || !module->fits() || !module->allows(block_x)) {
+  if (!is_understood || !is_possible(grid) || !function->fits() || !function->allows(block_x)) {
     return error_invalid_value;
   }
 
   return enqueue(stream,
-                 [loaded = std::weak_ptr(module), grid,
-                  first = words_of(parameters[0], module->kernel.parameter_bytes[0]),
-                  second = words_of(parameters[1], module->kernel.parameter_bytes[1])]() mutable {
-                   const std::shared_ptr<Module> still = loaded.lock();
+                 [weak = std::weak_ptr(function), grid,
+                  first = words_of(parameters[0], function->kernel.parameter_bytes[0]),
+                  second = words_of(parameters[1], function->kernel.parameter_bytes[1])]() mutable {
+                   const std::shared_ptr<Function> still = weak.lock();
                    if (!still) return error_invalid_handle;
                    expose_device_memory(still->device);
                    return run_grid(still->kernel, grid, first.data(), second.data());

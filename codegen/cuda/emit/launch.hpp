@@ -1,16 +1,18 @@
 #pragma once
 
-// What the CUDA back end makes of a Transfer: launches, each with the key and source of its kernel.
+// What the CUDA back end makes of a Transfer: launches, and the modules of their kernels.
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "codegen/cuda/emit/module.hpp"
 #include "codegen/cuda/emit/source.hpp"
 #include "codegen/ir/alignments.hpp"
 #include "codegen/ir/spec.hpp"
@@ -32,7 +34,7 @@ struct Fault {
 /// A kernel's first parameter.
 struct Run {
   Fault* fault;
-  std::uint64_t plan;
+  std::uint64_t plan;  ///< tells the host which plan, and which call of it, a Fault is of
   /// A launch that meets a bad index leaves its mark here, and the run's later launches exit.
   /// No two runs have the same marks, so the word need not be cleared between them.
   std::uint64_t* halt;
@@ -42,40 +44,45 @@ struct Run {
 
 /// The 8-byte words of its second parameter, a table. Parameters may take 32,764 bytes in all.
 inline constexpr std::size_t most_table_words = (32764 - sizeof(Run)) / 8;
+/// Fills the rows that are left over.
+inline constexpr std::uint64_t unused_row_word = ~std::uint64_t{0};
+
+/// A value error if it is too large for any GPU.
+void check_grid(std::int64_t blocks, std::int64_t rounds);
 
 struct Launch {
   std::string schedule;  ///< its name, or names
   std::string details;   ///< for `explain`
   Digest key;
-  std::function<void(Source&)> emit;
+  std::function<void(Source&)> emit;  ///< the kernel's body, in which `a` is the table's first row
   bool checks = false;
 
-  std::int64_t blocks = 1;
-  std::int64_t rounds = 1;  ///< the grid's second dimension
+  Size blocks = 1;  ///< a call in which there are none launches nothing
+  Size rounds = 1;  ///< the grid's second dimension
 
-  /// The table has room for `capacity` rows, each of pointers and then numbers. The rest is zero.
+  /// The table has room for `capacity` rows, each of pointers and then numbers.
   std::vector<Arguments> rows = {};
   std::size_t capacity = 1;
   std::size_t row_pointers = 1;
   std::size_t row_numbers = 1;
 
   /// Scratch that must be zero beforehand.
-  Pointer cleared = {};
-  std::int64_t cleared_bytes = 0;
+  Pointer cleared = {.space = Space::workspace};
+  Size cleared_bytes = 0;
+
+  std::size_t module = 0;  ///< among those of its Launches
 
   void add_row(Arguments row);
   std::size_t table_words() const { return capacity * (row_pointers + row_numbers); }
 
   std::string kernel_name() const;
-  /// The whole of the kernel's source. In `emit`'s part, `a` is the table's first row.
-  std::string source() const;
 };
 
 /// The launches of a plan, as its Transfers are scheduled one after another.
 class Launches {
  public:
   /// Scratch follows the Transfers' own workspace.
-  Launches(Baking& baking, Alignments alignments, std::int64_t workspace_bytes);
+  Launches(Baking& baking, Alignments alignments, Size workspace_bytes);
 
   /// Frees the scratch of the one before.
   void begin_transfer() { scratch_end_ = scratch_begin_; }
@@ -85,7 +92,7 @@ class Launches {
 
   /// A launch of one Kernel: a value with `describe(Spec&)` and `emit(Source&)`.
   template <class Kernel>
-  Launch& add(Kernel kernel, Launch launch) {
+  void add(Kernel kernel, Launch launch) {
     auto shared = std::make_shared<Kernel>(std::move(kernel));
     Spec spec;
     spec.fix(launch.schedule);
@@ -95,23 +102,28 @@ class Launches {
     launch.emit = [shared](Source& source) { shared->emit(source); };
     launch.add_row(std::move(bound.arguments));
     add(std::move(launch));
-    return launches_.back();
   }
 
+  /// The kernels that `add_all` launches cost one compile between them.
+  void in_one_module(const std::function<void()>& add_all);
+
   /// Memory that lasts until the next Transfer. A memory error if it cannot be counted.
-  Address scratch(std::int64_t elements, std::int64_t element_bytes);
+  Address scratch(Size elements, std::int64_t element_bytes);
 
   const Alignments& alignments() const { return alignments_; }
-  std::int64_t workspace_bytes() const { return workspace_bytes_; }
-  std::vector<Launch> take() && { return std::move(launches_); }
+  Size workspace_bytes() const { return workspace_bytes_; }
+  const std::vector<Launch>& list() const { return launches_; }
+  const std::vector<Module>& modules() const { return modules_; }
 
  private:
   Baking& baking_;
   Alignments alignments_;
-  std::int64_t scratch_begin_;
-  std::int64_t scratch_end_;
-  std::int64_t workspace_bytes_;
+  Size scratch_begin_;
+  Size scratch_end_;
+  Size workspace_bytes_;
   std::vector<Launch> launches_;
+  std::vector<Module> modules_;
+  std::optional<std::size_t> open_module_;  ///< inside `in_one_module`
 };
 
 /// Where a thread stands among all those of its launch.

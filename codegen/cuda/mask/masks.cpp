@@ -31,12 +31,14 @@ struct Mask {
         flag(transfer.flag),
         table(transfer.table) {}
 
+  Size chunks() const { return ceil_div(box.steps(), mask_chunk); }
+
   Launch launch(std::string schedule) const {
     std::string details = fmt::format("{} over {}\n", schedule, box.to_string());
     return {.schedule = std::move(schedule),
             .details = std::move(details),
             .checks = tile.checks(),
-            .blocks = ceil_div(box.steps(), mask_chunk)};
+            .blocks = chunks()};
   }
 
   void describe(Spec& spec) {
@@ -134,8 +136,8 @@ listed += __popc(votes);)");
 
 void schedule_count(const Count& count, Launches& launches) {
   const Mask mask(count, launches.alignments());
-  const std::int64_t chunks = launches.add(CountFlags{mask}, mask.launch("count")).blocks;
-  schedule_scan(count.table, 1, chunks, launches);
+  launches.add(CountFlags{mask}, mask.launch("count"));
+  schedule_scan(count.table, 1, mask.chunks(), launches);
 }
 
 void schedule_compact(const Compact& compact, Launches& launches) {

@@ -126,17 +126,17 @@ Spec::Bound bind_as_row(Placed& placed) {
   return spec.bind(baking);
 }
 
-/// A block finds its row by bisection. An unused row's `end` is zero, which counts as the greatest.
+/// A block finds its row by bisection. An unused row's `end` is the greatest that can be.
 void emit_table(Source& source, std::span<const Placed> codes, std::size_t capacity) {
   declare_staging(source, codes);
   source.line("u32 low = 0, high = {};", capacity - 1);
   source.scope("while (low < high)", [&] {
     source.lines("const u32 middle = (low + high) / 2;");
-    source.line("if (u32(table.rows[middle].n[{}]) - 1 < blockIdx.x) low = middle + 1;",
+    source.line("if (u32(table.rows[middle].n[{}]) <= blockIdx.x) low = middle + 1;",
                 codes.front().end.slot);
     source.lines("else high = middle;");
   });
-  if (capacity > 1) source.lines("const Row& a = table.rows[low];");
+  if (capacity > 1) source.lines("const auto& a = table.rows[low];");
   codes.front().take_turn(source);
   for (std::size_t code = 0; code < codes.size(); ++code) {
     source.when(fmt::format("{} == {}", text_of(codes[code].code), code),

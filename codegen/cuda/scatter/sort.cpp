@@ -158,13 +158,15 @@ Entries schedule_sort(const Entries& entries, std::int64_t greatest_key, Launche
   const std::int64_t tiles = ceil_div(entries.count, sort_tile);
   const Address counts = launches.scratch(digit_values * (tiles + 1), sizeof(std::int64_t));
   const std::int64_t bits = std::bit_width(static_cast<std::uint64_t>(greatest_key));
-  for (std::int64_t shift = 0; shift < bits; shift += digit_bits) {
-    const DigitPass pass{from, counts, shift};
-    launches.add(CountDigits{pass}, {.schedule = "count digits", .blocks = tiles});
-    schedule_scan(counts, digit_values, tiles, launches);
-    launches.add(DealDigits{pass, to}, {.schedule = "deal digits", .blocks = tiles});
-    std::swap(from, to);
-  }
+  launches.in_one_module([&] {
+    for (std::int64_t shift = 0; shift < bits; shift += digit_bits) {
+      const DigitPass pass{from, counts, shift};
+      launches.add(CountDigits{pass}, {.schedule = "count digits", .blocks = tiles});
+      schedule_scan(counts, digit_values, tiles, launches);
+      launches.add(DealDigits{pass, to}, {.schedule = "deal digits", .blocks = tiles});
+      std::swap(from, to);
+    }
+  });
   return from;
 }
 

@@ -12,20 +12,19 @@ namespace ixjit::cuda {
 
 class Gpu;
 
-/// A cubin. It reaches the device only when it is needed there, so that planning needs none.
-class Kernel : public LoadedCode {
+/// A compiled Module. It reaches the device only when it is needed there, so that planning needs
+/// none.
+class Cubin : public LoadedCode {
  public:
-  Kernel(std::string cubin, std::string name) : cubin_(std::move(cubin)), name_(std::move(name)) {}
+  explicit Cubin(std::string image) : image_(std::move(image)) {}
 
   /// Every call names the same device, from inside its Scope.
-  FunctionHandle function_on(Gpu& gpu) const;
+  FunctionHandle function_on(Gpu& gpu, const std::string& name) const;
 
  private:
-  std::string cubin_;
-  std::string name_;
+  std::string image_;
   mutable Mutex mutex_;
   mutable std::shared_ptr<void> module_;
-  mutable FunctionHandle function_ = nullptr;
 };
 
 }  // namespace ixjit::cuda
