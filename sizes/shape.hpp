@@ -62,6 +62,8 @@ template <>
 struct fmt::formatter<ixjit::Size> {
   static constexpr auto parse(format_parse_context& context) { return context.begin(); }
   static auto format(ixjit::Size size, format_context& context) {
-    return fmt::format_to(context.out(), "{}", size.hint());
+    auto out = context.out();
+    for (const char digit : std::to_string(size.hint())) *out++ = digit;
+    return out;
   }
 };
