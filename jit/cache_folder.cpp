@@ -17,9 +17,10 @@
 namespace ixjit {
 namespace {
 
-// Files are KEY.ixjit, and KEY.ixjit-partial-WRITER until they are whole.
+// Files are KEY.ixjit or KEY.ixjit-record, and KEY.ixjit-partial-WRITER until they are whole.
 constexpr std::size_t key_digits = 32;
 constexpr std::string_view entry_suffix = ".ixjit";
+constexpr std::string_view record_suffix = ".ixjit-record";
 constexpr std::string_view partial_suffix = ".ixjit-partial-";
 
 /// Writing an entry takes under a millisecond, so the writer of an older partial file is gone.
@@ -74,7 +75,9 @@ std::string why_untrusted(const Descriptor& file) {
   return {};
 }
 
-std::string entry_name(const Digest& key) { return to_string(key).append(entry_suffix); }
+std::string entry_name(const Digest& key, std::string_view suffix) {
+  return to_string(key).append(suffix);
+}
 
 std::optional<Digest> leading_key(std::string_view name) {
   if (name.find_first_not_of("0123456789abcdef") != key_digits) return std::nullopt;
@@ -85,8 +88,8 @@ std::optional<Digest> leading_key(std::string_view name) {
 }
 
 /// It does not block if the name is that of a pipe.
-Descriptor open_entry(const Descriptor& folder, const Digest& key) {
-  return Descriptor(openat(folder.get(), entry_name(key).c_str(),
+Descriptor open_entry(const Descriptor& folder, const Digest& key, std::string_view suffix) {
+  return Descriptor(openat(folder.get(), entry_name(key, suffix).c_str(),
                            O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
 }
 
@@ -118,7 +121,8 @@ void mark_used(const Descriptor& file) {
 }
 
 /// Gives the reason if it fails.
-std::string write_entry(const Descriptor& folder, const Digest& key, std::string_view bytes) {
+std::string write_entry(const Descriptor& folder, const Digest& key, std::string_view suffix,
+                        std::string_view bytes) {
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur) {
     return "it exceeds the limit on file sizes";  // writing it would raise SIGXFSZ
@@ -137,7 +141,8 @@ std::string write_entry(const Descriptor& folder, const Digest& key, std::string
   }
   if (bytes.empty()) {
     mark_used(file);
-    if (renameat(folder.get(), partial.c_str(), folder.get(), entry_name(key).c_str()) == 0) {
+    if (renameat(folder.get(), partial.c_str(), folder.get(), entry_name(key, suffix).c_str()) ==
+        0) {
       return {};
     }
   }
@@ -163,11 +168,19 @@ std::string CacheFolder::why_unused() const {
   return why.empty() ? why : fmt::format("{} {}", path_, why);
 }
 
-ReadEntry CacheFolder::load(const Digest& key) const {
+ReadEntry CacheFolder::load(const Digest& key) const { return load(key, entry_suffix); }
+
+std::string CacheFolder::load_record(const Digest& key) const {
+  ReadEntry entry = load(key, record_suffix);
+  auto* stored = std::get_if<StoredKernel>(&entry);
+  return stored != nullptr ? std::move(stored->compiled.binary) : std::string();
+}
+
+ReadEntry CacheFolder::load(const Digest& key, std::string_view suffix) const {
   if (bound_ == 0) return EntryFault{EntryFault::Kind::absent, {}};
   const Descriptor folder = open_folder(path_);
   if (!why_untrusted(folder).empty()) return EntryFault{EntryFault::Kind::absent, {}};
-  const Descriptor file = open_entry(folder, key);
+  const Descriptor file = open_entry(folder, key, suffix);
   ReadEntry entry = read_entry(file, key);
   if (std::holds_alternative<EntryFault>(entry)) return entry;
   if (std::string why = why_untrusted(file); !why.empty()) {
@@ -180,10 +193,18 @@ ReadEntry CacheFolder::load(const Digest& key) const {
 ReadEntry CacheFolder::inspect(const Digest& key) const {
   const Descriptor folder = open_folder(path_);
   if (!folder) return EntryFault{EntryFault::Kind::absent, {}};
-  return read_entry(open_entry(folder, key), key);
+  return read_entry(open_entry(folder, key, entry_suffix), key);
 }
 
 CacheFolder::Removed CacheFolder::store(const StoredKernel& kernel) const {
+  return store(kernel, entry_suffix);
+}
+
+void CacheFolder::store_record(const Digest& key, std::string_view bytes) const {
+  store({.key = key, .target = {}, .compiled = {std::string(bytes), {}}}, record_suffix);
+}
+
+CacheFolder::Removed CacheFolder::store(const StoredKernel& kernel, std::string_view suffix) const {
   if (std::string why = why_unused(); !why.empty()) return {.failure = std::move(why)};
   const std::string bytes = encode_entry(kernel);
   const std::uint64_t room = bound_ - bound_ / free_share;
@@ -193,7 +214,7 @@ CacheFolder::Removed CacheFolder::store(const StoredKernel& kernel) const {
     const Descriptor folder = open_folder(path_);
     failure = why_untrusted(folder);
     if (!failure.empty()) return {.failure = fmt::format("{} {}", path_, failure)};
-    failure = write_entry(folder, kernel.key, bytes);
+    failure = write_entry(folder, kernel.key, suffix, bytes);
   }
   const bool drawn = kernel.key.low % bound_ < trims_per_bound * bytes.size();
   Removed evicted = drawn ? trim(room) : Removed{};
@@ -211,14 +232,16 @@ std::vector<CacheFolder::File> CacheFolder::files() const {
     const std::optional<Digest> key = leading_key(name);
     if (!key) continue;
     const bool is_entry = name.substr(key_digits) == entry_suffix;
-    if (!is_entry && !name.substr(key_digits).starts_with(partial_suffix)) continue;
+    const bool is_record = name.substr(key_digits) == record_suffix;
+    if (!is_entry && !is_record && !name.substr(key_digits).starts_with(partial_suffix)) continue;
     struct stat status{};
     if (fstatat(dirfd(listing.get()), item->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
         !S_ISREG(status.st_mode)) {
       continue;
     }
     found.push_back({std::string(name), is_entry ? key : std::nullopt,
-                     static_cast<std::uint64_t>(status.st_size), time_of(status.st_mtim)});
+                     static_cast<std::uint64_t>(status.st_size), time_of(status.st_mtim),
+                     is_record});
   }
   std::ranges::sort(found, std::greater(), &File::last_use);
   return found;
@@ -229,6 +252,7 @@ CacheFolder::Removed CacheFolder::remove(const std::vector<File>& files) const {
   for (const File& file : files) {
     const std::string path = fmt::format("{}/{}", path_, file.name);
     if (unlink(path.c_str()) == 0) {
+      if (file.is_record) continue;
       ++removed.files;
       removed.bytes += file.bytes;
     } else if (errno != ENOENT) {
@@ -243,8 +267,9 @@ CacheFolder::Removed CacheFolder::trim(std::uint64_t bytes, Time cutoff) const {
   std::vector<File> unwanted;
   std::uint64_t total = 0;
   for (File& file : files()) {
-    if (file.key) total += file.bytes;
-    if (file.key ? total > bytes || file.last_use < cutoff : file.last_use < abandoned_before) {
+    const bool is_whole = file.key || file.is_record;
+    if (is_whole) total += file.bytes;
+    if (is_whole ? total > bytes || file.last_use < cutoff : file.last_use < abandoned_before) {
       unwanted.push_back(std::move(file));
     }
   }

@@ -1,12 +1,13 @@
 #pragma once
 
-// The cache on disk is one file a kernel, and nothing else: no index or lock that could go wrong.
+// The cache on disk is one file a kernel, and a few small records: no index or lock to go wrong.
 // A file appears by rename, and its time of modification is its last use.
 
 #include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/digest.hpp"
@@ -22,13 +23,14 @@ class CacheFolder {
   /// A file that ixjit wrote.
   struct File {
     std::string name;
-    std::optional<Digest> key;  ///< none while it is being written
+    std::optional<Digest> key;  ///< of a kernel, once it is whole
     std::uint64_t bytes = 0;
     Time last_use;
+    bool is_record = false;
   };
 
   struct Removed {
-    std::uint64_t files = 0;
+    std::uint64_t files = 0;  ///< records aside, as in `bytes`
     std::uint64_t bytes = 0;
     std::string failure = {};  ///< why some file had to stay
   };
@@ -51,6 +53,10 @@ class CacheFolder {
   /// Stores it, and now and then evicts the least recently used. `failure` says why it did not.
   Removed store(const StoredKernel& kernel) const;
 
+  /// Bytes that are checked and evicted as kernels are. Empty if there are none, for any reason.
+  std::string load_record(const Digest& key) const;
+  void store_record(const Digest& key, std::string_view bytes) const;
+
   /// The most recently used come first. Other people's files are left out.
   std::vector<File> files() const;
 
@@ -61,6 +67,9 @@ class CacheFolder {
   Removed trim(std::uint64_t bytes, Time cutoff = Time::min()) const;
 
  private:
+  ReadEntry load(const Digest& key, std::string_view suffix) const;
+  Removed store(const StoredKernel& kernel, std::string_view suffix) const;
+
   std::string path_;
   std::uint64_t bound_;
 };

@@ -165,6 +165,8 @@ std::shared_ptr<const LoadedCode> KernelCache::get(const KernelRecipe& recipe) {
   return state.keep(listed, std::move(lock));
 }
 
+const CacheFolder& KernelCache::folder() const { return state_->folder; }
+
 Stats KernelCache::stats() const {
   return {.compiles = state_->compiles,
           .memory_hits = state_->memory_hits,

@@ -11,6 +11,8 @@
 
 namespace ixjit {
 
+class CacheFolder;
+
 /// Code that is ready to run. Dropping the last reference unloads it.
 class LoadedCode {
  public:
@@ -52,6 +54,8 @@ class KernelCache {
 
   /// Null if the recipe is `cached_only`, and it would take a compile.
   std::shared_ptr<const LoadedCode> get(const KernelRecipe& recipe);
+
+  const CacheFolder& folder() const;
 
   /// All but `plans`.
   Stats stats() const;

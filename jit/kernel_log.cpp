@@ -18,10 +18,6 @@ constexpr std::size_t most_spec_bytes = 8192;
 /// Enough to be unique, and for `ixjit cache show`.
 std::string short_key(const Digest& key) { return to_string(key).substr(0, 12); }
 
-void log_line(const std::string& text) {
-  std::fputs(fmt::format("ixjit: {}\n", text).c_str(), stderr);
-}
-
 /// Without the spaces at either end of each.
 std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;
@@ -57,6 +53,10 @@ std::string first_difference(std::string_view spec, std::string_view nearest) {
 }
 
 }  // namespace
+
+void log_line(const std::string& text) {
+  std::fputs(fmt::format("ixjit: {}\n", text).c_str(), stderr);
+}
 
 KernelLog::Known KernelLog::known_of(const StoredKernel& kernel) {
   const KernelNotes& notes = kernel.compiled.notes;

@@ -9,7 +9,10 @@
 
 namespace ixjit {
 
-/// The lines of IXJIT_LOG, on standard error. It remembers recent kernels, to say how a new one
+/// One line of IXJIT_LOG, on standard error.
+void log_line(const std::string& text);
+
+/// Its lines about kernels. It remembers recent kernels, to say how a new one
 /// differs from the nearest.
 class KernelLog {
  public:

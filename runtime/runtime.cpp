@@ -1,3 +1,4 @@
+#include <cerrno>
 #include <ixjit/internal/cache.hpp>
 #include <ixjit/internal/calls.hpp>
 #include <ixjit/internal/settings.hpp>
@@ -26,13 +27,18 @@ std::shared_ptr<BackEnd> make_back_end(const Runtime::State& state) {
        on_cpu ? "its CPU back end" : "CUDA", on_cpu ? "IXJIT_CPU" : "IXJIT_CUDA");
 }
 
+/// Whether a tracer of this mangled type stands for one body of code, as a lambda's does. One that
+/// adapts a pointer to a function, or a `std::function`, may stand for any.
+bool names_its_code(std::string_view type) {
+  return type.find("adaptIPF") == type.npos && type.find("adaptISt8function") == type.npos;
+}
+
 }  // namespace
 
 std::string_view version() { return IXJIT_VERSION; }
 
-Runtime::Runtime(const RuntimeOptions& options) try : state_(std::make_shared<State>()) {
-  state_->options = complete(options);
-  state_->cache = std::make_shared<KernelCache>(state_->options);
+Runtime::Runtime(const RuntimeOptions& options) try
+    : state_(std::make_shared<State>(complete(options))) {
   state_->back_end = make_back_end(*state_);
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
@@ -44,14 +50,25 @@ Function Runtime::jit(std::string_view text, const JitOptions& options) const tr
   JitOptions named = options;
   if (named.name.empty()) named.name = text;
   if (named.operands.empty()) named.operands = std::move(parsed.operands);
-  return trace(std::move(parsed.tracer), arity, named);
+  const Function function(
+      std::make_shared<Function::State>(state_, std::move(parsed.tracer), arity, std::move(named)));
+  identify(function, {without_literals(text), std::string(text)});
+  return function;
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
 }
 
 Function Runtime::trace(Tracer tracer, std::optional<std::size_t> arity,
                         const JitOptions& options) const try {
-  return Function(std::make_shared<Function::State>(state_, std::move(tracer), arity, options));
+  const std::string_view type = tracer.target_type().name();
+  const Function function(
+      std::make_shared<Function::State>(state_, std::move(tracer), arity, options));
+  if (names_its_code(type)) {
+    identify(function, {fmt::format("{} {} {}", program_invocation_short_name, type,
+                                    without_literals(options.name)),
+                        options.name});
+  }
+  return function;
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
 }

@@ -8,15 +8,22 @@
 #include "base/interrupt.hpp"
 #include "jit/kernel_cache.hpp"
 #include "runtime/back_end.hpp"
-#include "runtime/shapes/history.hpp"
+#include "runtime/shapes/bake_budget.hpp"
+#include "runtime/shapes/declarations.hpp"
 
 namespace ixjit {
 
 struct Runtime::State {
+  explicit State(const RuntimeOptions& completed)
+      : options(completed),
+        cache(std::make_shared<KernelCache>(options)),
+        declarations(cache->folder()) {}
+
   RuntimeOptions options;
   std::shared_ptr<KernelCache> cache;
   std::shared_ptr<BackEnd> back_end;
-  ShapeHistory history;
+  Declarations declarations;
+  BakeBudget bake_budget;
   std::atomic<std::uint64_t> plans = 0;
   InterruptCheck interrupt_check = nullptr;
 

@@ -29,6 +29,10 @@ bool is_known(const Shape& shape) {
   return std::ranges::none_of(shape, [](Size extent) { return extent.is(unknown); });
 }
 
+bool is_surely_empty(const Shape& shape) {
+  return std::ranges::any_of(shape, [](Size extent) { return extent.is(0); });
+}
+
 bool is_empty(const Shape& shape) {
   // One extent that is zero decides it, so the others need no guard.
   const auto zero = std::ranges::find(shape, 0, &Size::hint);

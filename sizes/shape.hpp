@@ -45,6 +45,9 @@ struct SizedType {
 
 std::vector<TensorType> pinned(std::span<const SizedType> types);
 
+/// Whether an extent is fixed at zero. It leaves no guard.
+bool is_surely_empty(const Shape& shape);
+
 // As for Dims and TensorType.
 bool is_known(const Shape& shape);
 bool is_empty(const Shape& shape);

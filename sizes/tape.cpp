@@ -66,6 +66,7 @@ Tape& Tape::current() {
 
 Size Tape::input(std::int64_t value, std::string name) {
   names_.push_back(std::move(name));
+  input_values_.push_back(value);
   return size_or_value(atom_of({.input = names_.size() - 1}, value), value);
 }
 

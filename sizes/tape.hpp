@@ -56,6 +56,7 @@ class Tape {
   /// The next input, which has that value in this call and may have any in another.
   Size input(std::int64_t value, std::string name);
   std::size_t inputs() const { return names_.size(); }
+  const std::vector<std::int64_t>& input_values() const { return input_values_; }
 
   /// From now on, Sizes of `earlier` mean what they would if its inputs were these, which pass its
   /// guards. That is how a backward pass, or a message about a later call, reads them.
@@ -109,6 +110,7 @@ class Tape {
 
   std::uint32_t serial_;
   std::vector<std::string> names_;
+  std::vector<std::int64_t> input_values_;
 
   std::map<Origin, Atom> atom_numbers_;
   std::vector<const Origin*> origins_;

@@ -7,80 +7,76 @@
 #include <functional>
 
 #include "base/fail.hpp"
+#include "base/limits.hpp"
 #include "base/out_of_memory.hpp"
 #include "base/tensor_type.hpp"
 #include "runtime/call/writes.hpp"
+#include "runtime/overlap/layouts.hpp"
 
 namespace ixjit {
 
 std::vector<Tensor> Function::operator()(List<Tensor> inputs, List<Tensor> out,
                                          const Context& context) const {
-  return Call(*state_, inputs, out, context).run().tensors;
+  return Call(*state_, inputs, out, {}, context).run();
 }
 
 Results internal::call_nested(const Function& function, List<Tensor> inputs, List<Tensor> out,
-                              const Context& context) {
-  return Call(Function::State::of(function), inputs, out, context).run();
+                              const Context& context, List<std::int64_t> numbers) {
+  Call call(Function::State::of(function), inputs, out, numbers, context);
+  return call.results_with(call.run());
 }
 
-Rerun internal::rerun_of(const Function& function, List<Tensor> inputs) {
-  return Call(Function::State::of(function), inputs, {}, {}).rerun();
-}
+Rerun internal::rerun_of(const Function& /*function*/, List<Tensor> /*inputs*/) { return {}; }
 
-Rerun Call::rerun() {
-  if (on_gpu_) return {};
+std::vector<Tensor> Call::run() try {
   sign();
-  std::shared_ptr<const Entry> entry = function_.table.find(signature_);
-  if (!entry || !std::holds_alternative<Leaf>(entry->content)) return {};
-  if (std::get<Leaf>(entry->content).writes) return {};
-  return [runtime = function_.runtime, entry = std::move(entry)](
-             const void* const* inputs, void* const* results, const Context& context) {
-    std::get<Leaf>(entry->content).stage.run(*runtime->back_end, inputs, results, context);
-  };
-}
-
-Results Call::run() try {
-  sign();
-  if (on_gpu_) sign_places();
-  if (!out_.empty()) sign_overlaps();
-
-  std::shared_ptr<const Entry> entry = function_.table.find(signature_);
-  while (entry && std::holds_alternative<Probe>(entry->content)) {
-    ask(std::move(entry));
-    entry = function_.table.find(signature_);
+  bool is_found = function_.table.find(signature_, match_);
+  while (is_found && std::holds_alternative<Probe>(match_.entry().content)) {
+    ask();
+    is_found = function_.table.find(signature_, match_);
   }
-  if (!entry) {
-    entry = plan(/*hot=*/false);
-  } else if (std::get<Leaf>(entry->content).stage.is_shared && --entry->calls_until_hot == 0) {
-    entry = plan(/*hot=*/true);
-  }
+  if (!is_found || match_.count_call()) plan(/*hot=*/is_found);
 
-  const Leaf& leaf = std::get<Leaf>(entry->content);
-  Results results{{out_.begin(), out_.end()}, leaf.nesting, leaf.note};
+  const Stage& stage = match_.entry().stage;
+  const Leaf& leaf = std::get<Leaf>(match_.entry().content);
+  std::vector<Tensor> results(out_.begin(), out_.end());
   std::span<const std::size_t> in_place;
   if (leaf.writes) {
     leaf.writes->check(function_, inputs_);
     in_place = leaf.writes->in_place();
   }
-  if (out_.empty()) {
-    allocate_results(leaf.stage, leaf.stage.results.size() - in_place.size(), results.tensors);
-  }
+  if (out_.empty()) allocate_results(stage.results() - in_place.size(), results);
   for (const std::size_t input : in_place) result_data_.push_back(inputs_[input].data());
-  leaf.stage.run(back_end_, input_data_.data(), result_data_.data(), *context_);
+  stage.run(back_end_, match_.numbers(), input_data_.data(), result_data_.data(), *context_);
   if (on_gpu_) hold_operands();
   return results;
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
 }
 
+Results Call::results_with(std::vector<Tensor> tensors) const {
+  const Leaf& leaf = std::get<Leaf>(match_.entry().content);
+  Results results{std::move(tensors), leaf.nesting, leaf.note};
+  if (leaf.note) results.tape_inputs = match_.numbers().tape_inputs;
+  return results;
+}
+
+/// Starts the walk, or starts it over.
 void Call::sign() {
-  signature_.restart(0);
-  signature_.add(inputs_.size() << 32 | out_.size());
+  if (!answers_.empty()) {
+    answers_.clear();
+    input_data_.clear();
+    result_data_.clear();
+    places_.clear();
+    overlaps_.clear();
+    path_bytes_ = 0;
+  }
+  signature_.start(inputs_.size(), out_.size(), numbers_.size());
   const auto note = [&](const Tensor& operand) {
     if (operand.data() == nullptr || operand.device().kind != Device::Kind::cpu) {
       refuse_if_unusable(operand);
     }
-    signature_.add(operand.type());
+    signature_.add_operand(operand.dtype(), operand.shape(), operand.type().strides);
     return operand.data();
   };
   for (const Tensor& input : inputs_) input_data_.push_back(note(input));
@@ -88,6 +84,9 @@ void Call::sign() {
     if (!out.writable()) refuse(out, "is read-only");
     result_data_.push_back(note(out));
   }
+  for (const std::int64_t number : numbers_) signature_.add_number(number);
+  if (on_gpu_) sign_places();
+  if (!out_.empty()) sign_overlaps();
 }
 
 void Call::sign_places() {
@@ -101,14 +100,20 @@ void Call::sign_places() {
     places_.push_back(locate(input));
     signature_.add(static_cast<std::uint64_t>(place_of(index)));
     if (place_of(index) != Place::host) signature_.add(alignment_of(input));
-    if (!is_value(index)) continue;
-    std::array<std::uint64_t, 2> bits{};
-    std::memcpy(bits.data(), input.data(), static_cast<std::size_t>(size_of(input.dtype())));
-    for (const std::uint64_t word : bits) signature_.add(word);
   }
   for (const Tensor& out : out_) {
     if (locate(out) != Place::device) refuse(out, "is in host memory, but the call runs on a GPU");
     signature_.add(alignment_of(out));
+  }
+  first_value_ = signature_.words().size();
+  for (std::size_t index = 0; index < inputs_.size(); ++index) {
+    const std::size_t words = value_words(index);
+    if (words == 0) continue;
+    const Tensor& input = inputs_[index];
+    std::array<std::int64_t, 2> bits{};
+    std::memcpy(bits.data(), input.data(), static_cast<std::size_t>(size_of(input.dtype())));
+    if (input.dtype() == DType::boolean) bits[0] = bits[0] != 0 ? 1 : 0;
+    for (std::size_t word = 0; word < words; ++word) signature_.add_number(bits[word]);
   }
 }
 
@@ -132,22 +137,23 @@ Alignments Call::alignments() const {
 }
 
 void Call::sign_overlaps() {
-  layouts_ = function_.table.find(signature_);
-  if (!layouts_) {
-    std::vector<TensorType> inputs = types_of(inputs_);
-    std::vector<TensorType> outs = types_of(out_);
-    function_.validate_inputs(inputs);
-    validate_outs(outs);
-    auto entry = std::make_shared<Entry>();
-    entry->content = Layouts(std::move(inputs), std::move(outs));
-    function_.table.add(signature_, entry, 0);
-    layouts_ = std::move(entry);
+  absl::InlinedVector<Placed, usual_operands> all;
+  for (const std::span<const Tensor> operands : {inputs_, out_}) {
+    for (const Tensor& operand : operands) {
+      const std::optional<Placed> placed = place(operand.type(), operand.data());
+      if (!placed || operands.size() > max_operands) {
+        function_.validate_inputs(types_of(inputs_));
+        validate_outs(types_of(out_));
+      }
+      all.push_back(placed.value());
+    }
   }
-  signature_.restart(layouts_->number);
-  std::get<Layouts>(layouts_->content)
-      .find_overlaps(input_data_.data(), result_data_.data(), [this](const Overlap& overlap) {
-        signature_.add(overlap.result << 32 | overlap.input << 1 | (overlap.same ? 1 : 0));
-      });
+  for (std::size_t out = 0; out < out_.size(); ++out) refuse_self_overlap(out, out_[out].type());
+  const std::span<const Placed> placed = all;
+  find_overlaps(placed.first(inputs_.size()), placed.last(out_.size()), [this](const Overlap& met) {
+    overlaps_.push_back(met);
+    signature_.add(met.result << 32 | met.input << 1 | (met.same ? 1 : 0));
+  });
 }
 
 void Call::refuse_if_unusable(const Tensor& operand) const {
@@ -181,16 +187,18 @@ void Call::hold_operands() const {
   back_end_.hold(std::move(owners), context_->stream);
 }
 
-void Call::allocate_results(const Stage& stage, std::size_t count, std::vector<Tensor>& results) {
+void Call::allocate_results(std::size_t count, std::vector<Tensor>& results) {
+  const Stage& stage = match_.entry().stage;
   results.reserve(count);
   for (std::size_t index = 0; index < count; ++index) {
-    const TensorType& type = stage.results[index];
-    const std::size_t bytes = stage.result_bytes[index];
+    TensorType type = stage.result_type(index, match_.numbers());
+    const std::size_t bytes = stage.result_bytes(index, match_.numbers());
     if (!context_->allocate) {
       std::shared_ptr<void> memory =
           back_end_.allocate(std::max<std::size_t>(bytes, 1), context_->stream);
       void* data = memory.get();
-      results.emplace_back(data, type, function_.runtime->options.device, std::move(memory));
+      results.emplace_back(data, std::move(type), function_.runtime->options.device,
+                           std::move(memory));
       result_data_.push_back(data);
       continue;
     }

@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 #include <cstddef>
+#include <cstdint>
 #include <ixjit/function.hpp>
 #include <ixjit/internal/calls.hpp>
 #include <memory>
@@ -19,23 +20,27 @@ namespace ixjit {
 class Call {
  public:
   Call(Function::State& function, std::span<const Tensor> inputs, std::span<const Tensor> out,
-       const Context& context)
+       std::span<const std::int64_t> numbers, const Context& context)
       : function_(function),
         back_end_(*function.runtime->back_end),
         on_gpu_(function.runtime->options.device.kind != Device::Kind::cpu),
         inputs_(inputs),
         out_(out),
+        numbers_(numbers),
         context_(&context) {}
 
-  Results run();
-  Rerun rerun();
+  std::vector<Tensor> run();
+
+  /// After `run`: all that goes with its tensors.
+  Results results_with(std::vector<Tensor> tensors) const;
 
  private:
   friend class CallTrace;
 
   /// What a Probe found.
   struct Answer {
-    std::shared_ptr<const Entry> probe;
+    std::shared_ptr<const Entry> probe = {};
+    Dims tape_inputs = {};
     Dims values;
     std::vector<Tensor> inputs = {};  ///< for later stages: carried values, then a tally's table
   };
@@ -49,24 +54,27 @@ class Call {
   std::size_t alignment_of(const Tensor& operand) const;
   Alignments alignments() const;
   void hold_operands() const;
-  void allocate_results(const Stage& stage, std::size_t count, std::vector<Tensor>& results);
+  void allocate_results(std::size_t count, std::vector<Tensor>& results);
 
   // Data that shapes depend on: probe.cpp.
-  const Answer& ask(std::shared_ptr<const Entry> probe);
-  Answer evaluate(const Probe& probe);
-  std::vector<Tensor> compute(const Probe& probe);
+  void ask();
+  void follow(Answer answer);
+  Answer evaluate(const Probe& probe, const Stage& stage, StageNumbers numbers);
+  std::vector<Tensor> compute(const Probe& probe, const Stage& stage, StageNumbers numbers);
   Dims fetch(const Tensor& tensor, bool on_device, bool checked);
 
-  /// Traces from the start, and adds the entries that are missing: trace.cpp.
-  std::shared_ptr<const Entry> plan(bool hot);
+  /// Traces from the start, and adds the entries that are missing: trace.cpp. If the signature is
+  /// `hot`, nothing varies.
+  void plan(bool hot);
 
   BackEnd::Place place_of(std::size_t input) const {
     return input < places_.size() ? places_[input] : BackEnd::Place::device;
   }
 
-  /// Whether an input's bits are in the signature, and kernels are passed them.
-  bool is_value(std::size_t input) const {
-    return place_of(input) == BackEnd::Place::host && inputs_[input].shape().empty();
+  /// How many numbers of the signature are an input's bits, which kernels are then passed.
+  std::size_t value_words(std::size_t input) const {
+    if (place_of(input) != BackEnd::Place::host || !inputs_[input].shape().empty()) return 0;
+    return inputs_[input].dtype() == DType::c128 ? 2 : 1;
   }
 
   static constexpr std::size_t usual_operands = 16;
@@ -76,16 +84,22 @@ class Call {
   bool on_gpu_;
   std::span<const Tensor> inputs_;
   std::span<const Tensor> out_;
+  std::span<const std::int64_t> numbers_;
   const Context* context_;
 
-  Signature signature_;        ///< of the next entry
-  std::size_t alignment_ = 1;  ///< the most that kernels can use, which fresh results have
+  Signature signature_;          ///< of the next entry
+  std::size_t first_value_ = 0;  ///< where those bits are in the first signature
+  std::size_t alignment_ = 1;    ///< the most that kernels can use, which fresh results have
   absl::InlinedVector<const void*, usual_operands> input_data_;  ///< then each Answer's
   absl::InlinedVector<void*, usual_operands> result_data_;
   absl::InlinedVector<BackEnd::Place, usual_operands> places_;  ///< only on a GPU
-  std::shared_ptr<const Entry> layouts_;                        ///< only with `out`
+  absl::InlinedVector<Overlap, 2> overlaps_;
   std::vector<Answer> answers_;
   std::size_t path_bytes_ = 0;  ///< of their Probes
+  Match match_;                 ///< the entry that the walk has come to
 };
+
+/// The value of an integer or a bool, whose DType is the second number, from its bits.
+std::int64_t integer_of_bits(std::int64_t bits, std::int64_t dtype);
 
 }  // namespace ixjit

@@ -15,8 +15,8 @@ constexpr std::size_t most_repeated_nodes = 16;
 /// Lowering has rules of its own for the readers of a check or a count.
 bool can_be_carried(const Node& node, std::int64_t most_elements) {
   return !std::holds_alternative<Checked>(node.rule) &&
-         !std::holds_alternative<Counted>(node.rule) && !is_empty(node.shape) &&
-         element_count(node.shape) <= most_elements;
+         !std::holds_alternative<Counted>(node.rule) && !is_surely_empty(node.shape) &&
+         element_count(node.shape.hint()) <= most_elements;
 }
 
 }  // namespace

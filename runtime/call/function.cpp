@@ -16,6 +16,8 @@
 #include "runtime/call/plan_state.hpp"
 #include "runtime/call/writes.hpp"
 #include "runtime/runtime_state.hpp"
+#include "runtime/shapes/record.hpp"
+#include "templates/core/node.hpp"
 
 namespace ixjit {
 namespace {
@@ -31,9 +33,7 @@ class InferTrace final : public FunctionTrace {
   std::optional<std::vector<Size>> read(const Expr& /*setting*/) override { return {}; }
 
  private:
-  std::optional<Tally> count(const Expr& /*counted*/, std::int64_t /*flags*/) override {
-    return {};
-  }
+  std::optional<Tally> count(const Expr& /*counted*/, Size /*flags*/) override { return {}; }
 };
 
 class PlanTrace : public FunctionTrace {
@@ -48,7 +48,7 @@ class PlanTrace : public FunctionTrace {
   }
 
  private:
-  std::optional<Tally> count(const Expr& /*counted*/, std::int64_t /*flags*/) override {
+  std::optional<Tally> count(const Expr& /*counted*/, Size /*flags*/) override {
     fail(ErrorKind::value,
          "plan: a shape depends on a mask's data, so there is no one plan; call the function, or "
          "use compact, whose shape is fixed");
@@ -62,23 +62,24 @@ class GuessingTrace final : public PlanTrace {
       : PlanTrace(function), alignment_(alignment), true_share_(true_share) {}
 
  private:
-  std::optional<Tally> count(const Expr& counted, std::int64_t flags) override {
+  std::optional<Tally> count(const Expr& counted, Size flags) override {
     const Traced& stage = probing(counted);
-    compile_stage(*function().runtime, stage, lower(stage),
-                  {function().options.name, all_aligned_to(alignment_)});
+    const Stage compiled(*function().runtime, stage, lower(stage),
+                         {function().options.name, all_aligned_to(alignment_)});
     carry();
-    const auto guess = static_cast<std::int64_t>(true_share_ * static_cast<double>(flags - 1));
-    return Tally{add_input({counted.dtype(), counted.shape()}), std::min(guess + 1, flags)};
+    const auto guess =
+        static_cast<std::int64_t>(true_share_ * static_cast<double>(flags.hint() - 1));
+    return Tally{add_input({counted.dtype(), shape_of(counted)}), least(guess + 1, flags)};
   }
 
   std::size_t alignment_;
   double true_share_;
 };
 
-/// A Function with no name is related to no other.
-Digest family_of_function(const std::string& name) {
-  static std::atomic<std::uint64_t> unnamed = 0;
-  return name.empty() ? Digest{0, ++unnamed} : family_of(name);
+/// For a Function that is related to no other.
+Digest unique_identity() {
+  static std::atomic<std::uint64_t> made = 0;
+  return {0, ++made};
 }
 
 /// Gives each result that is an input that input's layout, and lists the pairs.
@@ -132,7 +133,8 @@ Plan make_plan(PlanTrace& trace, std::span<const TensorType> inputs, const PlanO
   for (const TensorType& type : inputs) trace.add_input(type);
   const auto is_set = [](const auto& input) { return input.has_value(); };
   trace.set_in_place(!overlaps.empty() || std::ranges::any_of(options.in_place, is_set));
-  Traced traced = trace.traced_into(trace.run().results, options.results);
+  const std::vector<SizedType> layouts(options.results.begin(), options.results.end());
+  Traced traced = trace.traced_into(trace.run().results, layouts);
   trace.inputs_read(traced);  // refuses those of other traces
   traced.overlaps = std::move(overlaps);
   place_in_inputs(traced, options, function);
@@ -145,10 +147,10 @@ Plan make_plan(PlanTrace& trace, std::span<const TensorType> inputs, const PlanO
   plan->overlaps = traced.overlaps;
   plan->alignment = alignment;
   plan->program = lower(traced);
-  plan->stage = compile_stage(runtime, traced, plan->program,
-                              {.name = function.options.name,
-                               .alignments = all_aligned_to(alignment),
-                               .is_explained = true});
+  plan->stage = Stage(runtime, traced, plan->program,
+                      {.name = function.options.name,
+                       .alignments = all_aligned_to(alignment),
+                       .is_explained = true});
   ++runtime.plans;
   return Plan(std::move(plan));
 }
@@ -161,7 +163,9 @@ Function::State::State(std::shared_ptr<Runtime::State> owner, Tracer body,
       tracer(std::move(body)),
       arity(operands),
       options(std::move(chosen)),
-      family(family_of_function(options.name)) {
+      identity(unique_identity()),
+      family(identity),
+      changes(runtime->cache->folder()) {
   if (!arity) return;
   if (options.operands.size() > *arity) {
     fail(ErrorKind::value, "jit: {} operands are named, but the function takes {}",
@@ -235,6 +239,9 @@ void internal::precompile(const Function& function, List<TensorType> inputs,
   const std::size_t alignment = check_terms(state, inputs, options);
   GuessingTrace trace(state, alignment, true_share);
   make_plan(trace, inputs, options, alignment);
+  std::vector<OpenType> declared;
+  for (const TensorType& type : inputs) declared.push_back({type, {}});
+  state.runtime->declarations.add(state.identity, declared);
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
 }
@@ -263,6 +270,14 @@ std::vector<TensorType> Function::infer(List<TensorType> inputs) const try {
   return pinned(trace.traced_into(trace.run().results, {}).result_types);
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
+}
+
+void internal::identify(const Function& function, Identity identity) {
+  Function::State& state = Function::State::of(function);
+  state.family = digest_of(identity.code);
+  state.identity = joined(state.family, digest_of(identity.constants));
+  state.number_names = std::move(identity.numbers);
+  state.changes.store_as(state.identity);
 }
 
 std::size_t internal::held_bytes(const Function& function) {

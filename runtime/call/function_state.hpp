@@ -11,6 +11,7 @@
 
 #include "base/digest.hpp"
 #include "runtime/call/plan_table.hpp"
+#include "runtime/shapes/changes.hpp"
 #include "runtime/text/text.hpp"
 
 namespace ixjit {
@@ -24,7 +25,10 @@ struct [[gnu::visibility("hidden")]] Function::State {
   Tracer tracer;
   std::optional<std::size_t> arity;
   JitOptions options;
-  Digest family;  ///< shared by Functions that differ only in their constants
+  Digest identity;  ///< the same in another process, if it has been identified
+  Digest family;    ///< shared by Functions that differ only in their constants
+  std::vector<std::string> number_names;
+  Changes changes;
   PlanTable table;
 
   static State& of(const Function& function) { return *function.state_; }

@@ -1,7 +1,6 @@
 #include "runtime/call/function_trace.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <unordered_set>
 #include <utility>
 
@@ -38,12 +37,34 @@ Nesting flatten(const Argument& returned, std::vector<Expr>& results, std::size_
   return nesting;
 }
 
+FunctionTrace& current_trace() { return dynamic_cast<FunctionTrace&>(Trace::current()); }
+
 }  // namespace
 
 void internal::expect_writes() { Trace::current().set_in_place(true); }
 
-void internal::declare(Effects effects) {
-  dynamic_cast<FunctionTrace&>(Trace::current()).effects() = std::move(effects);
+void internal::declare(Effects effects) { current_trace().effects() = std::move(effects); }
+
+Size internal::passed_number(std::size_t index) {
+  const std::vector<Size>& numbers = current_trace().numbers();
+  if (index >= numbers.size()) {
+    fail(ErrorKind::value, "the function asks for number {}, but was passed {}", index,
+         numbers.size());
+  }
+  return numbers[index];
+}
+
+std::vector<Size> internal::operand_strides(std::size_t input) {
+  const Shape strides = strides_of(current_trace().input_type(input));
+  return {strides.begin(), strides.end()};
+}
+
+std::shared_ptr<const Tape> internal::current_tape() { return current_trace().shared_tape(); }
+
+void internal::adopt_tape(std::shared_ptr<const Tape> earlier, std::size_t first_number) {
+  FunctionTrace& trace = current_trace();
+  const std::span<const Size> numbers = trace.numbers();
+  trace.tape().adopt(std::move(earlier), numbers.subspan(std::min(first_number, numbers.size())));
 }
 
 FunctionTrace::FunctionTrace(const Function::State& function)
@@ -51,34 +72,32 @@ FunctionTrace::FunctionTrace(const Function::State& function)
       interrupts_(function.runtime->interrupt_check),
       stage_{.deterministic = function.options.deterministic} {}
 
-Expr FunctionTrace::add(Expr expr, const TensorType& type) {
+Expr FunctionTrace::add(Expr expr, const SizedType& type) {
   indices_.emplace(expr.node().get(), inputs_.size());
   stage_.inputs.push_back(type);
-  if (is_known(type.shape)) most_elements_ = std::max(most_elements_, element_count(type.shape));
+  if (is_known(type.shape)) {
+    most_elements_ = std::max(most_elements_, element_count(type.shape.hint()));
+  }
   return inputs_.emplace_back(std::move(expr));
 }
 
-Expr FunctionTrace::add_input(const TensorType& type) {
+Expr FunctionTrace::add_input(const SizedType& type) {
   const std::size_t index = inputs_.size();
   return add(input(index, type.dtype, type.shape, function_.name_of(index)), type);
 }
 
-void FunctionTrace::add_value(const Tensor& on_host) {
-  const DType dtype = on_host.dtype();
-  Bits bits;
-  std::memcpy(static_cast<void*>(&bits), on_host.data(), static_cast<std::size_t>(size_of(dtype)));
-  if (dtype == DType::boolean) bits.low = bits.low != 0 ? 1 : 0;
-  const auto element = [dtype, bits](Reader& reader, const Coordinates& /*at*/) {
-    return reader.graph().constant(dtype, bits);
+void FunctionTrace::add_value(DType dtype, Size low_bits, Size high_bits) {
+  const auto element = [=](Reader& reader, const Coordinates& /*at*/) {
+    return reader.graph().constant(dtype, SizedBits(low_bits, high_bits));
   };
-  add(make({.operation = "value", .dtype = dtype, .rule = Mapped{element}}), on_host.type());
+  add(make({.operation = "value", .dtype = dtype, .rule = Mapped{element}}), {dtype, {}});
 }
 
 std::optional<Trace::Tally> FunctionTrace::tally(const Expr& counted) {
   const Expr& mask = counted.node()->operands.at(0);
   if (const auto known = tallies_.find(mask.node()); known != tallies_.end()) return known->second;
-  const std::int64_t flags = is_known(mask.shape()) ? element_count(mask.shape()) : unknown;
-  most_elements_ = std::max(most_elements_, flags);
+  const Size flags = is_known(shape_of(mask)) ? element_count(shape_of(mask)) : Size(unknown);
+  most_elements_ = std::max(most_elements_, flags.hint());
   std::optional<Tally> found = count(counted, flags);
   if (found) tallies_.emplace(mask.node(), *found);
   return found;
@@ -100,7 +119,7 @@ void FunctionTrace::set_results(std::vector<Expr> results, std::span<const Expr>
   stage_.checks.assign(results.begin() + count, results.end());
   stage_.result_types.clear();
   for (const Expr& result : stage_.results) {
-    stage_.result_types.push_back({result.dtype(), result.shape()});
+    stage_.result_types.push_back({result.dtype(), shape_of(result)});
   }
 }
 
@@ -116,11 +135,11 @@ void FunctionTrace::carry() {
   for (const Expr& value : std::exchange(to_carry_, {})) {
     const Node& node = *value.node();
     carried_.carry(value, add(input(inputs_.size(), node.dtype, node.shape, node.name),
-                              {node.dtype, node.shape.pinned()}));
+                              {node.dtype, node.shape}));
   }
 }
 
-Traced FunctionTrace::traced_into(std::vector<Expr> results, std::span<const TensorType> layouts) {
+Traced FunctionTrace::traced_into(std::vector<Expr> results, std::span<const SizedType> layouts) {
   std::vector<Expr> asked_for = checks();
   std::erase_if(asked_for, [&](const Expr& check) { return carried_.is_copy(check); });
   set_results(std::move(results), asked_for);
@@ -134,11 +153,11 @@ Traced FunctionTrace::traced_into(std::vector<Expr> results, std::span<const Ten
   }
   for (std::size_t result = 0; result < layouts.size(); ++result) {
     SizedType& type = whole.result_types[result];
-    if (layouts[result].dtype != type.dtype || Shape(layouts[result].shape) != type.shape) {
+    if (layouts[result].dtype != type.dtype || layouts[result].shape != type.shape) {
       fail(ErrorKind::value, "out {} is {}, but the result is {}; dtype and shape must match",
            result, to_string(layouts[result]), to_string(type));
     }
-    type = layouts[result];
+    type.strides = layouts[result].strides;
   }
   return whole;
 }
@@ -166,7 +185,7 @@ std::vector<std::size_t> FunctionTrace::inputs_read(const Traced& traced) const 
       fail(ErrorKind::value,
            "a traced value was kept from another trace; pass its tensor in as an operand instead");
     }
-    if (!is_empty(node.shape)) read.push_back(*index);
+    if (!is_surely_empty(node.shape)) read.push_back(*index);
   }
   return read;
 }

@@ -12,6 +12,7 @@
 #include "base/interrupt.hpp"
 #include "runtime/call/carried_values.hpp"
 #include "runtime/call/function_state.hpp"
+#include "sizes/tape.hpp"
 #include "templates/core/trace.hpp"
 #include "templates/lowering/lower.hpp"
 
@@ -30,14 +31,24 @@ class FunctionTrace : public Trace {
 
   const Function::State& function() const { return function_; }
 
+  /// The current one while this lives.
+  Tape& tape() { return *tape_; }
+  std::shared_ptr<const Tape> shared_tape() const { return tape_; }
+
   /// Counts each mask once, so that what it selects has one length.
   std::optional<Tally> tally(const Expr& counted) final;
 
   /// Adds the next input.
-  Expr add_input(const TensorType& type);
+  Expr add_input(const SizedType& type);
 
   /// Adds the next input, of rank 0, as a number that kernels are passed instead of reading it.
-  void add_value(const Tensor& on_host);
+  void add_value(DType dtype, Size low_bits, Size high_bits);
+
+  const SizedType& input_type(std::size_t input) const { return stage_.inputs.at(input); }
+
+  /// What the tracer gets from `passed_number`.
+  void set_numbers(std::vector<Size> numbers) { numbers_ = std::move(numbers); }
+  const std::vector<Size>& numbers() const { return numbers_; }
 
   /// Calls the tracer on the inputs so far.
   Outcome run();
@@ -49,7 +60,7 @@ class FunctionTrace : public Trace {
   void carry();
 
   /// All of the Function, into results of these layouts. None means row-major.
-  Traced traced_into(std::vector<Expr> results, std::span<const TensorType> layouts);
+  Traced traced_into(std::vector<Expr> results, std::span<const SizedType> layouts);
 
   Effects& effects() { return effects_; }
 
@@ -61,19 +72,22 @@ class FunctionTrace : public Trace {
 
  private:
   /// As `tally`, for a mask of so many flags that is new.
-  virtual std::optional<Tally> count(const Expr& counted, std::int64_t flags) = 0;
+  virtual std::optional<Tally> count(const Expr& counted, Size flags) = 0;
 
-  Expr add(Expr expr, const TensorType& type);
+  Expr add(Expr expr, const SizedType& type);
   void set_results(std::vector<Expr> results, std::span<const Expr> checked);
 
   const Function::State& function_;
   InterruptScope interrupts_;  ///< lowering and compiling happen while a Trace lives
+  std::shared_ptr<Tape> tape_ = std::make_shared<Tape>();
+  Tape::Recording recording_{*tape_};
   std::vector<Expr> inputs_;
+  std::vector<Size> numbers_;
   Effects effects_;
   Traced stage_;  ///< reused, since a copy of its inputs for each probe would add up
   CarriedValues carried_;
   std::vector<Expr> to_carry_;
-  std::int64_t most_elements_ = 0;  ///< of an input or a mask
+  std::int64_t most_elements_ = 0;  ///< of an input or a mask, in this call
   std::unordered_map<const Node*, std::size_t> indices_;
   std::unordered_map<std::shared_ptr<const Node>, Tally> tallies_;  ///< by mask
 };

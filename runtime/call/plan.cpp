@@ -20,8 +20,9 @@ void check_pointer(const Plan::State& plan, std::string_view role, std::size_t i
          "run: {} {} is at {}, but the plan assumes an alignment of {}; plan with a smaller one",
          role, index, pointer, plan.alignment);
   }
-  if (plan.stage.workspace_bytes == 0 || context.workspace.empty()) return;
-  const Footprint workspace{.span = plan.stage.workspace_bytes, .run = plan.stage.workspace_bytes};
+  if (plan.stage.workspace_bytes(plan.stage.planned()) == 0 || context.workspace.empty()) return;
+  const Footprint workspace{.span = plan.stage.workspace_bytes(plan.stage.planned()),
+                            .run = plan.stage.workspace_bytes(plan.stage.planned())};
   if (may_overlap(workspace, context.workspace.data(), footprint, pointer)) {
     fail(ErrorKind::value, "run: {} {} overlaps the workspace", role, index);
   }
@@ -53,9 +54,10 @@ void Plan::run(List<const void*> inputs, List<void*> results, const Context& con
     fail(ErrorKind::value, "run: got {} inputs and {} results, but the plan has {} and {}",
          inputs.size(), results.size(), layouts.inputs().size(), layouts.results().size());
   }
-  if (!context.workspace.empty() && context.workspace.size() < plan.stage.workspace_bytes) {
+  if (!context.workspace.empty() &&
+      context.workspace.size() < plan.stage.workspace_bytes(plan.stage.planned())) {
     fail(ErrorKind::value, "run: the workspace has {} bytes, but the plan needs {}",
-         context.workspace.size(), plan.stage.workspace_bytes);
+         context.workspace.size(), plan.stage.workspace_bytes(plan.stage.planned()));
   }
   for (std::size_t input = 0; input < inputs.size(); ++input) {
     check_pointer(plan, "input", input, layouts.input_footprint(input), inputs[input], context);
@@ -65,7 +67,8 @@ void Plan::run(List<const void*> inputs, List<void*> results, const Context& con
                   context);
   }
   check_overlaps(plan, inputs.data(), results.data());
-  plan.stage.run(*plan.runtime->back_end, inputs.data(), results.data(), context);
+  plan.stage.run(*plan.runtime->back_end, plan.stage.planned(), inputs.data(), results.data(),
+                 context);
 }
 
 const std::vector<TensorType>& Plan::inputs() const { return state_->layouts.inputs(); }
@@ -77,12 +80,14 @@ std::size_t Plan::kernels() const {
       std::ranges::count(state_->program.steps, false, &Step::only_checks));
 }
 
-std::size_t Plan::workspace_bytes() const { return state_->stage.workspace_bytes; }
+std::size_t Plan::workspace_bytes() const {
+  return state_->stage.workspace_bytes(state_->stage.planned());
+}
 
 std::string Plan::explain(std::string_view stage) const try {
   if (stage == "transfer") return to_string(state_->program);
   if (!stage.empty()) {
-    return on_deep_stack([&] { return state_->stage.executable->explain(stage); });
+    return on_deep_stack([&] { return state_->stage.executable().explain(stage); });
   }
   return fmt::format("# transfer\n{}\n# schedule\n{}", explain("transfer"), explain("schedule"));
 } catch (const std::bad_alloc&) {

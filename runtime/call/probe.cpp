@@ -16,13 +16,9 @@ constexpr std::string_view why_it_waits = "a shape depends on data on the device
 constexpr std::size_t scratch_alignment = 64;
 
 std::int64_t load_integer(const std::byte* address, DType dtype) {
-  const auto size = static_cast<std::size_t>(size_of(dtype));
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, address, size);
-  if (dtype == DType::boolean) return bits != 0 ? 1 : 0;
-  if (!is_signed(dtype)) return static_cast<std::int64_t>(bits);
-  const std::size_t spare = 64 - 8 * size;
-  return static_cast<std::int64_t>(bits << spare) >> spare;
+  std::int64_t bits = 0;
+  std::memcpy(&bits, address, static_cast<std::size_t>(size_of(dtype)));
+  return integer_of_bits(bits, static_cast<std::int64_t>(dtype));
 }
 
 /// The elements of an integer tensor on the host, row-major.
@@ -52,33 +48,48 @@ Tensor allocate_room(BackEnd& back_end, std::size_t bytes, const TensorType& typ
 
 }  // namespace
 
-const Call::Answer& Call::ask(std::shared_ptr<const Entry> probe) {
-  Answer& answer = answers_.emplace_back(evaluate(std::get<Probe>(probe->content)));
-  signature_.restart(probe->number);
-  for (const std::int64_t value : answer.values) signature_.add(static_cast<std::uint64_t>(value));
-  path_bytes_ += probe->bytes;
-  answer.probe = std::move(probe);
-  for (const Tensor& input : answer.inputs) input_data_.push_back(input.data());
-  return answer;
+std::int64_t integer_of_bits(std::int64_t bits, std::int64_t dtype) {
+  const auto type = static_cast<DType>(dtype);
+  if (type == DType::boolean) return bits != 0 ? 1 : 0;
+  if (!is_signed(type)) return bits;
+  const std::int64_t spare = 64 - 8 * size_of(type);
+  return bits << spare >> spare;
 }
 
-Call::Answer Call::evaluate(const Probe& probe) {
+/// Of the Probe that the walk has come to.
+void Call::ask() {
+  const Entry& entry = match_.entry();
+  Answer answer = evaluate(std::get<Probe>(entry.content), entry.stage, match_.numbers());
+  answer.probe = match_.shared_entry();
+  answer.tape_inputs = match_.numbers().tape_inputs;
+  follow(std::move(answer));
+}
+
+void Call::follow(Answer answer) {
+  signature_.follow(answer.probe->number);
+  for (const std::int64_t input : answer.tape_inputs) signature_.add_number(input);
+  for (const std::int64_t value : answer.values) signature_.add_number(value);
+  path_bytes_ += answer.probe->bytes;
+  for (const Tensor& input : answer.inputs) input_data_.push_back(input.data());
+  answers_.push_back(std::move(answer));
+}
+
+Call::Answer Call::evaluate(const Probe& probe, const Stage& stage, StageNumbers numbers) {
   if (probe.input) {
     const bool on_device = on_gpu_ && place_of(*probe.input) == BackEnd::Place::device;
     return {.values = fetch(inputs_[*probe.input], on_device, false)};
   }
-  std::vector<Tensor> computed = compute(probe);
+  std::vector<Tensor> computed = compute(probe, stage, numbers);
   Tensor asked = computed.back();
   if (probe.is_tally) {
-    asked = {static_cast<std::int64_t*>(asked.data()) + probe.type.shape[0] - 1, {DType::i64}};
+    asked = {static_cast<std::int64_t*>(asked.data()) + asked.shape()[0] - 1, {DType::i64}};
   } else {
     computed.pop_back();
   }
-  return {.values = fetch(asked, on_gpu_, probe.stage.index_checks > 0),
-          .inputs = std::move(computed)};
+  return {.values = fetch(asked, on_gpu_, stage.checks_indices()), .inputs = std::move(computed)};
 }
 
-std::vector<Tensor> Call::compute(const Probe& probe) {
+std::vector<Tensor> Call::compute(const Probe& probe, const Stage& stage, StageNumbers numbers) {
   std::vector<Tensor> copies;
   for (const std::size_t input : probe.uploads) {
     const ByteSpan span = byte_span(inputs_[input].type());
@@ -91,15 +102,14 @@ std::vector<Tensor> Call::compute(const Probe& probe) {
                          "a setting is computed from a tensor on the host");
     input_data_[input] = lowest - span.begin;
   }
-  const Stage& stage = probe.stage;
   std::vector<Tensor> results;
   absl::InlinedVector<void*, usual_operands> data;
-  for (std::size_t at = 0; at < stage.results.size(); ++at) {
-    results.push_back(
-        allocate_room(back_end_, stage.result_bytes[at], stage.results[at], *context_));
+  for (std::size_t at = 0; at < stage.results(); ++at) {
+    results.push_back(allocate_room(back_end_, stage.result_bytes(at, numbers),
+                                    stage.result_type(at, numbers), *context_));
     data.push_back(results.back().data());
   }
-  stage.run(back_end_, input_data_.data(), data.data(), *context_);
+  stage.run(back_end_, numbers, input_data_.data(), data.data(), *context_);
   for (const std::size_t input : probe.uploads) input_data_[input] = inputs_[input].data();
   return results;
 }

@@ -1,44 +1,59 @@
 #include "runtime/call/stage.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <ixjit/internal/calls.hpp>
 
 #include "base/deep_stack.hpp"
 #include "base/fail.hpp"
 #include "base/tensor_type.hpp"
+#include "runtime/call/index_messages.hpp"
 #include "runtime/runtime_state.hpp"
+#include "sizes/tape.hpp"
 
 namespace ixjit {
 namespace {
 
-/// What a Frame promises.
-constexpr std::size_t workspace_alignment = 256;
+Size bytes_of(const SizedType& type) { return element_count(type.shape) * size_of(type.dtype); }
 
-/// Cut to fit a line of a log.
-std::string brief_name(std::string_view name) {
-  constexpr std::size_t most_name_bytes = 200;
-  std::string brief(name.empty() ? "a function" : name.substr(0, most_name_bytes));
-  if (name.size() > most_name_bytes) {
-    while (!brief.empty() && (brief.back() & 0x80) != 0) brief.pop_back();  // no half character
-    brief += "...";
-  }
-  std::ranges::replace_if(brief, [](char letter) { return letter >= '\0' && letter < ' '; }, ' ');
-  return brief;
+/// What a run moves, roughly. A result that is in place may be touched only where it is updated.
+Size traffic_of(const Traced& traced) {
+  const auto largest = [](std::span<const SizedType> types, std::size_t limit) {
+    const SizedType* found = nullptr;
+    std::size_t most = 0;
+    for (const SizedType& type : types) {
+      const std::size_t bytes = dense_bytes(type.hint());
+      if (bytes >= limit || (found != nullptr && bytes <= most)) continue;
+      found = &type;
+      most = bytes;
+    }
+    return std::pair(found, most);
+  };
+  const auto [result, bytes] = largest(traced.result_types, SIZE_MAX);
+  const SizedType* updates =
+      traced.overlaps.empty() ? nullptr : largest(traced.inputs, bytes).first;
+  return result == nullptr ? Size(0) : bytes_of(updates != nullptr ? *updates : *result);
 }
 
-/// The expression and types that ask for a kernel.
-std::string origin_of(std::string_view name, const std::vector<SizedType>& inputs) {
+}  // namespace
+
+std::string origin_of(std::string_view name, std::span<const SizedType> inputs) {
+  constexpr std::size_t most_name_bytes = 200;
   constexpr std::size_t most_types = 6;
-  std::string origin = brief_name(name);
+  std::string origin(name.empty() ? "a function" : name.substr(0, most_name_bytes));
+  if (name.size() > most_name_bytes) {
+    while (!origin.empty() && (origin.back() & 0x80) != 0) origin.pop_back();  // no half character
+    origin += "...";
+  }
+  std::ranges::replace_if(origin, [](char letter) { return letter >= '\0' && letter < ' '; }, ' ');
   for (std::size_t input = 0; input < std::min(inputs.size(), most_types); ++input) {
     origin += (input == 0 ? " on " : ", ") + to_string(inputs[input]);
   }
   if (inputs.size() > most_types) origin += fmt::format(" and {} more", inputs.size() - most_types);
   return origin;
 }
-
-}  // namespace
 
 std::size_t dense_bytes(const TensorType& type) {
   return static_cast<std::size_t>(element_count(type.shape) * size_of(type.dtype));
@@ -57,58 +72,77 @@ Tensor allocate_scratch(BackEnd& back_end, std::size_t bytes, const Context& con
   return scratch;
 }
 
-void Stage::run_with_workspace(BackEnd& back_end, const void* const* inputs, void* const* outputs,
-                               const Context& context) const {
-  Tensor scratch;
-  std::byte* workspace = context.workspace.data();
-  if (workspace == nullptr || context.workspace.size() < workspace_bytes) {
-    scratch = allocate_scratch(back_end, workspace_bytes, context);
-    workspace = static_cast<std::byte*>(scratch.data());
-  }
-  workspace += -reinterpret_cast<std::uintptr_t>(workspace) % workspace_alignment;
-  executable->run({inputs, outputs, workspace}, context);
+Stage Stage::of_guards() {
+  Stage stage;
+  stage.replay_as(std::array<Size, 2>{}, Tape::current());
+  return stage;
 }
 
-std::size_t Stage::held_bytes() const {
-  return (executable ? executable->held_bytes() : 0) + index_checks * sizeof(IndexCheck) +
-         results.size() * (sizeof(TensorType) + sizeof(std::size_t) + sizeof(Nesting));
-}
-
-Stage compile_stage(Runtime::State& runtime, const Traced& traced, const Program& program,
-                    const StageOptions& options) {
+Stage::Stage(Runtime::State& runtime, const Traced& traced, const Program& program,
+             const StageOptions& options, Sizes sizes)
+    : index_checks_(program.checks.size()) {
   std::vector<const Transfer*> transfers;
   transfers.reserve(program.steps.size());
   for (const Step& step : program.steps) transfers.push_back(&step.transfer);
 
-  BackEnd& back_end = *runtime.back_end;
   Baking everything;
-  Request request{.transfers = transfers,
-                  .constants = program.constants,
-                  .workspace_bytes = program.workspace_bytes,
-                  .alignments = options.alignments,
-                  .baking = runtime.forced_baking ? runtime.forced_baking.get() : &everything,
-                  .origin = origin_of(options.name, traced.inputs),
-                  .name = brief_name(options.name),
-                  .describe_bad_index =
-                      [checks = program.checks](std::span<const std::int64_t> /*tape_inputs*/,
-                                                std::int64_t position, std::uint64_t value) {
-                        return describe_bad_index(checks, position, value);
-                      },
-                  .is_explained = options.is_explained};
+  NothingBaked nothing(/*shunning=*/true);
+  Baking* baking = options.passes_all ? &nothing : &everything;
+  const auto messages = std::make_shared<IndexMessages>();
+  const Request request{.transfers = transfers,
+                        .constants = program.constants,
+                        .workspace_bytes = program.workspace_bytes,
+                        .alignments = options.alignments,
+                        .baking = runtime.forced_baking ? runtime.forced_baking.get() : baking,
+                        .origin = origin_of(options.name, traced.inputs),
+                        .name = origin_of(options.name, {}),
+                        .describe_bad_index = std::bind_front(&IndexMessages::describe, messages),
+                        .is_explained = options.is_explained};
+  executable_ = on_deep_stack([&] { return runtime.back_end->compile(request); });
 
-  ShapeHistory::Compiled compiled = on_deep_stack([&]() -> ShapeHistory::Compiled {
-    if (!options.lineage || runtime.forced_baking) return {back_end.compile(request)};
-    return runtime.history.compile(back_end, request, *options.lineage);
-  });
-  Stage stage;
-  stage.executable = std::move(compiled.executable);
-  stage.is_shared = compiled.is_shared;
-  stage.results = pinned(traced.result_types);
-  for (const TensorType& type : stage.results) stage.result_bytes.push_back(dense_bytes(type));
-  const std::size_t needed = stage.executable->workspace_bytes();
-  stage.workspace_bytes = needed == 0 ? 0 : needed + workspace_alignment - 1;
-  stage.index_checks = program.checks.size();
-  return stage;
+  std::vector<Size> outputs = executable_->numbers();
+  own_words_ = outputs.size();
+  outputs.push_back(executable_->workspace_bytes());
+  outputs.push_back(traffic_of(traced));
+  for (const SizedType& type : traced.result_types) {
+    results_.push_back({type.dtype, type.shape.size(), outputs.size()});
+    outputs.push_back(bytes_of(type));
+    outputs.insert(outputs.end(), type.shape.begin(), type.shape.end());
+  }
+
+  const std::vector<Size> described = messages->take(program.checks);
+  if (sizes == Sizes::pinned) {
+    planned_.assign(outputs.begin(), outputs.end());
+    return;
+  }
+  replay_as(outputs, Tape::current());
+  messages->replay_as(described, Tape::current());
+}
+
+void Stage::replay_as(std::span<const Size> outputs, Tape& tape) {
+  planned_.reserve(outputs.size());
+  for (const Size output : outputs) planned_.push_back(output.hint());
+  if (tape.inputs() == 0) return;
+  planned_inputs_ = tape.input_values();
+  replay_ = Replay(tape, outputs);
+}
+
+void Stage::run_with_workspace(BackEnd& back_end, Frame frame, std::size_t bytes,
+                               const Context& context) const {
+  Tensor scratch;
+  frame.workspace = context.workspace.data();
+  if (frame.workspace == nullptr || context.workspace.size() < bytes) {
+    scratch = allocate_scratch(back_end, bytes, context);
+    frame.workspace = static_cast<std::byte*>(scratch.data());
+  }
+  frame.workspace += -reinterpret_cast<std::uintptr_t>(frame.workspace) % workspace_alignment;
+  executable_->run(frame, context);
+}
+
+std::size_t Stage::held_bytes() const {
+  return (executable_ ? executable_->held_bytes() : 0) + index_checks_ * sizeof(IndexCheck) +
+         results_.size() * (sizeof(Result) + sizeof(Nesting)) + replay_.held_bytes() +
+         (planned_.size() + planned_inputs_.size()) * sizeof(std::int64_t);
 }
 
 }  // namespace ixjit

@@ -1,5 +1,8 @@
-// The cold path: a call whose signature is new traces its Function, and extends the PlanTable.
+// The cold path: a call that no plan serves traces its Function, and extends the PlanTable.
 
+#include <algorithm>
+#include <deque>
+#include <iterator>
 #include <unordered_map>
 #include <utility>
 
@@ -7,8 +10,10 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/tensor_type.hpp"
+#include "jit/kernel_log.hpp"
 #include "runtime/call/call.hpp"
 #include "runtime/call/function_trace.hpp"
+#include "runtime/call/open_signature.hpp"
 #include "runtime/call/writes.hpp"
 #include "templates/core/node.hpp"
 
@@ -18,18 +23,15 @@ namespace {
 /// The longest setting that means anything has a length for each operand.
 constexpr std::int64_t most_setting_elements = 2 * max_operands;
 
-/// What a run moves, roughly. A result that is in place may be touched only where it is updated.
-std::size_t traffic_of(const Traced& traced) {
-  std::size_t bytes = 0;
-  for (const TensorType& type : pinned(traced.result_types)) {
-    bytes = std::max(bytes, dense_bytes(type));
-  }
-  if (traced.overlaps.empty()) return bytes;
-  std::size_t updates = 0;
-  for (const TensorType& type : pinned(traced.inputs)) {
-    if (dense_bytes(type) < bytes) updates = std::max(updates, dense_bytes(type));
-  }
-  return updates == 0 ? bytes : updates;
+std::vector<TensorType> signed_types_of(std::span<const Tensor> tensors) {
+  std::vector<TensorType> types;
+  for (const Tensor& tensor : tensors) types.push_back(as_signed(tensor.type()));
+  return types;
+}
+
+std::uint64_t kernels_fetched(const Runtime::State& runtime) {
+  const Stats stats = runtime.cache->stats();
+  return stats.compiles + stats.disk_hits;
 }
 
 }  // namespace
@@ -38,18 +40,37 @@ std::size_t traffic_of(const Traced& traced) {
 /// table, and then by new Probes.
 class CallTrace final : public FunctionTrace {
  public:
-  explicit CallTrace(Call& call)
+  CallTrace(Call& call, bool hot)
       : FunctionTrace(call.function_),
         call_(call),
-        lineage_(lineage_of(call.function_.family, 0, types_of(call.inputs_))),
-        options_{call.function_.options.name, call.alignments()} {
+        hot_(hot),
+        earlier_(std::move_iterator(call.answers_.begin()),
+                 std::move_iterator(call.answers_.end())),
+        open_(call.function_, call.signature_, tape(), hot) {
+    if (!earlier_.empty()) call.sign();
+    options_ = {call.function_.options.name, call.alignments()};
+    OpenSignature::Parts parts{signed_types_of(call.inputs_),
+                               signed_types_of(call.out_),
+                               call.numbers_.size(),
+                               call.first_value_,
+                               {}};
     for (std::size_t input = 0; input < call.inputs_.size(); ++input) {
-      if (call.is_value(input)) {
-        add_value(call.inputs_[input]);
-      } else {
-        add_input(call.inputs_[input].type());
-      }
+      parts.value_inputs.insert(parts.value_inputs.end(), call.value_words(input), input);
     }
+    OpenSignature::Operands operands = open_.open_call(parts, settled());
+    auto word = operands.values.begin();
+    for (std::size_t input = 0; input < call.inputs_.size(); ++input) {
+      const std::size_t words = call.value_words(input);
+      if (words == 0) {
+        add_input(operands.inputs[input]);
+        continue;
+      }
+      add_value(call.inputs_[input].dtype(), word[0], words == 2 ? word[1] : Size(0));
+      value_bits_[input] = word[0];
+      word += static_cast<std::ptrdiff_t>(words);
+    }
+    outs_ = std::move(operands.outs);
+    set_numbers(std::move(operands.numbers));
   }
 
   std::optional<std::vector<Size>> read(const Expr& setting) override {
@@ -62,31 +83,39 @@ class CallTrace final : public FunctionTrace {
            most_setting_elements);
     }
     if (is_empty(type.shape)) return std::vector<Size>{};
-    if (!settings_.contains(setting.node())) settings_[setting.node()] = values_of(setting);
-    const Dims& values = settings_[setting.node()];
-    return std::vector<Size>(values.begin(), values.end());
+    if (!settings_.contains(setting.node())) settings_[setting.node()] = values_of(setting, type);
+    return settings_[setting.node()];
   }
 
-  std::shared_ptr<Entry> make_leaf(bool hot) {
-    std::vector<Overlap> overlaps;
-    if (call_.layouts_) {
-      overlaps = std::get<Layouts>(call_.layouts_->content)
-                     .overlaps(call_.input_data_.data(), call_.result_data_.data());
-    }
+  /// Whether its signature was new.
+  bool add_leaf() {
+    std::vector<Overlap> overlaps(call_.overlaps_.begin(), call_.overlaps_.end());
+    std::ranges::sort(overlaps, precedes);
     set_in_place(!overlaps.empty());
     Outcome outcome = run_quietly();
-    Traced whole = traced_into(std::move(outcome.results), types_of(call_.out_));
+    Traced whole = traced_into(std::move(outcome.results), outs_);
+    for (const Overlap& overlap : overlaps) {
+      if (overlap.same)
+        share_layout(whole.result_types[overlap.result], whole.inputs[overlap.input]);
+    }
     whole.overlaps = std::move(overlaps);
     const std::shared_ptr<const Writes> writes = add_writes(whole);
     refuse_host_data(host_inputs(whole));
-    auto entry = std::make_shared<Entry>();
-    entry->content = Leaf{compile(whole, hot), std::move(outcome.nesting), writes, effects().note,
-                          effects().note_bytes};
-    entry->calls_until_hot = calls_worth_a_compile(traffic_of(whole));
-    return entry;
+    Stage stage = compile(whole);
+    return add_entry(Leaf{std::move(outcome.nesting), writes, effects().note, effects().note_bytes,
+                          open_.may_be_baked()},
+                     std::move(stage));
   }
 
  private:
+  /// The signature says that they are equal. This makes them look it.
+  void share_layout(SizedType& result, const SizedType& input) {
+    for (std::size_t axis = 0; axis < input.shape.size(); ++axis) {
+      tape().guard_equal(result.shape[axis], input.shape[axis]);
+    }
+    result = input;
+  }
+
   std::shared_ptr<const Writes> add_writes(Traced& whole) {
     if (effects().writes.empty()) return nullptr;
     Alignments& alignments = options_.alignments;
@@ -114,66 +143,112 @@ class CallTrace final : public FunctionTrace {
     return outcome;
   }
 
-  std::optional<Tally> count(const Expr& counted, std::int64_t flags) override {
-    const Probe probe{.type = {counted.dtype(), counted.shape()}, .is_tally = true};
-    const std::int64_t found = answer(probe, probing(counted))[0];
+  std::optional<Tally> count(const Expr& counted, Size flags) override {
+    const Probe probe{.is_tally = true, .node = counted.node()->serial};
+    const Size found = answer(probe, probing(counted))[0];
     ensure(found >= 0 && found <= flags, "a mask's count is out of range");
-    return Tally{add_input(probe.type), found};
+    return Tally{add_input({counted.dtype(), shape_of(counted)}), found};
   }
 
-  Dims values_of(const Expr& setting) {
-    Probe probe{.type = {setting.dtype(), setting.shape()}, .input = input_of(setting)};
+  std::vector<Size> values_of(const Expr& setting, const TensorType& type) {
+    Probe probe{.input = input_of(setting), .node = setting.node()->serial};
+    if (probe.input && value_bits_.contains(*probe.input)) {
+      return {applied(integer_of_bits, value_bits_[*probe.input], static_cast<int>(type.dtype))};
+    }
     if (probe.input && call_.on_gpu_ && call_.place_of(*probe.input) == BackEnd::Place::device &&
-        call_.inputs_[*probe.input].type() != probe.type) {
+        input_type(*probe.input) != SizedType(type)) {
       probe.input.reset();  // a kernel packs it for the copy to the host
     }
     const Traced nothing;
-    const Traced& stage = probe.input ? nothing : probing(setting);
-    const bool follows_from_signature =
-        probe.input ? call_.is_value(*probe.input) : inputs_read(stage).empty();
-    if (!follows_from_signature) return answer(std::move(probe), stage);
-    if (!probe.input) probe.stage = compile(stage, /*hot=*/false);
-    return call_.evaluate(probe).values;
+    const Traced& traced = probe.input ? nothing : probing(setting);
+    if (probe.input || !inputs_read(traced).empty()) return answer(std::move(probe), traced);
+
+    // It follows from the signature, so no later call need wait for it.
+    const Stage stage(*function().runtime, traced, lower(traced), options_, Stage::Sizes::pinned);
+    const Dims values = call_.evaluate(probe, stage, stage.planned()).values;
+    return {values.begin(), values.end()};
   }
 
-  /// `stage` computes what `probe` reads, unless that is an input.
-  Dims answer(Probe probe, const Traced& stage) {
-    if (asked_ < call_.answers_.size()) {
-      const Call::Answer& earlier = call_.answers_[asked_++];
-      const Probe& then = std::get<Probe>(earlier.probe->content);
-      if (then.type != probe.type || then.is_tally != probe.is_tally || then.input != probe.input ||
-          then.stage.results != pinned(stage.result_types)) {
-        fail(ErrorKind::value,
-             "the function read other data than when it was last traced for these operands; what "
-             "it captures must not change");
-      }
-      if (!probe.input) carry();
-      return earlier.values;
+  /// `traced` computes what `probe` reads, unless that is an input.
+  std::vector<Size> answer(Probe probe, const Traced& traced) {
+    const bool is_tally = probe.is_tally;
+    const bool is_computed = !probe.input;
+    if (!earlier_.empty() && !was_answered(earlier_.front(), probe, traced)) forget_answers();
+    if (earlier_.empty()) {
+      if (is_computed) probe.uploads = host_inputs(traced);
+      if (is_tally) refuse_host_data(probe.uploads);
+      Stage stage = is_computed ? compile(traced) : Stage::of_guards();
+      add_entry(std::move(probe), std::move(stage));
+      call_.ask();
+    } else {
+      call_.follow(std::move(earlier_.front()));
+      earlier_.pop_front();
     }
-    if (!probe.input) {
-      probe.uploads = host_inputs(stage);
-      if (probe.is_tally) refuse_host_data(probe.uploads);
-      probe.stage = compile(stage, /*hot=*/false);
-      carry();
-    }
-    auto entry = std::make_shared<Entry>();
-    entry->content = std::move(probe);
-    call_.function_.table.add(call_.signature_, entry, call_.path_bytes_);
-    Dims values = call_.ask(std::move(entry)).values;
-    ++asked_;
-    return values;
+    if (is_computed) carry();
+    return open_.open_answer(call_.answers_.back().values.size(), is_tally, settled());
   }
 
-  Stage compile(const Traced& stage, bool hot) {
-    const Program program = lower(stage);
+  static bool was_answered(const Call::Answer& answer, const Probe& probe, const Traced& traced) {
+    const Probe& then = std::get<Probe>(answer.probe->content);
+    const Stage& stage = answer.probe->stage;
+    if (then.is_tally != probe.is_tally || then.input != probe.input ||
+        (!answer.tape_inputs.empty() && then.node != probe.node) ||
+        stage.results() != traced.result_types.size()) {
+      return false;
+    }
+    for (std::size_t at = 0; at < answer.inputs.size(); ++at) {
+      if (answer.inputs[at].type() != traced.result_types[at].hint()) return false;
+    }
+    return probe.is_tally || probe.input ||
+           std::ssize(answer.values) == element_count(traced.result_types.back().shape.hint());
+  }
+
+  /// On a tape, the trace that made a Probe may have known more than this one, and folded more.
+  void forget_answers() {
+    if (tape().inputs() == 0) {
+      fail(ErrorKind::value,
+           "the function read other data than when it was last traced for these operands; what "
+           "it captures must not change");
+    }
+    earlier_.clear();
+  }
+
+  const Pattern* settled() const {
+    return earlier_.empty() ? nullptr : &earlier_.front().probe->pattern;
+  }
+
+  Stage compile(const Traced& traced) {
+    log_failed_guard(traced);
+    const Program program = lower(traced);
     if (call_.context_->before_long_work) call_.context_->before_long_work();
-    const Digest lineage = lineage_of(lineage_, asked_, pinned(stage.result_types));
-    options_.lineage = hot ? std::nullopt : std::optional(lineage);
-    return compile_stage(*function().runtime, stage, program, options_);
+    StageOptions options = options_;
+    options.passes_all = open_.passes_all();
+    Runtime::State& runtime = *function().runtime;
+    const std::uint64_t before = kernels_fetched(runtime);
+    Stage stage(runtime, traced, program, options);
+    took_new_kernels_ = kernels_fetched(runtime) != before;
+    return stage;
   }
 
-  std::vector<std::size_t> host_inputs(const Traced& stage) const {
-    std::vector<std::size_t> inputs = inputs_read(stage);
+  bool add_entry(std::variant<Leaf, Probe> content, Stage stage) {
+    const auto entry = std::make_shared<Entry>(
+        Entry{std::move(content), std::move(stage),
+              open_.close(std::exchange(took_new_kernels_, false)), tape().has_pins()});
+    return call_.function_.table.add(call_.signature_, entry, call_.path_bytes_, call_.match_);
+  }
+
+  void log_failed_guard(const Traced& traced) const {
+    if (!function().runtime->options.log.value_or(false)) return;
+    std::string guard = open_.broken_guard();
+    if (guard.empty() && !hot_) guard = call_.function_.table.failed_guard(call_.signature_);
+    if (guard.empty() && !hot_) return;
+    log_line(fmt::format("planning {} again: {}", origin_of(options_.name, traced.inputs),
+                         hot_ ? "it has run long enough to be worth baking"
+                              : fmt::format("it fails the guard '{}'", guard)));
+  }
+
+  std::vector<std::size_t> host_inputs(const Traced& traced) const {
+    std::vector<std::size_t> inputs = inputs_read(traced);
     std::erase_if(inputs,
                   [&](std::size_t input) { return call_.place_of(input) != BackEnd::Place::host; });
     return inputs;
@@ -187,18 +262,20 @@ class CallTrace final : public FunctionTrace {
   }
 
   Call& call_;
-  Digest lineage_;
+  bool hot_;
+  std::deque<Call::Answer> earlier_;  ///< those that the tracer has yet to ask for
+  OpenSignature open_;
   StageOptions options_;
+  std::vector<SizedType> outs_;
   Context quiet_;
-  std::size_t asked_ = 0;
-  std::unordered_map<std::shared_ptr<const Node>, Dims> settings_;
+  bool took_new_kernels_ = false;
+  std::unordered_map<std::size_t, Size> value_bits_;  ///< by input
+  std::unordered_map<std::shared_ptr<const Node>, std::vector<Size>> settings_;
 };
 
-std::shared_ptr<const Entry> Call::plan(bool hot) {
+void Call::plan(bool hot) {
   function_.validate_inputs(types_of(inputs_));
-  std::shared_ptr<Entry> leaf = CallTrace(*this).make_leaf(hot);
-  if (function_.table.add(signature_, leaf, path_bytes_)) ++function_.runtime->plans;
-  return leaf;
+  if (CallTrace(*this, hot).add_leaf()) ++function_.runtime->plans;
 }
 
 }  // namespace ixjit

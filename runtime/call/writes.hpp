@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "runtime/call/function_trace.hpp"
-#include "runtime/overlap/layouts.hpp"
 
 namespace ixjit {
 
@@ -21,13 +20,13 @@ class Writes {
   /// The inputs that the last results are.
   const std::vector<std::size_t>& in_place() const { return in_place_; }
 
-  /// Refuses one that is read-only, or overlaps another input.
+  /// Refuses one that is read-only, or overlaps itself or another input. Their types are valid.
   void check(const Function::State& function, std::span<const Tensor> inputs) const;
 
  private:
   std::vector<std::size_t> written_;
   std::vector<std::size_t> in_place_;
-  Layouts layouts_;  ///< the written inputs as results, and the other distinct ones as inputs
+  std::vector<bool> is_apart_;  ///< for each input: whether it is distinct, and only read
 };
 
 }  // namespace ixjit

@@ -19,9 +19,9 @@ using Axis = Footprint::Axis;
 constexpr int most_search_steps = 2000;
 
 /// The axes with more than one element, in bytes, widest stride first.
-std::vector<Axis> axes_of(const TensorType& type) {
+Footprint::Axes axes_of(const TensorType& type) {
   const Dims strides = strides_of(type);
-  std::vector<Axis> axes;
+  Footprint::Axes axes;
   for (std::size_t axis = 0; axis < strides.size(); ++axis) {
     if (type.shape[axis] == 1) continue;
     axes.push_back({static_cast<std::uint64_t>(std::abs(strides[axis]) * size_of(type.dtype)),
@@ -111,8 +111,8 @@ bool may_overlap(const Footprint& a, const void* a_data, const Footprint& b, con
 }
 
 bool may_overlap_itself(const TensorType& type) {
-  if (is_empty(type.shape)) return false;
-  const std::vector<Axis> axes = axes_of(type);
+  if (type.strides.empty() || is_empty(type.shape)) return false;
+  const Footprint::Axes axes = axes_of(type);
   if (!axes.empty() && axes.back().stride == 0) return true;
   // Two elements first differ on some axis. So, shifted along it, slice 0 meets one of the others.
   const auto size = static_cast<std::uint64_t>(size_of(type.dtype));
@@ -120,9 +120,9 @@ bool may_overlap_itself(const TensorType& type) {
   for (std::size_t depth = axes.size(); depth-- > 0;) {
     const Axis axis = axes[depth];
     if (axis.stride < slice_span) {
-      std::vector<Axis> others(axes.begin() + static_cast<std::ptrdiff_t>(depth), axes.end());
+      Footprint::Axes others(axes.begin() + static_cast<std::ptrdiff_t>(depth), axes.end());
       --others.front().last;
-      Search search(others, std::span(axes).subspan(depth + 1), 2 * size - 2);
+      Search search(others, std::span<const Axis>(axes).subspan(depth + 1), 2 * size - 2);
       if (search.may_reach(slice_span - 1 - axis.stride)) return true;
     }
     slice_span += axis.stride * axis.last;

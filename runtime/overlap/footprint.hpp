@@ -3,9 +3,9 @@
 // Which bytes a strided tensor touches. Whether two such sets meet is a bounded Diophantine
 // problem: hard in general, and a few steps for the views that programs really make.
 
+#include <absl/container/inlined_vector.h>
 #include <cstdint>
 #include <ixjit/tensor.hpp>
-#include <vector>
 
 namespace ixjit {
 
@@ -16,10 +16,12 @@ struct Footprint {
     std::uint64_t last;
   };
 
+  using Axes = absl::InlinedVector<Axis, 6>;
+
   std::int64_t begin = 0;  ///< of its lowest byte, from element zero
   std::uint64_t span = 0;  ///< from there to just past its highest; zero if it is empty
   std::uint64_t run = 0;
-  std::vector<Axis> axes;  ///< widest stride first
+  Axes axes;  ///< widest stride first
 
   std::uintptr_t lowest(const void* element_zero) const {
     return reinterpret_cast<std::uintptr_t>(element_zero) + static_cast<std::uintptr_t>(begin);

@@ -31,10 +31,10 @@ class SortedSpans {
 
   /// It may also visit some that do not meet it.
   template <class Visit>
-  void visit_near(const Footprint& footprint, const void* data, Visit visit) const {
-    if (footprint.span == 0 || count_ == 0) return;
-    const std::uintptr_t begin = footprint.lowest(data);
-    const std::uintptr_t end = begin + footprint.span;
+  void visit_near(const Placed& operand, Visit visit) const {
+    if (operand.span == 0 || count_ == 0) return;
+    const std::uintptr_t begin = operand.lowest;
+    const std::uintptr_t end = begin + operand.span;
     if (end <= spans_[0].begin || begin >= spans_[count_ - 1].reach) return;
     const Span* first = spans_.data();
     const Span* span = std::ranges::lower_bound(first, first + count_, end, {}, &Span::begin);
@@ -52,57 +52,96 @@ class SortedSpans {
   std::size_t count_ = 0;
 };
 
+/// Operands whose Footprints are worked out only if their spans meet.
+struct Unprepared {
+  std::span<const Placed> operands;
+
+  std::size_t size() const { return operands.size(); }
+  Placed operator[](std::size_t at) const { return operands[at]; }
+  Footprint footprint(std::size_t at) const { return footprint_of(*operands[at].type); }
+};
+
+struct Prepared {
+  std::span<const TensorType> types;
+  std::span<const Footprint> footprints;
+  const void* const* data;
+
+  std::size_t size() const { return types.size(); }
+  Placed operator[](std::size_t at) const {
+    return {&types[at], data[at], footprints[at].lowest(data[at]), footprints[at].span};
+  }
+  const Footprint& footprint(std::size_t at) const { return footprints[at]; }
+};
+
+template <class Operands>
+void sweep(const Operands& inputs, const Operands& results,
+           const std::function<void(const Overlap&)>& found) {
+  std::size_t pairs = 0;
+  const auto meets = [&](std::size_t result, const Operands& others, std::size_t other) {
+    if (++pairs > most_pairs) {
+      fail(ErrorKind::value,
+           "out: too many operands are interleaved in memory to tell which overlap; "
+           "pass their common tensor as one");
+    }
+    return results[result].lowest == others[other].lowest ||
+           may_overlap(results.footprint(result), results[result].data, others.footprint(other),
+                       others[other].data);
+  };
+
+  for (std::size_t first = 0; first < results.size(); first += results_per_sort) {
+    SortedSpans spans;
+    const std::size_t end = std::min(first + results_per_sort, results.size());
+    for (std::size_t result = first; result < end; ++result) {
+      const Placed placed = results[result];
+      if (placed.span != 0) spans.add(result, placed.lowest, placed.span);
+    }
+    spans.sort();
+
+    for (std::size_t later = first + 1; later < results.size(); ++later) {
+      spans.visit_near(results[later], [&](std::size_t result) {
+        if (result < later && meets(result, results, later)) {
+          fail(ErrorKind::value, "out {} and out {} may overlap; each needs its own bytes", result,
+               later);
+        }
+      });
+    }
+    for (std::size_t input = 0; input < inputs.size(); ++input) {
+      spans.visit_near(inputs[input], [&](std::size_t result) {
+        if (!meets(result, inputs, input)) return;
+        found({result, input,
+               results[result].data == inputs[input].data &&
+                   *results[result].type == *inputs[input].type});
+      });
+    }
+  }
+}
+
 }  // namespace
+
+void refuse_self_overlap(std::size_t result, const TensorType& type) {
+  if (!may_overlap_itself(type)) return;
+  fail(ErrorKind::value, "out {} is {}, whose elements may overlap; each needs its own bytes",
+       result, to_string(type));
+}
+
+void find_overlaps(std::span<const Placed> inputs, std::span<const Placed> results,
+                   const std::function<void(const Overlap&)>& found) {
+  sweep(Unprepared{inputs}, Unprepared{results}, found);
+}
 
 Layouts::Layouts(std::vector<TensorType> inputs, std::vector<TensorType> results)
     : inputs_(std::move(inputs)), results_(std::move(results)) {
   for (const TensorType& type : inputs_) input_footprints_.push_back(footprint_of(type));
   for (const TensorType& type : results_) {
-    if (may_overlap_itself(type)) {
-      fail(ErrorKind::value, "out {} is {}, whose elements may overlap; each needs its own bytes",
-           result_footprints_.size(), to_string(type));
-    }
+    refuse_self_overlap(result_footprints_.size(), type);
     result_footprints_.push_back(footprint_of(type));
   }
 }
 
 void Layouts::find_overlaps(const void* const* inputs, void* const* results,
                             const std::function<void(const Overlap&)>& found) const {
-  std::size_t pairs = 0;
-  const auto meets = [&](std::size_t result, const Footprint& other, const void* data) {
-    if (++pairs > most_pairs) {
-      fail(ErrorKind::value,
-           "out: too many operands are interleaved in memory to tell which overlap; "
-           "pass their common tensor as one");
-    }
-    return may_overlap(result_footprints_[result], results[result], other, data);
-  };
-
-  for (std::size_t first = 0; first < results_.size(); first += results_per_sort) {
-    SortedSpans spans;
-    const std::size_t end = std::min(first + results_per_sort, results_.size());
-    for (std::size_t result = first; result < end; ++result) {
-      const Footprint& footprint = result_footprints_[result];
-      if (footprint.span != 0) spans.add(result, footprint.lowest(results[result]), footprint.span);
-    }
-    spans.sort();
-
-    for (std::size_t later = first + 1; later < results_.size(); ++later) {
-      spans.visit_near(result_footprints_[later], results[later], [&](std::size_t result) {
-        if (result < later && meets(result, result_footprints_[later], results[later])) {
-          fail(ErrorKind::value, "out {} and out {} may overlap; each needs its own bytes", result,
-               later);
-        }
-      });
-    }
-    for (std::size_t input = 0; input < inputs_.size(); ++input) {
-      spans.visit_near(input_footprints_[input], inputs[input], [&](std::size_t result) {
-        if (!meets(result, input_footprints_[input], inputs[input])) return;
-        found({result, input,
-               results[result] == inputs[input] && results_[result] == inputs_[input]});
-      });
-    }
-  }
+  sweep(Prepared{inputs_, input_footprints_, inputs},
+        Prepared{results_, result_footprints_, results}, found);
 }
 
 std::vector<Overlap> Layouts::overlaps(const void* const* inputs, void* const* results) const {

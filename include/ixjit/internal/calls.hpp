@@ -6,14 +6,21 @@
 // marks its symbols so.
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <ixjit/function.hpp>
+#include <ixjit/internal/size.hpp>
 #include <ixjit/runtime.hpp>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 namespace ixjit {
+
+class Tape;
+
 inline namespace internal {
 
 /// How a traced function nested what it returned.
@@ -27,6 +34,7 @@ struct Results {
   std::vector<Tensor> tensors;
   std::shared_ptr<const Nesting> nesting;
   std::shared_ptr<void> note = {};  ///< from `Effects`
+  Dims tape_inputs = {};            ///< in this call, of the tape that `note` was made under
 };
 
 /// What a tracer did, beside what it returns.
@@ -50,9 +58,50 @@ struct Effects {
 IXJIT_API void expect_writes();
 IXJIT_API void declare(Effects effects);
 
-/// Calls `function`, and tells how the results were nested.
+/// For a tracer: one of the `numbers` of its call. It is fixed until it has been seen to change.
+IXJIT_API Size passed_number(std::size_t index);
+
+/// For a tracer: the strides of one of its operands, in elements.
+IXJIT_API std::vector<Size> operand_strides(std::size_t input);
+
+/// For a tracer: what its Sizes are formulas on. Keep it with any Expr that outlives the trace.
+IXJIT_API std::shared_ptr<const Tape> current_tape();
+
+/// For a tracer whose numbers, from `first_number` on, are the `tape_inputs` of an earlier call:
+/// the Sizes of that call's tape now mean what they did in it.
+IXJIT_API void adopt_tape(std::shared_ptr<const Tape> earlier, std::size_t first_number = 0);
+
+/// What tells a binding's Function from others, in this process and the next.
+struct Identity {
+  std::string code;                       ///< the same for Functions that differ only in constants
+  std::string constants = {};             ///< and those
+  std::vector<std::string> numbers = {};  ///< what the log calls them
+};
+
+/// Before the first call. Without it, what the Function learns of its shapes is not stored.
+IXJIT_API void identify(const Function& function, Identity identity);
+
+/// Calls `function`, and tells how the results were nested. Each of `numbers` is an integer or a
+/// double's bits, and only the tracer knows which.
 IXJIT_API Results call_nested(const Function& function, List<Tensor> inputs, List<Tensor> out = {},
-                              const Context& context = {});
+                              const Context& context = {}, List<std::int64_t> numbers = {});
+
+/// An input in the host's memory, described in place.
+struct BareTensor {
+  const void* data;
+  DType dtype;
+  std::span<const std::int64_t> shape;
+  std::span<const std::int64_t> strides;  ///< in elements; none means row-major
+};
+
+/// Gives row-major memory for a result, or throws.
+using AllocateBare = std::function<void*(DType dtype, std::span<const std::int64_t> shape)>;
+
+/// The quick way in: runs a CPU plan that is there already, and gives just one tensor, with no
+/// note, write or probe. If there is none it does nothing, and says so.
+IXJIT_API bool call_bare(const Function& function, List<BareTensor> inputs,
+                         List<std::int64_t> numbers, const AllocateBare& allocate,
+                         const Context& context);
 
 /// Runs a call again on bare pointers, which it does not check.
 using Rerun = std::function<void(const void* const* inputs, void* const* results, const Context&)>;

@@ -29,7 +29,7 @@ TEST_CASE("the table of plans is bounded, and keeps what is in use") {
   int traces = 0;
   const Function nothing = Runtime().jit([&](const Expr& x) {
     ++traces;
-    return copy(x);
+    return reshape(x, x.shape());  // pins, so each shape has a plan
   });
   Ints x(1);
   for (std::int64_t width = 1; width <= 5000; ++width) {
@@ -46,7 +46,7 @@ TEST_CASE("the table of plans is bounded, and keeps what is in use") {
 TEST_CASE("large plans leave the table sooner, one at a time") {
   constexpr std::size_t mebibyte = 1 << 20;
   const Function look_up = Runtime().jit([](const Expr& x) {
-    return x[std::vector<std::int64_t>(mebibyte / sizeof(std::int64_t), 1)];
+    return x[std::vector<std::int64_t>(mebibyte / sizeof(std::int64_t), x.extent(0) - 1)];
   });
   Ints x(30);
   for (std::int64_t length = 2; length < 30; ++length) {
@@ -84,7 +84,7 @@ TEST_CASE("the host can end a planning, and the function then works") {
   CHECK(ints_of(flipped({view(x)})[0]) == Ints{2, 1, 0});
 }
 
-TEST_CASE("a setting in a tensor is read at each call, and traced once for each value") {
+TEST_CASE("a setting in a tensor is read at each call, and traced again once it has changed") {
   const Runtime runtime;
   Ints x = counting(5);
   Ints n(2);
@@ -284,5 +284,5 @@ TEST_CASE("threads call one function on new and warm signatures, while another f
   }
   for (std::thread& thread : threads) thread.join();
   CHECK(wrong == 0);
-  CHECK(runtime.stats().plans == 200);
+  CHECK(runtime.stats().plans < 30);
 }
