@@ -52,7 +52,7 @@ Shape row_major_strides(const Shape& shape) {
   Size stride = 1;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     strides[axis] = stride;
-    if (axis > 0 && shape[axis] > 0) stride *= shape[axis];
+    if (axis > 0 && (shape[axis].varies() || shape[axis] > 0)) stride *= shape[axis];
   }
   return strides;
 }

@@ -5,7 +5,6 @@
 #include <memory>
 #include <utility>
 
-#include "base/tensor_type.hpp"
 #include "templates/lowering/sketch.hpp"
 
 namespace ixjit {
@@ -61,7 +60,7 @@ class Decider {
     const auto is_deep = [](const Sources& under) { return under.depth > depth_in_long_program; };
     is_long_ = std::cmp_greater(std::ranges::count_if(sources_, is_deep), nodes_in_long_program);
     for (const Expr& result : traced.results) {
-      if (!is_empty(result.shape())) post(whole(*result.node(), finale));
+      if (!is_always_empty(shape_of(result))) post(whole(*result.node(), finale));
     }
   }
 
@@ -102,22 +101,26 @@ class Decider {
       sources.bytes_at_risk += offer.bytes_at_risk;
     }
     if (fates_.is_in_place(fate)) changes_.push_back(fate.first_write());
-    fate.varying = varying_shape(node);
+    fate.distinct = distinct_shape(node);
   }
 
   /// Of what is computed, only indices are worth the look.
-  Dims varying_shape(const Node& node) {
-    Dims shape = node.shape.pinned();
-    if (is_empty(shape)) return shape;
+  Shape distinct_shape(const Node& node) {
+    Shape shape = node.shape;
+    if (is_always_empty(shape)) return shape;
     if (const auto* checked = std::get_if<Checked>(&node.rule)) {
-      shape = fates_[operand_of(node, 0)].varying;
-      if (checked->extents.size() > 1) shape[shape.size() - 1] = node.shape.back();
+      shape = fates_[operand_of(node, 0)].distinct;
+      if (checked->extents.size() > 1) shape.back() = node.shape.back();
+      // One element stands for its repeats only if there are any.
+      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        if (shape[axis].is(1) && node.shape[axis] <= 0) return node.shape;
+      }
     } else if (const Storage* storage = context_.memory.find(node)) {
       for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        if (storage->strides[axis] == 0) shape[axis] = 1;
+        if (storage->strides[axis].is(0)) shape[axis] = 1;
       }
     } else if (is<Mapped>(node) && is_integer(node.dtype) && shape.size() > 1) {
-      shape = Sketch(context_).varying_shape(node);
+      shape = Sketch(context_).distinct_shape(node);
     }
     return shape;
   }
@@ -157,7 +160,7 @@ class Decider {
 
   void decide(Fate& fate) {
     const Node& node = *fate.node;
-    if (is<Checked>(node) && !is_empty(node.shape)) set_deadline(fate);
+    if (is<Checked>(node) && !is_always_empty(node.shape)) set_deadline(fate);
     const std::vector<Readings> all = collect(fate);
     fate.freed = fate.last_read;
     const bool has_heir = fate.heir != nullptr && fates_[*fate.heir].is_stored;
@@ -266,7 +269,7 @@ class Decider {
     const Node& node = *fate.node;
     fate.moment = fate.first_write();
     if (!fate.inherits) post(whole(operand_of(node, 0), fate.moment));
-    if (is_empty(std::get<Scattered>(node.rule).extents)) return;
+    if (is_always_empty(std::get<Scattered>(node.rule).extents)) return;
     const std::shared_ptr<Consumer> reader = reader_at({fate.turn, Moment::Phase::update});
     if (!reader->scatter(node)) reader->until.phase = Moment::Phase::after;
     post(reader);

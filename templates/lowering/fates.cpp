@@ -4,6 +4,18 @@
 #include <utility>
 
 namespace ixjit {
+namespace {
+
+bool is_surely_dense(const SizedType& type) {
+  if (type.strides.empty()) return true;
+  const Shape dense = row_major_strides(type.shape);
+  for (std::size_t axis = 0; axis < dense.size(); ++axis) {
+    if (!type.shape[axis].is(1) && !surely_equal(type.strides[axis], dense[axis])) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 Fates::Fates(const Traced& traced, std::span<const Node* const> nodes, const Memory& memory)
     : memory_(memory) {
@@ -45,8 +57,8 @@ void Fates::find_homes(const Traced& traced) {
   for (std::size_t result = 0; result < traced.results.size(); ++result) {
     const Node& node = *traced.results[result].node();
     std::optional<std::size_t>& home = (*this)[node].home;
-    const bool is_dense = traced.result_types[result] == SizedType{node.dtype, node.shape};
-    const bool fits = is_dense || is<Mapped>(node) || is<Scattered>(node);
+    const bool fits =
+        is<Mapped>(node) || is<Scattered>(node) || is_surely_dense(traced.result_types[result]);
     if (memory_.is_overlapped(result) ? is<Scattered>(node) : fits && !home) home = result;
   }
 }
@@ -54,7 +66,7 @@ void Fates::find_homes(const Traced& traced) {
 void Fates::find_heir(Fate& scatter) {
   Fate& base = (*this)[operand_of(*scatter.node, 0)];
   if (const Storage* input = memory_.find(*base.node)) {
-    scatter.inherits = scatter.home && input->pointer == memory_.result(*scatter.home).pointer;
+    scatter.inherits = scatter.home && input->pointer.same_tensor(memory_.result(*scatter.home).pointer);
     return;
   }
   // An index that came from a link in place could be checked only after the input had changed.

@@ -27,7 +27,7 @@ struct Fate {
 
   // The rest is set by `decide`.
 
-  Dims varying = {};  ///< its shape, with 1 on each axis along which all elements are the same
+  Shape distinct = {};  ///< its shape, with 1 on each axis along which all elements are the same
   bool is_stored = false;
   std::string_view why = {};
   Moment moment = never;  ///< of its step. For a check, of the first step that must not go without

@@ -1,7 +1,8 @@
 #include "templates/lowering/fuser.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
-#include "base/tensor_type.hpp"
 #include "codegen/ir/loops.hpp"
 #include "codegen/terms/encoder.hpp"
 
@@ -13,7 +14,12 @@ OperandReader Fuser::reader_for(const Node& node) {
 }
 
 Term Fuser::element(const Node& node, const Coordinates& at) {
-  ensure(at.size() == node.shape.size() && !is_empty(node.shape), "a read outside an operand");
+  ensure(at.size() == node.shape.size(), "a read outside an operand");
+  // A guard that came after the rule was made says that this is never used.
+  if (is_always_empty(node.shape)) {
+    ensure(std::ranges::any_of(node.shape, &Size::varies), "a read of an empty operand");
+    return graph_.constant(node.dtype, {});
+  }
   if (const Storage* storage = memory_.find(node)) {
     return graph_.load(node.dtype, storage->pointer, offset_of(graph_, storage->strides, at));
   }
@@ -46,7 +52,7 @@ Assignment Fuser::assign(const Node& node, const Storage& destination) {
 
 std::vector<Assignment> Fuser::evaluate(const Node& check) {
   const std::int64_t columns = std::ssize(std::get<Checked>(check.rule).extents);
-  Coordinates at = loops_over(graph_, fates_[check].varying);
+  Coordinates at = loops_over(graph_, fates_[check].distinct);
   std::vector<Assignment> evaluations;
   for (std::int64_t column = 0; column < columns; ++column) {
     if (columns > 1) at.back() = graph_.literal(column);

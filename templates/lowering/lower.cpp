@@ -21,6 +21,7 @@ Program lower_here(const Traced& traced) {
   decide(traced, memory, fates, program);
   const CheckList checks(nodes, fates, program);
   sequence(traced, fates, checks, memory, program);
+  memory.place_shelves();
   return program;
 }
 

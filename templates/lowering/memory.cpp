@@ -2,7 +2,8 @@
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
-#include "base/tensor_type.hpp"
+#include "base/overloaded.hpp"
+#include "codegen/ir/analysis.hpp"
 
 namespace ixjit {
 namespace {
@@ -13,10 +14,46 @@ constexpr std::int64_t block_alignment = 256;
 /// No machine has this much, and back ends can add their scratch to it without overflow.
 constexpr std::int64_t most_workspace = std::int64_t{1} << 60;
 
-Storage storage_of(Pointer pointer, const TensorType& type) {
-  Dims strides = strides_of(type);
-  for (std::int64_t& stride : strides) stride = wrapping_multiply(stride, size_of(type.dtype));
+Storage storage_of(Pointer pointer, const SizedType& type) {
+  Shape strides = strides_of(type);
+  for (Size& stride : strides) stride = wrapping_multiply(stride, size_of(type.dtype));
   return {pointer, strides};
+}
+
+/// Whether an index repeats along an axis decides how a scatter groups its floats, so it is guarded.
+SizedType with_known_repeats(SizedType type) {
+  if (!is_integer(type.dtype)) return type;
+  for (Size& stride : type.strides) {
+    if (stride == 0) stride = 0;
+  }
+  return type;
+}
+
+template <class Visit>
+void for_each_pointer(Transfer& transfer, const Visit& visit) {
+  const auto visit_step = [&](Code& code, Address& written) {
+    for (Instruction& load : code) {
+      if (load.op == Op::load) visit(load.address.pointer);
+    }
+    visit(written.pointer);
+  };
+  std::visit(Overloaded{
+                 [&](Move& move) {
+                   for (Nest& nest : move.nests) {
+                     for_each_statement(
+                         nest, [&](Statement& one) { visit_step(one.code, one.destination); });
+                   }
+                 },
+                 [&](Scatter& scatter) { visit_step(scatter.code, scatter.destination); },
+                 [&](Count& count) { visit_step(count.code, count.table); },
+                 [&](Compact& compact) {
+                   visit_step(compact.code, compact.table);
+                   for (Compact::Output& output : compact.outputs) {
+                     visit(output.destination.pointer);
+                   }
+                 },
+             },
+             transfer);
 }
 
 }  // namespace
@@ -40,14 +77,13 @@ Memory::Memory(const Traced& traced, std::span<const Node* const> nodes, Program
       const Pointer pointer = same == same_result.end()
                                   ? Pointer{Space::input, static_cast<std::uint32_t>(input->index)}
                                   : result(same->second).pointer;
-      record(*node, storage_of(pointer, traced.inputs[input->index].pinned()));
+      record(*node, storage_of(pointer, with_known_repeats(traced.inputs[input->index])));
     } else if (const auto* literal = std::get_if<Literal>(&node->rule)) {
       std::vector<std::byte>& constants = program.constants;
       const std::int64_t offset = round_up(std::ssize(constants), block_alignment);
       constants.resize(static_cast<std::size_t>(offset));
       constants.insert(constants.end(), literal->bytes.begin(), literal->bytes.end());
-      record(*node, storage_of({Space::constant, tensors_++, offset},
-                               {node->dtype, node->shape.pinned()}));
+      record(*node, storage_of({Space::constant, tensors_++, offset}, {node->dtype, node->shape}));
     }
   }
 }
@@ -59,17 +95,41 @@ const Storage* Memory::find(const Node& node) const {
 
 Storage Memory::result(std::size_t index) const {
   return storage_of({Space::result, static_cast<std::uint32_t>(index)},
-                    traced_.result_types[index].pinned());
+                    traced_.result_types[index]);
 }
 
-Storage Memory::borrow(const Node& node, const Dims& shape, Moment now, Moment until) {
-  const std::int64_t bytes = element_count(shape) * size_of(node.dtype);
+Storage Memory::borrow(const Node& node, const Shape& shape, Moment now, Moment until) {
+  const Size bytes = element_count(shape) * size_of(node.dtype);
   if (bytes > most_workspace - workspace_.bytes()) {
     fail(ErrorKind::memory, "{} needs more workspace than can be addressed", describe(node));
   }
-  const std::int64_t offset = workspace_.take(round_up(bytes, block_alignment), now, until);
-  program_.workspace_bytes = workspace_.bytes();
-  return storage_of({Space::workspace, tensors_++, offset}, {node.dtype, shape});
+  Pointer start{Space::workspace, tensors_++};
+  if (bytes.varies()) {
+    shelves_by_tensor_[start.index] = shelves_.take(ceil_div(bytes, block_alignment), now, until);
+  } else {
+    start.offset = workspace_.take(round_up(bytes, block_alignment), now, until);
+    program_.workspace_bytes = workspace_.bytes();
+  }
+  return storage_of(start, {node.dtype, shape});
+}
+
+void Memory::place_shelves() {
+  if (shelves_.count() == 0) return;
+  std::vector<Size> offsets;
+  for (std::size_t shelf = 0; shelf < shelves_.count(); ++shelf) {
+    offsets.push_back(program_.workspace_bytes);
+    program_.workspace_bytes += shelves_.size_of(shelf) * block_alignment;
+    if (program_.workspace_bytes > most_workspace) {
+      fail(ErrorKind::memory, "the function needs more workspace than can be addressed");
+    }
+  }
+  for (Step& step : program_.steps) {
+    for_each_pointer(step.transfer, [&](Pointer& pointer) {
+      const auto shelf = shelves_by_tensor_.find(pointer.index);
+      if (pointer.space != Space::workspace || shelf == shelves_by_tensor_.end()) return;
+      pointer.offset += offsets[shelf->second];
+    });
+  }
 }
 
 std::vector<std::size_t> Memory::writers_of(const Pointer& pointer) const {

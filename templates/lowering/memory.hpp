@@ -7,6 +7,7 @@
 
 #include "templates/lowering/lower.hpp"
 #include "templates/lowering/nodes.hpp"
+#include "templates/lowering/shelves.hpp"
 #include "templates/lowering/workspace.hpp"
 
 namespace ixjit {
@@ -14,7 +15,7 @@ namespace ixjit {
 /// Where the elements of a node are.
 struct Storage {
   Pointer pointer;
-  Dims strides;  ///< in bytes
+  Shape strides;  ///< in bytes
 };
 
 /// Which nodes are in memory so far, and which operands share bytes.
@@ -28,7 +29,9 @@ class Memory {
 
   Storage result(std::size_t index) const;
   /// Dense workspace for `node`, or for a box of that `shape` in it, from `now` to `until`.
-  Storage borrow(const Node& node, const Dims& shape, Moment now, Moment until);
+  Storage borrow(const Node& node, const Shape& shape, Moment now, Moment until);
+  /// Once all steps are made: gives the values of varying size their places, after the others.
+  void place_shelves();
 
   /// Whether writing that result may change an input.
   bool is_overlapped(std::size_t result) const { return overlapped_[result]; }
@@ -43,6 +46,8 @@ class Memory {
   std::vector<bool> overlapped_;
   std::unordered_multimap<std::size_t, std::size_t> results_by_input_;
   Workspace workspace_;
+  Shelves shelves_;  ///< sized in units of their alignment, which formulas then show
+  std::unordered_map<std::uint32_t, std::size_t> shelves_by_tensor_;
   std::uint32_t tensors_ = 0;
 };
 

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <unordered_set>
 
-#include "base/tensor_type.hpp"
+#include "templates/lowering/nominal.hpp"
 
 namespace ixjit {
 
@@ -22,29 +22,40 @@ std::vector<const Node*> nodes_under(std::vector<const Node*> roots) {
   return nodes;
 }
 
+bool is_always_empty(const Shape& shape) {
+  return std::ranges::any_of(shape, [](Size extent) { return surely_at_most(extent, 0); });
+}
+
 double bytes_in(const Node& node) {
-  return static_cast<double>(element_count(node.shape) * size_of(node.dtype));
+  return nominal_count(node.shape) * static_cast<double>(size_of(node.dtype));
 }
 
 std::string describe(const Node& node) {
-  return fmt::format("{} {}", node.operation, to_string(TensorType{node.dtype, node.hints}));
+  std::string extents;
+  for (const Size extent : node.shape) extents += (extents.empty() ? "" : ",") + extent.formula();
+  return fmt::format("{} {}[{}]", node.operation, name_of(node.dtype), extents);
 }
 
-Dims broadcast_strides(const Dims& shape, std::int64_t size) {
-  Dims strides = row_major_strides(shape);
+Shape broadcast_strides(const Shape& shape, std::int64_t size) {
+  Shape strides = row_major_strides(shape);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    strides[axis] *= shape[axis] == 1 ? 0 : size;
+    strides[axis] *= shape[axis].is(1) ? 0 : size;
   }
   return strides;
 }
 
 Coordinates loops_over(Graph& graph, const Shape& shape) {
   Coordinates loops;
-  for (const std::int64_t extent : shape) loops.push_back(graph.loop(extent));
+  for (const Size extent : shape) loops.push_back(graph.loop(extent));
   return loops;
 }
 
-Term offset_of(Graph& graph, const Dims& strides, const Coordinates& at) {
+Size steps_of(Term loop) {
+  const TermData& data = (*loop.graph)[loop];
+  return data.op == Op::loop ? data.bound : Size(1);
+}
+
+Term offset_of(Graph& graph, const Shape& strides, const Coordinates& at) {
   std::vector<Addend> addends;
   for (std::size_t axis = 0; axis < at.size(); ++axis) addends.push_back({strides[axis], at[axis]});
   return graph.sum(0, addends);

@@ -26,17 +26,24 @@ bool is(const Node& node) {
 /// expression may be any number of operations deep.
 std::vector<const Node*> nodes_under(std::vector<const Node*> roots);
 
-/// As a double, so that sums of them cannot overflow.
+/// Whether it has no element in any call that passes the guards. Others may have none in some.
+bool is_always_empty(const Shape& shape);
+
+/// Nominal, for prices.
 double bytes_in(const Node& node);
 
 /// Such as `concat f32[8,64]`.
 std::string describe(const Node& node);
 
 /// Row-major, in units of `size`, but 0 on each axis of extent 1, where any coordinate will do.
-Dims broadcast_strides(const Dims& shape, std::int64_t size = 1);
+Shape broadcast_strides(const Shape& shape, std::int64_t size = 1);
 
 Coordinates loops_over(Graph& graph, const Shape& shape);
-Term offset_of(Graph& graph, const Dims& strides, const Coordinates& at);
+
+/// Of a term from `Graph::loop`.
+Size steps_of(Term loop);
+
+Term offset_of(Graph& graph, const Shape& strides, const Coordinates& at);
 
 /// Tells one element of one node from all others that a Graph speaks of.
 using ElementKey = std::pair<const Node*, std::vector<std::uint32_t>>;

@@ -45,6 +45,9 @@ constexpr double instructions_in_lookup = 8;
 constexpr double longest_statement = 160;
 constexpr double most_boxes = 96;
 
+/// Each doubles the plans that a wandering concat needs. Stored, it needs one.
+constexpr int most_guarded_pieces = 2;
+
 /// A wide concat is split whatever the budget, and each of its pieces may be cut a few times more.
 constexpr double boxes_per_part = 4;
 
@@ -52,9 +55,7 @@ constexpr double boxes_per_part = 4;
 double places(const LoopBox& box, LoopSet loops) {
   double count = 1;
   for (std::size_t depth = 0; depth < box.loops.size(); ++depth) {
-    const Term loop = box.loops[depth];
-    if ((loops & loop_bit(depth)) == 0) continue;
-    count *= static_cast<double>((*loop.graph)[loop].range.high + 1);
+    if ((loops & loop_bit(depth)) != 0) count *= box.steps[depth];
   }
   return count;
 }
@@ -94,7 +95,9 @@ Price price_of_load(const TermData& load, const Use& use, const LoopBox& box,
 double effort_of(const TermData& data, std::span<const Motion> motions) {
   const Graph& graph = *data.operands[0].graph;
   if (is_division(data.op)) {
-    return std::has_single_bit(static_cast<std::uint64_t>(data.bound)) ? 1 : division_by_constant;
+    const bool is_shift =
+        !data.bound.varies() && std::has_single_bit(static_cast<std::uint64_t>(data.bound.hint()));
+    return is_shift ? 1 : division_by_constant;
   }
   if (data.op == Op::floor_divide || data.op == Op::modulo) {
     const bool is_baked = is_integer(data.dtype) && motions[data.operands[1].id].loops == 0;
@@ -113,6 +116,7 @@ void Price::add(const Price& other, int times) {
   one_by_one += times * other.one_by_one;
   obstacles += times * other.obstacles;
   operations += times * other.operations;
+  guarded_pieces += times * other.guarded_pieces;
   length += times * other.length;
 }
 
@@ -122,6 +126,7 @@ double Price::total() const {
 
 bool Price::is_unwieldy_beside(const Price& before) const {
   return (length > longest_statement && length > before.length + 1e-6) ||
+         (guarded_pieces > std::max(most_guarded_pieces, before.guarded_pieces)) ||
          (boxes > std::max(most_boxes, boxes_per_part * most_parts) && boxes > before.boxes);
 }
 
@@ -137,6 +142,7 @@ Price price_of_term(Term term, const Use& use, const LoopBox& box,
 
   const double work = effort_of(data, motions) * evaluations(box, motion.loops) * use.share;
   Price price{.operations = 1, .length = use.share};
+  if (data.op == Op::clamp && !surely_less(0, data.bound)) price.guarded_pieces = 1;
   if ((motion.loops & box.inner) == 0) {
     price.always = work * scalar_operation;
     return price;

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 #include <unordered_set>
 
-#include "base/tensor_type.hpp"
 #include "codegen/terms/walks.hpp"
+#include "templates/lowering/coverage.hpp"
 #include "templates/lowering/decide.hpp"
 #include "templates/lowering/fuser.hpp"
 
@@ -82,7 +82,7 @@ class Sequencer {
   enum class Checks : std::uint8_t { ride, precede };
 
   Storage borrow(const Fate& fate, Moment until) {
-    return memory_.borrow(*fate.node, fate.node->shape.pinned(), now_, until);
+    return memory_.borrow(*fate.node, fate.node->shape, now_, until);
   }
 
   Storage place(const Fate& fate) {
@@ -111,7 +111,7 @@ class Sequencer {
     for (; next_ < agenda_.size() && agenda_[next_].moment < needed; ++next_) {
       const Fate& fate = *agenda_[next_].fate;
       const Node& other = *fate.node;
-      if (!is<Compacted>(other) || other.shape != node.shape ||
+      if (!is<Compacted>(other) || !surely_equal(other.shape[0], node.shape[0]) ||
           &operand_of(other, 0) != &operand_of(node, 0) ||
           &operand_of(other, 1) != &operand_of(node, 1)) {
         break;
@@ -142,7 +142,7 @@ class Sequencer {
                       : storing(node, fate.why));
     }
     now_ = {fate.turn, Moment::Phase::update};
-    if (!is_empty(std::get<Scattered>(node.rule).extents)) {
+    if (!is_always_empty(std::get<Scattered>(node.rule).extents)) {
       StepFuser fuser(*this);
       const Updates updates = fuser.updates(node);
       if (updates.is_move()) {
@@ -162,7 +162,7 @@ class Sequencer {
     std::vector<bool> is_left(traced_.results.size());
     for (std::size_t result = 0; result < is_left.size(); ++result) {
       const Fate& fate = fates_[*traced_.results[result].node()];
-      is_left[result] = !is_empty(fate.node->shape) && !(fate.is_stored && fate.home == result);
+      is_left[result] = !is_always_empty(fate.node->shape) && !(fate.is_stored && fate.home == result);
     }
     const auto is_written = [&](std::size_t result) -> bool { return is_left[result]; };
 
@@ -194,8 +194,8 @@ class Sequencer {
     };
     if (std::ranges::none_of(terms_under({&assignment.value, 1}), is_hazard)) return assignment;
 
-    Dims shape;
-    for (const Term loop : assignment.loops) shape.push_back(graph[loop].range.high + 1);
+    Shape shape;
+    for (const Term loop : assignment.loops) shape.push_back(steps_of(loop));
     const Storage stage = memory_.borrow(node, shape, now_, now_);
     const Assignment first{assignment.loops, assignment.value,
                            offset_of(graph, stage.strides, assignment.loops), stage.pointer};
@@ -218,7 +218,7 @@ class Sequencer {
   }
 
   void verify(const Node& check) {
-    if (!verified_.insert(&check).second) return;
+    if (!verified_.insert(&check).second || is_always_empty(check.shape)) return;
     StepFuser fuser(*this);
     const std::vector<Assignment> evaluations = fuser.evaluate(check);
     const auto& operation = std::get<Checked>(check.rule).operation;
@@ -234,9 +234,9 @@ class Sequencer {
   /// Once it has run, all of `due` have passed.
   void append(Step step, std::span<const Node* const> due) {
     if (!due.empty()) {
-      const Coverage coverage(step.transfer, program_.checks);
+      const Coverage coverage(step.transfer, checks_);
       for (const Node* check : due) {
-        if (!checks_.is_covered(*check, coverage)) verify(*check);
+        if (!coverage.includes(*check)) verify(*check);
       }
       verified_.insert(due.begin(), due.end());
     }

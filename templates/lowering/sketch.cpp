@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/tensor_type.hpp"
+#include "templates/lowering/nominal.hpp"
 #include "templates/lowering/updates.hpp"
 
 namespace ixjit {
@@ -11,7 +11,8 @@ namespace ixjit {
 const Coordinates& Sketch::open(const Shape& extents) {
   box_.loops = loops_over(graph_, extents);
   for (std::size_t depth = 0; depth < extents.size(); ++depth) {
-    if (extents[depth] > 1) box_.inner = loop_bit(depth);
+    box_.steps.push_back(std::max(nominal(extents[depth]), 1.0));
+    if (box_.steps.back() > 1) box_.inner = loop_bit(depth);
   }
   totals_.cuts.resize(extents.size());
   return box_.loops;
@@ -41,23 +42,23 @@ bool Sketch::scatter(const Node& node) {
   });
   const Updates updates(node, open(std::get<Scattered>(node.rule).extents), operands);
   box_.has_periods = updates.is_move();
-  box_.splittable = updates.free_loops();
+  box_.splittable = updates.cuttable_loops();
   adopt(std::array{updates.value, updates.guard}, {}, 0);
   adopt(updates.at, {.hops = 1}, new_readings_.size());
   if (box_.has_periods) return true;
 
   price_of_cut_ = price_of_scatter_piece(box_);
   const auto is_looked_up = [&](Term at) { return (motions_[at.id].uneven & box_.inner) != 0; };
-  if ((box_.splittable & box_.inner) == 0 || std::ranges::any_of(updates.at, is_looked_up)) {
+  if ((updates.free_loops() & box_.inner) == 0 || std::ranges::any_of(updates.at, is_looked_up)) {
     ++totals_.price.obstacles;
   }
   return false;
 }
 
-Dims Sketch::varying_shape(const Node& node) {
+Shape Sketch::distinct_shape(const Node& node) {
   const Term value = rule_of(node, open(node.shape), 0);
   catch_up();
-  Dims shape = node.shape.pinned();
+  Shape shape = node.shape;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if ((motions_[value.id].loops & loop_bit(axis)) == 0) shape[axis] = 1;
   }
@@ -68,9 +69,9 @@ Term Sketch::read(const Node& node, const Coordinates& at, int depth) {
   Term& load = loads_[key_of(node, at)];
   if (load) return load;
   const Storage* storage = context_.memory.find(node);
-  const Dims strides = storage != nullptr
+  const Shape strides = storage != nullptr
                            ? storage->strides
-                           : broadcast_strides(context_.fates[node].varying, size_of(node.dtype));
+                           : broadcast_strides(context_.fates[node].distinct, size_of(node.dtype));
   const Pointer apart{Space::workspace, static_cast<std::uint32_t>(graph_.size())};
   load = graph_.load(node.dtype, apart, offset_of(graph_, strides, at));
   new_readings_.push_back({&node, at, load, depth});
@@ -83,7 +84,8 @@ Term Sketch::rule_of(const Node& node, const Coordinates& at, int depth) {
   });
   if (const auto* mapped = std::get_if<Mapped>(&node.rule)) return mapped->element(operands, at);
   const Shape& extents = std::get<Checked>(node.rule).extents;
-  return graph_.check(operands.read(0, at), std::ranges::max(extents), graph_.literal(0));
+  const Size longest = std::ranges::max(extents, {}, [](Size extent) { return nominal(extent); });
+  return graph_.check(operands.read(0, at), longest, graph_.literal(0));
 }
 
 void Sketch::fuse(const Reading& reading) {

@@ -41,7 +41,7 @@ class Sketch {
   /// The updates of a Scattered node. True if they are a Move.
   bool scatter(const Node& node);
   /// No statement: the shape of a Mapped node, with 1 where its rule ignores an axis.
-  Dims varying_shape(const Node& node);
+  Shape distinct_shape(const Node& node);
 
   void fuse(const Reading& reading);
   Price price() const;

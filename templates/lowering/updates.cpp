@@ -16,11 +16,16 @@ namespace {
 std::optional<std::size_t> loop_along(const Coordinates& loops, Term coordinate) {
   const std::vector<Addend> addends = coordinate.graph->linear(coordinate).addends;
   const auto loop = addends.size() == 1 ? std::ranges::find(loops, addends[0].term) : loops.end();
-  if (loop == loops.end()) return std::nullopt;
+  if (loop == loops.end() || addends[0].factor == 0) return std::nullopt;
   return static_cast<std::size_t>(loop - loops.begin());
 }
 
-std::int64_t steps_of(Term loop) { return (*loop.graph)[loop].range.high + 1; }
+bool are_all_free(const Coordinates& loops, LoopSet free) {
+  for (std::size_t depth = 0; depth < loops.size(); ++depth) {
+    if (!steps_of(loops[depth]).is(1) && (free & loop_bit(depth)) == 0) return false;
+  }
+  return true;
+}
 
 /// Merges a Scatter's loops. The destination's strides ride along as one more sum, and a second
 /// one, which only ordered loops move along, keeps those from merging with free ones.
@@ -32,7 +37,7 @@ void merge_scatter_loops(Scatter& scatter) {
     extents.push_back(loop.extent);
     destination.strides.push_back(loop.stride);
   }
-  std::int64_t step = 1;
+  Size step = 1;
   for (std::size_t depth = extents.size(); depth-- > 0; step *= extents[depth]) {
     if (scatter.loops[depth].ordered) order.strides[depth] = step;
   }
@@ -43,7 +48,7 @@ void merge_scatter_loops(Scatter& scatter) {
   scatter.loops.clear();
   for (std::size_t depth = 0; depth < extents.size(); ++depth) {
     scatter.loops.push_back(
-        {extents[depth], code[code.size() - 2].strides[depth], code.back().strides[depth] != 0});
+        {extents[depth], code[code.size() - 2].strides[depth], !code.back().strides[depth].is(0)});
   }
   code.resize(code.size() - 2);
 }
@@ -54,13 +59,13 @@ Scatter encode_scatter(const Updates& updates, const Storage& destination, bool 
   Scatter scatter{.destination = {destination.pointer},
                   .reduction = {rule.reduce, rule.include_self, rule.unique, deterministic}};
   for (const Term loop : updates.loops) {
-    scatter.loops.push_back({steps_of(loop), 0, steps_of(loop) > 1});
+    scatter.loops.push_back({steps_of(loop), 0, !steps_of(loop).is(1)});
   }
 
   Encoder encoder(scatter.code, updates.loops);
   for (std::size_t axis = 0; axis < updates.at.size(); ++axis) {
     const Term at = updates.at[axis];
-    const std::int64_t stride = destination.strides[axis];
+    const Size stride = destination.strides[axis];
     const std::optional<std::size_t> depth = loop_along(updates.loops, at);
     if (!depth && !graph.known(at)) {
       scatter.coordinates.push_back({encoder.value(at), updates.node->shape[axis], stride});
@@ -90,7 +95,7 @@ Updates narrowed(Updates updates, std::size_t depth, std::int64_t begin, std::in
 
 void add_pieces(const Updates& updates, std::size_t budget, std::vector<Updates>& pieces) {
   const std::vector<Term> terms = terms_under({&updates.value, 1});
-  const LoopSet free = updates.free_loops();
+  const LoopSet free = updates.cuttable_loops();
   for (std::size_t depth = 0; depth < updates.loops.size(); ++depth) {
     if ((free & loop_bit(depth)) == 0) continue;
     std::vector<std::int64_t> ends = comparison_cuts(terms, updates.loops[depth]);
@@ -110,7 +115,15 @@ void add_pieces(const Updates& updates, std::size_t budget, std::vector<Updates>
 Updates::Updates(const Node& scattered, Coordinates over, Reader& operands)
     : Scattered::Update(std::get<Scattered>(scattered.rule).update(operands, over)),
       node(&scattered),
-      loops(std::move(over)) {}
+      loops(std::move(over)) {
+  if (!is_rounded()) return;
+  // An index on an axis of one element folds away if that is fixed, so it must if it varies.
+  for (std::size_t axis = 0; axis < at.size(); ++axis) {
+    Graph& graph = *at[axis].graph;
+    if (loop_along(loops, at[axis]) || graph.known(at[axis])) continue;
+    if (scattered.shape[axis] <= 1) at[axis] = graph.literal(0);
+  }
+}
 
 LoopSet Updates::free_loops() const {
   LoopSet free = 0;
@@ -120,12 +133,17 @@ LoopSet Updates::free_loops() const {
   return free;
 }
 
+bool Updates::is_rounded() const {
+  const auto& rule = std::get<Scattered>(node->rule);
+  const bool is_exact = is_integer(node->dtype) || node->dtype == DType::boolean;
+  const bool accumulates =
+      rule.reduce == Reduce::add || rule.reduce == Reduce::mul || rule.reduce == Reduce::mean;
+  return !is_exact && accumulates && !rule.unique && !are_all_free(loops, free_loops());
+}
+
 bool Updates::is_move() const {
   const auto& rule = std::get<Scattered>(node->rule);
-  const LoopSet free = free_loops();
-  for (std::size_t depth = 0; depth < loops.size(); ++depth) {
-    if (steps_of(loops[depth]) > 1 && (free & loop_bit(depth)) == 0) return false;
-  }
+  if (!are_all_free(loops, free_loops())) return false;
   const auto is_affine = [&](Term coordinate) {
     return loop_along(loops, coordinate) || value.graph->known(coordinate);
   };

@@ -20,11 +20,16 @@ struct Updates : Scattered::Update {
   /// Those along which no two updates meet.
   LoopSet free_loops() const;
 
+  /// Whether the result's bits depend on how a schedule groups the updates. It must then see the
+  /// same loops and indices, whatever is fused and whichever extents vary.
+  bool is_rounded() const;
+  LoopSet cuttable_loops() const { return is_rounded() ? 0 : free_loops(); }
+
   /// Whether the updates can neither meet nor be masked.
   bool is_move() const;
   Assignment as_move(const Storage& destination) const;
 
-  /// Free loops are cut where the value's selects change, so a concat gives one a piece.
+  /// Loops are cut where the value's selects change, so a concat gives one a piece.
   std::vector<Scatter> as_scatters(const Storage& destination, bool deterministic) const;
 
   const Node* node;
