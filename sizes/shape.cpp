@@ -61,6 +61,13 @@ Shape strides_of(const SizedType& type) {
   return type.strides.empty() ? row_major_strides(type.shape) : type.strides;
 }
 
+bool varies(const Shape& shape) { return std::ranges::any_of(shape, &Size::varies); }
+
+bool surely_equal(const Shape& a, const Shape& b) {
+  return std::ranges::equal(a, b,
+                            [](Size ours, Size theirs) { return surely_equal(ours, theirs); });
+}
+
 bool operator==(const SizedType& a, const SizedType& b) {
   if (a.dtype != b.dtype || a.shape != b.shape) return false;
   if ((a.strides.empty() && b.strides.empty()) || is_empty(a.shape)) return true;

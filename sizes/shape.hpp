@@ -29,6 +29,10 @@ class Shape : public absl::InlinedVector<Size, 4> {
   Dims hint() const;
 };
 
+/// As for a Size, so with no guard.
+bool varies(const Shape& shape);
+bool surely_equal(const Shape& a, const Shape& b);
+
 struct SizedType {
   SizedType() = default;
   SizedType(DType type, Shape extents, Shape steps = {})

@@ -105,6 +105,7 @@ class Tape {
   void guard(const Polynomial& formula, Interval interval);
   void guard_overflow(const Polynomial& formula);
   void eliminate(const Polynomial& zero);
+  void inherit_facts(const Adopted& adopted);
   Size translated(Adopted& adopted, const Polynomial& formula);
   Size translated(Adopted& adopted, Atom atom);
 

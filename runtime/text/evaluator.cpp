@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ixjit/internal/expressions.hpp>
 #include <ixjit/operations.hpp>
 #include <memory>
 
@@ -6,6 +7,7 @@
 #include "base/out_of_memory.hpp"
 #include "runtime/text/program.hpp"
 #include "runtime/text/python_list.hpp"
+#include "runtime/text/varying_number.hpp"
 
 namespace ixjit::text {
 namespace {
@@ -35,14 +37,14 @@ class Evaluator {
   }
 
   void operator()(const ApplyOperator& step) {
-    const std::optional<PythonNumber> a = stack_[stack_.size() - step.count].number;
-    const std::optional<PythonNumber> b = stack_.back().number;
-    std::vector<Argument> operands = pop(step.count);
-    if (a && b) {
-      (*this)(PushNumber{step.count == 1 ? calculate(step.symbol, *a)
-                                         : calculate(step.symbol, *a, *b)});
+    const auto is_number = [](const Value& x) {
+      return x.argument.kind() == Argument::Kind::number;
+    };
+    if (std::ranges::all_of(std::span(stack_).last(step.count), is_number)) {
+      apply_to_numbers(step);
       return;
     }
+    std::vector<Argument> operands = pop(step.count);
     const auto any = [&](auto is_so) { return std::ranges::any_of(operands, is_so); };
     if (any([&](const Argument& x) {
           return x.kind() == Argument::Kind::tensor && !is_unknown(x);
@@ -103,8 +105,8 @@ class Evaluator {
       push(std::string(name_of(x.dtype())));
     } else {
       std::vector<Argument> extents;
-      for (const std::int64_t extent : x.shape()) {
-        extents.push_back(extent == unknown ? unknown_extent() : Argument(extent));
+      for (const Size extent : extents_of(x)) {
+        extents.push_back(extent.is(unknown) ? unknown_extent() : Argument(integer_scalar(extent)));
       }
       push(Argument::tuple(std::move(extents)));
     }
@@ -113,14 +115,31 @@ class Evaluator {
  private:
   struct Value {
     Argument argument = none;
-    std::optional<PythonNumber> number;  ///< if it is one; exact where a Scalar is not
+    std::optional<PythonNumber> number;  ///< if the text computed it: exact where a Scalar is not
+
+    bool varies() const { return std::holds_alternative<Scalar::Varying>(argument.number().value); }
+    PythonNumber plain() const { return number ? *number : from_scalar(argument.number()); }
   };
 
-  void push(Argument argument) {
-    std::optional<PythonNumber> number;
-    if (argument.kind() == Argument::Kind::number) number = from_scalar(argument.number());
-    stack_.push_back({std::move(argument), number});
+  void apply_to_numbers(const ApplyOperator& step) {
+    const Value a = stack_[stack_.size() - step.count];
+    const Value b = stack_.back();
+    stack_.resize(stack_.size() - step.count);
+    const bool is_unary = step.count == 1;
+    std::optional<Scalar> taped;
+    if (a.varies() || b.varies()) {
+      taped = is_unary ? calculate_on_tape(step.symbol, a.argument.number())
+                       : calculate_on_tape(step.symbol, a.argument.number(), b.argument.number());
+    }
+    if (taped) {
+      push(*taped);
+    } else {
+      (*this)(PushNumber{is_unary ? calculate(step.symbol, a.plain())
+                                  : calculate(step.symbol, a.plain(), b.plain())});
+    }
   }
+
+  void push(Argument argument) { stack_.push_back({std::move(argument), std::nullopt}); }
 
   Argument pop() { return std::move(pop(1).front()); }
 

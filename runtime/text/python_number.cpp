@@ -40,17 +40,6 @@ bool is_whole(const PythonNumber& number) {
 }
 
 template <class T>
-std::optional<bool> compare(std::string_view symbol, T a, T b) {
-  if (symbol == "==") return a == b;
-  if (symbol == "!=") return a != b;
-  if (symbol == "<") return a < b;
-  if (symbol == "<=") return a <= b;
-  if (symbol == ">") return a > b;
-  if (symbol == ">=") return a >= b;
-  return std::nullopt;
-}
-
-template <class T>
 std::optional<T> field_operation(std::string_view symbol, T a, T b) {
   if (symbol == "+") return a + b;
   if (symbol == "-") return a - b;

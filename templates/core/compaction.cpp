@@ -1,6 +1,7 @@
 #include "templates/core/compaction.hpp"
 
 #include <algorithm>
+#include <ixjit/internal/expressions.hpp>
 #include <limits>
 
 #include "base/fail.hpp"
@@ -13,7 +14,7 @@ namespace ixjit {
 namespace {
 
 /// A tensor of `shape` whose elements are their own row-major position, as narrow as will do.
-Expr own_positions(const Dims& shape) {
+Expr own_positions(const Shape& shape) {
   const bool is_narrow =
       is_known(shape) && element_count(shape) <= std::numeric_limits<std::int32_t>::max();
   const DType dtype = is_narrow ? DType::i32 : DType::i64;
@@ -27,37 +28,38 @@ Expr own_positions(const Dims& shape) {
 
 Expr Compaction::count() const { return getitem(table, -1); }
 
-Expr Compaction::is_present() const { return arange(length) < count(); }
+Expr Compaction::is_present() const { return arange(integer_scalar(length)) < count(); }
 
 Expr Compaction::elements(const Expr& x) const {
   auto gradient = [short_of = may_fall_short](const Expr& result, const Expr& g,
                                               const std::vector<bool>&) -> Gradients {
-    const Compaction again{operand_of(result, 0), operand_of(result, 1), g.shape()[0], short_of};
-    return {std::nullopt, std::nullopt, added_at(g, again.rows("vjp", again.mask.shape()))};
+    const Compaction again{operand_of(result, 0), operand_of(result, 1), shape_of(g)[0], short_of};
+    return {std::nullopt, std::nullopt, added_at(g, again.rows("vjp", shape_of(again.mask)))};
   };
   return make({"compact", x.dtype(), {length}, {mask, table, x}, Compacted{}, gradient});
 }
 
-Selection Compaction::rows(std::string_view operation, const Dims& shape) const {
+Selection Compaction::rows(std::string_view operation, const Shape& shape) const {
   StridedView view(shape);
   view.shape.push_back(length);
   for (std::size_t axis = mask.ndim(); axis < shape.size(); ++axis) view.walk(axis);
   Selection selection(operation, view);
   selection.unique = true;
-  selection.look_up_positions(0, mask.ndim(), elements(own_positions(mask.shape())), 0);
+  selection.look_up_positions(0, mask.ndim(), elements(own_positions(shape_of(mask))), 0);
   if (may_fall_short) selection.keep_where(is_present(), 0);
   return selection;
 }
 
 std::vector<Expr> all_true_of(const Expr& mask, const std::vector<Expr>& xs) {
+  const bool has_no_flags = is_empty(shape_of(mask));
   const std::optional<Trace::Tally> tally =
-      is_empty(mask.shape()) ? std::nullopt : Trace::current().tally_of(mask);
+      has_no_flags ? std::nullopt : Trace::current().tally_of(mask);
   std::vector<Expr> picked;
   for (const Expr& x : xs) {
-    if (tally && tally->count > 0) {
+    if (tally && !tally->count.is(0)) {
       picked.push_back(Compaction{mask, tally->table, tally->count, false}.elements(x));
     } else {
-      const Dims shape{tally || is_empty(mask.shape()) ? 0 : unknown};
+      const Shape shape{tally || has_no_flags ? 0 : unknown};
       picked.push_back(ignoring(uniform(x.dtype(), shape), {x}));
     }
   }
@@ -85,10 +87,10 @@ void require_mask(std::string_view operation, const Expr& mask) {
        operation, type_name(mask));
 }
 
-void require_mask_fits(std::string_view operation, const Expr& mask, const Dims& shape,
+void require_mask_fits(std::string_view operation, const Expr& mask, const Shape& shape,
                        std::size_t first_axis) {
   const std::size_t end = std::min(first_axis + mask.ndim(), shape.size());
-  if (agree(mask.shape(), extents_between(shape, first_axis, end))) return;
+  if (agree(shape_of(mask), extents_between(shape, first_axis, end))) return;
   fail(ErrorKind::index,
        "{}: the mask is {}, but must have the extents of the shape {} from axis {} on", operation,
        type_name(mask), to_string(shape), first_axis);
@@ -96,9 +98,9 @@ void require_mask_fits(std::string_view operation, const Expr& mask, const Dims&
 
 Expr true_positions(const Expr& mask) {
   if (const auto flags = literal_integers(mask)) {
-    return constant_coordinates({std::ssize(*flags)}, *flags).front();
+    return constant_coordinates(Dims{std::ssize(*flags)}, *flags).front();
   }
-  const Dims shape = mask.ndim() == 0 ? Dims{1} : mask.shape();
+  const Shape shape = mask.ndim() == 0 ? Shape{1} : shape_of(mask);
   return all_true_of(reshaped(mask, shape), {own_positions(shape)}).front();
 }
 

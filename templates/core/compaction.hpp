@@ -15,7 +15,7 @@ namespace ixjit {
 struct Compaction {
   Expr mask;
   Expr table;
-  std::int64_t length;
+  Size length;
   bool may_fall_short;  ///< there may be fewer true ones than `length`
 
   Expr count() const;
@@ -25,14 +25,14 @@ struct Compaction {
   Expr elements(const Expr& x) const;
 
   /// The rows that they pick of a tensor whose `shape` starts with the mask's.
-  Selection rows(std::string_view operation, const Dims& shape) const;
+  Selection rows(std::string_view operation, const Shape& shape) const;
 };
 
 /// A type error unless `mask` is bool.
 void require_mask(std::string_view operation, const Expr& mask);
 
 /// An index error unless `mask` has the extents of `shape` from `first_axis` on.
-void require_mask_fits(std::string_view operation, const Expr& mask, const Dims& shape,
+void require_mask_fits(std::string_view operation, const Expr& mask, const Shape& shape,
                        std::size_t first_axis);
 
 /// The row-major positions of the true elements of `mask`.

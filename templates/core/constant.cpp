@@ -9,6 +9,7 @@
 #include "base/limits.hpp"
 #include "templates/core/node.hpp"
 #include "templates/core/number.hpp"
+#include "templates/core/remap.hpp"
 #include "templates/core/shape.hpp"
 
 namespace ixjit {
@@ -18,7 +19,7 @@ namespace {
 struct Leaves {
   std::string_view operation;
   std::string_view name;
-  Dims shape;
+  Shape shape;
   std::vector<const Argument*> items;
 
   Leaves(std::string_view operation_name, std::string_view argument_name, const Argument& root)
@@ -56,6 +57,12 @@ struct Leaves {
     return nullptr;
   }
 
+  bool varies() const {
+    return std::ranges::any_of(items, [](const Argument* item) {
+      return std::holds_alternative<Scalar::Varying>(item->number().value);
+    });
+  }
+
   DType widest_dtype() const {
     DType dtype = items.empty() ? DType::i64 : DType::boolean;
     for (const Argument* item : items) dtype = std::max(dtype, default_dtype(item->number()));
@@ -71,14 +78,17 @@ Expr stacked_leaves(const Leaves& leaves, DType dtype) {
     pieces.push_back(tensor_like(leaves.operation, leaves.name, piece, dtype));
   }
   const Expr all = stack(pieces);
-  return reshape(all, spliced(all.shape(), 0, 1, leaves.shape));
+  return reshaped(all, spliced(shape_of(all), 0, 1, leaves.shape));
 }
 
-Expr literal_of_leaves(const Leaves& leaves, DType dtype) {
+/// Numbers that vary are passed to the kernel, as a Literal cannot change.
+Expr tensor_of_numbers(const Leaves& leaves, DType dtype) {
+  if (leaves.varies()) return stacked_leaves(leaves, dtype);
   Literal literal;
   for (const Argument* item : leaves.items) {
+    const SizedBits bits = to_bits(leaves.operation, item->number(), dtype);
     const auto bytes = std::bit_cast<std::array<std::byte, sizeof(Bits)>>(
-        to_bits(leaves.operation, item->number(), dtype));
+        std::array<std::int64_t, 2>{bits.low, bits.high});
     literal.bytes.insert(literal.bytes.end(), bytes.begin(), bytes.begin() + size_of(dtype));
   }
   return make({"list", dtype, leaves.shape, {}, std::move(literal)});
@@ -86,7 +96,7 @@ Expr literal_of_leaves(const Leaves& leaves, DType dtype) {
 
 }  // namespace
 
-Expr uniform(DType dtype, const Dims& shape, Bits bits) {
+Expr uniform(DType dtype, const Shape& shape, SizedBits bits) {
   auto element = [=](Reader& in, const Coordinates&) { return in.graph().constant(dtype, bits); };
   return make({"full", dtype, shape, {}, Mapped{element}, {}, bits});
 }
@@ -115,30 +125,30 @@ Expr to_tensor(std::string_view operation, std::string_view name, const Argument
   if (argument.kind() == Argument::Kind::tensor) return argument.tensor();
   const Leaves leaves(operation, name, argument);
   if (const Expr* tensor = leaves.first_tensor()) return stacked_leaves(leaves, tensor->dtype());
-  return literal_of_leaves(leaves, dtype ? *dtype : leaves.widest_dtype());
+  return tensor_of_numbers(leaves, dtype ? *dtype : leaves.widest_dtype());
 }
 
 Expr to_index(std::string_view operation, const Argument& argument) {
   if (argument.kind() == Argument::Kind::tensor) return argument.tensor();
   const Leaves leaves(operation, "the index", argument);
   if (const Expr* tensor = leaves.first_tensor()) return stacked_leaves(leaves, tensor->dtype());
-  if (leaves.widest_dtype() != DType::i64) return literal_of_leaves(leaves, leaves.widest_dtype());
+  if (leaves.widest_dtype() != DType::i64) return tensor_of_numbers(leaves, leaves.widest_dtype());
 
-  const bool has_negative = std::ranges::any_of(
-      leaves.items, [](const Argument* item) { return real_part(item->number()) < 0; });
+  const auto is_negative = [](const Argument* item) { return saturated_i64(item->number()) < 0; };
   DType dtype = DType::i64;
   for (const Argument* item : leaves.items) {
-    if (exact_i64(item->number())) continue;
-    if (has_negative || !std::holds_alternative<std::uint64_t>(item->number().value)) {
+    if (integer_in(item->number())) continue;
+    if (!std::holds_alternative<std::uint64_t>(item->number().value) ||
+        (dtype != DType::u64 && std::ranges::any_of(leaves.items, is_negative))) {
       fail(ErrorKind::index, "{}: index {} is out of range for any axis", operation,
            describe(*item));
     }
     dtype = DType::u64;
   }
-  return literal_of_leaves(leaves, dtype);
+  return tensor_of_numbers(leaves, dtype);
 }
 
-Expr integer_literal(const Dims& shape, std::span<const std::int64_t> values) {
+Expr integer_literal(const Shape& shape, std::span<const std::int64_t> values) {
   const auto bytes = std::as_bytes(values);
   return make({"list", DType::i64, shape, {}, Literal{{bytes.begin(), bytes.end()}}});
 }

@@ -9,12 +9,12 @@
 #include <string_view>
 #include <vector>
 
-#include "base/dtype.hpp"
+#include "templates/core/node.hpp"
 
 namespace ixjit {
 
 /// One element everywhere; zeros by default.
-Expr uniform(DType dtype, const Dims& shape, Bits bits = {});
+Expr uniform(DType dtype, const Shape& shape, SizedBits bits = {});
 
 /// `operand` as a tensor of `dtype`: a number takes it, and a tensor must have it.
 Expr tensor_like(std::string_view operation, std::string_view name, const Operand& operand,
@@ -33,7 +33,7 @@ Expr to_tensor(std::string_view operation, std::string_view name, const Argument
 Expr to_index(std::string_view operation, const Argument& argument);
 
 /// An i64 Literal.
-Expr integer_literal(const Dims& shape, std::span<const std::int64_t> values);
+Expr integer_literal(const Shape& shape, std::span<const std::int64_t> values);
 
 /// The elements of an i64 or bool Literal. None for any other tensor.
 std::optional<std::vector<std::int64_t>> literal_integers(const Expr& x);

@@ -26,38 +26,38 @@ std::optional<DType> widened_integer(DType a, DType b) {
 
 Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr>& operands,
                  std::function<Term(Graph&, const Terms&)> compute, ElementGradient gradient) {
-  Dims shape;
-  std::vector<Dims> shapes;
+  Shape shape;
   for (const Expr& operand : operands) {
-    const std::optional<Dims> both = broadcast_shapes(shape, operand.shape());
+    const std::optional<Shape> both = broadcast_shapes(shape, shape_of(operand));
     if (!both) {
       fail(ErrorKind::value,
            "{}: the shapes {} and {} do not broadcast together; counted from the "
            "last axis, extents must be 1 or the same",
-           operation, to_string(shape), to_string(operand.shape()));
+           operation, to_string(shape), to_string(shape_of(operand)));
     }
     shape = *both;
-    shapes.push_back(operand.shape());
   }
+  std::vector<Shape> shapes;
+  for (const Expr& operand : operands) shapes.push_back(as_broadcast(shape_of(operand), shape));
 
   auto element = [shapes = std::move(shapes), compute = std::move(compute)](Reader& in,
                                                                             const Coordinates& at) {
     Terms terms;
-    for (const Dims& from : shapes) {
+    for (const Shape& from : shapes) {
       const std::size_t first = at.size() - from.size();
       terms.push_back(in.read(terms.size(), broadcast_coordinates(in.graph(), from, at, first)));
     }
     return compute(in.graph(), terms);
   };
 
-  Node node{operation, dtype, shape, operands, Mapped{std::move(element)}, {}, Bits{}};
+  Node node{operation, dtype, shape, operands, Mapped{std::move(element)}, {}, SizedBits{}};
   if (!gradient) return make(std::move(node));
   node.gradient = [gradient = std::move(gradient)](const Expr& result, const Expr& g,
                                                    const std::vector<bool>& wanted) {
     Gradients gradients(wanted.size());
     for (std::size_t k = 0; k < wanted.size(); ++k) {
       const std::optional<Expr> wide = wanted[k] ? gradient(result, g, k) : std::nullopt;
-      if (wide) gradients[k] = sum_to(*wide, operand_of(result, k).shape());
+      if (wide) gradients[k] = sum_to(*wide, shape_of(operand_of(result, k)));
     }
     return gradients;
   };

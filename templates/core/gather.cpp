@@ -23,7 +23,9 @@ Expr gathered(const Expr& x, const Selection& selection, const Operand& fill) {
   const Expr outside = fill_like(selection.operation, "fill", fill, x.dtype());
   if (selection.is_view()) return viewed(selection.operation, x, selection.view);
   // Any index into an empty axis is either skipped or reported.
-  if (is_empty(x.shape())) return ignoring(expand(outside, selection.view.shape), {x});
+  if (is_surely_empty(shape_of(x)) || is_surely_empty(selection.view.source)) {
+    return ignoring(expand(outside, selection.view.shape), {x});
+  }
 
   const SelectionLayout& layout = selection;
   std::vector<Expr> operands = selection.operands(x);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "templates/core/compaction.hpp"
 #include "templates/core/constant.hpp"
@@ -48,7 +47,7 @@ std::vector<Argument> key_items(std::string_view operation, const Key& key) {
 
 /// How many axes an ellipsis stands for, or else are left unsaid at the end.
 std::size_t unsaid_axes(std::string_view operation, const std::vector<Argument>& items,
-                        const Dims& source) {
+                        const Shape& source) {
   std::size_t used = 0;
   std::size_t ellipses = 0;
   for (const Argument& item : items) {
@@ -67,22 +66,21 @@ std::size_t unsaid_axes(std::string_view operation, const std::vector<Argument>&
 }
 
 /// The coordinate that an integer names. None if only a look-up can say what becomes of it.
-std::optional<std::int64_t> plain_coordinate(const Scalar& number, std::int64_t extent,
-                                             IndexMode mode) {
-  const std::optional<std::int64_t> value = exact_i64(number);
-  if (extent == unknown) return 0;
+std::optional<Size> plain_coordinate(const Scalar& number, Size extent, IndexMode mode) {
+  const std::optional<Size> value = integer_in(number);
+  if (extent.is(unknown)) return 0;
   if (!value || extent == 0) return std::nullopt;
-  if (*value >= 0 && *value < extent) return value;
-  if (mode == IndexMode::clip) return *value < 0 ? 0 : extent - 1;
+  if (mode == IndexMode::clip) return least(greatest(*value, 0), extent - 1);
   if (mode == IndexMode::wrap) return floor_mod(*value, extent);
-  if (mode == IndexMode::raise && *value < 0 && *value >= -extent) return *value + extent;
+  if (*value >= 0) return *value < extent ? value : std::nullopt;
+  if (mode == IndexMode::raise && *value >= -extent) return *value + extent;
   return std::nullopt;
 }
 
 }  // namespace
 
-Subscript::Subscript(std::string_view operation, const Dims& source, const Key& key, IndexMode mode,
-                     bool integers_first)
+Subscript::Subscript(std::string_view operation, const Shape& source, const Key& key,
+                     IndexMode mode, bool integers_first)
     : operation_(operation), source_(source), mode_(mode) {
   std::vector<Argument> items = key_items(operation, key);
   const std::size_t unsaid = unsaid_axes(operation, items, source);
@@ -135,8 +133,11 @@ void Subscript::read_item(const Argument& item, std::size_t& axis) {
                                  : std::nullopt) {
     items_.push_back({Item::Kind::integer, axis, {.start = *at}});
   } else {
-    items_.push_back({Item::Kind::index, axis, {}, to_index(operation_, item)});
-    require_index(operation_, *items_.back().tensor);
+    // An integer that comes here to be checked is out of range, and as a constant is refused now.
+    const bool is_refused = item.kind() == ArgumentKind::number && mode_ == IndexMode::raise;
+    const Expr index = to_index(operation_, is_refused ? Argument(pinned(item.number())) : item);
+    items_.push_back({Item::Kind::index, axis, {}, index});
+    require_index(operation_, index);
   }
   ++axis;
 }
@@ -154,14 +155,14 @@ Selection Subscript::selection() const {
   };
   std::vector<Array> arrays;
   StridedView view(source_);
-  Dims block;
+  Shape block;
   for (const Item& item : items_) {
     extend(view, item);
     if (!item.tensor) continue;
     const bool is_mask = item.kind == Item::Kind::mask;
     arrays.push_back({&item, is_mask ? true_positions(*item.tensor) : *item.tensor});
-    const Dims& shape = arrays.back().index.shape();
-    const std::optional<Dims> both = broadcast_shapes(block, shape);
+    const Shape& shape = shape_of(arrays.back().index);
+    const std::optional<Shape> both = broadcast_shapes(block, shape);
     if (!both) {
       fail(ErrorKind::index, "{}: indices of the shapes {} and {} do not broadcast together{}",
            operation_, to_string(block), to_string(shape),
@@ -173,14 +174,14 @@ Selection Subscript::selection() const {
   view.insert_axes(block_at_, block);
 
   Selection selection(operation_, view);
-  selection.unique = block == Dims::filled(block.size(), 1);
+  selection.unique = surely_equal(block, Shape::filled(block.size(), 1));
   for (const auto& [item, index] : arrays) {
     const std::size_t first = block_at_ + block.size() - index.ndim();
     if (item->kind == Item::Kind::index) {
       selection.look_up(item->axis, index, first, mode_);
       continue;
     }
-    selection.unique = selection.unique || index.shape() == block;
+    selection.unique = selection.unique || surely_equal(shape_of(index), block);
     selection.look_up_positions(item->axis, item->tensor->ndim(), index, first);
   }
   return selection;
@@ -196,16 +197,16 @@ std::optional<Subscript::Masked> Subscript::without_count(const Expr& values) co
   const auto has_tensor = [](const Item& item) { return item.tensor.has_value(); };
   const auto mask = std::ranges::find(items_, Item::Kind::mask, &Item::kind);
   if (mask == items_.end() || std::ranges::count_if(items_, has_tensor) > 1) return {};
-  const Dims& extents = mask->tensor->shape();
+  const Shape& extents = shape_of(*mask->tensor);
 
   StridedView view(source_);
   for (const Item& item : items_) extend(view, item);
   const std::size_t axes_after = view.shape.size() - block_at_;
-  Dims lined_up = values.shape();
+  Shape lined_up = shape_of(values);
   if (!broadcasts_to(lined_up, spliced(view.shape, block_at_, block_at_, {1}))) return {};
   if (lined_up.size() > axes_after) {
     const std::size_t along_mask = lined_up.size() - axes_after - 1;
-    lined_up = spliced(lined_up, along_mask, along_mask + 1, Dims::filled(extents.size(), 1));
+    lined_up = spliced(lined_up, along_mask, along_mask + 1, Shape::filled(extents.size(), 1));
   }
 
   const auto end = mask->axis + extents.size();
@@ -217,7 +218,7 @@ std::optional<Subscript::Masked> Subscript::without_count(const Expr& values) co
   Selection selection(operation_, view);
   selection.unique = true;
   selection.keep_where(*mask->tensor, block_at_);
-  const Dims mask_shape = spliced(Dims::filled(axes_after, 1), 0, 0, extents);
+  const Shape mask_shape = spliced(Shape::filled(axes_after, 1), 0, 0, extents);
   return Masked{selection, reshaped(values, lined_up), reshaped(*mask->tensor, mask_shape)};
 }
 

@@ -15,7 +15,7 @@ namespace ixjit {
 /// A key, matched with the axes of the tensor that it indexes.
 class Subscript {
  public:
-  Subscript(std::string_view operation, const Dims& source, const Key& key, IndexMode mode,
+  Subscript(std::string_view operation, const Shape& source, const Key& key, IndexMode mode,
             bool integers_first);
 
   /// What it selects. A mask is counted, and stands for its positions.
@@ -48,7 +48,7 @@ class Subscript {
   void extend(StridedView& view, const Item& item) const;
 
   std::string_view operation_;
-  Dims source_;
+  Shape source_;
   IndexMode mode_;
   std::vector<Item> items_;   ///< with a slice for each axis of an ellipsis, or that is left unsaid
   std::size_t block_at_ = 0;  ///< where the broadcast shape of the arrays goes among the other axes

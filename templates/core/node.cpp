@@ -65,16 +65,44 @@ std::size_t hash_of(const Node& node) {
   const auto mix = [&hash](auto word) {
     hash = hash * 0x9e3779b1U + std::hash<decltype(word)>{}(word);
   };
-  mix(node.parameter.value_or(Bits{}).low);
+  mix(node.parameter.value_or(SizedBits{}).low.identity().first);
   for (const Size extent : node.shape) mix(extent.identity().first);
   for (const Expr& operand : node.operands) mix(identity_of(operand));
   return hash;
 }
 
 bool is_same(const Node& a, const Node& b) {
-  return a.operation == b.operation && a.parameter == b.parameter && a.dtype == b.dtype &&
+  const auto parameter_of = [](const Node& node) {
+    const SizedBits bits = node.parameter.value_or(SizedBits{});
+    return std::pair(bits.low.identity(), bits.high.identity());
+  };
+  return a.operation == b.operation && parameter_of(a) == parameter_of(b) && a.dtype == b.dtype &&
          std::ranges::equal(a.shape, b.shape, {}, &Size::identity, &Size::identity) &&
          std::ranges::equal(a.operands, b.operands, {}, identity_of, identity_of);
+}
+
+/// Refuses a type that is too large in this call, and guards that it is fit in every other.
+void validate_type(const Node& node) {
+  try {
+    validate({node.dtype, node.hints}, "the result", /*may_be_unknown=*/true);
+  } catch (const Error& error) {
+    node.shape.pinned();  // the function may catch the error, and go on
+    fail(error.kind(), "{}: {}", node.operation, error.what());
+  }
+  if (!varies(node.shape)) return;
+  Size bytes = size_of(node.dtype);
+  for (const Size extent : node.shape) {
+    ensure(extent >= 0, "a negative extent");  // which the tape may not have been able to prove
+    bytes *= extent;
+  }
+}
+
+/// A node that is empty along with an operand that always is says so, lest its rule read that one.
+void settle_emptiness(Node& node) {
+  const auto is_void = [](const Expr& operand) { return is_surely_empty(shape_of(operand)); };
+  if (is_surely_empty(node.shape) || std::ranges::none_of(node.operands, is_void)) return;
+  const auto zero = std::ranges::find(node.shape, 0, &Size::hint);
+  if (zero != node.shape.end() && *zero == 0) *zero = 0;
 }
 
 const Node& node_of_expr(const Expr& expr) {
@@ -125,12 +153,9 @@ Expr make(Node node) {
          node.operation, most_nodes);
   }
   node.hints = node.shape.hint();
-  try {
-    validate({node.dtype, node.hints}, "the result", /*may_be_unknown=*/true);
-  } catch (const Error& error) {
-    fail(error.kind(), "{}: {}", node.operation, error.what());
-  }
+  validate_type(node);
   for (const Expr& operand : node.operands) require_owned(trace, node.operation, operand);
+  settle_emptiness(node);
   const auto* mapped = std::get_if<Mapped>(&node.rule);
   if (!is_known(node.shape) || (mapped != nullptr && !mapped->element)) trace.has_unknowns_ = true;
   node.trace = trace.serial_;

@@ -31,8 +31,9 @@ class Reader {
   virtual Term read(std::size_t operand, const Coordinates& at) = 0;
 };
 
-// A rule runs only if its node has elements and all shapes are known. It captures no Expr, so that
-// a long chain can be freed without recursion.
+// A rule runs only if all shapes are known and its node may have elements. An extent that varies
+// may still be zero, and the rule's term is then not evaluated. It captures no Expr, so that a long
+// chain can be freed without recursion.
 
 /// The call's input of that index.
 struct Input {
@@ -103,7 +104,7 @@ struct Node {
   Rule rule;
   Gradient gradient = {};
   /// If given, it is all that tells the rule from another of that operation, type and operands.
-  std::optional<Bits> parameter = {};
+  std::optional<SizedBits> parameter = {};
   std::string name = {};    ///< what messages call it, if the user could point at it
   std::uint64_t trace = 0;  ///< set by `make`
   std::size_t serial = 0;   ///< likewise: later nodes of a Trace have greater ones

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <ixjit/internal/expressions.hpp>
 #include <limits>
 
 #include "base/fail.hpp"
@@ -40,6 +39,10 @@ FloatFormat float_format_of(DType dtype) {
 
 std::uint64_t float_bits(long double value, DType dtype) {
   if (dtype == DType::f64) return std::bit_cast<std::uint64_t>(static_cast<double>(value));
+  // A number that varies comes here at every call, and is most often this.
+  if (const auto single = static_cast<float>(value); dtype == DType::f32 && std::isnormal(single)) {
+    return std::bit_cast<std::uint32_t>(single);
+  }
   const auto [exponent_bits, fraction_bits, has_infinity] = float_format_of(dtype);
   const std::uint64_t sign_bit = std::uint64_t{1} << (exponent_bits + fraction_bits);
   const std::uint64_t sign = std::signbit(value) ? sign_bit : 0;
@@ -58,8 +61,26 @@ std::uint64_t float_bits(long double value, DType dtype) {
   return sign | std::min(steps * unit + significand, overflow);
 }
 
+/// Exact for every 64-bit integer. It pins one that varies.
+long double real_part(const Scalar& number) {
+  return std::visit(Overloaded{[](Scalar::Huge huge) -> long double { return huge.nearest; },
+                               [](Scalar::Complex complex) -> long double { return complex.real; },
+                               [](Scalar::Varying varying) { return real_part(pinned(varying)); },
+                               [](auto value) { return static_cast<long double>(value); }},
+                    number.value);
+}
+
+double imaginary_part(const Scalar& number) {
+  const auto* complex = std::get_if<Scalar::Complex>(&number.value);
+  return complex == nullptr ? 0 : complex->imaginary;
+}
+
+int width_of(DType dtype) {
+  return dtype == DType::boolean ? 1 : 8 * static_cast<int>(size_of(dtype));
+}
+
 std::uint64_t integer_bits(std::string_view operation, const Scalar& number, DType dtype) {
-  const int width = dtype == DType::boolean ? 1 : 8 * static_cast<int>(size_of(dtype));
+  const int width = width_of(dtype);
   const long double end = std::scalbn(1.0L, is_signed(dtype) ? width - 1 : width);
   const long double begin = is_signed(dtype) ? -end : 0;
   const long double value = real_part(number);
@@ -76,6 +97,40 @@ std::uint64_t integer_bits(std::string_view operation, const Scalar& number, DTy
   return bits & (~std::uint64_t{0} >> (64 - width));
 }
 
+// What each call does with a number that varies. `Number` says what its word holds.
+
+template <class Number>
+std::int64_t rounded_word(std::int64_t word, std::int64_t dtype) {
+  return static_cast<std::int64_t>(
+      float_bits(std::bit_cast<Number>(word), static_cast<DType>(dtype)));
+}
+
+std::int64_t is_whole_word(std::int64_t word, std::int64_t /*unused*/) {
+  const auto value = std::bit_cast<double>(word);
+  return value >= -0x1p63 && value < 0x1p63 && value == std::trunc(value) ? 1 : 0;
+}
+
+std::int64_t whole_word(std::int64_t word, std::int64_t /*unused*/) {
+  return is_whole_word(word, 0) != 0 ? static_cast<std::int64_t>(std::bit_cast<double>(word)) : 0;
+}
+
+/// The low bits of the element for a number that varies; any others are zero. None if it is not an
+/// i64 that `dtype` holds, and must be.
+std::optional<Size> varying_bits(const Scalar& number, DType dtype) {
+  const std::optional<Size> of_float = float_bits_in(number);
+  const Size word = of_float ? *of_float : integer_in(number).value_or(0);
+  if (is_float(dtype) || is_complex(dtype)) {
+    return applied(of_float ? rounded_word<double> : rounded_word<std::int64_t>, word,
+                   static_cast<int>(is_complex(dtype) ? part_of(dtype) : dtype));
+  }
+  if (of_float && applied(is_whole_word, word) == 0) return std::nullopt;
+  const Size value = of_float ? applied(whole_word, word) : word;
+  const int digits = std::min(width_of(dtype) - (is_signed(dtype) ? 1 : 0), 63);
+  const std::int64_t most = std::numeric_limits<std::int64_t>::max() >> (63 - digits);
+  if (value < (is_signed(dtype) ? -most - 1 : 0) || value > most) return std::nullopt;
+  return value;
+}
+
 }  // namespace
 
 DType default_dtype(const Scalar& number) {
@@ -86,29 +141,16 @@ DType default_dtype(const Scalar& number) {
 
 bool is_integral(const Scalar& number) { return default_dtype(number) <= DType::i64; }
 
-std::optional<std::int64_t> exact_i64(const Scalar& number) {
-  return integer_in(number);
-}
-
-std::int64_t saturated_i64(const Scalar& number) {
+Size saturated_i64(const Scalar& number) {
   using Limits = std::numeric_limits<std::int64_t>;
-  return exact_i64(number).value_or(real_part(number) < 0 ? Limits::min() : Limits::max());
+  if (const std::optional<Size> exact = integer_in(number)) return *exact;
+  return real_part(number) < 0 ? Limits::min() : Limits::max();
 }
 
-long double real_part(const Scalar& number) {
-  return std::visit(Overloaded{[](Scalar::Huge huge) -> long double { return huge.nearest; },
-                               [](Scalar::Complex complex) -> long double { return complex.real; },
-                               [](Scalar::Varying varying) { return real_part(pinned(varying)); },
-                               [](auto value) { return static_cast<long double>(value); }},
-                    number.value);
-}
-
-double imaginary_part(const Scalar& number) {
-  const auto* complex = std::get_if<Scalar::Complex>(&number.value);
-  return complex == nullptr ? 0 : complex->imaginary;
-}
-
-Bits to_bits(std::string_view operation, const Scalar& number, DType dtype) {
+SizedBits to_bits(std::string_view operation, const Scalar& number, DType dtype) {
+  if (std::holds_alternative<Scalar::Varying>(number.value)) {
+    if (const std::optional<Size> bits = varying_bits(number, dtype)) return *bits;
+  }
   if (dtype == DType::boolean || is_integer(dtype)) return {integer_bits(operation, number, dtype)};
   if (is_complex(dtype)) {
     const std::uint64_t real = float_bits(real_part(number), part_of(dtype));

@@ -2,13 +2,13 @@
 
 // Numbers, which have no dtype until they meet a tensor.
 
-#include <cstdint>
+#include <ixjit/internal/expressions.hpp>
 #include <ixjit/scalar.hpp>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/dtype.hpp"
+#include "codegen/terms/graph.hpp"
 
 namespace ixjit {
 
@@ -18,19 +18,12 @@ DType default_dtype(const Scalar& number);
 /// Whether it is a bool or an integer of any size, as opposed to a float that happens to be whole.
 bool is_integral(const Scalar& number);
 
-/// An integral number's value, if it fits.
-std::optional<std::int64_t> exact_i64(const Scalar& number);
-
 /// An integral number's value, or the nearest that fits.
-std::int64_t saturated_i64(const Scalar& number);
-
-/// The real part, which is exact for every 64-bit integer.
-long double real_part(const Scalar& number);
-double imaginary_part(const Scalar& number);
+Size saturated_i64(const Scalar& number);
 
 /// The element of `dtype` for `number`: exact for integers, or else an error; for floats rounded
 /// once, to nearest even.
-Bits to_bits(std::string_view operation, const Scalar& number, DType dtype);
+SizedBits to_bits(std::string_view operation, const Scalar& number, DType dtype);
 
 /// A type error if arithmetic in `dtype` would lose the kind of `number`: a float's among integers,
 /// or an integer's among bools.

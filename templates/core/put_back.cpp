@@ -42,21 +42,28 @@ struct History {
   std::vector<const Node*> scatters;
 };
 
-/// None unless there are scatters, with no more updates than the tensor has elements. Beside more,
-/// copies cost little, and may give the updates a better layout.
+/// None unless there are scatters.
 std::optional<History> history_of(const Expr& updated) {
   if (Trace::current().has_unknowns()) return std::nullopt;
   History history{&updated, {}};
   while (const auto* rule = std::get_if<Scattered>(&history.start->node()->rule)) {
     if (history.scatters.size() == most_updates_put_back ||
-        views_crossed_by(*rule) == most_views_crossed ||
-        element_count(rule->extents) > element_count(updated.shape())) {
+        views_crossed_by(*rule) == most_views_crossed) {
       return std::nullopt;
     }
     history.scatters.push_back(history.start->node().get());
     history.start = &operand_of(*history.start, 0);
   }
   return history.scatters.empty() ? std::nullopt : std::optional(std::move(history));
+}
+
+/// Beside more updates than the tensor has elements, copies cost little, and may give the updates a
+/// better layout. Ask last, as it may leave guards.
+bool is_worth_replaying(const History& history) {
+  return std::ranges::all_of(history.scatters, [](const Node* scatter) {
+    return element_count(std::get<Scattered>(scatter->rule).extents) <=
+           element_count(scatter->shape);
+  });
 }
 
 /// `x`, with the updates that were made to its `view`, which selects no element twice.
@@ -70,7 +77,7 @@ Expr replayed(Expr x, const Selection& view, const History& history) {
 
     Scattered rule = std::get<Scattered>(scatter->rule);
     rule.update = ReplayedRule{layout, first_index, rule.update, views_crossed_by(rule) + 1};
-    x = make({scatter->operation, x.dtype(), x.shape(), std::move(operands), std::move(rule)});
+    x = make({scatter->operation, x.dtype(), shape_of(x), std::move(operands), std::move(rule)});
   }
   return x;
 }
@@ -90,8 +97,7 @@ const Node* unchecked(const Expr& index) {
 }
 
 bool is_same_view(const Selection& a, const Selection& b) {
-  return a.view == b.view && a.lookups == b.lookups && a.through.empty() && b.through.empty() &&
-         std::ranges::equal(a.indices, b.indices, {}, unchecked, unchecked);
+  return a.is_same_as(b) && std::ranges::equal(a.indices, b.indices, {}, unchecked, unchecked);
 }
 
 }  // namespace
@@ -99,17 +105,18 @@ bool is_same_view(const Selection& a, const Selection& b) {
 Expr put_back(const Expr& move) {
   const Expr& updated = operand_of(move, 0);
   const std::optional<History> history = history_of(updated);
-  if (!history || element_count(updated.shape()) != element_count(move.shape())) return move;
+  if (!history || !surely_equal(element_count(shape_of(updated)), element_count(shape_of(move))))
+    return move;
   const std::optional<Remap> back = remap_of(move);
 
-  Selection view("update", StridedView::whole(updated.shape()));
+  Selection view("update", StridedView::whole(shape_of(updated)));
   for (const Expr* base = history->start; back && view.through.size() < most_moves_undone;) {
     const std::optional<Remap> step = remap_of(*base);
     if (!step) break;
     view.through.push_back(*step);
     base = &operand_of(*base, 0);
-    if (base->shape() == move.shape() && undoes(*back, view)) {
-      return stand_in(replayed(*base, view, *history), move);
+    if (surely_equal(shape_of(*base), shape_of(move)) && undoes(*back, view)) {
+      return is_worth_replaying(*history) ? stand_in(replayed(*base, view, *history), move) : move;
     }
   }
   return move;
@@ -117,7 +124,7 @@ Expr put_back(const Expr& move) {
 
 Expr put_back(const Expr& assigned, const Selection& selection) {
   // A promise of unique indices is not relied on: only one element of each index makes a view.
-  const auto is_single = [](const Expr& index) { return element_count(index.shape()) == 1; };
+  const auto is_single = [](const Expr& index) { return element_count(shape_of(index)).is(1); };
   const std::optional<History> history = history_of(assigned.node()->operands.back());
   if (!history || selection.is_guarded() || !std::ranges::all_of(selection.indices, is_single)) {
     return assigned;
@@ -125,7 +132,8 @@ Expr put_back(const Expr& assigned, const Selection& selection) {
   const Expr& x = operand_of(assigned, 0);
   const std::optional<Selection> view = selection_read_by(*history->start);
   if (!view || operand_of(*history->start, 0).node() != x.node() ||
-      !is_same_view(*view, selection) || (!selection.unique && !selection.is_view())) {
+      !is_same_view(*view, selection) || (!selection.unique && !selection.is_view()) ||
+      !is_worth_replaying(*history)) {
     return assigned;
   }
   return stand_in(replayed(x, *view, *history), assigned);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
 #include "templates/core/put_back.hpp"
@@ -34,8 +36,8 @@ ScatterOptions plainest(ScatterOptions options, DType dtype) {
 
 Expr broadcast_values(const Expr& values, const Selection& selection) {
   // As in NumPy's assignment, leading extents of 1 may be left over.
-  const Dims& target = selection.view.shape;
-  Dims shape = values.shape();
+  const Shape& target = selection.view.shape;
+  Shape shape = shape_of(values);
   while (shape.size() > target.size() && agree(shape[0], 1)) shape = spliced(shape, 0, 1, {});
   if (!broadcasts_to(shape, target)) {
     fail(ErrorKind::value, "{}: values is {}, which does not broadcast to the {} that is updated",
@@ -61,14 +63,17 @@ Expr make_scatter(const Expr& x, const Selection& selection, const Operand& valu
   require_reducible(layout.operation, x, options.reduce);
   const Expr updates =
       broadcast_values(tensor_like(layout.operation, "values", values, x.dtype()), selection);
+  std::vector<Expr> operands = selection.operands(x);
+  operands.push_back(updates);
   // Any index into an empty axis is either skipped or reported.
-  if (is_empty(x.shape()) || is_empty(layout.view.shape)) return ignoring(x, {updates});
+  if (is_surely_empty(layout.view.source) || is_surely_empty(layout.view.shape) ||
+      std::ranges::any_of(operands, is_surely_empty, shape_of)) {
+    return ignoring(x, {updates});
+  }
 
   ScatterOptions how = options;
   how.unique = options.unique || layout.unique || layout.is_view();
   how = plainest(how, x.dtype());
-  std::vector<Expr> operands = selection.operands(x);
-  operands.push_back(updates);
 
   auto gradient = [layout, how](const Expr& result, const Expr& g,
                                 const std::vector<bool>& wanted) {
@@ -78,7 +83,7 @@ Expr make_scatter(const Expr& x, const Selection& selection, const Operand& valu
   };
   Scattered rule{layout.view.shape, ScatterRule{layout, adds_to_zeros}, how.reduce,
                  how.include_self, how.unique};
-  const Expr result = make({layout.operation, x.dtype(), x.shape(), std::move(operands),
+  const Expr result = make({layout.operation, x.dtype(), shape_of(x), std::move(operands),
                             std::move(rule), std::move(gradient)});
   return how.reduce == Reduce::assign ? put_back(result, selection) : result;
 }

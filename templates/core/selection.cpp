@@ -21,33 +21,37 @@ std::string list_position(const Dims& shape, std::int64_t number) {
 
 /// `index` as coordinates, by `mode='raise'`. A constant one is checked here and now.
 Expr checked_index(std::string_view operation, const Expr& index, std::size_t axis,
-                   const Dims& extents) {
+                   const Shape& extents) {
   std::optional<std::vector<std::int64_t>> values = literal_integers(index);
-  if (!values || !is_known(extents)) {
+  const auto checked_in_each_call = [&] {
     return make({operation,
                  DType::i64,
-                 index.shape(),
+                 shape_of(index),
                  {index},
                  Checked{std::string(operation), axis, extents}});
-  }
+  };
+  if (!values || !is_known(extents)) return checked_in_each_call();
+  bool is_constant = true;
   for (std::int64_t& value : *values) {
     const std::int64_t position = &value - values->data();
     const std::size_t column = static_cast<std::size_t>(position) % extents.size();
-    const std::int64_t extent = extents[column];
-    if (value < -extent || value >= extent) {
+    const Size extent = extents[column];
+    if (value < 0 ? value < -extent : value >= extent) {
       fail(ErrorKind::index,
            "{}: index {}{} is out of range for axis {} of extent {}; mode='clip' or 'skip' would "
            "allow it",
            operation, value, list_position(index.shape(), position), axis + column, extent);
     }
-    if (value < 0) value += extent;
+    if (value >= 0) continue;
+    is_constant = is_constant && !extent.varies();
+    value += extent.hint();
   }
-  return integer_literal(index.shape(), *values);
+  return is_constant ? integer_literal(shape_of(index), *values) : checked_in_each_call();
 }
 
 /// `tuples[..., column]`
 Expr column_of(std::string_view operation, const Expr& tuples, std::size_t column) {
-  StridedView view(tuples.shape());
+  StridedView view(shape_of(tuples));
   for (std::size_t axis = 0; axis + 1 < tuples.ndim(); ++axis) view.walk(axis);
   view.axes.back().range.start = static_cast<std::int64_t>(column);
   return viewed(operation, tuples, view);
@@ -58,6 +62,15 @@ Expr column_of(std::string_view operation, const Expr& tuples, std::size_t colum
 bool SelectionLayout::is_guarded() const {
   return std::ranges::any_of(lookups,
                              [](const Lookup& one) { return one.mode == IndexMode::skip; });
+}
+
+bool SelectionLayout::is_same_as(const SelectionLayout& other) const {
+  const auto is_same = [](const Lookup& a, const Lookup& b) {
+    return a.axis == b.axis && a.mode == b.mode && a.first == b.first && a.axes == b.axes &&
+           a.is_sorted == b.is_sorted && surely_equal(a.shape, b.shape);
+  };
+  return through.empty() && other.through.empty() && view.is_same_as(other.view) &&
+         std::ranges::equal(lookups, other.lookups, is_same);
 }
 
 Coordinates SelectionLayout::beyond(Graph& graph, Coordinates at) const {
@@ -73,7 +86,7 @@ SelectionLayout::Place SelectionLayout::locate(Reader& in, const Coordinates& at
     place.guard = place.guard ? graph.apply(Op::bit_and, place.guard, condition) : condition;
   };
   for (std::size_t k = 0; k < lookups.size(); ++k) {
-    const auto& [axis, mode, shape, first, axes, is_sorted] = lookups[k];
+    const auto& [axis, mode, first, axes, is_sorted, shape] = lookups[k];
     Term index = in.read(first_index + k, broadcast_coordinates(graph, shape, at, first));
     if (is_sorted) index = graph.sorted(index);
     if (!axis) {
@@ -81,7 +94,7 @@ SelectionLayout::Place SelectionLayout::locate(Reader& in, const Coordinates& at
       continue;
     }
     // Clamping a checked index folds away, unless it came through memory and its range is lost.
-    const std::int64_t extent = element_count(extents_between(view.source, *axis, *axis + axes));
+    const Size extent = element_count(extents_between(view.source, *axis, *axis + axes));
     Term rest = mode == IndexMode::wrap ? graph.wrap(index, extent) : graph.clamp(index, extent);
     for (std::size_t inner = *axis + axes - 1; inner > *axis; --inner) {
       place.at[inner] = rest % view.source[inner];
@@ -98,37 +111,46 @@ Selection::Selection(const SelectionLayout& layout, const Expr& result) : Select
   for (std::size_t k = 0; k < lookups.size(); ++k) indices.push_back(operand_of(result, k + 1));
 }
 
+void Selection::add(const Expr& index, Lookup lookup) {
+  lookup.shape = as_broadcast(shape_of(index), view.shape, lookup.first);
+  indices.push_back(index);
+  lookups.push_back(std::move(lookup));
+}
+
+Size Selection::indexed_extent(std::size_t axis) {
+  if (view.source[axis] == 0) view.source[axis] = 0;
+  return view.source[axis];
+}
+
 void Selection::look_up(std::size_t axis, const Expr& index, std::size_t first, IndexMode mode) {
   require_index(operation, index);
   if (mode > IndexMode::skip) {
     fail(ErrorKind::value, "{}: {} is not a mode", operation, static_cast<int>(mode));
   }
-  const std::int64_t extent = view.source[axis];
-  const bool has_elements = is_known(index.shape()) && !is_empty(index.shape());
-  if (extent == 0 && has_elements && (mode == IndexMode::wrap || mode == IndexMode::clip)) {
+  const Size extent = indexed_extent(axis);
+  if (extent.is(0) && (mode == IndexMode::wrap || mode == IndexMode::clip) &&
+      is_known(shape_of(index)) && !is_empty(shape_of(index))) {
     fail(ErrorKind::index,
          "{}: axis {} has extent 0, so no index can {} into it; mode='skip' would "
          "allow it",
          operation, axis, mode == IndexMode::wrap ? "wrap" : "be clipped");
   }
-  indices.push_back(mode == IndexMode::raise ? checked_index(operation, index, axis, {extent})
-                                             : index);
-  lookups.push_back({axis, mode, index.shape(), first});
+  add(mode == IndexMode::raise ? checked_index(operation, index, axis, {extent}) : index,
+      {axis, mode, first});
 }
 
 void Selection::look_up_tuples(std::size_t axis, const Expr& tuples, IndexMode mode) {
-  const auto columns = static_cast<std::size_t>(tuples.shape().back());
+  const auto columns = static_cast<std::size_t>(shape_of(tuples).back());
   if (columns == 0) return;
+  Shape extents;
+  while (extents.size() < columns) extents.push_back(indexed_extent(axis + extents.size()));
   // They are checked as one tensor, so that the first bad one in it is named.
-  const Expr coordinates = mode == IndexMode::raise
-                               ? checked_index(operation, tuples, axis,
-                                               extents_between(view.source, axis, axis + columns))
-                               : tuples;
+  const Expr coordinates =
+      mode == IndexMode::raise ? checked_index(operation, tuples, axis, extents) : tuples;
   for (std::size_t column = 0; column < columns; ++column) {
     const Expr index = column_of(operation, coordinates, column);
     if (mode == IndexMode::raise) {
-      indices.push_back(index);
-      lookups.push_back({axis + column, mode, index.shape(), 0});
+      add(index, {axis + column, mode, 0});
     } else {
       look_up(axis + column, index, 0, mode);
     }
@@ -137,24 +159,21 @@ void Selection::look_up_tuples(std::size_t axis, const Expr& tuples, IndexMode m
 
 void Selection::look_up_positions(std::size_t axis, std::size_t axes, const Expr& positions,
                                   std::size_t first) {
-  if (axes == 0) return;
-  indices.push_back(positions);
-  lookups.push_back({axis, IndexMode::clip, positions.shape(), first, axes, /*is_sorted=*/true});
+  if (axes > 0) add(positions, {axis, IndexMode::clip, first, axes, /*is_sorted=*/true});
 }
 
 void Selection::keep_where(const Expr& mask, std::size_t first) {
-  indices.push_back(mask);
-  lookups.push_back({std::nullopt, IndexMode::skip, mask.shape(), first});
+  add(mask, {std::nullopt, IndexMode::skip, first});
 }
 
 Selection Selection::without_rows() const {
   Selection narrowed = *this;
   for (std::size_t axis = 0; through.empty() && axis < view.axes.size(); ++axis) {
     const std::optional<std::size_t> along = view.axes[axis].along;
-    if (!along || view.axes[axis].range.length != view.source[axis]) continue;
+    if (!along || !surely_equal(view.axes[axis].range.length, view.source[axis])) continue;
     const auto varies = [row = *along](const Lookup& one) {
       return row >= one.first && row - one.first < one.shape.size() &&
-             one.shape[row - one.first] != 1;
+             !one.shape[row - one.first].is(1);
     };
     if (std::ranges::any_of(lookups, varies)) continue;
     narrowed.view.source[axis] = 1;

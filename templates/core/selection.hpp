@@ -20,12 +20,10 @@ struct SelectionLayout {
   struct Lookup {
     std::optional<std::size_t> axis;  ///< the one that an index gives; none for a mask
     IndexMode mode;                   ///< `raise` is done already: the index is a coordinate
-    Dims shape;
     std::size_t first;
     std::size_t axes = 1;  ///< from `axis` on, through which the index counts in row-major order
     bool is_sorted = false;
-
-    friend bool operator==(const Lookup&, const Lookup&) = default;
+    Shape shape = {};  ///< that of the index, `as_broadcast`
   };
 
   struct Place {
@@ -42,11 +40,13 @@ struct SelectionLayout {
   std::vector<Remap> through = {};
 
   /// The shape of that tensor, and where an element of the view's source lies in it.
-  const Dims& source() const { return through.empty() ? view.source : through.back().source; }
+  const Shape& source() const { return through.empty() ? view.source : through.back().source; }
   Coordinates beyond(Graph& graph, Coordinates at) const;
 
   bool is_view() const { return lookups.empty() && through.empty(); }
   bool is_guarded() const;
+  /// Whether they are sure to select the same elements, given the same indices.
+  bool is_same_as(const SelectionLayout& other) const;
 
   /// The lookups read the operands from `first_index` on. The source has elements.
   Place locate(Reader& in, const Coordinates& at, std::size_t first_index = 1) const;
@@ -80,6 +80,11 @@ struct Selection : SelectionLayout {
 
   /// `x`, then the indices: the first operands of a node that reads or writes the selection.
   std::vector<Expr> operands(const Expr& x) const;
+
+ private:
+  void add(const Expr& index, Lookup lookup);
+  /// The extent of an axis that is looked up. An empty one is then fixed, and so never read.
+  Size indexed_extent(std::size_t axis);
 };
 
 /// A type error unless `index` has an integer dtype.

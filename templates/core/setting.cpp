@@ -17,27 +17,31 @@ namespace {
 /// The deepest setting is `pad`'s list of pairs.
 constexpr std::size_t max_setting_rank = 2;
 
-bool may_have_one_element(const Dims& shape) {
-  return std::ranges::all_of(shape, [](std::int64_t extent) { return agree(extent, 1); });
+bool may_have_one_element(const Shape& shape) {
+  return std::ranges::all_of(shape, [](Size extent) { return agree(extent, 1); });
 }
 
 }  // namespace
 
 bool is_untold_extent(MaybeInteger value) {
-  return !value || (*value == unknown && Trace::current().has_unknowns());
+  return !value || (value->is(unknown) && Trace::current().has_unknowns());
+}
+
+bool are_told(const std::vector<MaybeInteger>& values) {
+  return std::ranges::all_of(values, [](MaybeInteger value) { return value.has_value(); });
 }
 
 SettingReader::Array SettingReader::read(const Argument& argument, std::size_t depth) const {
   if (argument.kind() == Argument::Kind::tensor) {
     const Expr& tensor = argument.tensor();
-    return read_tensor(tensor, depth > 0 && may_have_one_element(tensor.shape()));
+    return read_tensor(tensor, depth > 0 && may_have_one_element(shape_of(tensor)));
   }
   if (argument.is_sequence() && depth < max_setting_rank) return read_list(argument.items(), depth);
 
   if (argument.kind() != Argument::Kind::number || !is_integral(argument.number())) {
     fail(ErrorKind::type, "{}: {} takes integers, not {}", operation_, name_, describe(argument));
   }
-  if (!clamps_ && !exact_i64(argument.number())) {
+  if (!clamps_ && !integer_in(argument.number())) {
     fail(ErrorKind::value, "{}: {} holds {}, which does not fit in 63 bits", operation_, name_,
          describe(argument));
   }
@@ -68,7 +72,7 @@ SettingReader::Array SettingReader::read_tensor(const Expr& tensor, bool as_one)
     fail(ErrorKind::value, "{}: {} was traced in another function; pass it in instead", operation_,
          name_);
   }
-  Array array{as_one ? Dims{} : tensor.shape(), {}};
+  Array array{as_one ? Shape{} : shape_of(tensor), {}};
   if (!is_known(array.shape)) {
     fail(ErrorKind::value, "{}: {} is {}, but infer needs to know how many integers it holds",
          operation_, name_, type_name(tensor));
@@ -80,13 +84,13 @@ SettingReader::Array SettingReader::read_tensor(const Expr& tensor, bool as_one)
   }
   array.values.resize(count);
   if (count == 0) return array;
-  if (const auto values = trace.ask(tensor)) array.values.assign(values->begin(), values->end());
+  if (const auto values = trace.read(tensor)) array.values.assign(values->begin(), values->end());
 
   for (MaybeInteger& value : array.values) {
     if (tensor.dtype() != DType::u64 || !value || *value >= 0) continue;
     if (!clamps_) {
       fail(ErrorKind::value, "{}: {} holds {}, which does not fit in 63 bits", operation_, name_,
-           static_cast<std::uint64_t>(*value));
+           static_cast<std::uint64_t>(value->hint()));
     }
     value = std::numeric_limits<std::int64_t>::max();
   }
@@ -97,7 +101,7 @@ SettingReader::Array SettingReader::array() const { return read(setting_, 0); }
 
 MaybeInteger SettingReader::integer() const {
   if (setting_.kind() == Argument::Kind::tensor &&
-      may_have_one_element(setting_.tensor().shape())) {
+      may_have_one_element(shape_of(setting_.tensor()))) {
     return read_tensor(setting_.tensor(), true).values.front();
   }
   const Array all = array();
@@ -116,17 +120,17 @@ std::vector<MaybeInteger> SettingReader::integers() const {
   return std::move(all.values);
 }
 
-std::int64_t SettingReader::to_extent(MaybeInteger value) const {
+Size SettingReader::to_extent(MaybeInteger value) const {
   if (value && *value < 0 && !is_untold_extent(value)) {
     fail(ErrorKind::value, "{}: {} holds {}, but cannot be negative", operation_, name_, *value);
   }
   return value.value_or(unknown);
 }
 
-std::int64_t SettingReader::extent() const { return to_extent(integer()); }
+Size SettingReader::extent() const { return to_extent(integer()); }
 
-Dims SettingReader::shape() const {
-  Dims extents;
+Shape SettingReader::shape() const {
+  Shape extents;
   for (const MaybeInteger value : integers()) extents.push_back(to_extent(value));
   if (extents.size() > max_rank) {
     fail(ErrorKind::value, "{}: {} has {} entries; the limit on rank is {}", operation_, name_,
@@ -139,11 +143,12 @@ std::optional<std::size_t> SettingReader::to_axis(MaybeInteger value, std::size_
   if (!value && rank == 0) fail(ErrorKind::value, "{}: rank 0 has no axis", operation_);
   if (!value) return rank == 1 ? std::optional<std::size_t>(0) : std::nullopt;
   const auto count = static_cast<std::int64_t>(rank);
-  if (*value < -count || *value >= count) {
-    fail(ErrorKind::value, "{}: axis {}{} is out of range for rank {}", operation_, *value,
+  const std::int64_t axis = *value;
+  if (axis < -count || axis >= count) {
+    fail(ErrorKind::value, "{}: axis {}{} is out of range for rank {}", operation_, axis,
          name_ == "axis" ? "" : fmt::format(" in {}", name_), rank);
   }
-  return static_cast<std::size_t>(*value < 0 ? *value + count : *value);
+  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
 }
 
 std::optional<std::size_t> SettingReader::axis(std::size_t rank) const {

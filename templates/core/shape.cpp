@@ -2,68 +2,95 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 
 namespace ixjit {
+namespace {
 
-bool agree(std::int64_t a, std::int64_t b) { return a == b || a == unknown || b == unknown; }
-
-bool agree(const Dims& a, const Dims& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](std::int64_t ours, std::int64_t theirs) { return agree(ours, theirs); });
+/// Extents that are both 1 in this call are guarded as equal instead, which serves more calls.
+bool must_stretch(Size from, Size to) {
+  return from.is(1) || (from.hint() == 1 && to.hint() != 1 && from == 1);
 }
 
-std::int64_t extent_sum(std::string_view operation, std::int64_t a, std::int64_t b) {
-  if (a == unknown || b == unknown) return unknown;
-  if (const std::optional<std::int64_t> sum = checked_add(a, b)) return *sum;
+}  // namespace
+
+bool agree(Size a, Size b) { return a.is(unknown) || b.is(unknown) || a == b; }
+
+bool agree(const Shape& a, const Shape& b) {
+  return std::ranges::equal(a, b, [](Size ours, Size theirs) { return agree(ours, theirs); });
+}
+
+Size plainer(Size a, Size b) {
+  return a.is(unknown) || (a.varies() && !b.varies() && !b.is(unknown)) ? b : a;
+}
+
+Size extent_sum(std::string_view operation, Size a, Size b) {
+  if (a.is(unknown) || b.is(unknown)) return unknown;
+  if (const std::optional<Size> sum = checked_add(a, b)) return *sum;
   fail(ErrorKind::value, "{}: the extent {} + {} does not fit in 63 bits", operation, a, b);
 }
 
-std::int64_t extent_product(std::string_view operation, std::int64_t a, std::int64_t b) {
-  if (a == 0 || b == 0) return 0;
-  if (a == unknown || b == unknown) return unknown;
-  if (const std::optional<std::int64_t> product = checked_multiply(a, b)) return *product;
+Size extent_product(std::string_view operation, Size a, Size b) {
+  if (a.is(0) || b.is(0)) return 0;
+  if (a.is(unknown) || b.is(unknown)) return unknown;
+  if (const std::optional<Size> product = checked_multiply(a, b)) return *product;
   fail(ErrorKind::value, "{}: the size {} * {} does not fit in 63 bits", operation, a, b);
 }
 
-std::int64_t extent_product(std::string_view operation, const Dims& shape) {
-  std::int64_t product = 1;
-  for (const std::int64_t extent : shape) product = extent_product(operation, product, extent);
+Size extent_product(std::string_view operation, const Shape& shape) {
+  Size product = 1;
+  for (const Size extent : shape) product = extent_product(operation, product, extent);
   return product;
 }
 
-std::optional<Dims> broadcast_shapes(const Dims& a, const Dims& b) {
-  const Dims& shorter = a.size() < b.size() ? a : b;
-  Dims shape = a.size() < b.size() ? b : a;
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
+  const Shape& shorter = a.size() < b.size() ? a : b;
+  Shape shape = a.size() < b.size() ? b : a;
   for (std::size_t axis = 0; axis < shorter.size(); ++axis) {
-    std::int64_t& extent = shape[shape.size() - shorter.size() + axis];
-    const std::int64_t other = shorter[axis];
-    if (other == 1) continue;
-    if (extent == 1 || extent == unknown) extent = other;
-    if (!agree(extent, other)) return std::nullopt;
+    Size& extent = shape[shape.size() - shorter.size() + axis];
+    const Size other = shorter[axis];
+    if (must_stretch(other, extent)) continue;
+    if (must_stretch(extent, other)) {
+      extent = other;
+    } else if (agree(extent, other)) {
+      extent = plainer(extent, other);
+    } else if (extent != 1 && other != 1) {
+      return std::nullopt;
+    }
   }
   return shape;
 }
 
-bool broadcasts_to(const Dims& from, const Dims& to) {
+bool broadcasts_to(const Shape& from, const Shape& to) {
   return from.size() <= to.size() &&
-         std::equal(from.begin(), from.end(), to.end() - from.size(),
-                    [](std::int64_t had, std::int64_t got) { return had == 1 || agree(had, got); });
+         std::equal(from.begin(), from.end(), to.end() - from.size(), [](Size had, Size got) {
+           return must_stretch(had, got) || agree(had, got) || had == 1;
+         });
 }
 
-Dims extents_between(const Dims& shape, std::size_t begin, std::size_t end) {
-  return std::span(shape.begin() + begin, shape.begin() + end);
+bool is_stretched(Size from, Size to) {
+  return from.is(1) || (from.hint() == 1 && !surely_equal(from, to) && from == 1);
 }
 
-Dims spliced(const Dims& shape, std::size_t begin, std::size_t end, const Dims& extents) {
-  Dims result = extents_between(shape, 0, begin);
-  for (const std::int64_t extent : extents) result.push_back(extent);
-  for (std::size_t axis = end; axis < shape.size(); ++axis) result.push_back(shape[axis]);
+Shape as_broadcast(Shape from, const Shape& to, std::size_t first) {
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    if (is_stretched(from[axis], to[first + axis])) from[axis] = 1;
+  }
+  return from;
+}
+
+Shape extents_between(const Shape& shape, std::size_t begin, std::size_t end) {
+  return {shape.begin() + begin, shape.begin() + end};
+}
+
+Shape spliced(const Shape& shape, std::size_t begin, std::size_t end, const Shape& extents) {
+  Shape result = extents_between(shape, 0, begin);
+  result.insert(result.end(), extents.begin(), extents.end());
+  result.insert(result.end(), shape.begin() + end, shape.end());
   return result;
 }
 
-std::string type_name(const Expr& x) { return to_string(TensorType{x.dtype(), x.shape()}); }
+std::string type_name(const Expr& x) { return to_string(SizedType{x.dtype(), shape_of(x)}); }
 
 void require_dtype(std::string_view operation, std::string_view name, const Expr& x, DType dtype) {
   if (x.dtype() == dtype) return;
@@ -71,8 +98,8 @@ void require_dtype(std::string_view operation, std::string_view name, const Expr
        operation, name, type_name(x), name_of(dtype), name_of(dtype));
 }
 
-void require_gradient_shape(std::string_view operation, const Expr& g, const Dims& shape) {
-  if (agree(g.shape(), shape)) return;
+void require_gradient_shape(std::string_view operation, const Expr& g, const Shape& shape) {
+  if (agree(shape_of(g), shape)) return;
   fail(ErrorKind::value, "{}: g is {}, but what it is the gradient of has the shape {}", operation,
        type_name(g), to_string(shape));
 }

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/tensor_type.hpp"
 #include "codegen/ir/transfer.hpp"
@@ -46,17 +45,13 @@ std::optional<std::string> Trace::name_of(const Expr& expr) const {
 
 bool Trace::owns(const Expr& expr) const { return expr.node() && expr.node()->trace == serial_; }
 
-std::optional<std::vector<Size>> Trace::ask(const Expr& setting) {
-  questions_.push_back(setting);
-  return read(setting);
-}
-
 Expr Trace::counted(const Expr& mask) {
   if (const auto found = counted_.find(mask.node().get()); found != counted_.end()) {
     return found->second;
   }
-  const std::int64_t entries =
-      is_known(mask.shape()) ? ceil_div(element_count(mask.shape()), mask_chunk) + 1 : unknown;
+  const Shape& shape = shape_of(mask);
+  const Size entries =
+      is_known(shape) ? ceil_div(element_count(shape), mask_chunk) + 1 : Size(unknown);
   Expr table = make({"count", DType::i64, {entries}, {mask}, Counted{}});
   counted_.emplace(mask.node().get(), table);
   return table;
@@ -66,7 +61,6 @@ std::optional<Trace::Tally> Trace::tally_of(const Expr& mask) {
   if (const auto found = tallies_.find(mask.node().get()); found != tallies_.end()) {
     return found->second;
   }
-  questions_.push_back(mask);
   std::optional<Tally> result = tally(counted(mask));
   tallies_.emplace(mask.node().get(), result);
   return result;

@@ -61,12 +61,6 @@ class Trace {
   /// Every Checked node made so far, in order.
   const std::vector<Expr>& checks() const { return checks_; }
 
-  /// Every setting and mask whose data was asked for so far.
-  const std::vector<Expr>& questions() const { return questions_; }
-
-  /// As `read`, which it notes among the questions.
-  std::optional<std::vector<Size>> ask(const Expr& setting);
-
   /// The elements of an integer tensor, row-major, of which a u64 beyond i64 is negative.
   /// None under `infer`.
   virtual std::optional<std::vector<Size>> read(const Expr& setting) = 0;
@@ -96,7 +90,6 @@ class Trace {
   std::unordered_map<const Node*, Expr> counted_;
   std::unordered_map<const Node*, std::optional<Tally>> tallies_;
   std::vector<Expr> checks_;
-  std::vector<Expr> questions_;
 };
 
 }  // namespace ixjit

@@ -1,10 +1,8 @@
 #include "templates/gradients/overlap_add.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "templates/core/elementwise.hpp"
 #include "templates/core/shape.hpp"
 
@@ -17,11 +15,11 @@ constexpr std::int64_t most_overlapping_windows = 16;
 /// An axis of the gradient, as it steps along one of the source.
 struct Walker {
   std::optional<std::size_t> axis = {};
-  std::int64_t length = 1;
-  std::int64_t step = 1;  ///< positive
+  Size length = 1;
+  Size step = 1;  ///< positive
   bool is_reversed = false;
 
-  std::int64_t span() const { return step * (length - 1) + 1; }
+  Size span() const { return step * (length - 1) + 1; }
 
   /// `count` steps from its lowest place.
   void put(Graph& graph, Term count, Coordinates& at) const {
@@ -33,11 +31,11 @@ struct Walker {
 
 /// One axis of the source: windows start along `starts`, and each holds what `window` walks.
 struct Windows {
-  std::int64_t lowest = 0;
+  Size lowest = 0;
   Walker starts = {};
   Walker window = {};
 
-  std::int64_t overlap() const { return ceil_div(window.span(), starts.step); }
+  Size overlap() const { return ceil_div(window.span(), starts.step); }
 };
 
 /// An element of the gradient, and when it lands on the one that is being summed.
@@ -46,18 +44,23 @@ struct Candidate {
   std::vector<Term> conditions = {};
 };
 
-/// None unless `coordinate` is a sum of at most two of the `loops`, which it then takes out.
-std::optional<Windows> windows_along(Graph& graph, Term coordinate, Coordinates& loops) {
-  const auto [constant, addends] = graph.linear(coordinate);
-  if (addends.size() > 2) return std::nullopt;
-  Windows windows{graph[coordinate].range.low};
-  for (const auto& [factor, term] : addends) {
-    const auto loop = std::ranges::find(loops, term);
-    if (loop == loops.end()) return std::nullopt;
-    *loop = graph.literal(0);
-    windows.window =
-        std::exchange(windows.starts, {static_cast<std::size_t>(loop - loops.begin()),
-                                       graph[term].bound, std::abs(factor), factor < 0});
+/// Whether `coordinate` is a sum of at most two of the `loops`, which it then takes out.
+bool take_loops(Graph& graph, const Linear& coordinate, Coordinates& loops) {
+  return coordinate.addends.size() <= 2 &&
+         std::ranges::all_of(coordinate.addends, [&](const Addend& addend) {
+           const auto loop = std::ranges::find(loops, addend.term);
+           if (loop != loops.end()) *loop = graph.literal(0);
+           return loop != loops.end();
+         });
+}
+
+Windows windows_along(const Graph& graph, const Linear& coordinate, const Coordinates& loops) {
+  Windows windows{coordinate.constant};
+  for (const auto& [factor, term] : coordinate.addends) {
+    const auto axis = static_cast<std::size_t>(std::ranges::find(loops, term) - loops.begin());
+    const Walker walker{axis, graph[term].bound, factor < 0 ? -factor : factor, factor < 0};
+    if (walker.is_reversed) windows.lowest -= walker.span() - 1;
+    windows.window = std::exchange(windows.starts, walker);
   }
   const Windows swapped{windows.lowest, windows.window, windows.starts};
   return swapped.overlap() < windows.overlap() ? swapped : windows;
@@ -114,18 +117,29 @@ std::optional<Expr> overlap_added(const Part& part) {
   const auto& [g, selection] = part;
   if (!selection.lookups.empty() || g.dtype() == DType::boolean) return std::nullopt;
   Graph graph;
-  Coordinates loops = all_of_shape(graph, g.shape());
+  const Coordinates loops = all_of_shape(graph, shape_of(g));
+  Coordinates left_over = loops;
+  std::vector<Linear> coordinates;
+  bool has_windows = false;
+  for (const Term coordinate : selection.beyond(graph, selection.view.to_source(graph, loops))) {
+    coordinates.push_back(graph.linear(coordinate));
+    if (!take_loops(graph, coordinates.back(), left_over)) return std::nullopt;
+    has_windows = has_windows || coordinates.back().addends.size() == 2;
+  }
+  // A loop that is left over was broadcast, and must be summed. Windows add in another order than a
+  // scatter, so beside them it matters whether it has one step.
+  const auto has_one_step = [&](Term loop) {
+    return graph.known(loop) || (has_windows && graph[loop].bound == 1);
+  };
+  if (!std::ranges::all_of(left_over, has_one_step) || is_empty(shape_of(g))) return std::nullopt;
+
   OverlapAddRule rule{{}, g.ndim(), g.dtype()};
   std::int64_t overlap = 1;
-  for (const Term coordinate : selection.beyond(graph, selection.view.to_source(graph, loops))) {
-    const std::optional<Windows> windows = windows_along(graph, coordinate, loops);
-    if (!windows || windows->overlap() > most_overlapping_windows / overlap) return std::nullopt;
-    overlap *= windows->overlap();
-    rule.axes.push_back(*windows);
-  }
-  // A loop that is left over was broadcast, and must be summed.
-  if (!std::ranges::all_of(loops, [&](Term loop) { return graph.known(loop).has_value(); })) {
-    return std::nullopt;
+  for (const Linear& coordinate : coordinates) {
+    const Windows windows = windows_along(graph, coordinate, loops);
+    if (windows.overlap() > most_overlapping_windows / overlap) return std::nullopt;
+    overlap *= windows.overlap();  // which pins it: the rule has a term for each
+    rule.axes.push_back(windows);
   }
   return make({"overlap_add", g.dtype(), selection.source(), {g}, Mapped{std::move(rule)}});
 }

@@ -57,8 +57,8 @@ std::vector<Expr> Recording::replay(std::span<const Expr> inputs) const {
   std::unordered_map<const void*, Expr> made;
   ensure(inputs.size() == inputs_.size(), "a replay with another number of inputs");
   for (std::size_t at = 0; at < inputs.size(); ++at) {
-    const TensorType then{inputs_[at].dtype(), inputs_[at].shape()};
-    const TensorType now{inputs[at].dtype(), inputs[at].shape()};
+    const SizedType then{inputs_[at].dtype(), shape_of(inputs_[at])};
+    const SizedType now{inputs[at].dtype(), shape_of(inputs[at])};
     if (now != then) {
       fail(ErrorKind::value, "the backward pass was given {} where the forward pass had {}",
            to_string(now), to_string(then));
@@ -118,7 +118,7 @@ BackwardPass Recording::backward(const Places& wanted, const Places& seeded) con
   GradientTrace trace;
   std::size_t count = 0;
   const auto input_like = [&](const Expr& x) {
-    return trace.input(count++, x.dtype(), x.shape(), x.node()->name);
+    return trace.input(count++, x.dtype(), shape_of(x), x.node()->name);
   };
   std::vector<Expr> xs;
   for (const Expr& input : inputs_) xs.push_back(input_like(input));

@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
 #include "templates/core/elementwise.hpp"
+#include "templates/core/number.hpp"
 #include "templates/core/remap.hpp"
 #include "templates/core/selection.hpp"
 #include "templates/core/shape.hpp"
@@ -67,13 +68,15 @@ class ScatterBackward {
   /// `values` reduced into a tensor that starts as `start` everywhere.
   static Expr reduced(const Selection& selection, const Scalar& start, const Expr& values,
                       Reduce reduce) {
-    return scattered(full(selection.source(), start, values.dtype()), selection, values,
-                     {.reduce = reduce});
+    const DType dtype = values.dtype();
+    return scattered(uniform(dtype, selection.source(), to_bits("vjp", start, dtype)), selection,
+                     values, {.reduce = reduce});
   }
 
   Expr is_last_writer() const {
     const Selection updates = selection_.without_rows();
-    const Expr turn = reshaped(arange(element_count(updates.view.shape)), updates.view.shape);
+    const Shape& shape = updates.view.shape;
+    const Expr turn = reshaped(arange(integer_scalar(element_count(shape))), shape);
     return gathered(reduced(updates, -1, turn, Reduce::amax), updates) == turn;
   }
 
@@ -129,7 +132,7 @@ class ScatterBackward {
            "differentiated again, since the result would be wrong at zeros");
     };
     const auto same = [](Reader& in, const Coordinates& at) { return in.read(0, at); };
-    return make({"mul", value.dtype(), value.shape(), {value}, Mapped{same}, refuse});
+    return make({"mul", value.dtype(), shape_of(value), {value}, Mapped{same}, refuse});
   }
 
   const Expr& result_;

@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
 #include "templates/core/elementwise.hpp"
+#include "templates/core/number.hpp"
 #include "templates/core/selection.hpp"
 #include "templates/core/shape.hpp"
 #include "templates/core/trace.hpp"
@@ -38,7 +39,7 @@ class Backward {
 
     std::vector<std::optional<Expr>> gradients;
     for (const Expr& x : xs) {
-      gradients.push_back(only_types ? placeholder("vjp", x.dtype(), x.shape()) : gradient_of(x));
+      gradients.push_back(only_types ? placeholder("vjp", x.dtype(), shape_of(x)) : gradient_of(x));
     }
     return gradients;
   }
@@ -49,7 +50,8 @@ class Backward {
     bool is_asked_for = false;  ///< it is one of `wrt`
     bool is_needed = false;     ///< it is that, or depends on one
     bool is_reached = false;    ///< it has a gradient, if only one of zeros
-    bool repeats = false;       ///< it is a chain of moves, of which one repeats elements
+    /// If it ends a chain of moves, the last of them that may repeat elements.
+    const Expr* repeater = nullptr;
     std::vector<Expr> gradients;
   };
 
@@ -57,7 +59,7 @@ class Backward {
     const State& state = state_of(x);
     if (!state.is_reached) return std::nullopt;
     const Expr g =
-        state.gradients.empty() ? uniform(x.dtype(), x.shape()) : state.gradients.front();
+        state.gradients.empty() ? uniform(x.dtype(), shape_of(x)) : state.gradients.front();
     return alias(g, {g});
   }
 
@@ -77,22 +79,35 @@ class Backward {
       }
       State& state = state_of(expr);
       state.is_needed = state.is_asked_for || std::ranges::count(wanted_sources(expr), true) > 0;
-      state.repeats = state.is_needed && !state.is_asked_for && repeats(expr);
+      if (state.is_needed && !state.is_asked_for) state.repeater = find_repeater(expr);
       if (state.is_needed) order_.push_back(&expr);
       path.pop_back();
     }
   }
 
-  bool repeats(const Expr& expr) {
+  const Expr* find_repeater(const Expr& expr) {
     const bool is_move = originals_of(expr) != nullptr || remap_of(expr);
-    if (!is_move || Trace::current().has_unknowns()) return false;
+    if (!is_move || Trace::current().has_unknowns()) return nullptr;
     const Expr& source = sources_of(expr).front();
-    return state_of(source).repeats || element_count(expr.shape()) > element_count(source.shape());
+    return surely_at_most(element_count(shape_of(expr)), element_count(shape_of(source)))
+               ? state_of(source).repeater
+               : &expr;
+  }
+
+  /// Whether one does. That sets the order of additions, so it is guarded.
+  bool repeats(const Expr& expr) {
+    for (const Expr* move = state_of(expr).repeater; move != nullptr;) {
+      const Expr& source = sources_of(*move).front();
+      if (element_count(shape_of(*move)) > element_count(shape_of(source))) return true;
+      move = state_of(source).repeater;
+    }
+    return false;
   }
 
   /// Maps compose before a gradient is taken, so that of a few windows visits only those.
   bool pass_parts_back(const Expr& expr) {
     const std::vector<Expr>& received = state_of(expr).gradients;
+    if ((received.size() == 1 && !part_of(received.front())) || !repeats(expr)) return false;
     const auto sent =
         originals_of(expr) != nullptr ? std::optional(received) : sent_through(expr, received);
     if (!sent) return false;
@@ -115,7 +130,7 @@ class Backward {
       if (is_inexact(source.dtype())) state_of(source).is_reached = true;
     }
     std::vector<Expr>& received = state_of(expr).gradients;
-    if (received.empty() || (state_of(expr).repeats && pass_parts_back(expr))) return;
+    if (received.empty() || pass_parts_back(expr)) return;
     const Expr g = sum_gradients(received);
     received = {g};
 
@@ -154,10 +169,12 @@ std::vector<Expr> vjp_tensors(std::string_view name, const Argument& argument) {
 }
 
 Expr read_seed(const Expr& y, const Argument& g) {
-  if (g.kind() == Argument::Kind::number) return full(y.shape(), g.number(), y.dtype());
+  if (g.kind() == Argument::Kind::number) {
+    return uniform(y.dtype(), shape_of(y), to_bits("vjp", g.number(), y.dtype()));
+  }
   Expr seed = to_tensor("vjp", "g", g, y.dtype());
   require_dtype("vjp", "g", seed, y.dtype());
-  require_gradient_shape("vjp", seed, y.shape());
+  require_gradient_shape("vjp", seed, shape_of(y));
   return seed;
 }
 
@@ -186,7 +203,7 @@ std::vector<Expr> vjp(const Argument& y, const Argument& wrt, const Argument& g)
   std::vector<Expr> gradients = vjp_tensors("wrt", wrt);
   for (std::size_t k = 0; k < found.size(); ++k) {
     const std::optional<Expr>& one = found[k];
-    gradients[k] = one ? *one : uniform(gradients[k].dtype(), gradients[k].shape());
+    gradients[k] = one ? *one : uniform(gradients[k].dtype(), shape_of(gradients[k]));
   }
   return gradients;
 }

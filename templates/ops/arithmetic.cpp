@@ -80,7 +80,7 @@ std::optional<Expr> binary_gradient(Op op, const Expr& g, const Expr& a, const E
 }
 
 /// A divisor that is baked into the kernel becomes a multiplication.
-Expr baked_divisor(DType dtype, std::int64_t value) {
+Expr baked_divisor(DType dtype, Size value) {
   auto element = [=](Reader& in, const Coordinates&) { return in.graph().baked(dtype, value); };
   return make({"full", dtype, {}, {}, Mapped{element}});
 }
@@ -92,8 +92,8 @@ Expr binary_operand(std::string_view name, Op op, const Operand& operand, DType 
   if (is_comparison(op)) return tensor_like(name, "a number", operand, dtype);
   const auto& number = std::get<Scalar>(operand.value);
   require_kind(name, number, dtype);
-  const Bits bits = to_bits(name, number, computing_dtype(dtype));
-  const std::optional<std::int64_t> value = exact_i64(number);
+  const SizedBits bits = to_bits(name, number, computing_dtype(dtype));
+  const std::optional<Size> value = integer_in(number);
   const bool is_divisor = is_right && (op == Op::floor_divide || op == Op::modulo);
   if (is_divisor && is_integer(dtype) && value) return baked_divisor(dtype, *value);
   return uniform(computing_dtype(dtype), {}, bits);

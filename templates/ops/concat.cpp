@@ -16,27 +16,30 @@
 namespace ixjit {
 namespace {
 
-Expr piece_of(std::string_view operation, const Expr& x, std::size_t axis, std::int64_t start,
-              std::int64_t length) {
-  StridedView view = StridedView::whole(x.shape());
+Expr piece_of(std::string_view operation, const Expr& x, std::size_t axis, Size start,
+              Size length) {
+  StridedView view = StridedView::whole(shape_of(x));
   view.narrow(axis, {start, 1, length});
   return viewed(operation, x, view);
 }
 
-/// Chooses among pieces, none of them empty, by a balanced tree of selects.
+/// Chooses among pieces, none of them sure to be empty, by a balanced tree of selects.
 struct ConcatRule {
   std::size_t axis;
-  std::vector<std::int64_t> starts;  ///< one a piece, and the end of the last
+  std::vector<Size> starts;  ///< one a piece, and the end of the last
 
   Term operator()(Reader& in, const Coordinates& at) const {
     // Pieces that the coordinate cannot reach are not even read.
     const Range range = in.graph()[at[axis]].range;
-    return choose(in, at, piece_at(range.low), piece_at(range.high) + 1);
+    const std::size_t first =
+        count_seams([&](Size seam) { return surely_at_most(seam, range.low); });
+    const std::size_t last = count_seams([&](Size seam) { return !surely_less(range.high, seam); });
+    return choose(in, at, first, std::max(first, last) + 1);
   }
 
-  std::size_t piece_at(std::int64_t coordinate) const {
+  std::size_t count_seams(const auto& is_passed) const {
     const auto second = starts.begin() + 1;
-    return static_cast<std::size_t>(std::upper_bound(second, starts.end() - 1, coordinate) -
+    return static_cast<std::size_t>(std::partition_point(second, starts.end() - 1, is_passed) -
                                     second);
   }
 
@@ -55,11 +58,11 @@ struct ConcatRule {
 };
 
 /// The extents that all of `xs` share on each axis but `free_axis`.
-Dims common_shape(std::string_view operation, const std::vector<Expr>& xs,
-                  std::optional<std::size_t> free_axis) {
-  Dims shape = xs.front().shape();
+Shape common_shape(std::string_view operation, const std::vector<Expr>& xs,
+                   std::optional<std::size_t> free_axis) {
+  Shape shape = shape_of(xs.front());
   for (std::size_t k = 1; k < xs.size(); ++k) {
-    Dims theirs = xs[k].shape();
+    Shape theirs = shape_of(xs[k]);
     if (free_axis && theirs.size() == shape.size()) theirs[*free_axis] = unknown;
     if (!agree(shape, theirs)) {
       fail(ErrorKind::value,
@@ -69,7 +72,7 @@ Dims common_shape(std::string_view operation, const std::vector<Expr>& xs,
            free_axis ? fmt::format(" except {}", *free_axis) : "");
     }
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] == unknown) shape[axis] = theirs[axis];
+      shape[axis] = plainer(shape[axis], theirs[axis]);
     }
   }
   return shape;
@@ -89,18 +92,19 @@ void require_pieces(std::string_view operation, const std::vector<Expr>& xs) {
 }
 
 Expr concatenated(std::string_view operation, const std::vector<Expr>& xs, std::size_t axis) {
-  Dims shape = common_shape(operation, xs, axis);
+  Shape shape = common_shape(operation, xs, axis);
   std::vector<Expr> pieces;
   std::vector<Expr> empties;
-  std::vector<std::int64_t> starts{0};
+  std::vector<Size> starts{0};
   for (const Expr& x : xs) {
-    (x.shape()[axis] == 0 ? empties : pieces).push_back(x);
-    if (x.shape()[axis] == 0) continue;
-    starts.push_back(extent_sum(operation, starts.back(), x.shape()[axis]));
+    const Size length = shape_of(x)[axis];
+    (length.is(0) ? empties : pieces).push_back(x);
+    if (!length.is(0)) starts.push_back(extent_sum(operation, starts.back(), length));
   }
   shape[axis] = starts.back();
-  if (pieces.size() == 1 && pieces.front().shape() == shape)
+  if (pieces.size() == 1 && surely_equal(shape_of(pieces.front()), shape)) {
     return ignoring(pieces.front(), empties);
+  }
 
   auto gradient = [axis, starts](const Expr&, const Expr& g, const std::vector<bool>& wanted) {
     Gradients gradients(wanted.size());
@@ -116,7 +120,7 @@ Expr concatenated(std::string_view operation, const std::vector<Expr>& xs, std::
 }
 
 void require_rows(std::string_view operation, const Expr& xs) {
-  if (xs.ndim() > 0 && xs.shape()[0] != 0) return;
+  if (xs.ndim() > 0 && shape_of(xs)[0] != 0) return;
   fail(xs.ndim() == 0 ? ErrorKind::type : ErrorKind::value,
        "{}: xs is {}, but must be a list of tensors, or a tensor with at least one row", operation,
        type_name(xs));
@@ -128,45 +132,46 @@ Expr with_first_axis_at(const Expr& x, std::size_t axis) {
   return transpose(x, order);
 }
 
-Dims equal_lengths(std::string_view operation, MaybeInteger count, std::int64_t extent) {
-  if (!count) {
+Shape equal_lengths(std::string_view operation, MaybeInteger told, Size extent) {
+  if (!told) {
     fail(ErrorKind::value, "{}: infer cannot tell how many pieces a count in a tensor makes",
          operation);
   }
-  if (*count <= 0 || (extent != unknown && extent % *count != 0)) {
+  const std::int64_t count = *told;
+  if (count <= 0 || (!extent.is(unknown) && extent % count != 0)) {
     fail(ErrorKind::value, "{}: an extent of {} cannot be cut into {} equal pieces", operation,
-         extent == unknown ? "?" : std::to_string(extent), *count);
+         extent.is(unknown) ? "?" : std::to_string(extent.hint()), count);
   }
-  if (*count > static_cast<std::int64_t>(max_operands)) {
-    fail(ErrorKind::value, "{}: {} pieces are past the limit of {}", operation, *count,
+  if (count > static_cast<std::int64_t>(max_operands)) {
+    fail(ErrorKind::value, "{}: {} pieces are past the limit of {}", operation, count,
          max_operands);
   }
-  return Dims::filled(static_cast<std::size_t>(*count),
-                      extent == unknown ? unknown : extent / *count);
+  return Shape::filled(static_cast<std::size_t>(count),
+                       extent.is(unknown) ? extent : extent / count);
 }
 
-Dims read_lengths(std::string_view operation, const Setting& sizes, std::int64_t extent) {
+Shape read_lengths(std::string_view operation, const Setting& sizes, Size extent) {
   const SettingReader reader(operation, "sizes", sizes);
   if (!sizes.is_sequence() &&
       (sizes.kind() != Argument::Kind::tensor || sizes.tensor().ndim() == 0)) {
     return equal_lengths(operation, reader.integer(), extent);
   }
-  Dims lengths;
-  std::int64_t total = 0;
+  Shape lengths;
+  Size total = 0;
   std::optional<std::size_t> open;
   for (const MaybeInteger length : reader.integers()) {
     if (length && *length < 0 && (*length != -1 || open)) {
       fail(ErrorKind::value, "{}: sizes holds {}; lengths are not negative, but for one -1",
            operation, *length);
     }
-    if (length == MaybeInteger(-1)) {
+    if (length && *length < 0) {
       open = lengths.size();
     } else {
       total = extent_sum(operation, total, length.value_or(unknown));
     }
-    lengths.push_back(length.value_or(unknown));
+    lengths.push_back(length && *length >= 0 ? *length : Size(unknown));
   }
-  if (total == unknown || extent == unknown) return lengths;
+  if (total.is(unknown) || extent.is(unknown)) return lengths;
   if (open ? total > extent : total != extent) {
     fail(ErrorKind::value, "{}: sizes sum to {}, but the axis has extent {}", operation, total,
          extent);
@@ -178,13 +183,13 @@ Dims read_lengths(std::string_view operation, const Setting& sizes, std::int64_t
 std::vector<Expr> cut_apart(std::string_view operation, const Expr& x, const Setting& sizes,
                             const Setting& axis, const std::vector<bool>& wanted) {
   const auto along = SettingReader(operation, "axis", axis).axis(x.ndim());
-  const Dims lengths = read_lengths(operation, sizes, along ? x.shape()[*along] : unknown);
+  const Shape lengths = read_lengths(operation, sizes, along ? shape_of(x)[*along] : Size(unknown));
   if (!wanted.empty() && wanted.size() != lengths.size()) {
     fail(ErrorKind::value, "{}: wanted has {} flags for {} pieces", operation, wanted.size(),
          lengths.size());
   }
   std::vector<Expr> pieces;
-  std::int64_t start = 0;
+  Size start = 0;
   for (std::size_t k = 0; k < lengths.size(); ++k) {
     if (wanted.empty() || wanted[k]) {
       pieces.push_back(along ? piece_of(operation, x, *along, start, lengths[k])
@@ -211,7 +216,7 @@ Expr concat(const std::vector<Expr>& xs, const Setting& axis) {
 
 Expr stack(const std::vector<Expr>& xs, const Setting& axis) {
   require_pieces("stack", xs);
-  const Dims shape = common_shape("stack", xs, std::nullopt);
+  const Shape shape = common_shape("stack", xs, std::nullopt);
   const auto along = SettingReader("stack", "axis", axis).axis(shape.size() + 1);
   if (!along) return placeholder("stack", xs.front().dtype(), unknown_shape(shape.size() + 1));
   std::vector<Expr> layers;
@@ -225,8 +230,8 @@ Expr concat_rows(const Expr& xs, const Setting& axis) {
   const auto along = SettingReader("concat", "axis", axis).axis(xs.ndim() - 1);
   if (!along) return placeholder("concat", xs.dtype(), unknown_shape(xs.ndim() - 1));
   const Expr stacked = with_first_axis_at(xs, *along);
-  const std::int64_t joined = extent_product("concat", xs.shape()[0], xs.shape()[*along + 1]);
-  return reshaped(stacked, spliced(stacked.shape(), *along, *along + 2, {joined}));
+  const Size joined = extent_product("concat", shape_of(xs)[0], shape_of(xs)[*along + 1]);
+  return reshaped(stacked, spliced(shape_of(stacked), *along, *along + 2, {joined}));
 }
 
 Expr stack_rows(const Expr& xs, const Setting& axis) {

@@ -1,7 +1,5 @@
 // Tensors from nothing.
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
 #include "templates/core/number.hpp"
@@ -11,7 +9,7 @@
 namespace ixjit {
 
 Expr full(const Setting& shape, const Operand& value, DType dtype) {
-  const Dims extents = SettingReader("full", "shape", shape).shape();
+  const Shape extents = SettingReader("full", "shape", shape).shape();
   if (const auto* number = std::get_if<Scalar>(&value.value)) {
     return uniform(dtype, extents, to_bits("full", *number, dtype));
   }
@@ -23,10 +21,10 @@ Expr arange(const Setting& n, DType dtype) {
     fail(ErrorKind::type, "arange: {} can only be moved, not counted in", name_of(dtype));
   }
   const MaybeInteger count = SettingReader("arange", "n", n).integer();
-  const std::int64_t length =
-      is_untold_extent(count) ? unknown : std::max<std::int64_t>(count.value_or(0), 0);
+  Size length = count.value_or(unknown);
+  if (!is_untold_extent(count) && length < 0) length = 0;
   // This refuses an integer dtype that is too narrow.
-  if (length > 0) to_bits("arange", length - 1, dtype);
+  to_bits("arange", integer_scalar(greatest(length, 1) - 1), dtype);
 
   auto element = [dtype](Reader& in, const Coordinates& at) {
     return dtype == DType::i64 ? at[0] : in.graph().cast(at[0], dtype);

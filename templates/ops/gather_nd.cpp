@@ -13,32 +13,34 @@ Selection tuple_selection(std::string_view operation, const Expr& x, const Index
                           std::int64_t batch_dims, IndexMode mode) {
   const Expr i = to_index(operation, index);
   require_index(operation, i);
-  if (batch_dims < 0 || batch_dims >= std::ssize(i.shape()) || batch_dims > std::ssize(x.shape())) {
+  if (batch_dims < 0 || batch_dims >= std::ssize(shape_of(i)) ||
+      batch_dims > std::ssize(shape_of(x))) {
     fail(ErrorKind::value,
          "{}: i is {} and x is {}, but i needs {} batch axes of x, then a last axis of coordinates",
          operation, type_name(i), type_name(x), batch_dims);
   }
   const auto batch = static_cast<std::size_t>(batch_dims);
-  const std::int64_t depth = i.shape().back();
+  const std::int64_t depth = shape_of(i).back();
   if (depth == unknown) {
     fail(ErrorKind::value, "{}: i is {}, but infer needs to know its last extent", operation,
          type_name(i));
   }
-  if (depth > std::ssize(x.shape()) - batch_dims) {
+  if (depth > std::ssize(shape_of(x)) - batch_dims) {
     fail(ErrorKind::value,
          "{}: i is {}, so it holds {} coordinates, but {} has only {} axes to index", operation,
          type_name(i), depth, type_name(x), x.ndim() - batch);
   }
-  if (!agree(extents_between(x.shape(), 0, batch), extents_between(i.shape(), 0, batch))) {
+  if (!agree(extents_between(shape_of(x), 0, batch), extents_between(shape_of(i), 0, batch))) {
     fail(ErrorKind::value, "{}: i is {} and x is {}, but their first {} extents must match",
          operation, type_name(i), type_name(x), batch);
   }
 
-  StridedView view(x.shape());
+  StridedView view(shape_of(x));
   for (std::size_t axis = 0; axis < batch; ++axis) {
-    view.walk(axis, {0, 1, std::max(x.shape()[axis], i.shape()[axis])});
+    view.walk(axis, {0, 1, plainer(shape_of(x)[axis], shape_of(i)[axis])});
   }
-  for (std::size_t axis = batch; axis + 1 < i.ndim(); ++axis) view.shape.push_back(i.shape()[axis]);
+  for (std::size_t axis = batch; axis + 1 < i.ndim(); ++axis)
+    view.shape.push_back(shape_of(i)[axis]);
   const std::size_t rest = batch + static_cast<std::size_t>(depth);
   for (std::size_t axis = rest; axis < x.ndim(); ++axis) view.walk(axis);
 

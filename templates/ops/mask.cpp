@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "templates/core/compaction.hpp"
 #include "templates/core/constant.hpp"
@@ -14,7 +12,7 @@ namespace ixjit {
 namespace {
 
 /// A tensor of `shape` whose elements are their own coordinate on `axis`.
-Expr own_coordinates(const Dims& shape, std::size_t axis) {
+Expr own_coordinates(const Shape& shape, std::size_t axis) {
   auto element = [axis](Reader&, const Coordinates& at) { return at[axis]; };
   return make({"nonzero", DType::i64, shape, {}, Mapped{element}});
 }
@@ -29,7 +27,7 @@ std::vector<Expr> nonzero(const Expr& m) {
   if (const auto flags = literal_integers(mask)) return constant_coordinates(m.shape(), *flags);
   std::vector<Expr> coordinates;
   for (const std::size_t axis : first_axes(m.ndim())) {
-    coordinates.push_back(own_coordinates(m.shape(), axis));
+    coordinates.push_back(own_coordinates(shape_of(m), axis));
   }
   return all_true_of(mask, coordinates);
 }
@@ -37,20 +35,21 @@ std::vector<Expr> nonzero(const Expr& m) {
 std::pair<Expr, Expr> compact(const Expr& x, const Expr& m, const Setting& size,
                               const CompactOptions& options) {
   require_mask("compact", m);
-  require_mask_fits("compact", m, x.shape(), 0);
+  require_mask_fits("compact", m, shape_of(x), 0);
   if (m.ndim() == 0) return compact(getitem(x, none), getitem(m, none), size, options);
-  const std::int64_t wanted = SettingReader("compact", "size", size).extent();
+  const Size wanted = SettingReader("compact", "size", size).extent();
   const Expr padding = fill_like("compact", "fill", options.fill, x.dtype());
-  const Dims shape = spliced(x.shape(), 0, m.ndim(), {wanted});
-  if (!is_known(shape) || !is_known(x.shape()) || !is_known(m.shape())) {
+  const Shape shape = spliced(shape_of(x), 0, m.ndim(), {wanted});
+  if (!is_known(shape) || !is_known(shape_of(x)) || !is_known(shape_of(m))) {
     return {placeholder("compact", x.dtype(), shape), placeholder("compact", DType::i64, {})};
   }
-  if (is_empty(m.shape())) return {ignoring(expand(padding, shape), {x}), uniform(DType::i64, {})};
+  if (is_empty(shape_of(m)))
+    return {ignoring(expand(padding, shape), {x}), uniform(DType::i64, {})};
 
-  const std::int64_t length = std::min(wanted, element_count(m.shape()));
+  const Size length = least(wanted, element_count(shape_of(m)));
   const Compaction first{m, Trace::current().counted(m), length, true};
   const Expr rows = m.ndim() == x.ndim() ? where(first.is_present(), first.elements(x), padding)
-                                         : gathered(x, first.rows("compact", x.shape()), padding);
+                                         : gathered(x, first.rows("compact", shape_of(x)), padding);
   StridedView front = StridedView::whole(shape);
   front.narrow(0, {0, 1, length});
   return {spread("compact", rows, front, padding), first.count()};

@@ -8,8 +8,8 @@
 namespace ixjit {
 
 Expr broadcast_to(const Expr& x, const Setting& shape) {
-  Dims target = SettingReader("broadcast_to", "shape", shape).shape();
-  if (!broadcasts_to(x.shape(), target)) {
+  Shape target = SettingReader("broadcast_to", "shape", shape).shape();
+  if (!broadcasts_to(shape_of(x), target)) {
     fail(ErrorKind::value,
          "broadcast_to: x is {}, which does not broadcast to {}; counted from the last axis, each "
          "extent must be 1 or the same",
@@ -19,16 +19,16 @@ Expr broadcast_to(const Expr& x, const Setting& shape) {
 }
 
 Expr tile(const Expr& x, const Setting& reps) {
-  const Dims counts = SettingReader("tile", "reps", reps).shape();
+  const Shape counts = SettingReader("tile", "reps", reps).shape();
   const std::size_t new_axes = counts.size() > x.ndim() ? counts.size() - x.ndim() : 0;
-  Dims shape = spliced(x.shape(), 0, 0, Dims::filled(new_axes, 1));
+  Shape shape = spliced(shape_of(x), 0, 0, Shape::filled(new_axes, 1));
   for (std::size_t k = 0; k < counts.size(); ++k) {
-    std::int64_t& extent = shape[shape.size() - counts.size() + k];
+    Size& extent = shape[shape.size() - counts.size() + k];
     extent = extent_product("tile", extent, counts[k]);
   }
-  if (shape == x.shape()) return alias(x);
+  if (surely_equal(shape, shape_of(x))) return alias(x);
 
-  return remap("tile", x, shape, [from = x.shape(), new_axes](Graph&, const Coordinates& at) {
+  return remap("tile", x, shape, [from = shape_of(x), new_axes](Graph&, const Coordinates& at) {
     Coordinates source;
     for (std::size_t axis = 0; axis < from.size(); ++axis) {
       source.push_back(at[new_axes + axis] % from[axis]);
@@ -41,11 +41,11 @@ Expr repeat(const Expr& x, const Setting& repeats, const Setting& axis) {
   if (is_none(axis) || x.ndim() == 0) {
     return repeat(flattened(x), repeats, is_none(axis) ? Setting(0) : axis);
   }
-  const std::int64_t count = SettingReader("repeat", "repeats", repeats).extent();
+  const Size count = SettingReader("repeat", "repeats", repeats).extent();
   const auto along = SettingReader("repeat", "axis", axis).axis(x.ndim());
-  if (count == 1) return alias(x);
+  if (count.is(1)) return alias(x);
   if (!along) return placeholder("repeat", x.dtype(), unknown_shape(x.ndim()));
-  Dims shape = x.shape();
+  Shape shape = shape_of(x);
   shape[*along] = extent_product("repeat", shape[*along], count);
 
   return remap("repeat", x, shape, [along = *along, count](Graph&, Coordinates at) {
@@ -56,7 +56,7 @@ Expr repeat(const Expr& x, const Setting& repeats, const Setting& axis) {
 
 Expr sliding_window_view(const Expr& x, const Setting& window_shape, const Setting& axis) {
   constexpr std::string_view name = "sliding_window_view";
-  const Dims window = SettingReader(name, "window_shape", window_shape).shape();
+  const Shape window = SettingReader(name, "window_shape", window_shape).shape();
   const auto axes =
       is_none(axis) ? first_axes(x.ndim()) : SettingReader(name, "axis", axis).axes(x.ndim());
   if (!axes) return placeholder(name, x.dtype(), spliced(window, 0, 0, unknown_shape(x.ndim())));
@@ -65,10 +65,10 @@ Expr sliding_window_view(const Expr& x, const Setting& window_shape, const Setti
          to_string(window), axes->size());
   }
 
-  Dims shape = spliced(window, 0, 0, x.shape());
+  Shape shape = spliced(window, 0, 0, shape_of(x));
   for (std::size_t k = 0; k < window.size(); ++k) {
-    std::int64_t& places = shape[(*axes)[k]];
-    if (places == unknown || window[k] == unknown) {
+    Size& places = shape[(*axes)[k]];
+    if (places.is(unknown) || window[k].is(unknown)) {
       places = unknown;
     } else if (window[k] > places) {
       fail(ErrorKind::value, "{}: a window of {} does not fit in the {} places on axis {} of {}",

@@ -10,10 +10,10 @@ namespace ixjit {
 namespace {
 
 /// The extent that -1 stands for, beside others whose product is `rest`. None if there is no such.
-std::optional<std::int64_t> remaining_extent(const Dims& from, std::int64_t rest) {
-  const std::int64_t count = extent_product("reshape", from);
+std::optional<Size> remaining_extent(const Shape& from, Size rest) {
+  const Size count = extent_product("reshape", from);
   if (rest == 0) return std::nullopt;
-  if (count == unknown || rest == unknown) return unknown;
+  if (count.is(unknown) || rest.is(unknown)) return unknown;
   return count % rest == 0 ? std::optional(count / rest) : std::nullopt;
 }
 
@@ -21,7 +21,7 @@ std::optional<std::int64_t> remaining_extent(const Dims& from, std::int64_t rest
                                  std::string_view why) {
   std::string text;
   for (const MaybeInteger extent : asked) {
-    text += (text.empty() ? "" : ", ") + (extent ? std::to_string(*extent) : "?");
+    text += (text.empty() ? "" : ", ") + (extent ? std::to_string(extent->hint()) : "?");
   }
   fail(ErrorKind::value, "reshape: x is {}, which cannot take the shape [{}]; {}", type_name(x),
        text, why);
@@ -31,17 +31,15 @@ std::optional<std::int64_t> remaining_extent(const Dims& from, std::int64_t rest
 
 Expr reshape(const Expr& x, const Setting& shape) {
   const std::vector<MaybeInteger> asked = SettingReader("reshape", "shape", shape).integers();
-  Dims target;
-  std::int64_t rest = 1;
+  Shape target;
+  Size rest = 1;
   std::vector<std::size_t> open_axes;
   for (const MaybeInteger extent : asked) {
-    if (extent && *extent < -1) refuse_reshape(x, asked, "no extent is below -1");
-    if (extent == MaybeInteger(-1)) {
-      open_axes.push_back(target.size());
-    } else {
-      rest = extent_product("reshape", rest, extent.value_or(unknown));
-    }
-    target.push_back(extent.value_or(unknown));
+    const bool is_open = extent && *extent < 0;
+    if (is_open && *extent != -1) refuse_reshape(x, asked, "no extent is below -1");
+    if (is_open) open_axes.push_back(target.size());
+    target.push_back(is_open ? Size(unknown) : extent.value_or(unknown));
+    if (!is_open) rest = extent_product("reshape", rest, target.back());
   }
 
   // Under `infer`, a further -1 is an `unknown` extent that was copied from some shape.
@@ -49,10 +47,10 @@ Expr reshape(const Expr& x, const Setting& shape) {
     refuse_reshape(x, asked, "only one extent may be -1");
   }
   if (open_axes.size() == 1) {
-    const std::optional<std::int64_t> extent = remaining_extent(x.shape(), rest);
+    const std::optional<Size> extent = remaining_extent(shape_of(x), rest);
     if (!extent) refuse_reshape(x, asked, "no one extent in place of -1 keeps its elements");
     target[open_axes.front()] = *extent;
-  } else if (open_axes.empty() && !agree(rest, extent_product("reshape", x.shape()))) {
+  } else if (open_axes.empty() && !agree(rest, extent_product("reshape", shape_of(x)))) {
     refuse_reshape(x, asked, "the number of elements must stay the same");
   }
   return reshaped(x, target);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ixjit/internal/expressions.hpp>
 
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
@@ -14,7 +15,8 @@ std::vector<Slice> read_slices(std::string_view operation, const SliceOptions& o
   const auto read = [&](std::string_view name, const Setting& setting) {
     std::vector<Argument> bounds;
     for (const MaybeInteger bound : SettingReader(operation, name, setting).clamped().integers()) {
-      bounds.push_back(bound ? Argument(*bound) : Argument(placeholder(operation, DType::i64, {})));
+      bounds.push_back(bound ? Argument(integer_scalar(*bound))
+                             : Argument(placeholder(operation, DType::i64, {})));
     }
     return bounds;
   };
@@ -34,7 +36,7 @@ std::vector<Slice> read_slices(std::string_view operation, const SliceOptions& o
 }
 
 /// A view of which only the rank can be told.
-StridedView untold_view(std::string_view operation, const Dims& source, const Setting& dropped) {
+StridedView untold_view(std::string_view operation, const Shape& source, const Setting& dropped) {
   const std::size_t count = SettingReader(operation, "decrease_axes", dropped).integers().size();
   if (count > source.size()) {
     fail(ErrorKind::value, "{}: rank {} has no {} axes to decrease", operation, source.size(),
@@ -45,7 +47,7 @@ StridedView untold_view(std::string_view operation, const Dims& source, const Se
   return view;
 }
 
-StridedView slice_view(std::string_view operation, const Dims& source,
+StridedView slice_view(std::string_view operation, const Shape& source,
                        const SliceOptions& options) {
   const std::size_t rank = source.size();
   const std::vector<Slice> slices = read_slices(operation, options);
@@ -86,8 +88,7 @@ std::vector<std::size_t> list_places(std::string_view operation, std::size_t cou
   const StridedView view = slice_view(operation, {static_cast<std::int64_t>(count)}, options);
   const auto is_told = [&](const Setting& bounds) {
     return is_none(bounds) ||
-           std::ranges::count(SettingReader(operation, "a bound", bounds).clamped().integers(),
-                              MaybeInteger()) == 0;
+           are_told(SettingReader(operation, "a bound", bounds).clamped().integers());
   };
   if (!is_told(options.starts) || !is_told(options.ends) || !is_told(options.steps)) {
     fail(ErrorKind::value,
@@ -104,11 +105,11 @@ std::vector<std::size_t> list_places(std::string_view operation, std::size_t cou
 }  // namespace
 
 Expr slice(const Expr& x, const SliceOptions& options) {
-  return viewed("slice", x, slice_view("slice", x.shape(), options));
+  return viewed("slice", x, slice_view("slice", shape_of(x), options));
 }
 
 Expr slice_grad(const Expr& g, const Setting& shape, const SliceOptions& options) {
-  const Dims source = SettingReader("slice_grad", "shape", shape).shape();
+  const Shape source = SettingReader("slice_grad", "shape", shape).shape();
   const StridedView view = slice_view("slice_grad", source, options);
   require_gradient_shape("slice_grad", g, view.shape);
   return spread("slice_grad", g, view);
@@ -144,7 +145,7 @@ std::vector<Expr> slice_grad(const std::vector<Expr>& gs, const Setting& shapes,
   }
   for (std::size_t k = 0; k < gs.size(); ++k) {
     require_dtype("slice_grad", "each of g", gs[k], gs[0].dtype());
-    require_gradient_shape("slice_grad", gs[k], gradients[places[k]].shape());
+    require_gradient_shape("slice_grad", gs[k], shape_of(gradients[places[k]]));
     gradients[places[k]] = alias(gs[k]);
   }
   return gradients;
@@ -153,10 +154,10 @@ std::vector<Expr> slice_grad(const std::vector<Expr>& gs, const Setting& shapes,
 Expr flip(const Expr& x, const Setting& axis) {
   const auto axes = is_none(axis) ? first_axes(x.ndim())
                                   : SettingReader("flip", "axis", axis).distinct_axes(x.ndim());
-  if (!axes) return placeholder("flip", x.dtype(), x.shape());
-  StridedView view = StridedView::whole(x.shape());
+  if (!axes) return placeholder("flip", x.dtype(), shape_of(x));
+  StridedView view = StridedView::whole(shape_of(x));
   for (const std::size_t along : *axes) {
-    view.narrow(along, read_progression("flip", {.step = -1}, x.shape()[along]));
+    view.narrow(along, read_progression("flip", {.step = -1}, shape_of(x)[along]));
   }
   return viewed("flip", x, view);
 }

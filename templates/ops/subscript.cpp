@@ -15,10 +15,11 @@ constexpr std::int64_t least_skipped_row_bytes = 64;
 
 /// Whether assigning through `mask`, which is lined up with `x`, should be a `where`, which fuses.
 bool is_better_selected(const Expr& x, const Expr& mask) {
-  if (!Trace::current().is_in_place() || is_empty(x.shape())) return true;
-  std::int64_t row_bytes = size_of(x.dtype());
-  for (std::size_t back = 1; back <= mask.ndim() && mask.shape()[mask.ndim() - back] == 1; ++back) {
-    row_bytes *= x.shape()[x.ndim() - back];
+  if (!Trace::current().is_in_place() || is_surely_empty(shape_of(x))) return true;
+  Size row_bytes = size_of(x.dtype());
+  for (std::size_t back = 1; back <= mask.ndim() && shape_of(mask)[mask.ndim() - back].is(1);
+       ++back) {
+    row_bytes *= shape_of(x)[x.ndim() - back];
   }
   return row_bytes < least_skipped_row_bytes;
 }
@@ -28,20 +29,20 @@ bool is_better_selected(const Expr& x, const Expr& mask) {
 Expr Expr::operator[](const Argument& key) const { return getitem(*this, key); }
 
 Expr getitem(const Expr& x, const Key& key, const GatherOptions& options) {
-  const Subscript subscript("getitem", x.shape(), key, options.mode, options.integers_first);
+  const Subscript subscript("getitem", shape_of(x), key, options.mode, options.integers_first);
   if (const std::optional<Expr> mask = subscript.whole_mask())
     return all_true_of(*mask, {x}).front();
   return gathered(x, subscript.selection(), options.fill);
 }
 
 Expr update(const Expr& x, const Key& key, const Operand& values, const ScatterOptions& options) {
-  const Subscript subscript("update", x.shape(), key, options.mode, options.integers_first);
+  const Subscript subscript("update", shape_of(x), key, options.mode, options.integers_first);
   const Expr updates = tensor_like("update", "values", values, x.dtype());
   const std::optional<Subscript::Masked> masked = subscript.without_count(updates);
   if (!masked) return scattered(x, subscript.selection(), updates, options);
 
   if (options.reduce == Reduce::assign && masked->selection.view.is_identity() &&
-      is_known(x.shape()) && is_better_selected(x, masked->mask)) {
+      is_known(shape_of(x)) && is_better_selected(x, masked->mask)) {
     return where(masked->mask, masked->values, x);
   }
   return scattered(x, masked->selection, masked->values, options);
@@ -49,7 +50,7 @@ Expr update(const Expr& x, const Key& key, const Operand& values, const ScatterO
 
 Expr getitem_grad(const Expr& g, const Setting& shape, const Key& key,
                   const GatherOptions& options) {
-  const Dims source = SettingReader("getitem_grad", "shape", shape).shape();
+  const Shape source = SettingReader("getitem_grad", "shape", shape).shape();
   const Selection selection =
       Subscript("getitem_grad", source, key, options.mode, options.integers_first).selection();
   require_gradient_shape("getitem_grad", g, selection.view.shape);

@@ -14,9 +14,9 @@ Selection take_selection(std::string_view operation, const Expr& x, const Index&
   const Expr i = to_index(operation, index);
   const std::optional<std::size_t> told = SettingReader(operation, "axis", axis).axis(x.ndim());
   const std::size_t along = told.value_or(0);
-  StridedView view(told ? x.shape() : unknown_shape(x.ndim()));
+  StridedView view(told ? shape_of(x) : unknown_shape(x.ndim()));
   for (std::size_t other = 0; other < along; ++other) view.walk(other);
-  for (const std::int64_t extent : i.shape()) view.shape.push_back(told ? extent : unknown);
+  for (const Size extent : shape_of(i)) view.shape.push_back(told ? extent : Size(unknown));
   for (std::size_t other = along + 1; other < x.ndim(); ++other) view.walk(other);
 
   Selection selection(operation, view);
@@ -34,7 +34,8 @@ Expr take(const Expr& x, const Index& i, const Setting& axis, const GatherOption
 
 Expr index_reduce(const Expr& x, const Index& i, const Operand& values, const Setting& axis,
                   const ScatterOptions& options) {
-  if (is_none(axis)) return reshaped(index_reduce(flattened(x), i, values, 0, options), x.shape());
+  if (is_none(axis))
+    return reshaped(index_reduce(flattened(x), i, values, 0, options), shape_of(x));
   return scattered(x, take_selection("index_reduce", x, i, axis, options.mode), values, options);
 }
 

@@ -11,10 +11,10 @@ namespace {
 /// Axis `k` of the result is axis `order[k]` of `x`.
 Expr permuted(const Expr& x, const std::vector<std::size_t>& order) {
   if (std::ranges::is_sorted(order)) return alias(x);
-  Dims shape;
+  Shape shape;
   std::vector<std::size_t> inverse(order.size());
   for (std::size_t axis = 0; axis < order.size(); ++axis) {
-    shape.push_back(x.shape()[order[axis]]);
+    shape.push_back(shape_of(x)[order[axis]]);
     inverse[order[axis]] = axis;
   }
   auto source = [inverse](Graph&, const Coordinates& at) {

@@ -96,7 +96,7 @@ DType NamedArguments::dtype(std::string_view name) const {
 
 bool NamedArguments::to_flag(std::string_view name, const Argument& argument) const {
   if (argument.kind() == Argument::Kind::number) {
-    const std::int64_t value = exact_i64(argument.number()).value_or(-1);
+    const std::int64_t value = integer_in(argument.number()).value_or(-1);
     if (value == 0 || value == 1) return value == 1;
   }
   fail(ErrorKind::value, "{}: {} takes True or False, not {}", operation_.name, name,

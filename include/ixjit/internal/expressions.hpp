@@ -32,11 +32,5 @@ IXJIT_API std::vector<std::optional<Expr>> vjp_or_none(const std::vector<Expr>& 
                                                        const std::vector<Expr>& wrt,
                                                        const std::vector<Expr>& gs);
 
-/// For each of `inputs`, whether a call that gives `results` reads its data: for an element of
-/// theirs, or for an index, a mask's count or a setting that was traced so far, used or not.
-/// Under `infer` it errs toward true.
-IXJIT_API std::vector<bool> reads(const std::vector<Expr>& results,
-                                  const std::vector<Expr>& inputs);
-
 }  // namespace internal
 }  // namespace ixjit

@@ -46,7 +46,8 @@ TEST_CASE("a number is rounded once, to nearest even") {
   };
   for (const Row& row : rows) {
     CAPTURE(to_string(row.number));
-    CHECK_EQ(to_bits("test", row.number, row.dtype).low, row.bits);
+    CHECK_EQ(to_bits("test", row.number, row.dtype).low.hint(),
+             static_cast<std::int64_t>(row.bits));
   }
 }
 
