@@ -183,3 +183,19 @@ def test_jax_promotes_by_its_own_rules():
     x = jax.numpy.arange(3, dtype="int16")
     for got, want in zip(ixjit.jit(body)(x), body(x), strict=True):
         assert (got.dtype, got.tolist()) == (want.dtype, want.tolist())
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("sign", ["//", "%"])
+@pytest.mark.parametrize(("a", "b"), [("x", "y"), (100.1, "y"), ("x", 0.3), ("x", "y[99]")])
+def test_floor_division_of_16_bit_floats_rounds_as_the_library(library, dtype, sign, a, b):
+    if (library.name, sign) == ("paddle", "%"):
+        pytest.skip("Paddle has none on the CPU")
+    random = np.random.default_rng(0)
+    edges = [0.0, -0.0, 1.0, -1.0, 6e4, np.inf, -np.inf, 1e-4]
+    x = [*np.repeat(edges, len(edges)), *random.normal(0, 100, 960)]
+    y = [*np.tile(edges, len(edges)), *random.normal(0, 1, 960)]
+    operands = library.tensor(x, dtype), library.tensor(y, dtype)
+    function = eval(f"lambda x, y: {a} {sign} {b}")
+    library.assert_same(ixjit.jit(function)(*operands), function(*operands))

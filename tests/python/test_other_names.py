@@ -84,6 +84,7 @@ TORCH = {
     "nonzero(m)[1]": ["m.nonzero(as_tuple=True)[1]"],
     "where(m, x, -x)": ["L.where(m, x, -x)"],
     "astype(x, 'i32')": ["x.to(L.int32)"],
+    "stop_gradient(x)": ["x.detach()"],
 }
 PADDLE = {
     "copy(x.T)": ["L.assign(x.T)", "x.T.contiguous()"],
@@ -117,6 +118,7 @@ PADDLE = {
     "nonzero(m)[1]": ["L.nonzero(m, as_tuple=True)[1]"],
     "where(m, x, -x)": ["L.where(m, x, -x)"],
     "astype(x, 'i32')": ["L.cast(x, 'int32')"],
+    "stop_gradient(x)": ["x.detach()"],
 }
 
 

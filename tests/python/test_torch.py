@@ -225,7 +225,8 @@ def test_kernels_borrow_pytorchs_threads_where_that_is_safe():
         def starts_our_threads(x):
             import ixjit
             ixjit.configure(threads=2)
-            assert (ixjit.transpose(x).__array__() == expected).all()
+            for _ in range(20):  # a repeated call may take a quicker way
+                assert (ixjit.transpose(x).__array__() == expected).all()
             tasks = pathlib.Path("/proc/self/task").iterdir()
             return any((task / "comm").read_text() == "ixjit\\n" for task in tasks)
 

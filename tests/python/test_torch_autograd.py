@@ -79,10 +79,10 @@ def test_ties_zeros_and_duplicates(reduce, x, values, x_grad, values_grad):
 def test_only_what_needs_a_gradient_gets_one():
     x, v = random_leaves()
     first, second, positions = ixjit.jit("(x * 2, v * 3, nonzero(m)[0])")(x, v.detach(), M)
-    assert (first.requires_grad, positions.requires_grad) == (True, False)
+    assert [y.requires_grad for y in (first, second, positions)] == [True, False, False]
     first.sum().backward()
     assert (x.grad == 2).all()
-    assert torch.autograd.grad(second.sum(), v, allow_unused=True) == (None,)
+    assert v.grad is None
     with torch.no_grad():
         assert not ixjit.flip(x).requires_grad
 

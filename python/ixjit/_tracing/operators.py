@@ -111,7 +111,10 @@ def promoted(dialect: Dialect, sign: str, a: Any, b: Any) -> Expr:
                 return precision.with_scalar(
                     dialect, sign, FUNCTIONS[sign], astype(x, dtype), number, is_left=scalar is a
                 )
-    return apply(sign, converted(dialect, a, dtype), converted(dialect, b, dtype))
+    a, b = converted(dialect, a, dtype), converted(dialect, b, dtype)
+    if sign == "//" and dtype in HALVES:
+        return precision.floor_divided(dialect, a, b)
+    return apply(sign, a, b)
 
 
 @functools.lru_cache(maxsize=4096, typed=True)

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import _native
 from .._libraries.dialect import Dialect
 from .._native import Expr
-from .strict import HALVES, apply, astype
+from .strict import HALVES, apply, astype, full, operation
 
 SAMPLE_NUMBER = 1.37
-SAMPLE_ELEMENTS = np.geomspace(0.003, 60, 256).tolist()
+SAMPLE_ELEMENTS = np.geomspace(0.003, 6000, 512).tolist()
 
 
 class Way(enum.Enum):
@@ -72,7 +73,40 @@ def with_scalar(
         scalar = astype(astype(scalar, dtype) if way is Way.ROUNDED else scalar, inner)
     elif way is Way.ROUNDED and dtype in HALVES:
         scalar = rounded(dialect, scalar, dtype)
+    if sign == "//" and dtype in HALVES and is_left:
+        return floor_divided(dialect, astype(scalar, dtype) if is_tensor else full(scalar, dtype), x)
     if way is Way.RECIPROCAL:
         sign, x = "*", apply("/", 1, x)
     x = astype(x, inner) if is_tensor else x  # a number keeps f32 by our own rules
     return astype(apply(sign, scalar, x) if is_left else apply(sign, x, scalar), dtype)
+
+
+@functools.cache
+def rounds_each_step(dialect: Dialect, dtype: str) -> bool:
+    """Whether `//` of 16-bit floats is not just `//` in `f32`, rounded once."""
+    a = dialect.tensor([100] * len(SAMPLE_ELEMENTS), dtype)
+    b = dialect.tensor(SAMPLE_ELEMENTS, dtype)
+    once = dialect.cast(dialect.cast(a, "f32") // dialect.cast(b, "f32"), dtype)
+    return bool((dialect.cast(a // b, "f32") != dialect.cast(once, "f32")).any())
+
+
+def floor_divided(dialect: Dialect, a: Expr, b: Expr) -> Expr:
+    """`a // b` for one dtype of 16-bit floats. PyTorch rounds each step, unless `b` is a scalar."""
+    exact = apply("//", a, b)
+    if not rounds_each_step(dialect, str(a.dtype)) or all(extent == 1 for extent in b.shape):
+        return exact
+
+    def negated_like(sign: Expr, x: Expr) -> Expr:
+        return operation("where", apply("<", sign, 0), apply("-", x), x)
+
+    rest = negated_like(a, apply("%", negated_like(a, a), negated_like(b, b)))
+    quotient = apply("/", apply("-", a, rest), b)
+    signs_differ = apply("!=", apply("<", rest, 0), apply("<", b, 0))
+    is_above = apply("&", apply("!=", rest, 0), signs_differ)
+    quotient = operation("where", is_above, apply("-", quotient, 1), quotient)
+    whole = apply("//", quotient, 1)
+    rounds_up = apply(">", apply("-", quotient, whole), 0.5)
+    whole = operation("where", rounds_up, apply("+", whole, 1), whole)
+    whole = operation("where", apply("==", whole, whole), whole, quotient)  # an overflow stays
+    is_edge = apply("|", apply("==", quotient, 0), apply("==", b, 0))
+    return _native.differentiated_as(operation("where", is_edge, exact, whole), exact)
