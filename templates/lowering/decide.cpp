@@ -20,6 +20,9 @@ constexpr double price_of_novelty = 4 * price_of_step;
 constexpr std::size_t nodes_in_long_program = 256;
 constexpr std::size_t depth_in_long_program = 8;
 
+/// Work of this share of a statement's price hides behind its loads and stores.
+constexpr double hidden_share = 0.01;
+
 /// Workspace below this is not worth a step to save.
 constexpr double least_saved_bytes = 1 << 20;
 
@@ -210,6 +213,7 @@ class Decider {
   std::string_view try_fusing(const Fate& fate, std::span<const Readings> all) {
     std::string_view why;
     double premium = 0;
+    double hidden = 0;
     for (const auto& [reader, places] : all) {
       const Price before = reader->price();
       for (const Sketch::Reading& place : places) {
@@ -222,12 +226,13 @@ class Decider {
       }
       if (reader->is_free) continue;
       premium += after.total() - before.total();
+      hidden += hidden_share * before.total();
       const bool is_novel = before.operations > 0 && after.operations > before.operations;
       if (is_long_ && is_novel) premium += price_of_novelty;
     }
     const bool is_only_copied = all.size() == 1 && all.front().places.back().depth == 0;
     if (is<Checked>(*fate.node) || is_only_copied) return "";
-    if (why.empty() && premium > price_of_step && premium > price_of_storing(fate)) {
+    if (why.empty() && premium > std::max(price_of_step, hidden) && premium > price_of_storing(fate)) {
       why = "computing it where it is read costs more";
     }
     if (!why.empty()) {

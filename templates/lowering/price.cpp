@@ -25,6 +25,7 @@ constexpr double line_bytes = 64;
 
 /// An element that a register tile turns.
 constexpr double turn = 0.25;
+constexpr double least_tile_row = 8;
 
 /// No prefetch runs ahead of a look-up that feeds another, and no block of indices is narrowed.
 constexpr double dependent_lookup = 4;
@@ -65,6 +66,19 @@ double evaluations(const LoopBox& box, LoopSet loops) {
   return places(box, ~loops_from(std::bit_width(loops)));
 }
 
+/// The elements of one cache line that a Move's register tile takes along an outer loop.
+double neighbours_in_tile(const TermData& load, const LoopBox& box, const Motion& address) {
+  const Graph& graph = *load.operands[0].graph;
+  const auto size = static_cast<double>(size_of(load.dtype));
+  const std::vector<Addend> addends = graph.linear(load.operands[0]).addends;
+  for (std::size_t depth = 0; depth < box.loops.size() && box.has_periods; ++depth) {
+    const Addend run{size_of(load.dtype), box.loops[depth]};
+    if ((address.uneven & loop_bit(depth)) != 0 || std::ranges::count(addends, run) == 0) continue;
+    return std::min(places(box, loop_bit(depth)), line_bytes / size);
+  }
+  return 1;
+}
+
 Price price_of_load(const TermData& load, const Use& use, const LoopBox& box,
                     const Motion& address) {
   const auto size = static_cast<double>(size_of(load.dtype));
@@ -76,6 +90,9 @@ Price price_of_load(const TermData& load, const Use& use, const LoopBox& box,
   if ((address.uneven & box.inner) != 0) {
     price.length *= instructions_in_lookup;
     if ((address.looked_up & box.inner) == 0) return price;
+    if (const double row = neighbours_in_tile(load, box, address); row >= least_tile_row) {
+      price.always = price.always / row + steps * turn;
+    }
     price.always += steps * dependent_lookup * use.hops;
     price.obstacles = use.tensor_bytes > 2 * cached_bytes ? 1 : 0;
     return price;

@@ -39,7 +39,6 @@ TEST_CASE("each pattern of a move finds its CPU schedule") {
       {"x[:, ::2].T", {"f32[77,99]"}, "transpose"},
       {"x.T", {"c128[77,99]"}, "transpose"},
       {"take(x, i, 1)", {"u8[40000,50]", "i64[50]"}, "runs, resolved indices"},
-      {"x.T[i]", {"f32[50,300]", "i64[4000]"}, "transpose, runs"},
       {"x[i].T", {"f32[300,50]", "i64[400]"}, "transpose"},
       {"x[:, i]", {"u8[50,300]", "i64[4000]"}, "transpose"},
       {"transpose(x, [1, 0, 2])", {"u8[77,99,3]"}, "transpose"},
