@@ -232,7 +232,8 @@ class Decider {
     }
     const bool is_only_copied = all.size() == 1 && all.front().places.back().depth == 0;
     if (is<Checked>(*fate.node) || is_only_copied) return "";
-    if (why.empty() && premium > std::max(price_of_step, hidden) && premium > price_of_storing(fate)) {
+    if (why.empty() && premium > std::max(price_of_step, hidden) &&
+        premium > price_of_storing(fate)) {
       why = "computing it where it is read costs more";
     }
     if (!why.empty()) {

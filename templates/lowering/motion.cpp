@@ -75,6 +75,8 @@ Motion motion_of(Term term, const LoopBox& box, std::span<const Motion> earlier)
   Motion motion;
   const auto absorb = [&](Term operand, double factor) {
     const Motion& theirs = earlier[operand.id];
+    if (std::bit_width(theirs.loops) > std::bit_width(motion.loops)) motion.slope = 0;
+    if (std::bit_width(theirs.loops) < std::bit_width(motion.loops)) factor = 0;
     motion.loops |= theirs.loops;
     motion.looked_up |= theirs.looked_up;
     motion.uneven |= theirs.uneven;
@@ -101,7 +103,7 @@ Motion motion_of(Term term, const LoopBox& box, std::span<const Motion> earlier)
     case Op::loop: {
       const auto depth = std::ranges::find(box.loops, term) - box.loops.begin();
       motion.loops = loop_bit(static_cast<std::size_t>(depth));
-      motion.slope = motion.loops == box.inner ? 1 : 0;
+      motion.slope = 1;
       return motion;
     }
     case Op::sum:
@@ -136,6 +138,7 @@ Motion motion_of(Term term, const LoopBox& box, std::span<const Motion> earlier)
     }
     case Op::load:
       motion.looked_up = motion.loops;
+      motion.slope = 0;
       [[fallthrough]];
     default:
       motion.folds = false;

@@ -15,7 +15,7 @@ struct Motion {
   LoopSet uneven = 0;     ///< along which it jumps, for that reason or another
   bool folds = true;      ///< splitting the loops leaves a sum of them, or a constant
   int nesting = 0;        ///< the cuts that must be made in turn for that
-  double slope = 0;       ///< how far a step of the innermost loop takes it, as a rule
+  double slope = 0;       ///< how far a step of its innermost loop takes it, as a rule
 
   int cuts = 0;  ///< that its own operation takes, if it folds
   std::size_t cut_loop = 0;

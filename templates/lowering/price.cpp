@@ -22,6 +22,7 @@ constexpr Rate byte_read{0.02, 0.08};
 constexpr Rate byte_written{0.03, 0.12};
 constexpr Rate jump{0.8, 4};  ///< to an element or a row that does not follow the last
 constexpr double line_bytes = 64;
+constexpr double page_bytes = 4096;  ///< lines that are this far apart push each other out
 
 /// An element that a register tile turns.
 constexpr double turn = 0.25;
@@ -29,6 +30,9 @@ constexpr double least_tile_row = 8;
 
 /// No prefetch runs ahead of a look-up that feeds another, and no block of indices is narrowed.
 constexpr double dependent_lookup = 4;
+
+/// Rows that are shorter, and apart, are put into a vector lane by lane.
+constexpr double least_vector_bytes = 16;
 
 constexpr double scalar_operation = 0.4;
 constexpr double vector_operation_per_byte = 0.012;
@@ -89,6 +93,8 @@ Price price_of_load(const TermData& load, const Use& use, const LoopBox& box,
               .length = use.share};
   if ((address.uneven & box.inner) != 0) {
     price.length *= instructions_in_lookup;
+    // A scatter's row is otherwise taken in whole vectors, and perhaps on one thread.
+    if (!box.has_periods && (box.splittable & box.inner) != 0) price.always *= 2;
     if ((address.looked_up & box.inner) == 0) return price;
     if (const double row = neighbours_in_tile(load, box, address); row >= least_tile_row) {
       price.always = price.always / row + steps * turn;
@@ -103,8 +109,14 @@ Price price_of_load(const TermData& load, const Use& use, const LoopBox& box,
   const double seen = places(box, address.loops);
   const bool is_reread = seen < places(box, ~LoopSet{0});
   const double footprint = is_reread ? std::min(seen * bytes, use.tensor_bytes) : use.tensor_bytes;
-  price.always += steps * (bytes * byte_read.of(footprint) + (step > line_bytes ? turn : 0));
+  price.always += steps * bytes * byte_read.of(footprint);
+  if (step > line_bytes) {
+    price.always += steps * turn;
+    const double miss = std::fmod(step, page_bytes) == 0 ? jump.in_memory : jump.cached;
+    (use.hops > 0 ? price.always : price.untiled) += steps * (miss - turn);
+  }
   if ((address.loops & box.inner) != 0) price.one_by_one = steps * scalar_operation;
+  if (jumps > 0 && steps * size < jumps * least_vector_bytes) price.obstacles = 1;
   return price;
 }
 
@@ -131,6 +143,7 @@ void Price::add(const Price& other, int times) {
   always += times * other.always;
   in_vectors += times * other.in_vectors;
   one_by_one += times * other.one_by_one;
+  untiled += times * other.untiled;
   obstacles += times * other.obstacles;
   operations += times * other.operations;
   guarded_pieces += times * other.guarded_pieces;

@@ -16,7 +16,8 @@ struct Price {
   double always = 0;
   double in_vectors = 0;
   double one_by_one = 0;
-  int obstacles = 0;  ///< terms that keep it from running in vectors
+  int obstacles = 0;   ///< terms that keep it from running in vectors
+  double untiled = 0;  ///< more, if no register tile can turn its strided loads
 
   int operations = 0;
   int guarded_pieces = 0;  ///< clamps that stay in the code, on axes that may be empty

@@ -150,12 +150,25 @@ void Sketch::settle(Term term, int change) {
   for (const Addend& addend : data.addends) need(addend.term, change, use);
 }
 
+/// Whether pieces take such short turns that they must share their outer loops.
+bool Sketch::interleaves_pieces() const {
+  constexpr double least_piece_elements = 32;
+  double elements = 1;
+  for (std::size_t depth = box_.loops.size(); depth-- > 0;) {
+    elements *= static_cast<double>(graph_[box_.loops[depth]].range.high + 1);
+    const double cuts = totals_.cuts[depth];
+    if (cuts > 0.5 && elements < (1 + cuts) * least_piece_elements) return true;
+  }
+  return false;
+}
+
 Price Sketch::price() const {
   Price price = totals_.price;
   for (const double cuts : totals_.cuts) {
     price.boxes *= 1 + cuts;
     if (box_.has_periods) price.most_parts = std::max(price.most_parts, 1 + cuts);
   }
+  if (!box_.has_periods || interleaves_pieces()) price.always += price.untiled;
   if (box_.has_periods) return price;
   price.always += price_of_cut_ * (price.boxes - 1);
   // What a scatter cannot split is as bad as what a Move cannot.

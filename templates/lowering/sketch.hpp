@@ -62,6 +62,7 @@ class Sketch {
   const Coordinates& open(const Shape& extents);
   Term read(const Node& node, const Coordinates& at, int depth);
   Term rule_of(const Node& node, const Coordinates& at, int depth);
+  bool interleaves_pieces() const;
   void catch_up();
   void adopt(std::span<const Term> values, Use use, std::size_t first_reading);
   void need(Term term, int change, Use use);

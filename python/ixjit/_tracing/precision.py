@@ -74,7 +74,9 @@ def with_scalar(
     elif way is Way.ROUNDED and dtype in HALVES:
         scalar = rounded(dialect, scalar, dtype)
     if sign == "//" and dtype in HALVES and is_left:
-        return floor_divided(dialect, astype(scalar, dtype) if is_tensor else full(scalar, dtype), x)
+        return floor_divided(
+            dialect, astype(scalar, dtype) if is_tensor else full(scalar, dtype), x
+        )
     if way is Way.RECIPROCAL:
         sign, x = "*", apply("/", 1, x)
     x = astype(x, inner) if is_tensor else x  # a number keeps f32 by our own rules
