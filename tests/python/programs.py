@@ -67,10 +67,16 @@ class Program:
             value = new
 
         return {
-            **{"np": np, "ixjit": ixjit, "xp": self._library.module},
-            **{"Tensor": self._library.tensor_class, "dtype": self._library.dtype},
-            **{"SCALE": 2, "table": {"k": 1}, "rows": [1]},
-            **{"factor": lambda: value, "set_factor": set_factor},
+            "np": np,
+            "ixjit": ixjit,
+            "xp": self._library.module,
+            "Tensor": self._library.tensor_class,
+            "dtype": self._library.dtype,
+            "SCALE": 2,
+            "table": {"k": 1},
+            "rows": [1],
+            "factor": lambda: value,
+            "set_factor": set_factor,
             "box": types.SimpleNamespace(shift=1, training=True),
             "DTYPES": {name: self._library.dtype(name) for name in DTYPES},
         }

@@ -22,12 +22,12 @@ X = np.zeros(2)
 
 
 def program(source):
-    scope = {name: globals()[name] for name in MODULES} | {"__name__": "program"}
+    scope = {module.__name__: module for module in MODULES} | {"np": np, "__name__": "program"}
     exec(textwrap.dedent(source), scope)
     return scope
 
 
-MODULES = "collections dataclasses functools itertools ixjit np os random time types".split()
+MODULES = [collections, dataclasses, functools, itertools, ixjit, os, random, time, types]
 CLASS = "class C:\n k = 1\n"
 
 # A program, what `f(x)` adds to x, and a line that changes it.
