@@ -5,14 +5,6 @@
 #include "tests/support/seeds.hpp"
 
 namespace support {
-namespace {
-
-std::vector<Steps> every_family() {
-  return {move_steps(),    move_steps(), assemble_steps(), gather_steps(),
-          scatter_steps(), mask_steps(), value_steps()};
-}
-
-}  // namespace
 
 TEST_CASE("random chains of moves") {
   check_draws({.families = {move_steps(), move_steps(), assemble_steps()}, .most_operations = 6},

@@ -71,10 +71,9 @@ void run_plan(const ixjit::Runtime& runtime, const ixjit::Plan& plan,
   runtime.synchronize();
 }
 
-std::vector<ixjit::Tensor> run(const ixjit::Runtime& runtime, const Trial& trial,
+std::vector<ixjit::Tensor> run(const ixjit::Runtime& runtime, const ixjit::Function& function,
                                const std::vector<ixjit::Tensor>& inputs,
                                const std::vector<ixjit::Tensor>& out, Route route) {
-  const ixjit::Function function = runtime.jit(trial.text());
   if (route == Route::plan) {
     run_plan(runtime, plan_like(function, inputs, out), inputs, out);
     return out;
@@ -161,11 +160,20 @@ Verdict judge_types(const std::vector<ixjit::TensorType>& inferred, const Trial&
 
 Verdict judge(const ixjit::Runtime& runtime, const Trial& trial, Arrangement arrangement,
               Route route, std::vector<Array>* results) {
+  try {
+    return judge(runtime, runtime.jit(trial.text()), trial, std::move(arrangement), route, results);
+  } catch (const ixjit::Error& error) {
+    return judge_error(error, trial);
+  }
+}
+
+Verdict judge(const ixjit::Runtime& runtime, const ixjit::Function& function, const Trial& trial,
+              Arrangement arrangement, Route route, std::vector<Array>* results) {
   if (route == Route::plan && arrangement.outputs.empty()) add_outputs(trial, arrangement);
   Stage stage(runtime, trial, arrangement);
   std::vector<ixjit::Tensor> returned;
   try {
-    returned = run(runtime, trial, stage.tensors(arrangement.inputs),
+    returned = run(runtime, function, stage.tensors(arrangement.inputs),
                    stage.tensors(arrangement.outputs), route);
     if (trial.refusal) return "it was not refused";
   } catch (const ixjit::Error& error) {
@@ -202,7 +210,7 @@ Verdict judge_harmless(const ixjit::Runtime& runtime, const Trial& trial,
       for (const Int extent : result.shape) elements *= double(std::abs(extent));
       if (elements > most_elements) return {};
     }
-    run(runtime, trial, stage.tensors(arrangement.inputs), {}, Route::call);
+    run(runtime, runtime.jit(trial.text()), stage.tensors(arrangement.inputs), {}, Route::call);
   } catch (const ixjit::Error& error) {
     if (error.kind() == ixjit::ErrorKind::runtime) return error.what();
   }

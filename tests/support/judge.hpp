@@ -22,6 +22,11 @@ enum class Route : std::uint8_t {
 Verdict judge(const ixjit::Runtime& runtime, const Trial& trial, Arrangement arrangement,
               Route route = Route::call, std::vector<Array>* results = nullptr);
 
+/// The same, through a Function of the trial's text that may have been called before.
+Verdict judge(const ixjit::Runtime& runtime, const ixjit::Function& function, const Trial& trial,
+              Arrangement arrangement, Route route = Route::call,
+              std::vector<Array>* results = nullptr);
+
 /// For a trial whose outcome is not known: it may be refused, but not by the compiler, and it may
 /// change no input. Results too large to make are only inferred.
 Verdict judge_harmless(const ixjit::Runtime& runtime, const Trial& trial,

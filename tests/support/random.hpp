@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -16,12 +18,32 @@ class Random {
  public:
   explicit Random(std::uint64_t seed) : source_(seed) {}
 
+  /// Makes the same choices as this one would, but some of the amounts are others.
+  Random drifting(std::uint64_t seed) const {
+    Random other = *this;
+    other.drift_.emplace(seed);
+    return other;
+  }
+
+  /// For a tensor's elements, so that later draws do not depend on how many there are.
+  Random fork() { return Random(bits()); }
+  Random drifting_fork() { return Random(bits() + (drift_ ? drift_->bits() : 0)); }
+
   std::uint64_t bits() { return source_.bits(); }
 
   std::int64_t below(std::int64_t count) { return std::int64_t(source_.below(count)); }
 
   /// From `low` to `high`, both included.
-  std::int64_t between(std::int64_t low, std::int64_t high) { return low + below(high - low + 1); }
+  std::int64_t between(std::int64_t low, std::int64_t high) {
+    const std::int64_t usual = low + below(high - low + 1);
+    return drifts(4) ? low + std::int64_t(drift_->below(high - low + 1)) : usual;
+  }
+
+  /// `usual`, unless it drifts: often to 0, 1 or 2.
+  std::int64_t extent(std::int64_t usual) {
+    if (!drifts(2)) return usual;
+    return std::int64_t(drift_->below(drifts(3) ? 3 : std::min<std::int64_t>(2 * usual + 9, 70)));
+  }
 
   bool one_in(std::int64_t count) { return below(count) == 0; }
 
@@ -43,7 +65,10 @@ class Random {
   }
 
  private:
+  bool drifts(std::uint64_t once_in) { return drift_ && drift_->below(once_in) == 0; }
+
   ixjit::tools::SplitMix source_;
+  std::optional<ixjit::tools::SplitMix> drift_;
 };
 
 }  // namespace support

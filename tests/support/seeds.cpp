@@ -30,6 +30,8 @@ class LastWords {
   LastWords& operator=(const LastWords&) = delete;
   ~LastWords() { restore(); }
 
+  static void add(const std::string& text) { words += text + "\n"; }
+
  private:
   static void restore() {
     for (std::size_t k = 0; k < signals.size(); ++k) {
@@ -49,6 +51,8 @@ class LastWords {
 
 }  // namespace
 
+void add_last_words(const std::string& text) { LastWords::add(text); }
+
 void for_each_draw(const Recipe& recipe, Int count, const std::function<Verdict(Draw&)>& check) {
   const std::optional<Int> first = from_environment("IXJIT_TEST_SEED");
   count = from_environment("IXJIT_TEST_COUNT").value_or(first ? 1 : count);
@@ -67,7 +71,7 @@ void for_each_draw(const Recipe& recipe, Int count, const std::function<Verdict(
 
 void check_draws(const Recipe& recipe, Int count, const std::vector<Target>& on) {
   for_each_draw(recipe, count, [&](Draw& draw) -> Verdict {
-    auto& [random, trial, arrangement] = draw;
+    auto& [random, trial, arrangement, start] = draw;
     const Target& target = on[random.below(std::ssize(on))];
     Route route = random.pick({Route::call, Route::backwards, Route::plan});
     if (route == Route::plan && trial.reads_data) route = Route::call;

@@ -13,7 +13,11 @@ struct Draw {
   Random random;
   Trial trial;
   Arrangement arrangement;
+  Random start = random;  ///< as it was before the trial was drawn
 };
+
+/// Inside `for_each_draw`: one more text to print if the draw crashes.
+void add_last_words(const std::string& text);
 
 /// Judges `count` draws, and fails the running test for each verdict, with the way to rerun it.
 /// IXJIT_TEST_SEED sets the first seed, and IXJIT_TEST_COUNT how many; a seed alone means one.

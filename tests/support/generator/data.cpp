@@ -146,7 +146,8 @@ Shape draw_large_shape(Random& random, DType dtype) {
   return shape;
 }
 
-Array draw_array(Random& random, DType dtype, const Shape& shape, Flavour flavour) {
+Array draw_array(Random& source, DType dtype, const Shape& shape, Flavour flavour) {
+  Random random = source.fork();
   return maybe_repeated(random, shape, [&](const Shape& drawn) {
     Array array(dtype, drawn);
     for (Int k = 0, count = array.size(); k < count; ++k) draw_element(random, array, k, flavour);
@@ -154,7 +155,8 @@ Array draw_array(Random& random, DType dtype, const Shape& shape, Flavour flavou
   });
 }
 
-Array draw_indices(Random& random, const Shape& shape, Int extent, Mode mode) {
+Array draw_indices(Random& source, const Shape& shape, Int extent, Mode mode) {
+  Random random = source.fork();
   const DType dtype = draw_integer_dtype(random);
   const bool varied = random.one_in(2);
   return maybe_repeated(random, shape, [&](const Shape& drawn) {
@@ -174,7 +176,8 @@ Array draw_indices(Random& random, const Shape& shape, Int extent, Mode mode) {
   });
 }
 
-Array draw_mask(Random& random, const Shape& shape) {
+Array draw_mask(Random& source, const Shape& shape) {
+  Random random = source.drifting_fork();
   const Int percent = random.pick({0, 2, 20, 50, 50, 80, 98, 100});
   const Int run = random.pick({1, 1, 1, 70});
   const bool any_byte = random.one_in(2);

@@ -30,11 +30,11 @@ Shape draw_shape(Random& random, DType dtype);
 Shape draw_large_shape(Random& random, DType dtype);
 
 /// Some arrays are constant along an axis, so that they can be given a zero stride.
-Array draw_array(Random& random, DType dtype, const Shape& shape, Flavour flavour);
+Array draw_array(Random& source, DType dtype, const Shape& shape, Flavour flavour);
 
 /// Indices that `mode` accepts for an axis of `extent`: spread out, distinct, in runs or piled up.
-Array draw_indices(Random& random, const Shape& shape, Int extent, Mode mode);
+Array draw_indices(Random& source, const Shape& shape, Int extent, Mode mode);
 
-Array draw_mask(Random& random, const Shape& shape);
+Array draw_mask(Random& source, const Shape& shape);
 
 }  // namespace support

@@ -82,16 +82,16 @@ void miswrite(std::string& text, Random& random) {
 
 Trial write_trial(const Recipe& recipe, Random& random) {
   const DType dtype = recipe.dtypes.empty() ? draw_dtype(random) : random.pick(recipe.dtypes);
-  const Shape shape = recipe.large ? draw_large_shape(random, dtype) : draw_shape(random, dtype);
+  Shape shape = recipe.large ? draw_large_shape(random, dtype) : draw_shape(random, dtype);
+  for (Int& extent : shape) extent = random.extent(extent);
   const Int elements = reference::count_of(shape);
   require(recipe.large || recipe.finishes.empty() || elements < 8'000 ||
           !reference::is_inexact(dtype));
-  Draft draft(random,
-              {.most_elements = recipe.large ? 2 * elements : std::max<Int>(3 * elements, 6'000),
-               .flavour = random.pick(recipe.flavours),
-               .settings_in_tensors = recipe.settings_in_tensors,
-               .differentiable = recipe.differentiable,
-               .any_grouping = recipe.any_grouping});
+  Draft draft(random, {.most_elements = std::max<Int>((recipe.large ? 2 : 3) * elements, 6'000),
+                       .flavour = random.pick(recipe.flavours),
+                       .settings_in_tensors = recipe.settings_in_tensors,
+                       .differentiable = recipe.differentiable,
+                       .any_grouping = recipe.any_grouping});
   const Int fewest =
       recipe.finishes.empty() && !recipe.branches ? std::min<Int>(recipe.most_operations, 2) : 0;
   const Term term = extend(draft, recipe, draft.fresh(dtype, shape),

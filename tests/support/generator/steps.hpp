@@ -17,6 +17,11 @@ Steps scatter_steps();
 Steps mask_steps();
 Steps value_steps();
 
+inline std::vector<Steps> every_family() {
+  return {move_steps(),    move_steps(), assemble_steps(), gather_steps(),
+          scatter_steps(), mask_steps(), value_steps()};
+}
+
 /// The text of a whole expression, and each of its results.
 struct Ending {
   std::string text;
