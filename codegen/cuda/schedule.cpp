@@ -21,9 +21,14 @@ void schedule_transfer(const Transfer& transfer, Launches& launches) {
 
 Launches schedule(std::span<const Transfer* const> transfers, Baking& baking,
                   const Alignments& alignments, Size workspace_bytes) {
-  Launches launches(baking, alignments, workspace_bytes);
-  for (const Transfer* transfer : transfers) schedule_transfer(*transfer, launches);
-  return launches;
+  const auto schedule_all = [&](bool is_hopeful) {
+    Launches launches(baking, {alignments, Narrowing(is_hopeful)}, workspace_bytes);
+    for (const Transfer* transfer : transfers) schedule_transfer(*transfer, launches);
+    return launches;
+  };
+  Launches narrow = schedule_all(true);
+  if (narrow.premises().narrowing.holds()) return narrow;
+  return schedule_all(false);
 }
 
 }  // namespace ixjit::cuda

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
@@ -10,8 +11,9 @@ namespace ixjit::cuda {
 namespace {
 
 /// Granlund and Montgomery's multiplier, with its shift in the high word. It is exact for
-/// dividends below 2^31.
-std::int64_t reciprocal_of(std::int64_t divisor) {
+/// dividends below 2^31. It is 0 for an extent that leaves no such step to divide.
+std::int64_t reciprocal_of(std::int64_t divisor, std::int64_t /*unused*/) {
+  if (divisor < 1 || divisor > std::numeric_limits<std::int32_t>::max()) return 0;
   const std::int64_t shift = std::bit_width(static_cast<std::uint64_t>(divisor - 1));
   const std::int64_t multiplier = (((std::int64_t{1} << shift) - divisor) << 32) / divisor + 1;
   return shift << 32 | multiplier;
@@ -19,16 +21,30 @@ std::int64_t reciprocal_of(std::int64_t divisor) {
 
 }  // namespace
 
-Box::Box(std::span<const std::int64_t> extents) {
-  for (const std::int64_t extent : extents) {
-    const std::optional<std::int64_t> steps = checked_multiply(steps_, extent);
-    if (!steps) fail(ErrorKind::value, "a CUDA kernel cannot take 2^63 steps or more");
-    steps_ = *steps;
+Size steps_in(std::span<const Size> extents) {
+  Size steps = 1;
+  for (const Size extent : extents) {
+    const std::optional<Size> product = checked_multiply(steps, extent);
+    if (!product) fail(ErrorKind::value, "a CUDA kernel cannot take 2^63 steps or more");
+    steps = *product;
   }
-  wide_ = steps_ > std::numeric_limits<std::int32_t>::max();
-  for (const std::int64_t extent : extents.subspan(1)) {
-    inner_.push_back({extent, wide_ ? 0 : reciprocal_of(extent)});
+  return steps;
+}
+
+Box::Box(std::span<const Size> extents, Narrowing& narrowing)
+    : Box({extents.begin(), extents.end()}, !narrowing.fits(steps_in(extents))) {}
+
+Box::Box(Extents extents, bool wide)
+    : extents_(std::move(extents)), steps_(steps_in(extents_)), wide_(wide) {
+  for (const Size extent : std::span(extents_).subspan(1)) {
+    inner_.push_back({extent, wide_ ? Size(0) : applied(reciprocal_of, extent)});
   }
+}
+
+Box Box::shrunk(std::size_t depth, Size extent) const {
+  Extents extents = extents_;
+  extents[depth] = extent;
+  return {std::move(extents), wide_};
 }
 
 Coordinates Box::coordinates(Source& source, const Text& step) const {
@@ -76,16 +92,8 @@ void Box::describe(Spec& spec, std::size_t passed_depth) {
 
 std::string Box::to_string() const {
   std::string text;
-  std::int64_t outermost = steps_;
-  for (const Inner& inner : inner_) {
-    text += fmt::format("x{}", inner.extent.hint());
-    outermost /= inner.extent;
-  }
-  return std::to_string(outermost) + text;
-}
-
-std::vector<std::int64_t> values_of(std::span<const Number> numbers) {
-  return {numbers.begin(), numbers.end()};
+  for (const Size extent : extents_) text += fmt::format("{}{}", text.empty() ? "" : "x", extent);
+  return text;
 }
 
 }  // namespace ixjit::cuda

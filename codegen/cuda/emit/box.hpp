@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codegen/cuda/emit/narrowing.hpp"
 #include "codegen/cuda/emit/source.hpp"
 #include "codegen/ir/spec.hpp"
 
@@ -14,12 +15,20 @@ namespace ixjit::cuda {
 /// One variable a loop, outermost first.
 using Coordinates = std::vector<Text>;
 
+/// One a loop, outermost first.
+using Extents = std::vector<Size>;
+
+/// A value error if they cannot be counted in 63 bits.
+Size steps_in(std::span<const Size> extents);
+
 /// Loops whose steps are numbered in row-major order, so that a thread can find its own.
 class Box {
  public:
   Box() = default;
-  /// A value error if the steps cannot be counted in 63 bits.
-  explicit Box(std::span<const std::int64_t> extents);
+  Box(std::span<const Size> extents, Narrowing& narrowing);
+
+  /// The same with a lesser extent at `depth`, for the same code.
+  Box shrunk(std::size_t depth, Size extent) const;
 
   std::size_t rank() const { return inner_.size() + 1; }
   const Number& steps() const { return steps_; }
@@ -37,7 +46,7 @@ class Box {
   /// The extent at `passed_depth` is never baked, as the outermost is not.
   void describe(Spec& spec, std::size_t passed_depth = 0);
 
-  /// Such as "96x224x224". Call it before the Spec is bound.
+  /// Such as "96x224x224".
   std::string to_string() const;
 
  private:
@@ -46,11 +55,12 @@ class Box {
     Number reciprocal;
   };
 
+  Box(Extents extents, bool wide);
+
+  Extents extents_ = {1};  ///< no emitter reads them
   std::vector<Inner> inner_;
   Number steps_ = 1;
   bool wide_ = false;
 };
-
-std::vector<std::int64_t> values_of(std::span<const Number> numbers);
 
 }  // namespace ixjit::cuda

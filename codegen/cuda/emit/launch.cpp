@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
+#include "codegen/cuda/emit/per_call.hpp"
 
 namespace ixjit::cuda {
 namespace {
@@ -37,14 +38,22 @@ std::string Launch::kernel_name() const {
   return name;
 }
 
-Launches::Launches(Baking& baking, Alignments alignments, Size workspace_bytes)
+Launches::Launches(Baking& baking, Premises premises, Size workspace_bytes)
     : baking_(baking),
-      alignments_(std::move(alignments)),
+      premises_(std::move(premises)),
       scratch_begin_(workspace_bytes),
       scratch_end_(workspace_bytes),
       workspace_bytes_(workspace_bytes) {}
 
+void Launches::begin_transfer() {
+  has_steps_ = 1;
+  scratch_end_ = scratch_begin_;
+}
+
+void Launches::skip_if_empty(Size extent) { has_steps_ = per_call::only_if(extent, has_steps_); }
+
 void Launches::add(Launch launch) {
+  launch.blocks = per_call::only_if(has_steps_, launch.blocks);
   if (launch.blocks.is(0)) return;
   check_grid(launch.blocks.hint(), launch.rounds.hint());  // each run does so for its own
   if (launch.table_words() > most_table_words) {

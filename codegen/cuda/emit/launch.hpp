@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "codegen/cuda/emit/module.hpp"
+#include "codegen/cuda/emit/premises.hpp"
 #include "codegen/cuda/emit/source.hpp"
-#include "codegen/ir/alignments.hpp"
 #include "codegen/ir/spec.hpp"
 
 namespace ixjit::cuda {
@@ -82,10 +82,13 @@ struct Launch {
 class Launches {
  public:
   /// Scratch follows the Transfers' own workspace.
-  Launches(Baking& baking, Alignments alignments, Size workspace_bytes);
+  Launches(Baking& baking, Premises premises, Size workspace_bytes);
 
   /// Frees the scratch of the one before.
-  void begin_transfer() { scratch_end_ = scratch_begin_; }
+  void begin_transfer();
+
+  /// The rest of this Transfer's launches are skipped in a call in which `extent` is 0.
+  void skip_if_empty(Size extent);
 
   /// A value error if it is too large for any GPU.
   void add(Launch launch);
@@ -110,14 +113,15 @@ class Launches {
   /// Memory that lasts until the next Transfer. A memory error if it cannot be counted.
   Address scratch(Size elements, std::int64_t element_bytes);
 
-  const Alignments& alignments() const { return alignments_; }
+  Premises& premises() { return premises_; }
   Size workspace_bytes() const { return workspace_bytes_; }
   const std::vector<Launch>& list() const { return launches_; }
   const std::vector<Module>& modules() const { return modules_; }
 
  private:
   Baking& baking_;
-  Alignments alignments_;
+  Premises premises_;
+  Size has_steps_ = 1;  ///< the current Transfer
   Size scratch_begin_;
   Size scratch_end_;
   Size workspace_bytes_;

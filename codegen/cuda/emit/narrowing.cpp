@@ -1,69 +1,90 @@
 #include "codegen/cuda/emit/narrowing.hpp"
 
-#include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "base/arithmetic.hpp"
-#include "codegen/terms/graph.hpp"
 
 namespace ixjit::cuda {
 namespace {
 
-bool fits_32_bits(const Range& range) {
-  return range.low >= std::numeric_limits<std::int32_t>::min() &&
-         range.high <= std::numeric_limits<std::int32_t>::max();
+constexpr std::int64_t most_narrow = std::numeric_limits<std::int32_t>::max();
+
+/// The values that a coordinate may take, both included. An instruction has none if it may be any.
+struct Ends {
+  Size low;
+  Size high;
+};
+
+/// `start + a * b`. Unlike `checked_multiply`, it pins nothing if that overflows.
+std::optional<Size> plus_product(Size start, Size a, Size b) {
+  const std::optional<std::int64_t> product = checked_multiply(a.hint(), b.hint());
+  if (!product || !checked_add(start.hint(), *product)) return std::nullopt;
+  return start + a * b;
 }
 
-/// Adds `factor` times `term`, unless that may overflow.
-bool add_multiple(Range& range, std::int64_t factor, const Range& term) {
-  const auto one_end = checked_multiply(factor, term.low);
-  const auto other_end = checked_multiply(factor, term.high);
-  if (!one_end || !other_end) return false;
-  const auto low = checked_add(range.low, std::min(*one_end, *other_end));
-  const auto high = checked_add(range.high, std::max(*one_end, *other_end));
-  if (low && high) range = {*low, *high};
-  return low && high;
+std::optional<Ends> plus_multiple(const std::optional<Ends>& sum, Size factor,
+                                  const std::optional<Ends>& term) {
+  if (!sum || !term) return std::nullopt;
+  const auto one_end = plus_product(0, factor, term->low);
+  const auto other_end = plus_product(0, factor, term->high);
+  if (!one_end || !other_end) return std::nullopt;
+  const auto low = plus_product(sum->low, 1, least(*one_end, *other_end));
+  const auto high = plus_product(sum->high, 1, greatest(*one_end, *other_end));
+  return low && high ? std::optional(Ends{*low, *high}) : std::nullopt;
 }
 
-Range range_of_sum(const Instruction& sum, std::span<const Range> ranges,
-                   std::span<const std::int64_t> extents) {
-  Range range{sum.offset, sum.offset};
-  for (std::size_t loop = 0; loop < sum.strides.size(); ++loop) {
-    if (!add_multiple(range, sum.strides[loop], {0, extents[loop] - 1})) return {};
-  }
-  for (const Multiple& addend : sum.addends) {
-    if (!add_multiple(range, addend.factor, ranges[addend.of])) return {};
-  }
-  return range;
-}
+/// A varying extent stands for its own last step, whose sign nothing could prove.
+Ends steps_of(Size extent) { return {0, extent.varies() ? extent : extent - 1}; }
 
-Range range_of_instruction(const Instruction& instruction, std::span<const Range> ranges,
-                           std::span<const std::int64_t> extents) {
+std::optional<Ends> ends_of(const Instruction& instruction,
+                            std::span<const std::optional<Ends>> known,
+                            std::span<const Size> extents) {
   const auto& [a, b, c] = instruction.operands;
-  if (traits_of(instruction.op).confines) return {0, instruction.bound - 1};
-  switch (instruction.op) {
-    case Op::sum:
-      return range_of_sum(instruction, ranges, extents);
-    case Op::quotient:
-      return {floor_div(ranges[a].low, instruction.bound),
-              floor_div(ranges[a].high, instruction.bound)};
-    case Op::select:
-      return {std::min(ranges[b].low, ranges[c].low), std::max(ranges[b].high, ranges[c].high)};
-    default:
-      return {};
+  if (traits_of(instruction.op).confines) return steps_of(instruction.bound);
+  if (instruction.op == Op::quotient && known[a]) {
+    return Ends{floor_div(known[a]->low, instruction.bound),
+                floor_div(known[a]->high, instruction.bound)};
   }
+  if (instruction.op == Op::select && known[b] && known[c]) {
+    return Ends{least(known[b]->low, known[c]->low), greatest(known[b]->high, known[c]->high)};
+  }
+  if (instruction.op != Op::sum) return std::nullopt;
+
+  std::optional<Ends> sum = Ends{instruction.offset, instruction.offset};
+  for (std::size_t loop = 0; loop < instruction.strides.size(); ++loop) {
+    sum = plus_multiple(sum, instruction.strides[loop], steps_of(extents[loop]));
+  }
+  for (const Multiple& addend : instruction.addends) {
+    sum = plus_multiple(sum, addend.factor, known[addend.of]);
+  }
+  return sum;
 }
 
 }  // namespace
 
-std::vector<bool> narrow_coordinates(const Code& code, std::span<const std::int64_t> extents) {
-  std::vector<Range> ranges;
+bool Narrowing::fits(Size size) {
+  if (lowest(size) > most_narrow) return false;
+  if (!size.varies()) return true;
+  if (is_hopeful_) hoped_.cover(size);
+  return is_hopeful_;
+}
+
+bool Narrowing::holds() const {
+  const std::optional<Size> bound = hoped_.bound();
+  return bound && *bound <= most_narrow;
+}
+
+std::vector<bool> narrow_coordinates(const Code& code, std::span<const Size> extents,
+                                     Narrowing& narrowing) {
+  std::vector<std::optional<Ends>> known;
   std::vector<bool> narrow;
   for (const Instruction& instruction : code) {
-    ranges.push_back(range_of_instruction(instruction, ranges, extents));
+    const std::optional<Ends> ends = known.emplace_back(ends_of(instruction, known, extents));
     const bool divides = instruction.op == Op::quotient || instruction.op == Op::remainder;
-    narrow.push_back(fits_32_bits(ranges.back()) && fits_32_bits({0, instruction.bound}) &&
-                     (!divides || narrow[instruction.operands[0]]));
+    narrow.push_back(ends && (!divides || narrow[instruction.operands[0]]) &&
+                     narrowing.fits(ends->high) && narrowing.fits(-1 - ends->low) &&
+                     narrowing.fits(instruction.bound));
   }
   return narrow;
 }

@@ -34,8 +34,7 @@ if (threadIdx.x == 0) row[length] = carried;)");
 
 }  // namespace
 
-void schedule_scan(const Address& table, std::int64_t rows, std::int64_t length,
-                   Launches& launches) {
+void schedule_scan(const Address& table, Size rows, Size length, Launches& launches) {
   launches.add(ScanRows{table, length}, {.schedule = "scan", .blocks = rows});
 }
 

@@ -2,17 +2,21 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <numeric>
+#include <optional>
 #include <utility>
-
-#include "codegen/cuda/emit/narrowing.hpp"
 
 namespace ixjit::cuda {
 namespace {
 
 /// Elements further apart share no word, so their distance need not be part of the kernel's key.
 constexpr std::int64_t near_bytes = 64;
+
+/// Its value, if it is fixed and that near to zero.
+std::optional<std::int64_t> if_near(Size bytes, std::int64_t limit) {
+  if (bytes.varies() || bytes.hint() < -limit || bytes.hint() > limit) return std::nullopt;
+  return bytes.hint();
+}
 
 /// Lays out the loads of a Tile, one group of neighbours at a time.
 class AccessPlanner {
@@ -47,13 +51,12 @@ class AccessPlanner {
   std::int64_t alignment_across(Ref load, std::span<const std::int64_t> steps) const {
     const Instruction& sum = sum_of(load);
     std::int64_t alignment = alignment_of(code_[load].address.pointer, alignments_);
-    for (const Multiple& addend : sum.addends)
-      alignment = std::gcd(alignment, std::int64_t{addend.factor});
+    for (const Multiple& addend : sum.addends) alignment = aligned_to(alignment, addend.factor);
     for (std::size_t loop = 0; loop < sum.strides.size(); ++loop) {
       if (steps.empty() || steps[loop] == 0) {
-        alignment = std::gcd(alignment, std::int64_t{sum.strides[loop]});
+        alignment = aligned_to(alignment, sum.strides[loop]);
       } else if (loop < shared_loops_) {
-        alignment = std::gcd(alignment, steps[loop] * tile_.steps[loop]);
+        alignment = aligned_to(alignment, steps[loop] * tile_.steps[loop]);
       }
     }
     return alignment;
@@ -63,8 +66,8 @@ class AccessPlanner {
     Access access{.anchor = load};
     access.alignment = std::min(alignment_across(load, {}), size_of(code_[load].dtype));
     for (std::size_t loop = 0; loop < tile_.steps.size(); ++loop) {
-      const std::int64_t stride = sum_of(load).strides[loop];
-      access.steps.push_back(tile_.steps[loop] > 1 && std::abs(stride) <= near_bytes ? stride : 0);
+      const std::optional<std::int64_t> stride = if_near(sum_of(load).strides[loop], near_bytes);
+      access.steps.push_back(tile_.steps[loop] > 1 ? stride.value_or(0) : 0);
     }
     return access;
   }
@@ -74,17 +77,17 @@ class AccessPlanner {
     const Pointer& first = code_[a].address.pointer;
     const Pointer& second = code_[b].address.pointer;
     if (tiled_ == 0 || !first.same_tensor(second) || code_[a].dtype != code_[b].dtype) return false;
-    const std::int64_t distance = std::abs(first.offset - second.offset);
-    if (distance >= near_bytes || distance % size_of(code_[a].dtype) != 0) return false;
+    const auto distance = if_near(first.offset - second.offset, near_bytes - 1);
+    if (!distance || *distance % size_of(code_[a].dtype) != 0) return false;
     if (!sum_of(a).addends.empty() || !sum_of(b).addends.empty()) return false;
 
     const auto is_constant = [&](Ref load, std::size_t loop) {
-      return sum_of(load).strides[loop] == tile_.accesses[load].steps[loop];
+      return sum_of(load).strides[loop].is(tile_.accesses[load].steps[loop]);
     };
     for (std::size_t loop = 0; loop < tile_.steps.size(); ++loop) {
-      const bool together = loop < shared_loops_
-                                ? sum_of(a).strides[loop] == sum_of(b).strides[loop]
-                                : is_constant(a, loop) && is_constant(b, loop);
+      const bool together = loop < shared_loops_ ? sum_of(a).strides[loop].identity() ==
+                                                       sum_of(b).strides[loop].identity()
+                                                 : is_constant(a, loop) && is_constant(b, loop);
       if (!together) return false;
     }
     return true;
@@ -94,11 +97,12 @@ class AccessPlanner {
   void anchor(std::span<const Ref> group) {
     const Ref first = group.front();
     const std::int64_t size = size_of(code_[first].dtype);
-    std::int64_t low = code_[first].address.pointer.offset;
-    std::int64_t high = low;
+    Size& start = code_[first].address.pointer.offset;
+    std::int64_t low = 0;
+    std::int64_t high = 0;
     for (const Ref load : group) {
       Access& access = tile_.accesses[load];
-      access.offset = code_[load].address.pointer.offset;
+      access.offset = (code_[load].address.pointer.offset - start).hint();
       std::int64_t back = 0;
       std::int64_t forth = size;
       for (std::size_t loop = 0; loop < access.steps.size(); ++loop) {
@@ -107,7 +111,7 @@ class AccessPlanner {
       low = std::min(low, access.offset + back);
       high = std::max(high, access.offset + forth);
     }
-    code_[first].address.pointer.offset = low;
+    start += low;
 
     const std::int64_t word = word_for(first, high - low);
     for (const Ref load : group) {
@@ -144,14 +148,13 @@ class AccessPlanner {
 
 }  // namespace
 
-Tile::Tile(Code instructions, std::span<const std::int64_t> extents,
-           std::vector<std::int64_t> tile_steps, std::size_t shared_loops,
-           const Alignments& alignments)
+Tile::Tile(Code instructions, std::span<const Size> extents, std::vector<std::int64_t> tile_steps,
+           std::size_t shared_loops, Premises& premises)
     : code(std::move(instructions)),
       steps(std::move(tile_steps)),
       accesses(code.size()),
-      narrow(narrow_coordinates(code, extents)) {
-  AccessPlanner(*this, shared_loops, alignments).plan();
+      narrow(narrow_coordinates(code, extents, premises.narrowing)) {
+  AccessPlanner(*this, shared_loops, premises.alignments).plan();
 }
 
 Tile Tile::with_one_step(std::size_t loop) const {
@@ -175,7 +178,7 @@ void Tile::describe(Spec& spec) {
 }
 
 std::int64_t alignment_of(const Pointer& pointer, const Alignments& alignments) {
-  return std::gcd(std::min(widest_word, alignments.of_base(pointer)), std::int64_t{pointer.offset});
+  return aligned_to(std::min(widest_word, alignments.of_base(pointer)), pointer.offset);
 }
 
 }  // namespace ixjit::cuda

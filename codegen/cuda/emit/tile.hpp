@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "codegen/ir/alignments.hpp"
+#include "codegen/cuda/emit/premises.hpp"
 #include "codegen/ir/analysis.hpp"
 #include "codegen/ir/spec.hpp"
 
@@ -26,7 +26,7 @@ struct Access {
   /// The load whose pointer and sum give that address, the lowest that any of its followers reach.
   Ref anchor = no_ref;
   std::int64_t offset = 0;  ///< of the element at the tile's first step
-  /// By loop, the bytes of a step within the tile; 0 where they are too many to be worth fixing.
+  /// By loop, the bytes of a step within the tile; 0 where they vary, or are too many to fix.
   std::vector<std::int64_t> steps = {};
 
   std::int64_t alignment = 1;  ///< of each element, at most its size
@@ -45,9 +45,8 @@ struct Tile {
   Tile() = default;
   /// The first `shared_loops` are spread over threads, which start tiles at multiples of their
   /// sizes; the rest lie whole in the tile.
-  Tile(Code instructions, std::span<const std::int64_t> extents,
-       std::vector<std::int64_t> tile_steps, std::size_t shared_loops,
-       const Alignments& alignments);
+  Tile(Code instructions, std::span<const Size> extents, std::vector<std::int64_t> tile_steps,
+       std::size_t shared_loops, Premises& premises);
 
   /// The same for one step of `loop`, which may be any.
   Tile with_one_step(std::size_t loop) const;

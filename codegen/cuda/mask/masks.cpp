@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "codegen/cuda/emit/evaluation.hpp"
+#include "codegen/cuda/emit/per_call.hpp"
 #include "codegen/cuda/emit/scan.hpp"
 
 namespace ixjit::cuda {
@@ -24,14 +24,14 @@ struct Mask {
   Address table;
 
   template <class MaskTransfer>
-  Mask(const MaskTransfer& transfer, const Alignments& alignments)
-      : box(values_of(transfer.extents)),
-        tile(transfer.code, values_of(transfer.extents), std::vector<std::int64_t>(box.rank(), 1),
-             box.rank(), alignments),
-        flag(transfer.flag),
-        table(transfer.table) {}
+  Mask(const MaskTransfer& transfer, Premises& premises)
+      : flag(transfer.flag), table(transfer.table) {
+    const Extents extents(transfer.extents.begin(), transfer.extents.end());
+    box = {extents, premises.narrowing};
+    tile = {transfer.code, extents, std::vector<std::int64_t>(box.rank(), 1), box.rank(), premises};
+  }
 
-  Size chunks() const { return ceil_div(box.steps(), mask_chunk); }
+  Size chunks() const { return per_call::divide_up(box.steps(), mask_chunk); }
 
   Launch launch(std::string schedule) const {
     std::string details = fmt::format("{} over {}\n", schedule, box.to_string());
@@ -135,15 +135,16 @@ listed += __popc(votes);)");
 }  // namespace
 
 void schedule_count(const Count& count, Launches& launches) {
-  const Mask mask(count, launches.alignments());
+  const Mask mask(count, launches.premises());
   launches.add(CountFlags{mask}, mask.launch("count"));
   schedule_scan(count.table, 1, mask.chunks(), launches);
 }
 
 void schedule_compact(const Compact& compact, Launches& launches) {
-  CompactChunks kernel{Mask(compact, launches.alignments()), compact.limit};
+  CompactChunks kernel{Mask(compact, launches.premises()), compact.limit};
   for (const Compact::Output& output : compact.outputs) {
-    const std::int64_t alignment = alignment_of(output.destination.pointer, launches.alignments());
+    const std::int64_t alignment =
+        alignment_of(output.destination.pointer, launches.premises().alignments);
     kernel.outputs.push_back(
         {output, std::min(alignment, size_of(compact.code[output.value].dtype))});
   }

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "base/arithmetic.hpp"
+#include "codegen/cuda/emit/per_call.hpp"
 #include "codegen/cuda/move/piece.hpp"
 
 namespace ixjit::cuda {
@@ -49,10 +50,15 @@ struct Placed {
   }
 };
 
+std::int64_t rounds_for(std::int64_t blocks, std::int64_t round) {
+  return static_cast<std::int64_t>(
+      std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(blocks / round, 1, most_rounds)));
+}
+
 /// Shares the grid out among `pieces`, and describes them.
 Launch lay_out(std::span<Placed> pieces) {
   Launch launch;
-  std::int64_t total = 0;
+  Size total = 0;
   std::set<std::string_view> names;
   for (Placed& placed : pieces) {
     std::visit(
@@ -65,7 +71,7 @@ Launch lay_out(std::span<Placed> pieces) {
           }
         },
         placed.piece);
-    total += placed.blocks;
+    total = per_call::add(total, placed.blocks);
   }
   for (const std::string_view name : names) {
     launch.schedule.append(launch.schedule.empty() ? "" : ", ").append(name);
@@ -73,13 +79,12 @@ Launch lay_out(std::span<Placed> pieces) {
   if (pieces.size() > 1) {
     const std::int64_t round =
         std::max(blocks_a_round, blocks_a_piece_and_round * std::ssize(pieces));
-    launch.rounds = static_cast<std::int64_t>(
-        std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(total / round, 1, most_rounds)));
+    launch.rounds = applied(rounds_for, total, round);
   }
   launch.blocks = 0;
   for (Placed& placed : pieces) {
     placed.begin = launch.blocks;
-    launch.blocks += ceil_div(placed.blocks, launch.rounds);
+    launch.blocks = per_call::add(launch.blocks, per_call::divide_up(placed.blocks, launch.rounds));
     placed.end = launch.blocks;
   }
   return launch;
@@ -196,7 +201,7 @@ void schedule_tables(std::span<Placed> pieces, Launches& launches) {
 
 void schedule_move(const Move& move, Launches& launches) {
   std::vector<Placed> pieces;
-  for (Piece& piece : choose_pieces(move, launches.alignments())) {
+  for (Piece& piece : choose_pieces(move, launches.premises())) {
     pieces.push_back({std::move(piece)});
   }
   if (pieces.size() > most_coded_pieces) {

@@ -5,6 +5,7 @@
 #include "base/arithmetic.hpp"
 #include "codegen/cuda/emit/evaluation.hpp"
 #include "codegen/cuda/emit/launch.hpp"
+#include "codegen/cuda/emit/per_call.hpp"
 #include "codegen/cuda/move/piece.hpp"
 
 namespace ixjit::cuda {
@@ -52,7 +53,9 @@ void store_odd_word(Source& source, const OddRuns& odd, const OddWord& word,
   const std::string_view type = type_of(odd.tile.code[odd.store.place].dtype);
   const std::int64_t size = element_bytes(odd);
   source.line("if (!{}) return;", word.exists);
-  source.when(fmt::format("{} <= length - {}", word.first, odd.lanes()), [&] {
+  Text is_whole = fmt::format("{} <= length - {}", word.first, odd.lanes());
+  if (odd.may_be_short) is_whole += fmt::format(" && length >= {}", odd.lanes());
+  source.when(is_whole, [&] {
     source.line("store<Pack<{}, {}>, {}>({} + u64({}) * {}, {{{{{}}}}});", type, odd.lanes(),
                 narrow_word, word.run, word.first, size, fmt::join(values, ", "));
   });
@@ -66,7 +69,7 @@ void store_odd_word(Source& source, const OddRuns& odd, const OddWord& word,
 
 }  // namespace
 
-std::optional<OddRuns> choose_odd_runs(const Body& body, const Runs& runs) {
+std::optional<OddRuns> choose_odd_runs(const Body& body, const Runs& runs, Premises& premises) {
   const Body::Store& store = body.stores.front();
   if (runs.lanes() > 1 || runs.in_flight < narrow_steps_in_flight || body.stores.size() > 1 ||
       body.shared_loops < body.extents.size()) {
@@ -82,22 +85,24 @@ std::optional<OddRuns> choose_odd_runs(const Body& body, const Runs& runs) {
   if (is_in_place || runs.tile.accesses[store.place].alignment < size) return std::nullopt;
 
   const std::vector<Number>& strides = address_of(body.code, place).strides;
-  std::vector<std::int64_t> outer = body.extents;
-  std::int64_t length = 1;
-  for (; !outer.empty() && strides[outer.size() - 1] == length * size; outer.pop_back()) {
+  Extents outer = body.extents;
+  Size length = 1;
+  for (; !outer.empty() && surely_equal(strides[outer.size() - 1], length * size);
+       outer.pop_back()) {
     length *= outer.back();
   }
-  if (length < shortest_odd_run) return std::nullopt;
-  const Box run(std::span(body.extents).subspan(outer.size()));
+  if (is_below(length, shortest_odd_run)) return std::nullopt;
+  const Box run(std::span(body.extents).subspan(outer.size()), premises.narrowing);
   const std::int64_t lanes = narrow_word / size;
   outer.push_back(ceil_div(length + lanes - 1, lanes));
-  return OddRuns{runs.tile, store, Box(outer), run};
+  return OddRuns{runs.tile, store, Box(outer, premises.narrowing), run, length.varies()};
 }
 
 std::int64_t OddRuns::lanes() const { return narrow_word / element_bytes(*this); }
 
-std::int64_t OddRuns::blocks() const {
-  return ceil_div(words.steps(), block_threads * narrow_steps_in_flight / lanes());
+Size OddRuns::blocks() const {
+  const std::int64_t words_a_block = block_threads * narrow_steps_in_flight / lanes();
+  return per_call::only_if(run.steps(), per_call::divide_up(words.steps(), words_a_block));
 }
 
 std::string OddRuns::to_string() const {
@@ -106,7 +111,7 @@ std::string OddRuns::to_string() const {
 }
 
 void OddRuns::describe(Spec& spec) {
-  spec.fix(store.value, store.place);
+  spec.fix(store.value, store.place, may_be_short);
   words.describe(spec);
   run.describe(spec);
   tile.describe(spec);

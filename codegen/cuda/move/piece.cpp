@@ -19,8 +19,6 @@ constexpr std::int64_t packed_row_elements = 16;
 /// With fewer rows, threads are plentiful and a step each is quickest.
 constexpr std::int64_t fewest_packed_rows = 1024;
 
-using Extents = std::vector<std::int64_t>;
-
 /// Appends a statement whose own loops, beyond the shared ones, are `body`'s from `first_own` on.
 void append_statement(Body& body, Statement statement, std::size_t own_loops,
                       std::size_t first_own) {
@@ -42,7 +40,9 @@ void append_statement(Body& body, Statement statement, std::size_t own_loops,
   body.stores.push_back(store);
 }
 
-bool has_many_steps(const Extents& extents) { return Box(extents).steps() >= fewest_packed_rows; }
+bool has_many_steps(const Extents& extents) {
+  return !is_below(steps_in(extents), fewest_packed_rows);
+}
 
 /// Whether a step of `nest` is a short row that is best written by one thread: several pieces
 /// take turns in it, or its elements are too narrow to be moved one by one.
@@ -58,8 +58,8 @@ bool is_packed_row(const Nest& nest) {
   };
   count(nest, 1);
   for (const Nest& inner : nest.inner) {
-    if (!inner.inner.empty() || inner.extent > packed_row_elements) return false;
-    count(inner, inner.extent);
+    if (!inner.inner.empty() || !is_below(inner.extent, packed_row_elements + 1)) return false;
+    count(inner, inner.extent.hint());
   }
   const bool takes_turns = nest.statements.size() + nest.inner.size() > 1;
   const bool is_narrow = bytes < 4 * elements && bytes % widest_word != 0;
@@ -78,48 +78,47 @@ Body packed_row(const Nest& nest, const Extents& extents) {
   return body;
 }
 
-Piece choose_piece(Body body, const Alignments& alignments) {
-  if (!has_many_steps(body.extents)) return choose_runs(body, alignments);
-  if (auto tiled = choose_transposition(body, alignments)) return std::move(*tiled);
+Piece choose_piece(Body body, Premises& premises) {
+  if (!has_many_steps(body.extents)) return choose_runs(body, premises);
+  if (auto tiled = choose_transposition(body, premises)) return std::move(*tiled);
 
   // With no tile to stage, the source's fast loop still goes where its sectors are used at once:
   // into each thread if it is short, and else just outside the destination's.
   const std::size_t innermost = body.extents.size() - 1;
   if (const std::optional<std::size_t> across = source_fast_loop(body, innermost)) {
-    const bool is_short = body.extents[*across] < shortest_transposed_side;
+    const bool is_short = is_below(body.extents[*across], shortest_transposed_side);
     const std::size_t to = is_short ? --body.shared_loops : innermost - 1;
     move_loop(body.code, *across, to);
     const auto moved = body.extents.begin() + static_cast<std::ptrdiff_t>(*across);
     std::rotate(moved, moved + 1, body.extents.begin() + static_cast<std::ptrdiff_t>(to) + 1);
   }
-  Runs runs = choose_runs(body, alignments);
-  if (auto odd = choose_odd_runs(body, runs)) return std::move(*odd);
+  Runs runs = choose_runs(body, premises);
+  if (auto odd = choose_odd_runs(body, runs, premises)) return std::move(*odd);
   return runs;
 }
 
-void add_pieces(const Nest& nest, Extents extents, const Alignments& alignments,
-                std::vector<Piece>& pieces) {
+void add_pieces(const Nest& nest, Extents extents, Premises& premises, std::vector<Piece>& pieces) {
   extents.push_back(nest.extent);
   if (is_packed_row(nest) && has_many_steps(extents)) {
     const Body row = packed_row(nest, extents);
-    std::optional<Transposition> tiled = choose_transposition(row, alignments);
-    pieces.push_back(tiled ? Piece(std::move(*tiled)) : Piece(choose_runs(row, alignments)));
+    std::optional<Transposition> tiled = choose_transposition(row, premises);
+    pieces.push_back(tiled ? Piece(std::move(*tiled)) : Piece(choose_runs(row, premises)));
     return;
   }
   for (std::size_t first = 0; first < nest.statements.size(); first += statements_a_thread) {
     Body body{.extents = extents, .shared_loops = extents.size()};
     const std::size_t last = std::min(first + statements_a_thread, nest.statements.size());
     for (std::size_t k = first; k < last; ++k) append_statement(body, nest.statements[k], 0, 0);
-    pieces.push_back(choose_piece(std::move(body), alignments));
+    pieces.push_back(choose_piece(std::move(body), premises));
   }
-  for (const Nest& inner : nest.inner) add_pieces(inner, extents, alignments, pieces);
+  for (const Nest& inner : nest.inner) add_pieces(inner, extents, premises, pieces);
 }
 
 }  // namespace
 
-std::vector<Piece> choose_pieces(const Move& move, const Alignments& alignments) {
+std::vector<Piece> choose_pieces(const Move& move, Premises& premises) {
   std::vector<Piece> pieces;
-  for (const Nest& nest : move.nests) add_pieces(nest, {}, alignments, pieces);
+  for (const Nest& nest : move.nests) add_pieces(nest, {}, premises, pieces);
   return pieces;
 }
 

@@ -23,8 +23,9 @@ struct Body {
 
   Code code;
   std::vector<Store> stores;
-  std::vector<std::int64_t> extents;
-  std::size_t shared_loops = 0;  ///< the first ones are spread over threads; each unrolls the rest
+  Extents extents;
+  /// The first ones are spread over threads. Each unrolls the rest, whose extents are fixed.
+  std::size_t shared_loops = 0;
 };
 
 /// Consecutive threads take consecutive tiles of the innermost shared loop, several each. What
@@ -46,7 +47,7 @@ struct Runs {
   Number full_blocks = 0;
 
   std::int64_t lanes() const { return tile.steps[box.rank() - 1]; }
-  std::int64_t blocks() const;
+  Size blocks() const;
   std::string_view name() const;
   std::string to_string() const;
   bool checks() const { return tile.checks(); }
@@ -62,11 +63,12 @@ inline constexpr std::int64_t narrow_steps_in_flight = 16;
 struct OddRuns {
   Tile tile;
   Body::Store store;
-  Box words;  ///< the loops outside a run, then as many words as a run may touch
-  Box run;    ///< the loops along which the destination is dense
+  Box words;          ///< the loops outside a run, then as many words as a run may touch
+  Box run;            ///< the loops along which the destination is dense
+  bool may_be_short;  ///< of a word: the run's length varies
 
   std::int64_t lanes() const;
-  std::int64_t blocks() const;
+  Size blocks() const;
   static std::string_view name() { return "odd runs"; }
   std::string to_string() const;
   bool checks() const { return tile.checks(); }
@@ -93,7 +95,7 @@ struct Transposition {
   std::size_t row_loop = 0;
   std::int64_t row_length = 1;
 
-  std::int64_t blocks() const { return tiles.steps(); }
+  Size blocks() const { return tiles.steps(); }
   static std::string_view name() { return "transpose"; }
   std::string to_string() const;
   bool checks() const { return read.tile.checks(); }
@@ -106,18 +108,18 @@ struct Transposition {
 /// Its `emit` writes the work of the block that the variable `block` names.
 using Piece = std::variant<Runs, OddRuns, Transposition>;
 
-std::vector<Piece> choose_pieces(const Move& move, const Alignments& alignments);
+std::vector<Piece> choose_pieces(const Move& move, Premises& premises);
 
-Runs choose_runs(const Body& body, const Alignments& alignments);
+Runs choose_runs(const Body& body, Premises& premises);
 
 /// Nothing, unless `runs`, the plain schedule of `body`, stores narrow elements one by one.
-std::optional<OddRuns> choose_odd_runs(const Body& body, const Runs& runs);
+std::optional<OddRuns> choose_odd_runs(const Body& body, const Runs& runs, Premises& premises);
 
 /// A shorter side would not fill the sectors that a transposed tile is there to fill.
 inline constexpr std::int64_t shortest_transposed_side = 8;
 
 /// Nothing, if source and destination agree on their fast loop, or those are too short for a block.
-std::optional<Transposition> choose_transposition(const Body& body, const Alignments& alignments);
+std::optional<Transposition> choose_transposition(const Body& body, Premises& premises);
 
 /// The loop, other than `ignored`, along which most of the bytes that are read lie together, if
 /// that is not `written`.

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "codegen/cuda/emit/evaluation.hpp"
 #include "codegen/cuda/emit/launch.hpp"
+#include "codegen/cuda/emit/per_call.hpp"
 #include "codegen/cuda/move/piece.hpp"
 
 namespace ixjit::cuda {
@@ -31,7 +31,7 @@ StepCost cost_of_step(const Body& body) {
   const auto copies = [&](Ref ref) {
     std::int64_t count = 1;
     for (std::size_t loop = body.shared_loops; loop < body.extents.size(); ++loop) {
-      if ((needs[ref] & loop_bit(loop)) != 0) count *= body.extents[loop];
+      if ((needs[ref] & loop_bit(loop)) != 0) count *= body.extents[loop].hint();
     }
     return count;
   };
@@ -46,11 +46,13 @@ StepCost cost_of_step(const Body& body) {
   return cost;
 }
 
-Tile tile_with_lanes(const Body& body, std::int64_t lanes, const Alignments& alignments) {
-  std::vector<std::int64_t> steps = body.extents;
-  std::fill_n(steps.begin(), body.shared_loops, 1);
-  steps[body.shared_loops - 1] = lanes;
-  return {body.code, body.extents, std::move(steps), body.shared_loops, alignments};
+Tile tile_with_lanes(const Body& body, std::int64_t lanes, Premises& premises) {
+  std::vector<std::int64_t> steps(body.shared_loops, 1);
+  steps.back() = lanes;
+  for (const Size extent : std::span(body.extents).subspan(body.shared_loops)) {
+    steps.push_back(extent.hint());
+  }
+  return {body.code, body.extents, std::move(steps), body.shared_loops, premises};
 }
 
 /// The steps whose stores fill whole words, or 1 if they leave gaps.
@@ -58,28 +60,29 @@ std::int64_t lanes_to_fill(std::int64_t word, const Body& body, const StepCost& 
   std::int64_t lanes = 1;
   for (const Body::Store& store : body.stores) {
     if (store.place == no_ref) continue;
-    const std::int64_t stride =
+    const Size stride =
         address_of(body.code, body.code[store.place]).strides[body.shared_loops - 1];
-    if (stride > cost.stored_bytes) return 1;
-    lanes = std::max(lanes, word / std::gcd(word, stride));
+    if (!is_below(stride, cost.stored_bytes + 1)) return 1;
+    lanes = std::max(lanes, word / aligned_to(word, stride));
   }
   return lanes;
 }
 
 /// Takes several lanes only where the stores then merge: the cache forgives a warp's scattered
 /// loads, but not its scattered stores.
-Tile widest_tile(const Body& body, const StepCost& cost, const Alignments& alignments) {
+Tile widest_tile(const Body& body, const StepCost& cost, Premises& premises) {
   for (const std::int64_t word : {widest_word, narrow_word}) {
     const std::int64_t lanes = lanes_to_fill(word, body, cost);
-    const bool divides = body.shared_loops == 1 || body.extents[body.shared_loops - 1] % lanes == 0;
+    const bool divides =
+        body.shared_loops == 1 || exact_quotient(body.extents[body.shared_loops - 1], lanes);
     if (lanes == 1 || !divides || lanes * cost.instructions > most_instructions) continue;
-    Tile tile = tile_with_lanes(body, lanes, alignments);
+    Tile tile = tile_with_lanes(body, lanes, premises);
     const bool merges = std::ranges::all_of(body.stores, [&](const Body::Store& store) {
       return store.place == no_ref || tile.accesses[store.place].word >= word;
     });
     if (merges) return tile;
   }
-  return tile_with_lanes(body, 1, alignments);
+  return tile_with_lanes(body, 1, premises);
 }
 
 Runs::Pattern pattern_of(const Body& body) {
@@ -110,31 +113,34 @@ void emit_tiles(Source& source, const Runs& runs, const Tile& tile,
 
 }  // namespace
 
-Runs choose_runs(const Body& body, const Alignments& alignments) {
+Runs choose_runs(const Body& body, Premises& premises) {
   const StepCost cost = cost_of_step(body);
   Runs runs{.pattern = pattern_of(body),
-            .tile = widest_tile(body, cost, alignments),
+            .tile = widest_tile(body, cost, premises),
             .stores = body.stores,
-            .box = Box(std::span(body.extents).first(body.shared_loops))};
+            .box = Box(std::span(body.extents).first(body.shared_loops), premises.narrowing)};
   const std::int64_t tile_bytes = runs.lanes() * std::max<std::int64_t>(cost.stored_bytes, 1);
   const bool is_narrow = cost.stored_bytes > 0 && tile_bytes < narrow_word;
   const std::int64_t most_tiles = is_narrow ? narrow_steps_in_flight : most_tiles_in_flight;
   const std::int64_t affordable = most_instructions / (runs.lanes() * cost.instructions);
   runs.in_flight = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
       std::clamp<std::int64_t>(std::min(bytes_in_flight / tile_bytes, affordable), 1, most_tiles)));
-  runs.full_blocks = runs.box.steps() / steps_a_block(runs);
+  runs.full_blocks = per_call::divide_down(runs.box.steps(), steps_a_block(runs));
 
-  if (runs.full_blocks == 0 || (affordable <= 1 && steps_a_block(runs) == block_threads)) {
+  if (runs.full_blocks.is(0) || (affordable <= 1 && steps_a_block(runs) == block_threads)) {
     runs.pattern = Runs::Pattern::general;
-    runs.tile = tile_with_lanes(body, 1, alignments);
+    runs.tile = tile_with_lanes(body, 1, premises);
     runs.in_flight = 1;
     runs.full_blocks = 0;
   }
   return runs;
 }
 
-std::int64_t Runs::blocks() const {
-  return full_blocks + ceil_div(box.steps() - full_blocks * steps_a_block(*this), block_threads);
+Size Runs::blocks() const {
+  const auto blocks_for = [](std::int64_t steps, std::int64_t full) {
+    return steps / full + ceil_div(steps % full, block_threads);
+  };
+  return applied(blocks_for, box.steps(), steps_a_block(*this));
 }
 
 std::string_view Runs::name() const {

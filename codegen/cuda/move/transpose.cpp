@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <limits>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -30,10 +31,15 @@ struct Crossing {
   std::optional<std::size_t> row = {};
 };
 
+/// One that varies is the farthest.
+std::int64_t distance_of(Size stride) {
+  return stride.varies() ? std::numeric_limits<std::int64_t>::max() : std::abs(stride.hint());
+}
+
 /// The loop along which one load's elements lie together, as `source_fast_loop` means it.
 std::optional<std::size_t> fast_loop_of(const std::vector<Number>& strides, std::int64_t size,
                                         std::size_t written, std::optional<std::size_t> ignored) {
-  const auto distance = [&](std::size_t loop) { return std::abs(strides[loop]); };
+  const auto distance = [&](std::size_t loop) { return distance_of(strides[loop]); };
   std::optional<std::size_t> nearest;
   for (std::size_t loop = strides.size(); loop-- > 0;) {
     if (loop == ignored || distance(loop) == 0) continue;
@@ -49,14 +55,14 @@ std::optional<std::size_t> fast_loop_of(const std::vector<Number>& strides, std:
 std::optional<Crossing> find_crossing(const Body& body, std::int64_t size) {
   const std::size_t innermost = body.extents.size() - 1;
   const auto is_long = [&](std::size_t loop) {
-    return body.extents[loop] >= shortest_transposed_side;
+    return !is_below(body.extents[loop], shortest_transposed_side);
   };
   const std::optional<std::size_t> across = source_fast_loop(body, innermost);
   if (across && is_long(*across) && is_long(innermost)) return Crossing{*across, innermost};
 
   const std::size_t row = across && is_long(innermost) ? *across : innermost;
-  if (innermost < 2 || body.extents[row] > longest_cell ||
-      body.extents[row] * size >= sector_bytes) {
+  if (innermost < 2 || !is_below(body.extents[row], longest_cell + 1) ||
+      body.extents[row].hint() * size >= sector_bytes) {
     return std::nullopt;
   }
   const std::size_t write = row == innermost ? innermost - 1 : innermost;
@@ -71,12 +77,13 @@ std::int64_t pitch_of(const Transposition& tiled) {
   return tiled.read.length * tiled.row_length + std::max(bank_bytes / size, tiled.row_length);
 }
 
-std::int64_t side_for(std::int64_t extent, std::int64_t longest) {
-  return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::min(extent, longest)));
+std::int64_t side_for(Size extent, std::int64_t longest) {
+  const std::int64_t needed = is_below(extent, longest) ? extent.hint() : longest;
+  return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(needed));
 }
 
 Transposition::Side make_side(const Body& body, Ref root, std::size_t loop, std::int64_t length,
-                              std::optional<std::size_t> row, const Alignments& alignments) {
+                              std::optional<std::size_t> row, Premises& premises) {
   Code code = needed_by(body.code, {&root, 1});
   std::int64_t lanes = 1;
   bool row_first = false;
@@ -84,19 +91,17 @@ Transposition::Side make_side(const Body& body, Ref root, std::size_t loop, std:
     if (load.op != Op::load) continue;
     lanes = std::max(lanes, bank_bytes / size_of(load.dtype));
     const std::vector<Number>& strides = address_of(code, load).strides;
-    if (row && strides[*row] != 0) {
-      row_first |= std::abs(strides[*row]) < std::abs(strides[loop]);
+    if (row && !strides[*row].is(0)) {
+      row_first |= distance_of(strides[*row]) < distance_of(strides[loop]);
     }
   }
   const std::size_t fastest = row && row_first ? *row : loop;
   std::vector<std::int64_t> steps(body.extents.size(), 1);
-  if (body.extents[fastest] % lanes == 0) steps[fastest] = lanes;
-  return {loop,
-          body.extents[loop],
-          length,
-          Tile(std::move(code), body.extents, std::move(steps), body.extents.size(), alignments),
-          root,
-          row_first};
+  if (exact_quotient(body.extents[fastest], lanes)) steps[fastest] = lanes;
+  return {
+      loop,   body.extents[loop],
+      length, Tile(std::move(code), body.extents, std::move(steps), body.extents.size(), premises),
+      root,   row_first};
 }
 
 /// Calls `visit(evaluation, elements)` for each run of lanes of the tile, with a warp laid along
@@ -159,7 +164,7 @@ std::optional<std::size_t> source_fast_loop(const Body& body, std::size_t writte
   return most;
 }
 
-std::optional<Transposition> choose_transposition(const Body& body, const Alignments& alignments) {
+std::optional<Transposition> choose_transposition(const Body& body, Premises& premises) {
   const auto [value, place] = body.stores.front();
   const std::int64_t size = size_of(body.code[value].dtype);
   const std::optional<Crossing> crossing = find_crossing(body, size);
@@ -172,13 +177,13 @@ std::optional<Transposition> choose_transposition(const Body& body, const Alignm
   const std::int64_t read = side_for(body.extents[read_loop], side * side / written);
   if (read * written < smallest_tile) return std::nullopt;
 
-  std::vector<std::int64_t> tiles = body.extents;
+  Extents tiles = body.extents;
   tiles[read_loop] = ceil_div(tiles[read_loop], read);
   tiles[write_loop] = ceil_div(tiles[write_loop], written);
-  const std::int64_t row_length = row ? std::exchange(tiles[*row], 1) : 1;
-  return Transposition{make_side(body, value, read_loop, read, row, alignments),
-                       make_side(body, place, write_loop, written, row, alignments), Box(tiles),
-                       row.value_or(0), row_length};
+  const std::int64_t row_length = row ? std::exchange(tiles[*row], 1).hint() : 1;
+  return Transposition{make_side(body, value, read_loop, read, row, premises),
+                       make_side(body, place, write_loop, written, row, premises),
+                       Box(tiles, premises.narrowing), row.value_or(0), row_length};
 }
 
 std::string Transposition::to_string() const {

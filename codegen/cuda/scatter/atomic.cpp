@@ -64,7 +64,7 @@ struct BoundAtomically : RowMover {
 }  // namespace
 
 void schedule_atomic(const Bands& bands, Launches& launches) {
-  const RowMover mover(bands, 1, launches.alignments());
+  const RowMover mover(bands, 1, launches.premises());
   if (bands.reducer.reduce == Reduce::add) {
     launches.add(AddAtomically{mover}, mover.launch("atomic sum"));
   } else {

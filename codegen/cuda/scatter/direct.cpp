@@ -29,7 +29,7 @@ struct ApplyDirectly : RowMover {
 }  // namespace
 
 void schedule_direct(const Bands& bands, Launches& launches) {
-  const RowMover mover(bands, widest_word, launches.alignments());
+  const RowMover mover(bands, widest_word, launches.premises());
   launches.add(ApplyDirectly{mover}, mover.launch("direct scatter"));
 }
 

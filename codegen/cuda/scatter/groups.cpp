@@ -4,10 +4,14 @@
 // A run that crosses a cut is carried to the next level, where each chunk has two entries: one for
 // the run that came in and one for the run that goes out. So a hot key is reduced as a tree, whose
 // shape depends on the indices alone.
+//
+// A plan has the levels that its largest call can need. Each call runs those that a plan for its
+// own count of updates would have, so the tree does not depend on the plan either.
 
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "codegen/cuda/emit/per_call.hpp"
 #include "codegen/cuda/scatter/sort.hpp"
 #include "codegen/cuda/scatter/updates.hpp"
 
@@ -177,32 +181,54 @@ const bool closes = end == from_count || from[end].key != head.key;)");
 Entries group_by_key(const KeyFinder& finder, Launches& launches) {
   const Numbering& numbering = finder.numbering;
   const Entries entries =
-      Entries{.wide = numbering.wide()}.another(numbering.updates.steps(), launches);
-  launches.add(FindKeys{finder, entries}, {.schedule = "find keys",
-                                           .checks = finder.tile.checks(),
-                                           .blocks = ceil_div(entries.count, block_threads)});
+      Entries{.wide = numbering.wide}.another(numbering.updates.steps(), launches);
+  launches.add(FindKeys{finder, entries},
+               {.schedule = "find keys",
+                .checks = finder.tile.checks(),
+                .blocks = per_call::divide_up(entries.count, block_threads)});
   return schedule_sort(entries, numbering.keys - (finder.guard == no_ref ? 1 : 0), launches);
+}
+
+Size entries_carried_from(Size count) {
+  return is_below(count, last_level_entries + 1) ? Size(0) : 2 * ceil_div(count, chunk_entries);
+}
+
+std::int64_t chunk_for(std::int64_t count, std::int64_t /*unused*/) {
+  return count <= last_level_entries ? last_level_entries : chunk_entries;
+}
+
+void schedule_levels(const RowMover& mover, const Entries& sorted, Launches& launches) {
+  const Size row_length = mover.numbering.column_count;
+  Level from{sorted};
+  Size count = sorted.count;  // of this level's entries, in a call that reaches it
+  Size is_reached = 1;
+  bool first_level = true;
+  for (Size most = sorted.most(count); most > 0; most = entries_carried_from(most)) {
+    const Size carried = entries_carried_from(most) > 0 ? entries_carried_from(count) : Size(0);
+    const Size goes_on = per_call::less(last_level_entries, count);
+    Level to{sorted.another(carried, launches), launches.scratch(carried, sizeof(std::int64_t)),
+             launches.scratch(carried * row_length, size_of(mover.reducer.total_dtype()))};
+    to.entries.count = per_call::only_if(goes_on, carried);
+    if (first_level) from.weights = from.partials = to.weights;  // unused, but a real address
+
+    const RowMover level = mover.over(count);
+    Launch launch = level.launch(first_level ? "reduce groups" : "merge groups");
+    launch.blocks = per_call::only_if(is_reached, launch.blocks);
+    launches.add(ReduceRuns{level, first_level, from, to, applied(chunk_for, count), row_length},
+                 std::move(launch));
+    from = to;
+    count = carried;
+    is_reached = goes_on;
+    first_level = false;
+  }
 }
 
 }  // namespace
 
 void schedule_groups(const Bands& bands, const KeyFinder& finder, Launches& launches) {
-  const std::int64_t row_length = finder.numbering.column_count;
-  Level from{group_by_key(finder, launches)};
-  for (bool first_level = true; from.entries.count > 0; first_level = false) {
-    const bool is_last = from.entries.count <= last_level_entries;
-    const std::int64_t carried =
-        is_last ? Size(0) : 2 * ceil_div(from.entries.count, chunk_entries);
-    const RowMover mover(bands, widest_word, launches.alignments(), from.entries.count);
-    const Level to{from.entries.another(carried, launches),
-                   launches.scratch(carried, sizeof(std::int64_t)),
-                   launches.scratch(carried * row_length, size_of(bands.reducer.total_dtype()))};
-    if (first_level) from.weights = from.partials = to.weights;  // unused, but a real address
-    launches.add(ReduceRuns{mover, first_level, from, to,
-                            is_last ? last_level_entries : chunk_entries, row_length},
-                 mover.launch(first_level ? "reduce groups" : "merge groups"));
-    from = to;
-  }
+  const Entries sorted = group_by_key(finder, launches);
+  const RowMover mover(bands, widest_word, launches.premises());
+  launches.in_one_module([&] { schedule_levels(mover, sorted, launches); });
 }
 
 }  // namespace ixjit::cuda

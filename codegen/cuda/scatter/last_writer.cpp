@@ -2,11 +2,21 @@
 #include <bit>
 
 #include "base/arithmetic.hpp"
+#include "codegen/cuda/emit/per_call.hpp"
 #include "codegen/cuda/scatter/sort.hpp"
 #include "codegen/cuda/scatter/updates.hpp"
 
 namespace ixjit::cuda {
 namespace {
+
+/// The size of a table for so many keys, in `units` a slot. It is at most half full, so that probes
+/// are short.
+std::int64_t slots_for(std::int64_t keys, std::int64_t units) {
+  constexpr std::int64_t beyond_memory = std::int64_t{1} << 56;
+  const std::uint64_t slots =
+      std::bit_ceil<std::uint64_t>(2 * std::clamp<std::int64_t>(keys, 0, beyond_memory));
+  return static_cast<std::int64_t>(slots) * units;
+}
 
 /// Leaves `slot` at the table's entry for `key`, or at the empty one where it would be. `look`
 /// gives the key that the slot holds. Keys are kept plus one, so that zero means empty.
@@ -70,19 +80,22 @@ struct WriteLast {
 
 void schedule_last_writer(const Bands& bands, const KeyFinder& finder, Launches& launches) {
   const Numbering& numbering = finder.numbering;
-  const std::int64_t updates = numbering.updates.steps();
-  // At most half full, so that probes are short.
-  const auto slots = static_cast<std::int64_t>(
-      std::bit_ceil(2 * static_cast<std::uint64_t>(std::min<Size>(updates, numbering.keys))));
-  const bool wide = numbering.wide() || slots > std::int64_t{1} << 31;
-  const Entries table = Entries{.wide = wide}.another(slots, launches);
+  const Size updates = numbering.updates.steps();
+  const Size distinct = least(updates, numbering.keys);
+  const Size slots = applied(slots_for, distinct, 1);
+  // Scratch is laid out by a formula, so for the most that `slots` can be.
+  const Size room = slots.varies() ? 4 * distinct + 1 : slots;
+  const bool wide = numbering.wide || !launches.premises().narrowing.fits(room - 1);
+  Entries table = Entries{.wide = wide}.another(room, launches);
+  table.count = slots;
 
-  launches.add(ClaimKeys{finder, table}, {.schedule = "claim keys",
-                                          .checks = finder.tile.checks(),
-                                          .blocks = ceil_div(updates, block_threads),
-                                          .cleared = table.address.pointer,
-                                          .cleared_bytes = slots * table.entry_bytes()});
-  const RowMover mover(bands, widest_word, launches.alignments());
+  launches.add(ClaimKeys{finder, table},
+               {.schedule = "claim keys",
+                .checks = finder.tile.checks(),
+                .blocks = per_call::divide_up(updates, block_threads),
+                .cleared = table.address.pointer,
+                .cleared_bytes = applied(slots_for, distinct, table.entry_bytes())});
+  const RowMover mover(bands, widest_word, launches.premises());
   launches.add(WriteLast{mover, table}, mover.launch("last writer"));
 }
 

@@ -2,10 +2,13 @@
 
 #include "codegen/cuda/scatter/sort.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <limits>
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "codegen/cuda/emit/per_call.hpp"
 #include "codegen/cuda/emit/scan.hpp"
 
 namespace ixjit::cuda {
@@ -131,9 +134,34 @@ for (u32 k = 0; k < 8; ++k) {
   }
 };
 
+std::int64_t digits_of(std::int64_t key, std::int64_t /*unused*/ = 0) {
+  return ceil_div(std::bit_width(static_cast<std::uint64_t>(key)), digit_bits);
+}
+
+/// Each of the `passes` takes the entries to the other array. Any call has at most `most_passes`.
+void schedule_passes(Entries from, Entries to, Size passes, std::int64_t most_passes,
+                     Launches& launches) {
+  const Size tiles = ceil_div(from.count, sort_tile);
+  const Address counts = launches.scratch(digit_values * (tiles + 1), sizeof(std::int64_t));
+  for (std::int64_t digit = 0; digit < most_passes; ++digit) {
+    const Size is_needed = per_call::less(digit, passes);
+    const Size blocks = per_call::only_if(is_needed, tiles);
+    const DigitPass pass{from, counts, digit * digit_bits};
+    launches.add(CountDigits{pass}, {.schedule = "count digits", .blocks = blocks});
+    schedule_scan(counts, per_call::only_if(is_needed, digit_values), tiles, launches);
+    launches.add(DealDigits{pass, to}, {.schedule = "deal digits", .blocks = blocks});
+    std::swap(from, to);
+  }
+}
+
 }  // namespace
 
-Entries Entries::another(std::int64_t length, Launches& launches) const {
+std::int64_t Entries::most(Size size) const {
+  constexpr std::int64_t most_narrow = std::numeric_limits<std::int32_t>::max();
+  return wide ? highest(size) : std::min(highest(size), most_narrow);
+}
+
+Entries Entries::another(Size length, Launches& launches) const {
   return {launches.scratch(length, entry_bytes()), length, wide};
 }
 
@@ -147,27 +175,25 @@ void Entries::declare(Source& source, std::string_view name) const {
   source.name(field_type(), fmt::format("{}_count", name), count);
 }
 
-Entries schedule_sort(const Entries& entries, std::int64_t greatest_key, Launches& launches) {
-  Entries from = entries;
-  Entries to = entries.another(entries.count, launches);
-  if (entries.count <= most_ranked_entries) {
-    launches.add(RankEntries{from, to},
-                 {.schedule = "rank keys", .blocks = ceil_div(entries.count, block_threads)});
-    return to;
-  }
-  const std::int64_t tiles = ceil_div(entries.count, sort_tile);
-  const Address counts = launches.scratch(digit_values * (tiles + 1), sizeof(std::int64_t));
-  const std::int64_t bits = std::bit_width(static_cast<std::uint64_t>(greatest_key));
+Entries schedule_sort(const Entries& entries, Size greatest_key, Launches& launches) {
+  const Entries other = entries.another(entries.count, launches);
+  const Size is_ranked = per_call::less(entries.count, most_ranked_entries + 1);
+  const Size is_dealt = per_call::less(most_ranked_entries, entries.count);
+  const Size passes = per_call::only_if(is_dealt, applied(digits_of, greatest_key));
   launches.in_one_module([&] {
-    for (std::int64_t shift = 0; shift < bits; shift += digit_bits) {
-      const DigitPass pass{from, counts, shift};
-      launches.add(CountDigits{pass}, {.schedule = "count digits", .blocks = tiles});
-      schedule_scan(counts, digit_values, tiles, launches);
-      launches.add(DealDigits{pass, to}, {.schedule = "deal digits", .blocks = tiles});
-      std::swap(from, to);
-    }
+    const Size blocks = per_call::divide_up(entries.count, block_threads);
+    launches.add(RankEntries{entries, other},
+                 {.schedule = "rank keys", .blocks = per_call::only_if(is_ranked, blocks)});
+    if (passes.is(0)) return;
+    schedule_passes(entries, other, passes, digits_of(entries.most(greatest_key)), launches);
   });
-  return from;
+
+  const auto if_odd = [](std::int64_t moves, std::int64_t gap) { return moves % 2 * gap; };
+  Entries sorted = entries;
+  Size& offset = sorted.address.pointer.offset;
+  offset = per_call::add(offset, applied(if_odd, per_call::add(is_ranked, passes),
+                                         other.address.pointer.offset - offset));
+  return sorted;
 }
 
 }  // namespace ixjit::cuda

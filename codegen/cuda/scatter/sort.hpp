@@ -16,8 +16,11 @@ struct Entries {
   std::string_view field_type() const { return wide ? "u64" : "u32"; }
   std::int64_t entry_bytes() const { return wide ? 16 : 8; }
 
+  /// The most that a key or a count of them can be in any call.
+  std::int64_t most(Size size) const;
+
   /// Fresh scratch for `length` of the same kind.
-  Entries another(std::int64_t length, Launches& launches) const;
+  Entries another(Size length, Launches& launches) const;
 
   void describe(Spec& spec);
 
@@ -26,6 +29,6 @@ struct Entries {
 };
 
 /// Sorts by key, and keeps the order of equal ones. It spoils `entries`, and says where they went.
-Entries schedule_sort(const Entries& entries, std::int64_t greatest_key, Launches& launches);
+Entries schedule_sort(const Entries& entries, Size greatest_key, Launches& launches);
 
 }  // namespace ixjit::cuda

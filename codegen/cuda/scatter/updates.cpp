@@ -3,17 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <limits>
 #include <utility>
 
-#include "base/arithmetic.hpp"
+#include "codegen/cuda/emit/per_call.hpp"
 #include "codegen/ir/loops.hpp"
 
 namespace ixjit::cuda {
 namespace {
 
-std::vector<std::int64_t> extents_of(const Scatter& scatter, LoopSet loops = loops_from(0)) {
-  std::vector<std::int64_t> extents;
+Extents extents_of(const Scatter& scatter, LoopSet loops = loops_from(0)) {
+  Extents extents;
   for (std::size_t depth = 0; depth < scatter.loops.size(); ++depth) {
     if ((loops & loop_bit(depth)) != 0) extents.push_back(scatter.loops[depth].extent);
   }
@@ -22,10 +21,10 @@ std::vector<std::int64_t> extents_of(const Scatter& scatter, LoopSet loops = loo
 
 }  // namespace
 
-Numbering::Numbering(const Bands& bands) {
+Numbering::Numbering(const Bands& bands, Narrowing& narrowing) {
   const Scatter& scatter = bands.scatter;
   const LoopSet indexed = indexed_loops(scatter);
-  std::int64_t count = 1;
+  Size count = 1;
   key.strides.resize(scatter.loops.size());
   for (std::size_t axis = scatter.coordinates.size(); axis-- > 0;) {
     const Scatter::Coordinate& coordinate = scatter.coordinates[axis];
@@ -33,7 +32,7 @@ Numbering::Numbering(const Bands& bands) {
   }
   for (std::size_t depth = scatter.loops.size(); depth-- > 0;) {
     const auto& [extent, stride, ordered] = scatter.loops[depth];
-    if (extent == 1) continue;
+    if (extent.is(1)) continue;
     if (!ordered && (indexed & loop_bit(depth)) == 0) {
       columns |= loop_bit(depth);
       column_count *= extent;
@@ -43,11 +42,8 @@ Numbering::Numbering(const Bands& bands) {
     if (!ordered) key.strides[depth] = std::exchange(count, count * extent);
   }
   keys = count;
-  if (loops != 0) updates = Box(extents_of(scatter, loops));
-}
-
-bool Numbering::wide() const {
-  return std::max(keys, updates.steps()) > std::numeric_limits<std::int32_t>::max();
+  if (loops != 0) updates = Box(extents_of(scatter, loops), narrowing);
+  wide = updates.wide() || !narrowing.fits(keys);
 }
 
 Coordinates Numbering::origin(Source& source, const Text& update,
@@ -69,15 +65,16 @@ void Numbering::describe(Spec& spec) {
   updates.describe(spec);
 }
 
-KeyFinder::KeyFinder(const Bands& bands, const Alignments& alignments) : numbering(bands) {
+KeyFinder::KeyFinder(const Bands& bands, Premises& premises)
+    : numbering(bands, premises.narrowing) {
   Code code = bands.scatter.code;
   std::array roots = {append(code, numbering.key), bands.scatter.guard};
   code = needed_by(code, roots);
   key = roots[0];
   guard = roots[1];
-  const std::vector<std::int64_t> extents = extents_of(bands.scatter);
+  const Extents extents = extents_of(bands.scatter);
   tile = {std::move(code), extents, std::vector<std::int64_t>(extents.size(), 1), extents.size(),
-          alignments};
+          premises};
 }
 
 Text KeyFinder::emit(Source& source, const Text& update) const {
@@ -94,9 +91,8 @@ void KeyFinder::describe(Spec& spec) {
   tile.describe(spec);
 }
 
-RowMover::RowMover(const Bands& bands, std::int64_t word, const Alignments& alignments,
-                   std::optional<std::int64_t> items)
-    : numbering(bands),
+RowMover::RowMover(const Bands& bands, std::int64_t word, Premises& premises)
+    : numbering(bands, premises.narrowing),
       value(bands.scatter.value),
       guard(bands.scatter.guard),
       reducer(bands.reducer) {
@@ -104,26 +100,32 @@ RowMover::RowMover(const Bands& bands, std::int64_t word, const Alignments& alig
   // With no index, few items are at work at once, so a warp fills only across batches.
   if (!scatter.coordinates.empty())
     item_depth = std::popcount(numbering.columns & ~loops_from(bands.first_update));
-  std::vector<std::int64_t> threads = extents_of(scatter, numbering.columns);
+  Extents threads = extents_of(scatter, numbering.columns);
   threads.insert(threads.begin() + static_cast<std::ptrdiff_t>(item_depth),
-                 items.value_or(numbering.updates.steps()));
-  work = Box(threads);
+                 numbering.updates.steps());
+  work = Box(threads, premises.narrowing);
 
   Code code = scatter.code;
   key = append(code, numbering.key);
   place = append_load(code, reducer.dtype, scatter.destination.pointer,
                       append(code, destination_sum(scatter)));
-  const std::vector<std::int64_t> extents = extents_of(scatter);
+  const Extents extents = extents_of(scatter);
   std::vector<std::int64_t> steps(extents.size(), 1);
   for (const std::int64_t bytes : {widest_word, narrow_word}) {
     const std::int64_t wanted = std::min(bytes, word) / size_of(reducer.dtype);
-    if (wanted <= 1 || extents.back() % wanted != 0) continue;
+    if (wanted <= 1 || !exact_quotient(extents.back(), wanted)) continue;
     steps.back() = wanted;
-    tile = {code, extents, steps, extents.size(), alignments};
+    tile = {code, extents, steps, extents.size(), premises};
     if (tile.accesses[place].word == bytes) return;
   }
   steps.back() = 1;
-  tile = {code, extents, steps, extents.size(), alignments};
+  tile = {code, extents, steps, extents.size(), premises};
+}
+
+RowMover RowMover::over(Size items) const {
+  RowMover fewer = *this;
+  fewer.work = work.shrunk(item_depth, items);
+  return fewer;
 }
 
 Launch RowMover::launch(std::string schedule) const {
@@ -132,7 +134,7 @@ Launch RowMover::launch(std::string schedule) const {
   return {.schedule = std::move(schedule),
           .details = std::move(details),
           .checks = tile.checks(),
-          .blocks = ceil_div(work.steps() / lanes(), block_threads)};
+          .blocks = per_call::divide_up(work.steps(), lanes() * block_threads)};
 }
 
 RowMover::Thread RowMover::thread_at(Source& source, const Text& step) const {

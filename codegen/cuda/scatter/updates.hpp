@@ -5,7 +5,6 @@
 // columns or in none, so indices are handled once for them all.
 
 #include <cstdint>
-#include <optional>
 
 #include "codegen/cuda/emit/evaluation.hpp"
 #include "codegen/cuda/emit/launch.hpp"
@@ -18,16 +17,14 @@ namespace ixjit::cuda {
 /// How updates are numbered, and keyed: equal keys mean that they meet.
 struct Numbering {
   LoopSet loops = 0;    ///< those that are ordered, and those that an index depends on
-  LoopSet columns = 0;  ///< the others. Neither has a loop of one step
+  LoopSet columns = 0;  ///< the others. Neither has a loop fixed at one step
   Box updates;
-  std::int64_t column_count = 1;
+  Size column_count = 1;
   Instruction key;  ///< a sum over the scatter's code, for each kernel to append
   Number keys;      ///< all are below this, which itself marks an update that is skipped
+  bool wide;        ///< a key or an update's number may need more than 32 bits
 
-  explicit Numbering(const Bands& bands);
-
-  /// Whether a key or an update's number may need more than 32 bits.
-  bool wide() const;
+  Numbering(const Bands& bands, Narrowing& narrowing);
 
   /// The step of every loop. With no `at_columns`, that of the first column.
   Coordinates origin(Source& source, const Text& update, const Coordinates& at_columns = {}) const;
@@ -42,7 +39,7 @@ struct KeyFinder {
   Ref key;
   Ref guard;
 
-  KeyFinder(const Bands& bands, const Alignments& alignments);
+  KeyFinder(const Bands& bands, Premises& premises);
 
   Text emit(Source& source, const Text& update) const;
   void describe(Spec& spec);
@@ -67,9 +64,11 @@ struct RowMover {
   Ref key;
   Reducer reducer;
 
-  /// A thread takes up to `word` bytes of a row. Unless `items` are counted, they are the updates.
-  RowMover(const Bands& bands, std::int64_t word, const Alignments& alignments,
-           std::optional<std::int64_t> items = {});
+  /// A thread takes up to `word` bytes of a row. The items are the updates.
+  RowMover(const Bands& bands, std::int64_t word, Premises& premises);
+
+  /// The same code, over fewer items.
+  RowMover over(Size items) const;
 
   std::int64_t lanes() const { return tile.steps.back(); }
   Launch launch(std::string schedule) const;
