@@ -54,6 +54,9 @@ struct Request {
 
   /// Whether to keep the schedules, which take most of the memory and serve only `explain`.
   bool is_explained = false;
+
+  /// Whether to compile, for the cache, the kernels that other thread counts would choose as well.
+  bool for_any_threads = false;
 };
 
 /// A Request, compiled. It is immutable, and keeps its code loaded.

@@ -8,8 +8,8 @@
 namespace ixjit::cpu {
 
 Kernel schedule(const Transfer& transfer, const CpuTarget& target, Baking& baking,
-                std::int64_t workspace_bytes) {
-  Kernel kernel(target, baking, workspace_bytes);
+                Size workspace_bytes, std::optional<std::size_t> variant) {
+  Kernel kernel(target, baking, workspace_bytes, variant);
   std::visit(Overloaded{
                  [&](const Move& move) {
                    if (!schedule_masked_assignment(move, kernel)) schedule_move(move, kernel);

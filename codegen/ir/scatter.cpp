@@ -12,9 +12,6 @@
 namespace ixjit {
 namespace {
 
-/// However narrow its elements, an update takes as long as copying this much.
-constexpr std::int64_t least_update_bytes = 24;
-
 enum class Band : std::uint8_t { batch, ordered, indexed, row };
 
 /// A free loop goes inside the ordered ones if it moves through the destination in smaller steps

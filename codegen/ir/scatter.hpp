@@ -10,6 +10,9 @@
 
 namespace ixjit {
 
+/// However narrow its elements, an update takes as long as copying this much.
+inline constexpr std::int64_t least_update_bytes = 24;
+
 /// The loops that an index or the guard depends on.
 LoopSet indexed_loops(const Scatter& scatter);
 

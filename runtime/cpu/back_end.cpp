@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <thread>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -13,12 +14,13 @@
 namespace ixjit::cpu {
 namespace {
 
-/// What so many threads can count on. A guest with two sees a server's whole last cache, while its
-/// neighbours fill most of it. That of a desktop or of one chiplet counts in full.
-std::int64_t share_of_last_cache(std::int64_t bytes, std::int64_t threads) {
-  constexpr std::int64_t most_per_thread = std::int64_t{4} << 20;
+/// What this machine can count on. A guest with two CPUs sees a server's whole last cache, while
+/// its neighbours fill most of it. That of a desktop or of one chiplet counts in full.
+std::int64_t share_of_last_cache(std::int64_t bytes) {
+  static const std::int64_t cpus = std::thread::hardware_concurrency();
+  constexpr std::int64_t most_per_cpu = std::int64_t{4} << 20;
   constexpr std::int64_t small_cache = std::int64_t{32} << 20;
-  return std::min(bytes, std::max(small_cache, threads * most_per_thread));
+  return std::min(bytes, std::max(small_cache, cpus * most_per_cpu));
 }
 
 /// What a back end's Executables share with it, and may keep after it is gone.
@@ -36,6 +38,24 @@ struct Host {
   ThreadPool pool;
 };
 
+/// Null if that would take a compile which the request forbids.
+std::shared_ptr<const LoadedCode> code_of(const Kernel& kernel, const Request& request,
+                                          const Host& host, KernelCache& cache) {
+  const Compiler& compiler = host.compiler;
+  const auto compile = [&] {
+    auto [object, source] = compiler.compile([&](llvm::Module& module) { kernel.emit(module); });
+    return CompiledKernel{
+        std::move(object),
+        {request.origin, kernel.techniques(), kernel.spec_text(), std::move(source)}};
+  };
+  const auto link = [&](const std::string& object) -> std::shared_ptr<const LoadedCode> {
+    if (!host.loader) return std::make_shared<LoadedCode>();
+    return host.loader(object);
+  };
+  return cache.get({kernel.key(), compiler.target().name, compiler.identity(), compile, link,
+                    request.cached_only});
+}
+
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(const Request& request, std::shared_ptr<Host> host)
@@ -46,9 +66,16 @@ class CpuExecutable final : public Executable {
 
   /// Adds the next step. False if that would take a compile which the request forbids.
   bool add(Kernel kernel, const Request& request, KernelCache& cache) {
-    workspace_bytes_ = std::max(workspace_bytes_, kernel.workspace_bytes());
-    if (kernel.routine_count() > 0 && !load(kernel, request, cache)) return false;
-    if (request.is_explained) kernels_.push_back(std::move(kernel));
+    workspace_bytes_ = greatest(workspace_bytes_, kernel.workspace_bytes());
+    if (kernel.routine_count() > 0) {
+      const auto& code = code_.emplace_back(code_of(kernel, request, *host_, cache));
+      if (!code) return false;
+      if (host_->loader) add_launches(kernel, static_cast<const LoadedObject&>(*code));
+    }
+    if (request.is_explained) {
+      schedules_ += kernel.to_string();
+      kernels_.push_back(std::move(kernel));
+    }
     return true;
   }
 
@@ -61,7 +88,7 @@ class CpuExecutable final : public Executable {
     const void* constants = constants_.data();
     const Bases bases{frame.inputs, frame.results, &workspace, &constants};
     for (const Launch& launch : launches_) {
-      const BadIndex bad = launch.run(bases, {host_->pool, host_->threads, context});
+      const BadIndex bad = launch.run(bases, frame.numbers, {host_->pool, host_->threads, context});
       if (bad.position != BadIndex::none) {
         throw Error(ErrorKind::index,
                     describe_bad_index_(frame.tape_inputs, bad.position, bad.value));
@@ -69,10 +96,11 @@ class CpuExecutable final : public Executable {
     }
   }
 
-  Size workspace_bytes() const override { return static_cast<std::size_t>(workspace_bytes_); }
+  std::vector<Size> numbers() const override { return numbers_; }
+  Size workspace_bytes() const override { return workspace_bytes_; }
 
   std::size_t held_bytes() const override {
-    std::size_t bytes = sizeof *this + constants_.size();
+    std::size_t bytes = sizeof *this + constants_.size() + std::span(numbers_).size_bytes();
     for (const Launch& launch : launches_) bytes += launch.held_bytes();
     return bytes;
   }
@@ -82,10 +110,10 @@ class CpuExecutable final : public Executable {
       fail(ErrorKind::value,
            "explain: the CPU's stages are transfer, schedule, llvm and asm, not '{}'", stage);
     }
+    if (stage == "schedule") return schedules_;
     std::string text;
     for (const Kernel& kernel : kernels_) {
       const auto emit = [&](llvm::Module& module) { kernel.emit(module); };
-      if (stage == "schedule") text += kernel.to_string();
       if (stage == "llvm") text += host_->compiler.source(emit);
       if (stage == "asm") text += host_->compiler.assembly(emit);
     }
@@ -93,37 +121,21 @@ class CpuExecutable final : public Executable {
   }
 
  private:
-  bool load(const Kernel& kernel, const Request& request, KernelCache& cache) {
-    const Compiler& compiler = host_->compiler;
-    const auto compile = [&] {
-      auto [object, source] = compiler.compile([&](llvm::Module& module) { kernel.emit(module); });
-      return CompiledKernel{
-          std::move(object),
-          {request.origin, kernel.techniques(), kernel.spec_text(), std::move(source)}};
-    };
-    const auto link = [&](const std::string& object) -> std::shared_ptr<const LoadedCode> {
-      if (!host_->loader) return std::make_shared<LoadedCode>();
-      return host_->loader(object);
-    };
-    const std::shared_ptr<const LoadedCode>& code =
-        code_.emplace_back(cache.get({kernel.key(), compiler.target().name, compiler.identity(),
-                                      compile, link, request.cached_only}));
-    if (!code || !host_->loader) return code != nullptr;
-
+  void add_launches(const Kernel& kernel, const LoadedObject& code) {
     std::vector<Entry> entries;
     for (std::size_t routine = 0; routine < kernel.routine_count(); ++routine) {
-      void* address = static_cast<const LoadedObject&>(*code).find(Kernel::routine_name(routine));
-      entries.push_back(reinterpret_cast<Entry>(address));
+      entries.push_back(reinterpret_cast<Entry>(code.find(Kernel::routine_name(routine))));
     }
-    for (const Phase& phase : kernel.phases) launches_.emplace_back(phase, entries);
-    return true;
+    for (const Phase& phase : kernel.phases) launches_.emplace_back(phase, entries, numbers_);
   }
 
   std::shared_ptr<Host> host_;
   std::vector<std::byte> constants_;
-  std::int64_t workspace_bytes_;
+  Size workspace_bytes_;
+  std::vector<Size> numbers_;
   BadIndexDescriber describe_bad_index_;
   std::vector<Kernel> kernels_;  ///< only to be explained
+  std::string schedules_;        ///< likewise, as they were while their Tape recorded
   std::vector<std::shared_ptr<const LoadedCode>> code_;
   std::vector<Launch> launches_;
 };
@@ -136,7 +148,7 @@ class CpuBackEnd final : public BackEnd {
         target_(host_->compiler.target()),
         cache_(std::move(cache)) {
     target_.threads = host_->threads;
-    target_.last_cache_bytes = share_of_last_cache(target_.last_cache_bytes, target_.threads);
+    target_.last_cache_bytes = share_of_last_cache(target_.last_cache_bytes);
     adjust(target_);
   }
 
@@ -144,7 +156,13 @@ class CpuBackEnd final : public BackEnd {
     auto executable = std::make_shared<CpuExecutable>(request, host_);
     for (const Transfer* transfer : request.transfers) {
       // Kernels run one after another, so all take their scratch from the same place.
-      Kernel kernel = schedule(*transfer, target_, *request.baking, request.workspace_bytes);
+      const auto scheduled = [&](std::optional<std::size_t> variant) {
+        return schedule(*transfer, target_, *request.baking, request.workspace_bytes, variant);
+      };
+      Kernel kernel = scheduled(std::nullopt);
+      for (std::size_t other = 0; request.for_any_threads && other < kernel.variants(); ++other) {
+        if (!code_of(scheduled(other), request, *host_, *cache_)) return nullptr;
+      }
       if (!executable->add(std::move(kernel), request, *cache_)) return nullptr;
     }
     return executable;

@@ -17,23 +17,25 @@ struct Workers {
   const Context& context;
 };
 
-/// A Phase with its code loaded. Its jobs lie end to end in a few arrays, since there may be one
-/// for each of thousands of small pieces.
+/// A Phase with its code loaded. All its numbers lie end to end in one list of words, since there
+/// may be a job for each of thousands of small pieces: its bytes, the number of each job's first
+/// task if threads may share them, and then each job's loops and arguments.
 class Launch {
  public:
-  Launch(const Phase& phase, std::span<const Entry> entries);
+  /// If any word varies, all are appended to `numbers`, so that routines read them where they are.
+  Launch(const Phase& phase, std::span<const Entry> entries, std::vector<Size>& numbers);
 
   /// Runs every task, and gives the first bad index that any met. It allocates nothing.
-  BadIndex run(const Bases& bases, const Workers& workers) const;
+  BadIndex run(const Bases& bases, const std::int64_t* numbers, const Workers& workers) const;
 
   std::size_t held_bytes() const;
 
  private:
-  /// Where a job starts in each list. It ends where the next one starts.
-  struct JobStart {
-    std::int64_t task;
-    std::size_t loop;
-    std::size_t call;
+  struct LoadedJob {
+    std::size_t loops;  ///< where their words start
+    std::size_t depth;
+    std::size_t first_call;
+    std::size_t end_call;
   };
 
   struct LoadedCall {
@@ -41,15 +43,22 @@ class Launch {
     std::size_t origin;  ///< of its arguments
   };
 
-  void run_tasks(Steps tasks, Bases bases, BadIndex& bad) const;
+  /// Up to `count` tasks, from that of `job` which follows the `skipped` ones.
+  struct Tasks {
+    std::size_t job;
+    std::int64_t skipped;
+    std::int64_t count;
+  };
 
-  std::vector<JobStart> jobs_;
-  std::vector<Blocking> loops_;
+  void run_tasks(const std::int64_t* words, Tasks tasks, Bases bases, BadIndex& bad) const;
+  BadIndex share_tasks(const std::int64_t* words, const Bases& bases, const Workers& workers) const;
+
+  std::vector<LoadedJob> jobs_;
   std::vector<LoadedCall> calls_;
-  std::vector<std::int64_t> arguments_;
-  std::int64_t bytes_;
+  std::vector<std::int64_t> fixed_words_;  ///< or none, and they start at `first_number_`
+  std::size_t first_number_;
   bool streams_;
-  bool is_small_;  ///< threads would not pay
+  bool may_share_;
 };
 
 }  // namespace ixjit::cpu

@@ -31,7 +31,7 @@ class Scheduler final : public ixjit::BackEnd {
       const auto kernel = ixjit::cpu::schedule(*transfer, server, *request.baking, 0);
       for (const ixjit::cpu::Phase& phase : kernel.phases) {
         std::int64_t tasks = 0;
-        for (const ixjit::cpu::Job& job : phase.jobs) tasks += job.tasks();
+        for (const ixjit::cpu::Job& job : phase.jobs) tasks += job.tasks().size();
         alone += double(phase.bytes);
         together +=
             double(phase.bytes) / double(tasks) * double(ixjit::ceil_div(tasks, many_threads));

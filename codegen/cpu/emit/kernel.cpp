@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 
 namespace ixjit::cpu {
@@ -16,7 +15,7 @@ constexpr std::size_t most_baked_routines = 16;
 constexpr std::size_t most_jobs_shown = 32;
 
 std::string job_text(const Job& job) {
-  std::string text = fmt::format("  {} task(s) of", job.tasks());
+  std::string text = fmt::format("  {} task(s) of", job.tasks().size());
   for (std::size_t depth = 0; const Blocking& loop : job.loops) {
     text += fmt::format("{} {} in {}", depth++ == 0 ? "" : " by", loop.block, loop.extent);
   }
@@ -29,42 +28,46 @@ std::string job_text(const Job& job) {
 
 }  // namespace
 
-std::int64_t Blocking::count() const {
-  return std::max<std::int64_t>(extent / block + (extent % block >= least ? 1 : 0), 1);
+void Blocking::cut_into(Amount steps) {
+  block = steps.size();
+  if (!varies()) block = taken().size();
 }
 
-Steps Blocking::steps(std::int64_t index) const {
-  const std::int64_t begin = index * block;
-  return {begin, extent - begin - block < least ? extent : begin + block};
+bool Blocking::is_whole() const {
+  return varies() ? extent.identity() == block.identity() : extent - block < least;
 }
 
-std::int64_t Job::tasks() const {
-  std::int64_t tasks = 1;
-  for (const Blocking& loop : loops) tasks *= loop.count();
+Amount Blocking::count() const {
+  if (least == 1) return ceil_div(Amount(extent), block);
+  return (Amount(0) < extent) * (greatest(Amount(extent) - least, 0) / block + 1);
+}
+
+Amount Blocking::taken() const { return select(Amount(block) < extent, block, extent); }
+
+Amount Job::tasks() const {
+  Amount tasks = 1;
+  for (const Blocking& loop : loops) tasks = tasks * loop.count();
   return tasks;
 }
 
 bool Kernel::is_crowded() const { return routines_.size() >= most_baked_routines; }
 
-Call Kernel::add(std::unique_ptr<Routine> routine) {
-  return is_crowded() ? add_general(std::move(routine)) : bind(std::move(routine), *baking_);
+std::size_t Kernel::choose_by_threads(std::size_t suited, std::size_t count) {
+  ensure(variants_ == 0, "a second choice by the thread count");
+  variants_ = count;
+  return variant_.value_or(suited);
 }
 
-Call Kernel::add_general(std::unique_ptr<Routine> routine) {
-  NothingBaked nothing;
-  return bind(std::move(routine), nothing);
-}
-
-void Kernel::add_phase(std::unique_ptr<Routine> routine, std::vector<Blocking> tasks,
-                       std::int64_t bytes) {
+void Kernel::add_phase(std::unique_ptr<Routine> routine, std::vector<Blocking> tasks, Size bytes) {
   const Job job{std::move(tasks), {add(std::move(routine))}};
   phases.push_back({{job}, bytes});
 }
 
-Call Kernel::bind(std::unique_ptr<Routine> routine, Baking& baking) {
+Call Kernel::add(std::unique_ptr<Routine> routine) {
+  NothingBaked nothing;
   Spec spec;
   routine->describe(spec);
-  const Spec::Bound bound = spec.bind(baking);
+  const Spec::Bound bound = spec.bind(is_crowded() ? nothing : *baking_);
   const auto [found, is_new] = by_key_.try_emplace(bound.key, routines_.size());
   if (is_new) {
     routines_.push_back(std::move(routine));
@@ -73,17 +76,10 @@ Call Kernel::bind(std::unique_ptr<Routine> routine, Baking& baking) {
   return {found->second, PackedArguments(bound.arguments)};
 }
 
-bool Kernel::welcomes(Routine& tied) {
-  if (is_crowded()) return false;
-  Spec spec;
-  tied.describe(spec);
-  return !baking_->shuns(spec.outline());
-}
-
-Pointer Kernel::scratch(std::int64_t bytes) {
+Pointer Kernel::scratch(Size bytes) {
   constexpr std::int64_t alignment = 256;
   constexpr std::int64_t most_bytes = std::int64_t{1} << 62;
-  if (bytes > most_bytes - workspace_bytes_) {
+  if (bytes.hint() > most_bytes - workspace_bytes_.hint()) {
     fail(ErrorKind::memory, "a kernel needs more scratch memory than can be addressed");
   }
   const Pointer start{Space::workspace, ~std::uint32_t{0}, workspace_bytes_};

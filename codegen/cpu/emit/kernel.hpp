@@ -5,22 +5,35 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "codegen/cpu/emit/amount.hpp"
 #include "codegen/cpu/emit/routine.hpp"
 
 namespace ixjit::cpu {
 
+/// Below this much traffic even a worker that is still spinning costs more than it saves.
+inline constexpr std::int64_t least_threaded_bytes = std::int64_t{256} << 10;
+
 /// How a Job cuts one loop. The last block takes in a remainder of less than `least` steps.
+/// A Job with an empty loop has no tasks.
 struct Blocking {
-  std::int64_t extent = 1;
-  std::int64_t block = 1;
+  Size extent = 1;
+  Size block = 1;  ///< may exceed the extent
   std::int64_t least = 1;
 
-  std::int64_t count() const;
-  Steps steps(std::int64_t index) const;
+  /// In blocks of up to `steps`.
+  void cut_into(Amount steps);
+
+  bool varies() const { return extent.varies() || block.varies(); }
+  /// Whether it is one block in every call.
+  bool is_whole() const;
+  Amount count() const;
+  /// The steps of a block, but for the remainder.
+  Amount taken() const;
 };
 
 /// A function of the library's own, which a Call may name instead of a routine.
@@ -40,13 +53,13 @@ struct Job {
   std::vector<Blocking> loops;
   std::vector<Call> calls;
 
-  std::int64_t tasks() const;
+  Amount tasks() const;
 };
 
 /// Jobs whose tasks may run in any order, on any threads.
 struct Phase {
   std::vector<Job> jobs;
-  std::int64_t bytes = 0;          ///< its traffic, which decides whether threads pay
+  Size bytes = 0;                  ///< its traffic, which decides whether threads pay
   bool streams = false;            ///< each thread needs a store fence when it is done
   bool stays_on_one_core = false;  ///< it is quicker than its lines would pass between cores
 };
@@ -55,26 +68,29 @@ struct Phase {
 class Kernel {
  public:
   /// Scratch memory is taken from the workspace, from `workspace_bytes` on.
-  Kernel(const CpuTarget& target, Baking& baking, std::int64_t workspace_bytes)
-      : target_(target), baking_(&baking), workspace_bytes_(workspace_bytes) {}
+  Kernel(const CpuTarget& target, Baking& baking, Size workspace_bytes,
+         std::optional<std::size_t> variant = {})
+      : target_(target), baking_(&baking), workspace_bytes_(workspace_bytes), variant_(variant) {}
 
   const CpuTarget& target() const { return target_; }
 
   /// Binds a routine. Those that then have one key share their code.
   Call add(std::unique_ptr<Routine> routine);
-  /// The same, with nothing baked.
-  Call add_general(std::unique_ptr<Routine> routine);
   /// Adds a phase of one job, whose tasks each call the routine.
-  void add_phase(std::unique_ptr<Routine> routine, std::vector<Blocking> tasks, std::int64_t bytes);
+  void add_phase(std::unique_ptr<Routine> routine, std::vector<Blocking> tasks, Size bytes);
 
-  /// Whether a routine whose code is tied to the length of its rows is worth its compile.
-  bool welcomes(Routine& tied);
+  /// Whether it has so many routines that more should share their code, whatever their rows.
+  bool is_crowded() const;
 
-  Baking& baking() const { return *baking_; }
+  /// The one way in which the thread count may shape code. Of `count` schedules it gives the one
+  /// that is `suited`, or the `variant` that was asked for, so that a cache can be given them all.
+  std::size_t choose_by_threads(std::size_t suited, std::size_t count);
+  /// Those among which the thread count chose, if it did.
+  std::size_t variants() const { return variants_; }
 
   /// Uninitialised, and aligned to 256 bytes.
-  Pointer scratch(std::int64_t bytes);
-  std::int64_t workspace_bytes() const { return workspace_bytes_; }
+  Pointer scratch(Size bytes);
+  Size workspace_bytes() const { return workspace_bytes_; }
 
   std::size_t routine_count() const { return routines_.size(); }
   static std::string routine_name(std::size_t index);
@@ -85,18 +101,17 @@ class Kernel {
   /// Such as "transpose, streaming".
   std::string techniques() const;
   std::string spec_text() const;
-  /// The spec, then the phases.
+  /// The spec, then the phases as they are in this call.
   std::string to_string() const;
 
   std::vector<Phase> phases;
 
  private:
-  bool is_crowded() const;
-  Call bind(std::unique_ptr<Routine> routine, Baking& baking);
-
   CpuTarget target_;
   Baking* baking_;  ///< used only while routines are added
-  std::int64_t workspace_bytes_;
+  Size workspace_bytes_;
+  std::optional<std::size_t> variant_;
+  std::size_t variants_ = 0;
   std::vector<std::unique_ptr<Routine>> routines_;
   std::unordered_map<Digest, std::size_t, Digest::Hash> by_key_;
   std::string keys_;

@@ -75,6 +75,16 @@ Value RoutineBuilder::box_end(std::size_t loop) {
   return word(box_parameter, 2 * static_cast<std::int64_t>(loop) + 1);
 }
 
+void RoutineBuilder::unless_empty(std::span<const Number> extents, const Body& body) {
+  Value has_steps;
+  for (const Number& extent : extents) {
+    if (extent.baked()) continue;
+    const Value has_own = value_of(extent) > 0;
+    has_steps = has_steps ? has_steps & has_own : has_own;
+  }
+  has_steps ? when(has_steps, body) : body();
+}
+
 void RoutineBuilder::report(Value is_bad, Value position, Value index) {
   const Value bad = parameter(bad_parameter);
   when(is_bad & (position < load(bad, DType::i64)), [&] {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -45,17 +46,15 @@ using Bases = std::array<const void* const*, 4>;
 using Entry = void (*)(const std::int64_t* arguments, const Bases* bases, const Steps* box,
                        BadIndex* bad);
 
-/// Lays arguments out for an Entry. Pointers run backward from `origin`, and numbers forward.
+/// Lays arguments out for an Entry. Pointers run backward from an origin, and numbers forward.
 struct PackedArguments {
   explicit PackedArguments(const Arguments& arguments);
-
-  const std::int64_t* origin() const { return words.data() + pointer_words; }
 
   /// Finds a pointer as a routine does, for an Entry that is compiled ahead of time.
   static void* pointer(const std::int64_t* origin, const Bases& bases, int slot);
 
   std::size_t pointer_words;
-  std::vector<std::int64_t> words;
+  std::vector<Size> words;
 };
 
 /// Builds an Entry, and reads what it is passed.
@@ -67,6 +66,9 @@ class RoutineBuilder : public Builder {
   Value pointer_to(const Address& address);
   Value box_begin(std::size_t loop);
   Value box_end(std::size_t loop);
+
+  /// Skips `body` if one of the extents is passed, and is zero.
+  void unless_empty(std::span<const Number> extents, const Body& body);
 
   /// Notes an i64 or u64 index, if `is_bad`, unless an earlier one is noted. All are scalars.
   void report(Value is_bad, Value position, Value index);

@@ -100,8 +100,11 @@ bool assigns_by_flag(const Statement& statement) {
   if (code[kept].op != Op::load) return false;
   const Instruction& read = address_of(code, code[kept]);
   const std::vector<Number>& written = code[statement.at].strides;
-  return code[kept].address.pointer == statement.destination.pointer && read.addends.empty() &&
-         std::ranges::equal(read.strides, written) && written.back() == width_of(statement) &&
+  const Pointer& source = code[kept].address.pointer;
+  const Pointer& destination = statement.destination.pointer;
+  return source.same_tensor(destination) && surely_equal(source.offset, destination.offset) &&
+         read.addends.empty() && std::ranges::equal(read.strides, written, surely_equal) &&
+         written.back().is(width_of(statement)) &&
          dependencies(code)[flag] >= loop_bit(written.size() - 1);
 }
 
@@ -115,8 +118,10 @@ bool schedule_masked_assignment(const Move& move, Kernel& kernel) {
 
   const Statement& statement = nest->statements.front();
   const bool may_skip = count_checks(statement.code) == 0;
+  const Size row = extents.back();
+  const bool has_long_rows = row.varies() ? extents.size() == 1 : row >= least_skipped_row;
   if (!may_skip || !assigns_by_flag(statement) || width_of(statement) < least_skipped_width ||
-      extents.back() < least_skipped_row) {
+      !has_long_rows) {
     return false;
   }
   auto routine = std::make_unique<MaskedAssignment>(std::move(extents), statement, kernel.target());

@@ -266,14 +266,15 @@ class CompactPositions final : public CompactChunks {
 }  // namespace
 
 void schedule_compact(const Compact& compact, Kernel& kernel) {
-  std::int64_t written = 0;
+  Size written = 0;
   bool are_coordinates = true;
   for (const Compact::Output& output : compact.outputs) {
     written += size_of(compact.code[output.value].dtype) * compact.limit;
     are_coordinates = are_coordinates && as_coordinate(compact.code, output.value) != nullptr;
   }
   std::unique_ptr<CompactChunks> routine;
-  if (are_coordinates || (compact.extents.size() > 1 && compact.extents.back() < least_row)) {
+  if (are_coordinates ||
+      (compact.extents.size() > 1 && typical(compact.extents.back()) < least_row)) {
     routine = std::make_unique<CompactPositions>(compact, are_coordinates, kernel.target());
     written *= 2;  // its flags' code leaves out what the values read
   } else {

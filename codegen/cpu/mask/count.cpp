@@ -40,7 +40,7 @@ struct CountChunks final : Routine {
   std::string to_string() const override { return flags.to_string(); }
 };
 
-/// Turns those counts into running totals.
+/// Turns those counts into running totals. Its loop is over the table, which is never empty.
 struct SumCounts final : Routine {
   Address table;
 
@@ -55,8 +55,8 @@ struct SumCounts final : Routine {
     const Value totals = b.pointer_to(table);
     const Variable total(b.number(0));
     b.store(totals, total.get());
-    b.loop_at_least_once(b.box_begin(0), b.box_end(0), 1, [&](Value chunk) {
-      const Value place = totals + (chunk + 1) * count_bytes;
+    b.loop(b.number(1), b.box_end(0), 1, [&](Value entry) {
+      const Value place = totals + entry * count_bytes;
       total.set(total.get() + b.load(place, DType::i64));
       b.store(place, total.get());
     });
@@ -71,9 +71,9 @@ struct SumCounts final : Routine {
 void schedule_count(const Count& count, Kernel& kernel) {
   auto routine = std::make_unique<CountChunks>(count, kernel.target());
   const Flags& flags = routine->flags;
-  const std::int64_t chunks = flags.chunks();
+  const Size entries = flags.chunks() + 1;
   flags.add_phase(std::move(routine), 0, kernel);
-  kernel.add_phase(std::make_unique<SumCounts>(count), {{chunks, chunks}}, chunks * count_bytes);
+  kernel.add_phase(std::make_unique<SumCounts>(count), {{entries, entries}}, entries * count_bytes);
 }
 
 }  // namespace ixjit::cpu

@@ -42,7 +42,7 @@ std::vector<Value> unravel(RoutineBuilder& b, Value position, const std::vector<
 
 Flags::Flags(std::vector<Number> box, Code computation, Ref result, const CpuTarget& target)
     : extents(std::move(box)), code(std::move(computation)), flag(result) {
-  for (const std::int64_t extent : extents) elements *= extent;
+  for (const Size extent : extents) elements *= extent;
   lanes = std::min(lanes_for(pruned({code, flag}), target), flags_per_word);
 }
 
@@ -58,14 +58,17 @@ std::string Flags::to_string() const {
                      ixjit::to_string(code, 4), flag);
 }
 
-std::int64_t Flags::chunks() const { return ceil_div(elements, mask_chunk); }
+Size Flags::chunks() const { return ceil_div(elements, mask_chunk); }
 
-void Flags::add_phase(std::unique_ptr<Routine> owner, std::int64_t other_bytes,
-                      Kernel& kernel) const {
-  const std::int64_t bytes =
-      bytes_of({.extent = elements, .statements = {{code, flag}}}) + other_bytes;
-  const std::int64_t block = std::max<std::int64_t>(task_bytes / ceil_div(bytes, chunks()), 1);
-  kernel.add_phase(std::move(owner), {{chunks(), block}}, bytes);
+void Flags::add_phase(std::unique_ptr<Routine> owner, Size other_bytes, Kernel& kernel) const {
+  const auto bytes_of_flags = [&](Size count) {
+    return bytes_of({.extent = count, .statements = {{code, flag}}});
+  };
+  const std::int64_t count = typical(elements);
+  const Size chunk_bytes =
+      ceil_div(bytes_of_flags(count) + typical(other_bytes), ceil_div(count, mask_chunk));
+  const Size block = greatest(task_bytes / chunk_bytes, 1);
+  kernel.add_phase(std::move(owner), {{chunks(), block}}, bytes_of_flags(elements) + other_bytes);
 }
 
 void Flags::for_each_row(const Cursor& outside, Value chunk, const VisitRow& visit) const {

@@ -29,10 +29,10 @@ struct Flags {
   void describe(Spec& spec);
   std::string to_string() const;
 
-  std::int64_t chunks() const;
+  Size chunks() const;
   /// Runs the routine that owns these flags over the chunks. It moves what the code loads, and
   /// `other_bytes`.
-  void add_phase(std::unique_ptr<Routine> owner, std::int64_t other_bytes, Kernel& kernel) const;
+  void add_phase(std::unique_ptr<Routine> owner, Size other_bytes, Kernel& kernel) const;
 
   /// Cuts a chunk where rows end. `visit` gets a cursor in the row, and a range of its columns.
   using VisitRow = std::function<void(const Cursor&, Value begin, Value end)>;

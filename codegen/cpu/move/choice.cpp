@@ -4,13 +4,12 @@
 #include <memory>
 #include <utility>
 
-#include "codegen/cpu/move/any_length.hpp"
+#include "codegen/cpu/move/circumstances.hpp"
 #include "codegen/cpu/move/lookups.hpp"
 #include "codegen/cpu/move/packing.hpp"
 #include "codegen/cpu/move/pieces.hpp"
 #include "codegen/cpu/move/prefetch.hpp"
 #include "codegen/cpu/move/regroup.hpp"
-#include "codegen/cpu/move/stock.hpp"
 #include "codegen/cpu/move/streaming.hpp"
 #include "codegen/cpu/move/tasks.hpp"
 #include "codegen/cpu/move/transpose.hpp"
@@ -31,15 +30,6 @@ constexpr std::int64_t least_steps_per_call = 32;
 /// A plain move that fits in L2 takes one core a few microseconds, up to about this much traffic.
 constexpr std::int64_t most_unthreaded_bytes = std::int64_t{768} << 10;
 
-struct Circumstances {
-  const CpuTarget& target;
-  Baking& baking;
-  bool streams = false;
-  bool prefetches = false;
-  bool may_tie = true;             ///< the code may be tied to the lengths of short rows
-  bool reads_task_buffer = false;  ///< along the last loop that is given
-};
-
 /// One routine in the making.
 class RoutineChooser {
  public:
@@ -50,7 +40,7 @@ class RoutineChooser {
     routine->nest = std::move(nest);
     routine->schedule = choose_methods(routine->nest, 0, true);
     if (given_.empty()) {
-      loops = divide_into_tasks(*routine, in_.streams, in_.target);
+      loops = divide_into_tasks(*routine, in_);
     } else {
       share_out(routine->schedule, loops = given_);
     }
@@ -60,7 +50,6 @@ class RoutineChooser {
 
   std::unique_ptr<MoveRoutine> routine = std::make_unique<MoveRoutine>();
   std::vector<Blocking> loops;
-  bool is_tied = false;
 
  private:
   static LoopSchedule serial(const Nest& nest) {
@@ -72,26 +61,25 @@ class RoutineChooser {
   LoopSchedule choose_methods(Nest& nest, std::size_t depth, bool starts_perfect_nest) {
     const bool is_free = depth >= given_.size();
     const bool is_resolved = in_.reads_task_buffer && depth + 1 == given_.size();
-    if (is_resolved || (is_free && starts_perfect_nest)) {
-      is_tied |= in_.may_tie && fuse_short_rows(nest, depth);
+    if (in_.may_tie && (is_resolved || (is_free && starts_perfect_nest))) {
+      fuse_short_rows(nest, depth);
     }
     if (is_resolved && nest.inner.empty()) {
       return {.vectors = choose_run(nest, depth, in_.target), .reads_task_buffer = true};
     }
     if (is_free && starts_perfect_nest) {
-      if (const auto found = find_transposition(nest, depth, in_.target, in_.baking)) {
+      if (const auto found = find_transposition(nest, depth, in_.target)) {
         LoopSchedule head = serial(nest);
         LoopSchedule* loop = &head;
         for (std::size_t level = 0; level < found->level; ++level) loop = &loop->inner.front();
         loop->transposition = found->tile;
         return head;
       }
-      is_tied |= in_.may_tie && unroll_interleaved_planes(nest, depth);
+      if (in_.may_tie) unroll_interleaved_planes(nest, depth);
     }
     if (is_free) {
       LoopSchedule loop;
       if (in_.may_tie) loop.vectors = choose_tile(nest, depth, in_.target);
-      is_tied |= loop.vectors.has_value();
       if (loop.is_serial() && nest.inner.empty()) {
         retype_run(nest, depth, 1);
         loop.vectors = choose_run(nest, depth, in_.target);
@@ -102,7 +90,7 @@ class RoutineChooser {
       }
     }
     LoopSchedule loop{.reads_task_buffer = is_resolved};
-    const bool is_perfect = is_free && nest.statements.empty() && nest.inner.size() == 1;
+    const bool is_perfect = is_free && holds_one_loop(nest);
     for (Nest& inner : nest.inner) {
       loop.inner.push_back(choose_methods(inner, depth + 1, !is_perfect));
     }
@@ -111,15 +99,31 @@ class RoutineChooser {
 
   void add_streaming(const Nest& nest, LoopSchedule& loop, std::size_t depth) {
     if (loop.transposition) return;
-    const bool has_whole_steps = loops.size() <= depth + 1;
-    if (loop.share != LoopSchedule::Share::one_step && has_whole_steps) {
-      const std::int64_t steps = depth < loops.size() ? Number(loops[depth].block) : nest.extent;
+    if (loop.share != LoopSchedule::Share::one_step && may_take_whole_steps(loop, depth)) {
+      const Size steps = depth < loops.size() ? loops[depth].block : Size(nest.extent);
       loop.streaming = choose_streaming(nest, depth, steps, loop.vectors ? loop.vectors->steps : 1);
     }
+    if (loop.streaming) take_whole_steps(loop, depth);
     if (loop.streaming || loop.vectors) return;
     for (std::size_t k = 0; k < nest.inner.size(); ++k) {
       add_streaming(nest.inner[k], loop.inner[k], depth + 1);
     }
+  }
+
+  /// Inner loops that are cut only in case they are long need not be, once a step is known to be
+  /// short enough for streaming.
+  bool may_take_whole_steps(const LoopSchedule& loop, std::size_t depth) const {
+    if (depth + 1 >= loops.size()) return true;
+    const Blocking& inner = loops[depth + 1];
+    return given_.empty() && !loop.transposition && (inner.varies() || inner.is_whole()) &&
+           !loop.inner.front().transposition && may_take_whole_steps(loop.inner.front(), depth + 1);
+  }
+
+  void take_whole_steps(LoopSchedule& loop, std::size_t depth) {
+    if (depth + 1 >= loops.size()) return;
+    take_whole_steps(loop.inner.front(), depth + 1);
+    loop.inner.front().share = LoopSchedule::Share::whole;
+    loops.pop_back();
   }
 
   std::vector<Blocking> given_;
@@ -128,32 +132,41 @@ class RoutineChooser {
 
 /// Adds the routine for `nest` to `job`, whose loops it divides unless they are divided already.
 void add_call(const Nest& nest, Circumstances circumstances, Job& job, Kernel& kernel) {
-  std::optional<RoutineChooser> choice(std::in_place, nest, circumstances, job.loops);
-  if (choice->is_tied && !kernel.welcomes(*choice->routine)) {
-    circumstances.may_tie = false;
-    choice.emplace(nest, circumstances, job.loops);
-  }
-  serve_any_length(*choice->routine, job.loops.empty() ? &choice->loops : nullptr, kernel.baking());
-  job.loops = std::move(choice->loops);
-  job.calls.push_back(kernel.add(std::move(choice->routine)));
+  circumstances.may_tie = !kernel.is_crowded();
+  RoutineChooser choice(nest, circumstances, job.loops);
+  job.loops = std::move(choice.loops);
+  job.calls.push_back(kernel.add(std::move(choice.routine)));
 }
 
-bool is_transposition(Nest nest, const Kernel& kernel) {
-  return find_transposition(nest, 0, kernel.target(), kernel.baking()).has_value();
+bool is_transposition(Nest nest, const CpuTarget& target) {
+  return find_transposition(nest, 0, target).has_value();
+}
+
+/// Pieces of varying lengths each get a call, so that any number of them share a few routines.
+/// Only short rows that are streamed must be written in one.
+bool parts_varying_pieces(Nest& nest, const Circumstances& circumstances) {
+  const Nest& body = *perfect_loops(nest).back();
+  const std::vector<Piece> pieces = pieces_of(body);
+  if (std::ranges::none_of(pieces, &Piece::varies)) return false;
+  return !circumstances.streams || !std::ranges::all_of(pieces, &Piece::is_idle_when_empty) ||
+         step_bytes(body) > 2 * streaming_chunk_bytes;
 }
 
 Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
   Job job;
-  if (count_statements(nest) > most_prefetched_statements && !circumstances.streams) {
+  const std::size_t statements = count_statements(nest);
+  if (statements > most_prefetched_statements && !circumstances.streams) {
     circumstances.prefetches = false;
   }
-  if (count_statements(nest) > most_statements) {
-    job.loops = block_perfect_loops(nest, least_steps_per_call);
+  if (!circumstances.is_small) guard_table_sizes(nest, kernel.target());
+  if (statements > most_statements || parts_varying_pieces(nest, circumstances)) {
+    const std::int64_t least_steps = statements > most_statements ? least_steps_per_call : 1;
+    job.loops = block_perfect_loops(nest, least_steps, circumstances.is_small);
     for (const Nest& piece : separate_pieces(nest)) add_call(piece, circumstances, job, kernel);
     return job;
   }
   std::optional<ResolvedLookups> resolved = resolve_lookups(nest, kernel.target());
-  if (resolved && !is_transposition(nest, kernel)) {
+  if (resolved && !is_transposition(nest, kernel.target())) {
     MoveRoutine& resolver = *resolved->resolver;
     if (circumstances.prefetches) {
       choose_prefetches(resolver.nest, resolver.schedule, kernel.target());
@@ -167,10 +180,12 @@ Job make_job(Nest nest, Circumstances circumstances, Kernel& kernel) {
   return job;
 }
 
-std::int64_t traffic_of(const Move& move) {
-  std::int64_t bytes = 0;
+Size traffic_of(const Move& move) {
+  constexpr std::int64_t most_bytes = std::int64_t{1} << 60;
+  Size bytes = 0;
   for (const Nest& nest : move.nests) {
-    bytes = least(bytes + bytes_of(nest), std::int64_t{1} << 60);
+    bytes += bytes_of(nest);
+    if (!bytes.varies()) bytes = least(bytes, most_bytes);
   }
   return bytes;
 }
@@ -185,35 +200,41 @@ bool only_copies(const Move& move) {
   return copies;
 }
 
-void add_phase(const Move& move, Kernel& kernel) {
-  const CpuTarget& target = kernel.target();
-  Phase phase{.bytes = traffic_of(move), .streams = is_worth_streaming(move, target)};
-  phase.stays_on_one_core =
-      phase.bytes <= std::min(target.l2_bytes, most_unthreaded_bytes) && only_copies(move);
-  const Circumstances circumstances{target, kernel.baking(), phase.streams,
-                                    phase.bytes > target.l2_bytes};
+bool stays_on_one_core(const Move& move, Size bytes, Scale scale, const CpuTarget& target) {
+  if (bytes.varies() && scale != Scale::own) return scale == Scale::small;
+  const std::int64_t copied =
+      only_copies(move) ? std::min(target.l2_bytes, most_unthreaded_bytes) : 0;
+  return bytes <= std::max(copied, least_threaded_bytes - 1);
+}
+
+void add_phase(const Move& move, Scale scale, Kernel& kernel) {
+  if (move.nests.empty()) return;
+  Phase phase{.bytes = traffic_of(move)};
+  Circumstances in{kernel.target()};
+  in.is_small = phase.stays_on_one_core = stays_on_one_core(move, phase.bytes, scale, in.target);
+  const bool varies = phase.bytes.varies();
+  in.prefetches = varies ? !in.is_small : phase.bytes > in.target.l2_bytes;
+  const bool may_stream = !varies || (!in.is_small && scale == Scale::own);
+  in.streams = phase.streams = may_stream && is_worth_streaming(move, phase.bytes, in.target);
   for (const Nest& root : move.nests) {
-    for (Nest& part : distribute(root)) {
-      phase.jobs.push_back(make_job(std::move(part), circumstances, kernel));
+    for (Nest& part : distribute(root, in.is_small)) {
+      phase.jobs.push_back(make_job(std::move(part), in, kernel));
     }
   }
-  if (!phase.jobs.empty()) kernel.phases.push_back(std::move(phase));
+  kernel.phases.push_back(std::move(phase));
 }
 
 }  // namespace
 
-void schedule_move(const Move& move, Kernel& kernel) {
-  if (kernel.baking().wants_stock()) {
-    Phase phase{stock_jobs(move, kernel), traffic_of(move)};
-    if (!phase.jobs.empty()) return kernel.phases.push_back(std::move(phase));
-  }
+void schedule_move(const Move& move, Kernel& kernel, Scale scale) {
+  const bool is_small = stays_on_one_core(move, traffic_of(move), scale, kernel.target());
   Move packing;
   Move moving = move;
   for (Nest& root : moving.nests) {
-    for (Nest& copy : pack_tables(root, kernel)) packing.nests.push_back(std::move(copy));
+    for (Nest& copy : pack_tables(root, is_small, kernel)) packing.nests.push_back(std::move(copy));
   }
-  add_phase(packing, kernel);
-  add_phase(moving, kernel);
+  add_phase(packing, Scale::large, kernel);
+  add_phase(moving, scale, kernel);
 }
 
 }  // namespace ixjit::cpu

@@ -21,6 +21,19 @@ constexpr std::int64_t most_unrolled_steps = 4;
 /// From this many bytes, a run repays one more store to have none of the others straddle a line.
 constexpr std::int64_t least_aligned_run = 512;
 
+/// Emits a loop, unless it or one that it holds alone has no steps. Those that tasks divide have.
+void unless_empty(RoutineBuilder& b, const Nest& head, const LoopSchedule& schedule,
+                  const Builder::Body& emit) {
+  std::vector<Number> extents;
+  const Nest* nest = &head;
+  for (const LoopSchedule* loop = &schedule;; loop = &loop->inner.front()) {
+    if (loop->share == Share::whole) extents.push_back(nest->extent);
+    if (!holds_one_loop(*nest)) break;
+    nest = &nest->inner.front();
+  }
+  b.unless_empty(extents, emit);
+}
+
 /// Emits one loop, given a cursor for each statement in it, none of which has entered it yet.
 class LoopEmitter {
  public:
@@ -76,6 +89,10 @@ class LoopEmitter {
         nest_.statements, [](const Statement& statement) { return is_straight_copy(statement); });
   }
 
+  bool follows_later_row() const {
+    return std::ranges::count(loop_.prefetches, Prefetch::Kind::follow, &Prefetch::kind) > 0;
+  }
+
   void step(Value index) const {
     std::vector<Cursor> entered;
     for (const Cursor& cursor : cursors_) entered.push_back(cursor.enter(index));
@@ -89,7 +106,10 @@ class LoopEmitter {
     }
     for (std::size_t k = 0; k < nest_.inner.size(); ++k) {
       const std::size_t count = count_statements(nest_.inner[k]);
-      LoopEmitter(nest_.inner[k], loop_.inner[k], rest.first(count)).emit();
+      const auto emit = [&] {
+        LoopEmitter(nest_.inner[k], loop_.inner[k], rest.first(count)).emit();
+      };
+      holds_one_loop(nest_) ? emit() : unless_empty(b_, nest_.inner[k], loop_.inner[k], emit);
       rest = rest.subspan(count);
     }
   }
@@ -123,7 +143,11 @@ class LoopEmitter {
                             [&](Value index) { whole_vectors(min(index, last)); });
     };
     const auto short_loop = [&] {
-      if (are_plain()) return short_run(vectors, begin, end, vectors.steps / 2);
+      if (follows_later_row()) {
+        for (const Value index : {begin, end - 1}) prefetch(index);
+      }
+      if (!vectors.is_tile() && are_plain())
+        return short_run(vectors, begin, end, vectors.steps / 2);
       b_.loop_at_least_once(begin, end, 1, [&](Value index) { step(index); });
     };
     if (!may_repeat()) {
@@ -200,9 +224,11 @@ class LoopEmitter {
 }  // namespace
 
 void MoveRoutine::emit(RoutineBuilder& b) const {
-  std::vector<Cursor> cursors;
-  for_each_statement(nest, [&](const Statement& statement) { cursors.emplace_back(b, statement); });
-  LoopEmitter(nest, schedule, cursors).emit();
+  unless_empty(b, nest, schedule, [&] {
+    std::vector<Cursor> cursors;
+    for_each_statement(nest, [&](const Statement& each) { cursors.emplace_back(b, each); });
+    LoopEmitter(nest, schedule, cursors).emit();
+  });
 }
 
 }  // namespace ixjit::cpu

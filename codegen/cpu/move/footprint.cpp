@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/cpu_target.hpp"
+#include "codegen/cpu/emit/amount.hpp"
 #include "codegen/cpu/move/pieces.hpp"
 
 namespace ixjit::cpu {
@@ -17,25 +18,29 @@ struct Use {
   double lowest = std::numeric_limits<double>::max();
   double highest = std::numeric_limits<double>::lowest();
   double touched = 0;
+  double moved = 0;
   bool is_written = false;
 
   /// `extents` has one for every loop.
   void add(const Pointer& start, const Instruction& sum, LoopSet needs,
-           const std::vector<std::int64_t>& extents, std::int64_t size, std::int64_t table) {
-    double low = static_cast<double>(start.offset);
+           const std::vector<Size>& extents, std::int64_t size, std::int64_t table) {
+    auto low = static_cast<double>(typical(start.offset));
     double high = low + static_cast<double>(size + table);
     double elements = 1;
     double apart = cache_line_bytes;
     for (std::size_t loop = 0; loop < extents.size(); ++loop) {
-      const auto stride = static_cast<double>(sum.strides[loop]);
-      const auto extent = static_cast<double>(extents[loop]);
+      const auto stride = static_cast<double>(typical(sum.strides[loop]));
+      const auto extent = static_cast<double>(typical(extents[loop]));
       (stride < 0 ? low : high) += stride * (extent - 1);
+      // A typical extent may overrun a fixed stride, which would then seem to be read again.
+      if (stride != 0 && extents[loop].varies()) high = std::numeric_limits<double>::max();
       if ((needs & loop_bit(loop)) != 0) elements *= extent;
       if (stride != 0) apart = std::min(apart, std::abs(stride));
     }
     lowest = std::min(lowest, low);
     highest = std::max(highest, high);
     touched += elements * apart;
+    moved += elements * static_cast<double>(size);
   }
 
   double bytes() const { return std::min(touched, highest - lowest); }
@@ -58,7 +63,7 @@ CacheFootprint cache_footprint(const Move& move) {
         if (load.op != Op::load) continue;
         const Pointer& start = load.address.pointer;
         use_of(start).add(start, address_of(code, load), needs[ref], extents, size_of(load.dtype),
-                          lookup_span(code, load, needs, loops_from(0)));
+                          typical(lookup_span(code, load, needs, loops_from(0))));
       }
       if (statement->at == no_ref) continue;
       const Pointer& start = statement->destination.pointer;
@@ -67,16 +72,13 @@ CacheFootprint cache_footprint(const Move& move) {
                         0);
     }
   }
-  double bytes = 0;
-  double written = 0;
+  CacheFootprint footprint{};
   for (const auto& [tensor, use] : uses) {
-    bytes += use.bytes();
-    if (use.is_written) written += use.bytes();
+    footprint.bytes += use.bytes();
+    if (use.is_written) footprint.written += use.bytes();
+    footprint.moved += use.moved;
   }
-  const auto whole = [](double count) {
-    return static_cast<std::int64_t>(std::min(count, 0x1p62));
-  };
-  return {whole(bytes), whole(written)};
+  return footprint;
 }
 
 }  // namespace ixjit::cpu

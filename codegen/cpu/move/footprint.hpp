@@ -1,16 +1,15 @@
 #pragma once
 
-#include <cstdint>
-
 #include "codegen/ir/transfer.hpp"
 
 namespace ixjit::cpu {
 
 /// An estimate of the cache that a Move fills: what it reads again counts once, and what it reads
-/// with gaps counts in whole lines.
+/// with gaps counts in whole lines. What varies is taken at its typical size.
 struct CacheFootprint {
-  std::int64_t bytes;
-  std::int64_t written;  ///< of those
+  double bytes;
+  double written;  ///< of those
+  double moved;    ///< the bytes of all its loads and stores
 };
 
 CacheFootprint cache_footprint(const Move& move);

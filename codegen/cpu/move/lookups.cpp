@@ -37,7 +37,7 @@ Instruction buffer_address(std::size_t depth, std::size_t loops) {
 /// The statement that writes a sum of `addends` to the buffer.
 Statement resolving(Code code, std::vector<Multiple> addends, Address slice, std::size_t depth) {
   const std::size_t loops = std::ranges::find(code, Op::sum, &Instruction::op)->strides.size();
-  const bool is_bare = addends.size() == 1 && addends.front().factor == 1;
+  const bool is_bare = addends.size() == 1 && addends.front().factor.is(1);
   const Ref sum =
       is_bare
           ? addends.front().of
@@ -50,6 +50,21 @@ Statement resolving(Code code, std::vector<Multiple> addends, Address slice, std
   return statement;
 }
 
+/// A number of which every factor is a multiple, if one is known.
+std::optional<Size> common_unit(const std::vector<Multiple>& addends) {
+  std::int64_t fixed = 0;
+  Size finest = addends.front().factor;
+  for (const Multiple& addend : addends) {
+    if (!addend.factor.varies()) fixed = std::gcd(fixed, addend.factor.hint());
+    if (typical(addend.factor) < typical(finest)) finest = addend.factor;
+  }
+  const Size unit = fixed != 0 ? Size(fixed) : finest;
+  const auto is_multiple = [&](const Multiple& addend) {
+    return exact_quotient(addend.factor, unit).has_value();
+  };
+  return std::ranges::all_of(addends, is_multiple) ? std::optional(unit) : std::nullopt;
+}
+
 /// Makes the load at `ref` take the look-ups that vary at `depth` from the buffer. Gives the
 /// statement that puts them there, unless they do not fit in 32 bits.
 std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, std::size_t depth) {
@@ -57,17 +72,19 @@ std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, st
   const std::vector<LoopSet> needs = dependencies(code);
   const Ref address = code[ref].operands[0];
   std::vector<Multiple> varying;
-  std::int64_t unit = 0;
   for (const Multiple& addend : code[address].addends) {
     if ((needs[addend.of] & loop_bit(depth)) == 0) continue;
     if (!traits_of(code[addend.of].op).confines) return std::nullopt;
     varying.push_back(addend);
-    unit = std::gcd(unit, std::int64_t{addend.factor});
   }
-  if (varying.empty()) return std::nullopt;
-  const std::int64_t span = lookup_span(code, code[ref], needs, loop_bit(depth)) / unit;
-  if (span >= std::numeric_limits<std::int32_t>::max()) return std::nullopt;
-  for (Multiple& addend : varying) addend.factor /= unit;
+  const std::optional<Size> unit = varying.empty() ? std::nullopt : common_unit(varying);
+  if (!unit) return std::nullopt;
+  Size span = 0;
+  for (Multiple& addend : varying) {
+    addend.factor = *exact_quotient(addend.factor, *unit);
+    span += span_of(addend, code);
+  }
+  if (span > std::numeric_limits<std::int32_t>::max()) return std::nullopt;
   Statement resolver = resolving(code, std::move(varying), slice, depth);
 
   // Three instructions go in front, so every reference moves down by three.
@@ -84,7 +101,7 @@ std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, st
     std::ranges::for_each(instruction.operands, shift);
     for (Multiple& addend : instruction.addends) shift(addend.of);
   }
-  code[address].addends.push_back({unit, 2});
+  code[address].addends.push_back({*unit, 2});
   code.insert(code.begin(), fetch.begin(), fetch.end());
   shift(statement.value);
   shift(statement.at);
@@ -95,14 +112,14 @@ std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, st
 /// Loops that the indices do not depend on may take several steps to a task, and share its buffer.
 std::vector<Blocking> block_around_buffer(const std::vector<Nest*>& nests, LoopSet looked_up) {
   std::vector<Blocking> loops(nests.size());
-  loops.back() = {nests.back()->extent, std::min<std::int64_t>(nests.back()->extent, block_steps),
-                  least_block_steps};
-  std::int64_t steps = 4 * task_bytes / (loops.back().block * bytes_per_step(*nests.back()));
+  loops.back() = {.extent = nests.back()->extent, .least = least_block_steps};
+  loops.back().cut_into(block_steps);
+  Amount steps = 4 * task_bytes / (loops.back().taken() * step_bytes(*nests.back()));
   for (std::size_t depth = nests.size() - 1; depth-- > 0;) {
-    const std::int64_t extent = nests[depth]->extent;
-    const bool is_shared = (looked_up & loop_bit(depth)) == 0;
-    loops[depth] = {extent, is_shared ? std::clamp<std::int64_t>(steps, 1, extent) : 1};
-    steps /= loops[depth].block;
+    loops[depth].extent = nests[depth]->extent;
+    if ((looked_up & loop_bit(depth)) != 0) continue;
+    loops[depth].cut_into(greatest(steps, 1));
+    steps = steps / loops[depth].taken();
   }
   return loops;
 }
@@ -121,7 +138,8 @@ std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTa
   nests.resize(used);
   Nest& loop = *nests.back();
   const std::size_t depth = used - 1;
-  if (loop.extent < least_shared_indices || bytes_per_step(loop) > widest_step_bytes) {
+  if (typical(loop.extent) < least_shared_indices ||
+      typical(step_bytes(loop)) > widest_step_bytes) {
     return std::nullopt;
   }
 
@@ -148,10 +166,10 @@ std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTa
   if (is_a_run && indexed == loop_bit(used) - 1) return std::nullopt;
 
   ResolvedLookups resolved{block_around_buffer(nests, indexed), std::make_unique<MoveRoutine>()};
-  std::int64_t uses = 1;
-  for (const Blocking& blocking : resolved.loops) uses *= blocking.block;
-  if (uses < least_indices) return std::nullopt;
-  const bool is_cut = depth == 0 || resolved.loops.back().count() > 1;
+  Amount uses = 1;
+  for (const Blocking& blocking : resolved.loops) uses = uses * blocking.block;
+  if (typical(uses.size()) < least_indices) return std::nullopt;
+  const bool is_cut = depth == 0 || !resolved.loops.back().is_whole();
   LoopSchedule schedule{.share = is_cut ? LoopSchedule::Share::block : LoopSchedule::Share::whole,
                         .vectors = choose_run(resolving_loop, depth, target)};
   for (std::size_t outer = depth; outer-- > 0;) {

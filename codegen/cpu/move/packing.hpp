@@ -10,6 +10,7 @@
 namespace ixjit::cpu {
 
 /// Turns the loads of `root` that gain by it to packed tables, and gives the copies that fill them.
-std::vector<Nest> pack_tables(Nest& root, Kernel& kernel);
+/// In a Move that `is_small`, a gain that varies is not worth a guard.
+std::vector<Nest> pack_tables(Nest& root, bool is_small, Kernel& kernel);
 
 }  // namespace ixjit::cpu

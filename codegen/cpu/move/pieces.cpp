@@ -5,12 +5,12 @@
 #include <tuple>
 
 #include "base/cpu_target.hpp"
+#include "codegen/cpu/emit/amount.hpp"
 
 namespace ixjit::cpu {
 namespace {
 
-void collect_pieces(const Nest& nest, std::vector<std::int64_t>& extents,
-                    std::vector<Piece>& pieces) {
+void collect_pieces(const Nest& nest, std::vector<Size>& extents, std::vector<Piece>& pieces) {
   for (const Statement& statement : nest.statements) pieces.push_back({&statement, extents});
   for (const Nest& inner : nest.inner) {
     extents.push_back(inner.extent);
@@ -21,15 +21,32 @@ void collect_pieces(const Nest& nest, std::vector<std::int64_t>& extents,
 
 }  // namespace
 
-std::int64_t Piece::elements() const {
-  std::int64_t count = 1;
-  for (const std::int64_t extent : extents) count *= extent;
+Size Piece::elements() const {
+  Size count = 1;
+  for (const Size extent : extents) count *= extent;
   return count;
+}
+
+bool Piece::varies() const { return std::ranges::any_of(extents, &Size::varies); }
+
+bool Piece::is_idle_when_empty() const {
+  if (statement->at == no_ref) return !varies();
+  const std::size_t first = code()[statement->at].strides.size() - extents.size();
+  LoopSet innermost = 0;
+  for (std::size_t k = 0; k < extents.size(); ++k) {
+    if (extents[k].varies()) innermost = loop_bit(first + k);
+  }
+  const std::vector<LoopSet> needs = dependencies(code());
+  for (std::size_t ref = 0; ref < needs.size(); ++ref) {
+    const Op op = code()[ref].op;
+    if (op != Op::sum && op != Op::constant && needs[ref] < innermost) return false;
+  }
+  return true;
 }
 
 std::vector<Piece> pieces_of(const Nest& nest) {
   std::vector<Piece> pieces;
-  std::vector<std::int64_t> extents;
+  std::vector<Size> extents;
   collect_pieces(nest, extents, pieces);
   return pieces;
 }
@@ -38,8 +55,8 @@ Footprint footprint_of(const Piece& piece, const Instruction& sum, std::int64_t 
   Footprint footprint{0, width};
   const std::size_t first = sum.strides.size() - piece.extents.size();
   for (std::size_t k = 0; k < piece.extents.size(); ++k) {
-    const std::int64_t reach = sum.strides[first + k] * (piece.extents[k] - 1);
-    (reach < 0 ? footprint.begin : footprint.end) += reach;
+    const Size stride = sum.strides[first + k];
+    (typical(stride) < 0 ? footprint.begin : footprint.end) += stride * (piece.extents[k] - 1);
   }
   return footprint;
 }
@@ -58,14 +75,14 @@ std::optional<std::vector<DenseStream>> dense_streams(const std::vector<Piece>& 
   }
   std::ranges::sort(order, {}, [&](std::size_t piece) {
     const Pointer start = start_of(piece);
-    return std::tuple(start.space, start.index, start.offset);
+    return std::tuple(start.space, start.index, typical(start.offset));
   });
 
   // No element is written twice, so a step is dense once its pieces hold as many bytes as it spans.
   std::vector<DenseStream> streams;
-  std::int64_t unfilled = 0;
+  Size unfilled = 0;
   for (const std::size_t piece : order) {
-    if (unfilled == 0) {
+    if (unfilled.is(0)) {
       unfilled = sum_of(piece).strides[depth];
       streams.push_back({{}, unfilled});
     }
@@ -77,18 +94,27 @@ std::optional<std::vector<DenseStream>> dense_streams(const std::vector<Piece>& 
     const bool moves_alike =
         start_of(piece).same_tensor(start_of(first)) &&
         std::equal(strides.begin(), strides.begin() + static_cast<std::ptrdiff_t>(depth) + 1,
-                   sum_of(first).strides.begin());
-    const std::int64_t end = start_of(piece).offset - start_of(first).offset +
-                             footprint_of(pieces[piece], sum_of(piece), width).end;
-    if (!moves_alike || end > stream.bytes) return std::nullopt;
+                   sum_of(first).strides.begin(), surely_equal);
+    const auto ascends = [](Size stride) { return !stride.varies() || surely_at_most(0, stride); };
+    if (!moves_alike || !std::ranges::all_of(strides, ascends)) return std::nullopt;
+    const Size start = start_of(piece).offset - start_of(first).offset;
+    const Size end = start + footprint_of(pieces[piece], sum_of(piece), width).end;
+    if (!surely_at_most(0, start) || !surely_at_most(end, stream.bytes)) return std::nullopt;
     unfilled -= pieces[piece].elements() * width;
   }
-  return unfilled == 0 ? std::optional(std::move(streams)) : std::nullopt;
+  return unfilled.is(0) ? std::optional(std::move(streams)) : std::nullopt;
+}
+
+Size step_bytes(const Nest& nest) {
+  if (!nest.extent.varies()) return bytes_per_step(nest);
+  Nest typical_loop = nest;
+  typical_loop.extent = typical(nest.extent);
+  return bytes_per_step(typical_loop);
 }
 
 std::vector<Nest*> perfect_loops(Nest& head) {
   std::vector<Nest*> loops{&head};
-  while (loops.back()->statements.empty() && loops.back()->inner.size() == 1) {
+  while (holds_one_loop(*loops.back())) {
     loops.push_back(&loops.back()->inner.front());
   }
   return loops;
@@ -97,7 +123,7 @@ std::vector<Nest*> perfect_loops(Nest& head) {
 const Instruction* leading_load(const Code& code, std::size_t depth) {
   const std::vector<LoopSet> needs = dependencies(code);
   const auto reach = [&](const Instruction& load) {
-    return std::abs(address_of(code, load).strides[depth]);
+    return std::abs(typical(address_of(code, load).strides[depth]));
   };
   const Instruction* leader = nullptr;
   for (const Instruction& load : code) {
@@ -112,9 +138,9 @@ bool reads_by_columns(const Code& code, const Instruction& load) {
   if (load.op != Op::load) return false;
   const Instruction& address = address_of(code, load);
   const auto is_near = [](const Multiple& addend) {
-    return std::abs(addend.factor) < cache_line_bytes;
+    return std::abs(typical(addend.factor)) < cache_line_bytes;
   };
-  return std::abs(address.strides.back()) > cache_line_bytes &&
+  return std::abs(typical(address.strides.back())) > cache_line_bytes &&
          std::ranges::any_of(address.addends, is_near) &&
          lookup_dependencies(address, dependencies(code)) < loop_bit(address.strides.size() - 1);
 }
@@ -129,7 +155,7 @@ bool is_straight_copy(const Statement& statement) {
   const Instruction& value = statement.code[statement.value];
   if (value.op != Op::load) return true;
   const Number& stride = address_of(statement.code, value).strides.back();
-  return stride.baked() && std::abs(stride) <= size_of(value.dtype);
+  return stride.baked() && std::abs(typical(stride)) <= size_of(value.dtype);
 }
 
 bool has_varying_lookup(const Statement& statement) {
@@ -138,18 +164,22 @@ bool has_varying_lookup(const Statement& statement) {
          lookup_loops(statement.code) >= loop_bit(sum->strides.size() - 1);
 }
 
-std::int64_t lookup_span(const Code& code, const Instruction& load,
-                         const std::vector<LoopSet>& needs, LoopSet loops) {
+Size span_of(const Multiple& addend, const Code& code) {
   // What else a coordinate may be, such as a byte that needs no check, has few values.
   constexpr std::int64_t unbounded_guess = 256;
-  double bytes = 0;
-  for (const auto& [factor, of] : address_of(code, load).addends) {
-    if ((needs[of] & loops) == 0) continue;
-    const bool is_bounded = code[of].op != Op::quotient && code[of].bound > 0;
-    bytes += std::abs(static_cast<double>(factor)) *
-             static_cast<double>(is_bounded ? code[of].bound : Number(unbounded_guess));
+  const Instruction& coordinate = code[addend.of];
+  const bool is_bounded = coordinate.op != Op::quotient && !coordinate.bound.is(0);
+  return capped_product(greatest(addend.factor, -addend.factor),
+                        is_bounded ? coordinate.bound : Number(unbounded_guess));
+}
+
+Size lookup_span(const Code& code, const Instruction& load, const std::vector<LoopSet>& needs,
+                 LoopSet loops) {
+  Size bytes = 0;
+  for (const Multiple& addend : address_of(code, load).addends) {
+    if ((needs[addend.of] & loops) != 0) bytes += span_of(addend, code);
   }
-  return static_cast<std::int64_t>(std::min(bytes, 0x1p62));
+  return bytes;
 }
 
 }  // namespace ixjit::cpu

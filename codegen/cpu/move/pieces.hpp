@@ -13,21 +13,26 @@ namespace ixjit::cpu {
 
 struct Piece {
   const Statement* statement;
-  std::vector<std::int64_t> extents;  ///< of its loops inside the one in question
+  std::vector<Size> extents;  ///< of its loops inside the one in question
 
   const Code& code() const { return statement->code; }
-  std::int64_t elements() const;
+  Size elements() const;
+  bool varies() const;
+
+  /// Whether all that it loads or computes is inside each of those loops that may have no steps.
+  bool is_idle_when_empty() const;
 };
 
 /// In `for_each_statement` order.
 std::vector<Piece> pieces_of(const Nest& nest);
 
-/// The bytes around an access's start that a piece's inner loops reach.
+/// The bytes around an access's start that a piece's inner loops reach. A stride that varies is
+/// taken to be positive.
 struct Footprint {
-  std::int64_t begin;
-  std::int64_t end;
+  Size begin;
+  Size end;
 
-  std::int64_t bytes() const { return end - begin; }
+  Size bytes() const { return end - begin; }
 };
 
 Footprint footprint_of(const Piece& piece, const Instruction& sum, std::int64_t width);
@@ -35,12 +40,19 @@ Footprint footprint_of(const Piece& piece, const Instruction& sum, std::int64_t 
 /// Pieces that together fill `bytes` of one destination at each step, and leave no gap to the next.
 struct DenseStream {
   std::vector<std::size_t> pieces;  ///< the first starts at the lowest address
-  std::int64_t bytes;
+  Size bytes;
 };
 
-/// Divides all that the loop at `depth` writes into dense streams, if it can.
+/// Divides all that the loop at `depth` writes into dense streams, if it can in every call.
 std::optional<std::vector<DenseStream>> dense_streams(const std::vector<Piece>& pieces,
                                                       std::size_t depth);
+
+/// The traffic of one step, on average. It varies only if an inner loop does.
+Size step_bytes(const Nest& nest);
+
+inline bool holds_one_loop(const Nest& nest) {
+  return nest.statements.empty() && nest.inner.size() == 1;
+}
 
 /// From `head` down to the first loop that holds anything but one other loop.
 std::vector<Nest*> perfect_loops(Nest& head);
@@ -62,8 +74,11 @@ bool is_straight_copy(const Statement& statement);
 /// Whether it looks an address up anew at each step of its innermost loop.
 bool has_varying_lookup(const Statement& statement);
 
+/// How far an addend may range.
+Size span_of(const Multiple& addend, const Code& code);
+
 /// The bytes over which a load's look-ups along `loops` may range.
-std::int64_t lookup_span(const Code& code, const Instruction& load,
-                         const std::vector<LoopSet>& needs, LoopSet loops);
+Size lookup_span(const Code& code, const Instruction& load, const std::vector<LoopSet>& needs,
+                 LoopSet loops);
 
 }  // namespace ixjit::cpu

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "codegen/cpu/emit/amount.hpp"
 #include "codegen/cpu/move/pieces.hpp"
 
 namespace ixjit::cpu {
@@ -38,6 +39,7 @@ struct Reading {
         needs(dependencies(piece.code())),
         depth(loop),
         stride(address.strides[depth]),
+        pace(std::abs(typical(stride))),
         is_looked_up((lookup_dependencies(address, needs) & loop_bit(depth)) != 0),
         table_inside(lookup_span(piece.code(), load, needs, loops_from(depth + 1))),
         row(footprint_of(piece, address, size_of(load.dtype))) {}
@@ -48,35 +50,53 @@ struct Reading {
   const Instruction& address;
   std::vector<LoopSet> needs;
   std::size_t depth;
-  std::int64_t stride;
+  Size stride;
+  std::int64_t pace;
   bool is_looked_up;
-  std::int64_t table_inside;  ///< the bytes among which inner loops look elements up
-  Footprint row;              ///< what one step reads, those aside
+  Size table_inside;  ///< the bytes among which inner loops look elements up
+  Footprint row;      ///< what one step reads, those aside
 };
 
 /// Where a later step reads, if it is worth asking: all but `kind` and what it is a prefetch of.
 std::optional<Prefetch> look_ahead(const Reading& reading, Footprint run, std::int64_t steps,
                                    std::int64_t extent, const CpuTarget& target) {
-  const std::int64_t lines = ceil_div(run.bytes(), cache_line_bytes);
-  const std::int64_t pace = std::abs(reading.stride);
-  const bool is_apart = reading.is_looked_up || pace > (run.bytes() + cache_line_bytes) / steps;
+  const std::int64_t bytes = typical(run.bytes());
+  const std::int64_t lines = ceil_div(bytes, cache_line_bytes);
+  const std::int64_t pace = reading.pace;
+  const bool is_apart = reading.is_looked_up || pace > (bytes + cache_line_bytes) / steps;
   Prefetch prefetch{.offset = run.begin,
                     .bytes = run.bytes(),
-                    .last_byte = is_apart && run.bytes() > size_of(reading.load.dtype)};
+                    .last_byte = is_apart && bytes > size_of(reading.load.dtype)};
   std::int64_t ahead = 0;
   if (reading.is_looked_up) {
-    const std::int64_t table =
+    const Size table =
         lookup_span(reading.piece.code(), reading.load, reading.needs, loop_bit(reading.depth));
-    if (table <= target.l2_bytes / 2) return std::nullopt;
+    if (!table.varies() && table <= target.l2_bytes / 2) return std::nullopt;
     ahead = std::min(ceil_div(looked_up_lines_ahead, lines + 1), extent / least_lookaheads);
     prefetch.steps_ahead = ahead;
   } else {
     if (pace < ceil_div(cache_line_bytes / 4, steps)) return std::nullopt;
     ahead =
         is_apart ? ceil_div(lines_ahead, lines) : ceil_div(lines_ahead * cache_line_bytes, pace);
-    prefetch.offset = wrapping_add(run.begin, wrapping_multiply(ahead, reading.stride));
+    prefetch.offset = (run.begin + Amount(ahead) * reading.stride).size();
   }
   return ahead > 0 && extent >= least_lookaheads * ahead ? std::optional(prefetch) : std::nullopt;
+}
+
+/// Works out at each call how far to aim ahead of a row whose length varies, and whose steps are
+/// `pace` bytes. One that is too long to follow aims further along itself.
+void aim_for_any_length(Prefetch& aim, const Reading& reading, std::int64_t pace) {
+  const Amount bytes = reading.row.bytes();
+  const Amount lines = ceil_div(bytes, cache_line_bytes);
+  const Amount is_too_long = longest_followed_bytes < bytes;
+  Amount later_row = 0;
+  if (reading.is_looked_up) {
+    aim.steps_ahead = select(is_too_long, 0, ceil_div(looked_up_lines_ahead, lines + 1)).size();
+  } else {
+    later_row = ceil_div(lines_ahead, lines) * reading.stride;
+  }
+  const std::int64_t along_itself = (pace < 0 ? -lines_ahead : lines_ahead) * cache_line_bytes;
+  aim.offset = select(is_too_long, along_itself, later_row).size();
 }
 
 /// Interleaved readers of one tensor need one prefetch between them.
@@ -84,7 +104,7 @@ bool is_beside(const Reading& reading, const std::vector<Pointer>& starts) {
   const Pointer& ours = reading.load.address.pointer;
   return reading.address.addends.empty() && std::ranges::any_of(starts, [&](const Pointer& start) {
            return start.same_tensor(ours) &&
-                  std::abs(start.offset - ours.offset) < cache_line_bytes;
+                  std::abs(typical(start.offset - ours.offset)) < cache_line_bytes;
          });
 }
 
@@ -119,20 +139,23 @@ class PrefetchChooser {
     Footprint run = reading.row;
     std::int64_t steps = 1;
     if (loop.vectors) {
-      if (reading.is_looked_up || std::abs(reading.stride) > cache_line_bytes) return false;
+      if (reading.is_looked_up || reading.pace > cache_line_bytes) return false;
       steps = loop.vectors->steps;
-      run = {0, std::abs(reading.stride) * steps};
+      run = {0, reading.pace * steps};
     } else if (follow_row(nest, loop, reading, piece)) {
       return true;
     }
-    const bool is_long = run.bytes() > longest_burst_bytes && !loop.vectors;
-    const bool is_one_run = run.bytes() / reading.piece.elements() <= cache_line_bytes * steps;
-    if (reading.table_inside != 0 || !is_one_run) return false;
+    const std::int64_t bytes = typical(run.bytes());
+    const bool is_long = bytes > longest_burst_bytes && !loop.vectors;
+    const bool is_one_run = bytes / typical(reading.piece.elements()) <= cache_line_bytes * steps;
+    if (!reading.table_inside.is(0) || !is_one_run) return false;
     if (is_long && !reading.is_looked_up) return false;
     if (is_long) run.end = run.begin + longest_burst_bytes;
 
-    std::optional<Prefetch> prefetch = look_ahead(reading, run, steps, nest.extent, target_);
+    std::optional<Prefetch> prefetch =
+        look_ahead(reading, run, steps, typical(nest.extent), target_);
     if (!prefetch) return false;
+    if (is_long) prefetch->bytes = least(Amount(reading.row.bytes()), longest_burst_bytes).size();
     prefetch->statement = piece;
     prefetch->load = reading.ref;
     loop.prefetches.push_back(*prefetch);
@@ -149,22 +172,30 @@ class PrefetchChooser {
     const auto inner = std::ranges::find_if(nest.inner, holds_it);
     if (inner == nest.inner.end()) return false;
     LoopSchedule& follower = loop.inner[static_cast<std::size_t>(inner - nest.inner.begin())];
-    if (!follower.vectors || follower.share != LoopSchedule::Share::whole) return false;
-
-    // A table that the row looks elements up in is worth fetching whole if most lines are hit.
-    const bool is_table = reading.table_inside != 0;
-    const bool ascends = std::ranges::all_of(
-        reading.address.addends, [](const Multiple& addend) { return addend.factor > 0; });
-    const std::int64_t bytes = is_table ? reading.table_inside : reading.row.bytes();
-    const std::int64_t pace =
-        is_table ? ceil_div(bytes, inner->extent) : reading.address.strides[reading.depth + 1];
-    const std::int64_t longest = is_table ? target_.l2_bytes / 4 : longest_followed_bytes;
-    if (bytes <= longest_burst_bytes || bytes > longest || std::abs(pace) > cache_line_bytes ||
-        (is_table && (!ascends || reading.address.strides.back() != 0))) {
+    const bool varies = inner->extent.varies();
+    if (!follower.vectors || (follower.share != LoopSchedule::Share::whole && !varies)) {
       return false;
     }
-    std::optional<Prefetch> aim = look_ahead(reading, {0, bytes}, 1, nest.extent, target_);
+
+    // A table that the row looks elements up in is worth fetching whole if most lines are hit.
+    const bool is_table = !reading.table_inside.is(0);
+    const bool ascends = std::ranges::all_of(
+        reading.address.addends, [](const Multiple& addend) { return typical(addend.factor) > 0; });
+    if (is_table && (varies || reading.table_inside.varies() || !ascends ||
+                     !reading.address.strides.back().is(0))) {
+      return false;
+    }
+    const std::int64_t longest = is_table ? target_.l2_bytes / 4 : longest_followed_bytes;
+    std::int64_t bytes = typical(is_table ? reading.table_inside : reading.row.bytes());
+    if (varies) bytes = std::min(bytes, longest);
+    const std::int64_t pace = is_table ? ceil_div(bytes, typical(inner->extent))
+                                       : typical(reading.address.strides[reading.depth + 1]);
+    if (bytes <= longest_burst_bytes || bytes > longest || std::abs(pace) > cache_line_bytes) {
+      return false;
+    }
+    std::optional<Prefetch> aim = look_ahead(reading, {0, bytes}, 1, typical(nest.extent), target_);
     if (!aim) return false;
+    if (varies) aim_for_any_length(*aim, reading, pace);
     loop.prefetches.push_back(
         {Prefetch::Kind::aim, piece, reading.ref, aim->steps_ahead, aim->offset});
 

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "codegen/cpu/emit/amount.hpp"
 #include "codegen/cpu/emit/lanes.hpp"
 #include "codegen/cpu/move/pieces.hpp"
 #include "codegen/ir/loops.hpp"
@@ -17,13 +18,14 @@ constexpr std::int64_t least_transposed_row = 8;
 
 /// Whether a piece strides through its source, which one of the loops up to `depth` walks along.
 bool is_transposed_across(const Piece& piece, std::size_t depth) {
-  if (piece.extents.empty() || piece.extents.back() < least_transposed_row) return false;
+  if (piece.extents.empty() || typical(piece.extents.back()) < least_transposed_row) return false;
   const Instruction* load = leading_load(piece.code(), depth + piece.extents.size());
   if (load == nullptr) return false;
   const std::vector<Number>& strides = address_of(piece.code(), *load).strides;
-  return std::abs(strides.back()) > widest_shuffled_stride &&
-         std::any_of(strides.begin(), strides.begin() + static_cast<std::ptrdiff_t>(depth) + 1,
-                     [&](std::int64_t stride) { return std::abs(stride) == size_of(load->dtype); });
+  return std::abs(typical(strides.back())) > widest_shuffled_stride &&
+         std::any_of(
+             strides.begin(), strides.begin() + static_cast<std::ptrdiff_t>(depth) + 1,
+             [&](Size stride) { return std::abs(typical(stride)) == size_of(load->dtype); });
 }
 
 Nest inside_loops(Nest body, std::span<const Number> extents) {
@@ -41,13 +43,14 @@ Ref append_retyped(Code& code, Ref ref, DType dtype, const std::vector<LoopSet>&
   const std::int64_t width = size_of(value.dtype);
   if (value.op == Op::load) {
     Instruction address = address_of(code, value);
-    if (address.strides[depth] != width || lookup_dependencies(address, needs) >= loop_bit(depth)) {
+    if (!address.strides[depth].is(width) ||
+        lookup_dependencies(address, needs) >= loop_bit(depth)) {
       return no_ref;
     }
     address.strides[depth] = size_of(dtype);
     value.operands[0] = append(code, std::move(address));
   } else if (value.op == Op::constant) {
-    if (value.bits[0] != 0 || value.bits[1] != 0) return no_ref;
+    if (!value.bits[0].is(0) || !value.bits[1].is(0)) return no_ref;
   } else if (value.op == Op::select && needs[value.operands[0]] < loop_bit(depth)) {
     for (Ref& side : std::span(value.operands).subspan(1)) {
       side = append_retyped(code, side, dtype, needs, depth);
@@ -62,14 +65,15 @@ Ref append_retyped(Code& code, Ref ref, DType dtype, const std::vector<LoopSet>&
 
 }  // namespace
 
-std::vector<Nest> distribute(Nest root) {
+std::vector<Nest> distribute(Nest root, bool is_small) {
   const std::vector<Nest*> loops = perfect_loops(root);
   Nest& body = *loops.back();
-  const bool has_transpose =
-      !body.inner.empty() && std::ranges::any_of(pieces_of(body), [&](const Piece& piece) {
-        return is_transposed_across(piece, loops.size() - 1);
-      });
-  if (body.inner.empty() || (bytes_per_step(body) <= task_bytes && !has_transpose)) {
+  if (body.inner.empty()) return {std::move(root)};
+  const bool has_transpose = std::ranges::any_of(pieces_of(body), [&](const Piece& piece) {
+    return is_transposed_across(piece, loops.size() - 1);
+  });
+  const Size step = step_bytes(body);
+  if (!has_transpose && ((is_small && step.varies()) || step <= task_bytes)) {
     return {std::move(root)};
   }
 
@@ -78,7 +82,8 @@ std::vector<Nest> distribute(Nest root) {
   if (!body.statements.empty()) groups.push_back({body.extent, std::move(body.statements)});
   std::int64_t room = 0;
   for (Nest& inner : body.inner) {
-    const std::int64_t bytes = bytes_of(inner);
+    const Size traffic = bytes_of(inner);
+    const std::int64_t bytes = traffic.varies() ? task_bytes + 1 : traffic.hint();
     if (bytes > room || has_transpose) {
       groups.push_back({body.extent});
       room = task_bytes;
@@ -93,7 +98,7 @@ std::vector<Nest> distribute(Nest root) {
   for (Nest& group : groups) {
     Nest whole = inside_loops(std::move(group), extents);
     merge_loops(whole, 0);
-    for (Nest& part : distribute(std::move(whole))) nests.push_back(std::move(part));
+    for (Nest& part : distribute(std::move(whole), is_small)) nests.push_back(std::move(part));
   }
   return nests;
 }
@@ -115,7 +120,7 @@ bool retype_run(Nest& run, std::size_t depth, std::int64_t width) {
   for (Statement& statement : retyped) {
     Code& code = statement.code;
     if (statement.at == no_ref || width_of(statement) != old_width ||
-        code[statement.at].strides[depth] != old_width) {
+        !code[statement.at].strides[depth].is(old_width)) {
       return false;
     }
     const Ref value =
@@ -127,22 +132,20 @@ bool retype_run(Nest& run, std::size_t depth, std::int64_t width) {
     statement = pruned(std::move(statement));
   }
   run.statements = std::move(retyped);
-  run.extent = run.extent * old_width / width;
+  run.extent = *exact_quotient(run.extent * old_width, width);
   return true;
 }
 
-bool fuse_short_rows(Nest& nest, std::size_t depth) {
-  if (!nest.statements.empty() || nest.inner.size() != 1) return false;
+void fuse_short_rows(Nest& nest, std::size_t depth) {
+  if (!holds_one_loop(nest)) return;
   Nest& row = nest.inner.front();
   if (!row.inner.empty()) return fuse_short_rows(row, depth + 1);
 
-  const std::int64_t bytes = row.extent * width_of(row.statements.front());
-  if (bytes > size_of(DType::c128) || !std::has_single_bit(static_cast<std::uint64_t>(bytes)) ||
-      !retype_run(row, depth + 1, bytes)) {
-    return false;
+  const std::int64_t bytes = typical(row.extent) * width_of(row.statements.front());
+  if (bytes <= size_of(DType::c128) && std::has_single_bit(static_cast<std::uint64_t>(bytes)) &&
+      retype_run(row, depth + 1, bytes)) {
+    unroll_inner(nest, depth, 0);
   }
-  unroll_inner(nest, depth, 0);
-  return true;
 }
 
 void sink_loop(Nest& head, std::size_t head_depth, std::size_t from, std::size_t to) {

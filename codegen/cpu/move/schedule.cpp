@@ -25,7 +25,8 @@ void describe_method(Spec& spec, const Vectors& vectors) {
 }
 
 void describe_method(Spec& spec, Transposition& tile) {
-  spec.fix(tile.side, tile.across, tile.lanes, tile.minor_across, tile.looks_up_columns);
+  spec.fix(tile.side, tile.across, tile.lanes, tile.minor_across, tile.looks_up_columns,
+           tile.any_length);
   spec.bake(tile.columns_first, "choice");
   spec.fix(tile.buffer.has_value());
   if (!tile.buffer) return;
@@ -38,7 +39,7 @@ void describe_method(Spec& spec, Transposition& tile) {
 
 void describe_method(Spec& spec, Streaming& streaming) {
   spec.pass(streaming.steps);
-  spec.fix(streaming.streams.size());
+  spec.fix(streaming.any_length, streaming.streams.size());
   for (const auto& [first, statements] : streaming.streams) {
     spec.fix(first, statements);
   }

@@ -36,7 +36,7 @@ struct Vectors {
 
 /// A block of a Transposition is put together on the stack, and written from there.
 struct TranspositionBuffer {
-  Number pitch = {};
+  Number pitch = {};       ///< or 0, in a call whose blocks would not fit
   Number is_one_run = {};  ///< its rows follow each other in the destination too
   bool streams = false;
   Number prefetches = {};
@@ -51,6 +51,7 @@ struct Transposition {
   int lanes = 1;   ///< the destination's elements that it takes
   std::size_t minor_across = 0;   ///< the first minor loops are the source's
   bool looks_up_columns = false;  ///< an index says where the source has each of them
+  bool any_length = false;        ///< a block may be smaller than the tile
   Number columns_first = {};      ///< the inner loop walks the source, as it does with a buffer
   std::optional<TranspositionBuffer> buffer = {};
 
@@ -68,7 +69,8 @@ struct Streaming {
   };
 
   std::vector<Stream> streams;
-  Number steps;  ///< to a buffer
+  Number steps;             ///< to a buffer
+  bool any_length = false;  ///< a range may be too short to gain, and is then stored as usual
 };
 
 /// The most that `Streaming::steps` write to one stream. A few such buffers fit in any L1 cache.

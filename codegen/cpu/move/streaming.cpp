@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "codegen/cpu/emit/amount.hpp"
 #include "codegen/cpu/move/footprint.hpp"
 #include "codegen/cpu/move/pieces.hpp"
 
@@ -59,13 +60,16 @@ void call_write_chunk(Value destination, Value source, Value bytes, Value resume
 
 }  // namespace
 
-bool is_worth_streaming(const Move& move, const CpuTarget& target) {
+bool is_worth_streaming(const Move& move, Size traffic, const CpuTarget& target) {
   // Much of a small result survives a large source, and is then in cache for its reader.
-  const auto [bytes, written] = cache_footprint(move);
-  return bytes >= target.last_cache_bytes && written >= target.last_cache_bytes / 4;
+  const auto [bytes, written, moved] = cache_footprint(move);
+  const double caches = std::min(bytes, 4 * written) / static_cast<double>(target.last_cache_bytes);
+  if (!traffic.varies() || caches == 0) return caches >= 1;
+  // The footprint is taken to grow with the traffic, so that one guard decides.
+  return traffic >= static_cast<std::int64_t>(std::min(moved / caches, 0x1p62));
 }
 
-std::optional<Streaming> choose_streaming(const Nest& nest, std::size_t depth, std::int64_t steps,
+std::optional<Streaming> choose_streaming(const Nest& nest, std::size_t depth, Size steps,
                                           std::int64_t granule) {
   const std::vector<Piece> pieces = pieces_of(nest);
   const std::optional<std::vector<DenseStream>> dense = dense_streams(pieces, depth);
@@ -73,14 +77,22 @@ std::optional<Streaming> choose_streaming(const Nest& nest, std::size_t depth, s
       std::ranges::any_of(pieces, [](const Piece& piece) { return piece.statement->in_place; })) {
     return std::nullopt;
   }
-  const auto [narrowest, widest] = std::ranges::minmax_element(*dense, {}, &DenseStream::bytes);
-  const std::int64_t most = streaming_chunk_bytes / widest->bytes / granule;
+  const auto bytes_of_step = [](const DenseStream& stream) { return typical(stream.bytes); };
+  const auto [narrowest, widest] = std::ranges::minmax_element(*dense, {}, bytes_of_step);
+  const auto varies = [](const DenseStream& stream) { return stream.bytes.varies(); };
+  const bool has_varying_step = std::ranges::any_of(*dense, varies);
+  const auto is_widest = [bytes = widest->bytes](const DenseStream& stream) {
+    return surely_equal(stream.bytes, bytes);
+  };
   // Half the buffer is quicker: reading and writing then take shorter turns.
-  const std::int64_t chunk = (most + 1) / 2 * granule;
-  if (chunk * narrowest->bytes < cache_line_bytes || steps * widest->bytes < least_streamed_bytes) {
-    return std::nullopt;
-  }
-  Streaming streaming{.steps = chunk};
+  const Amount chunk = (Amount(streaming_chunk_bytes) / widest->bytes / granule + 1) / 2 * granule;
+  const bool suits = has_varying_step ? std::ranges::all_of(*dense, is_widest) &&
+                                            widest->bytes <= streaming_chunk_bytes / granule
+                                      : chunk.size() * narrowest->bytes >= cache_line_bytes &&
+                                            typical(steps) * widest->bytes >= least_streamed_bytes;
+  if (!suits) return std::nullopt;
+  Streaming streaming{.steps = chunk.size(),
+                      .any_length = has_varying_step || steps.varies() || nest.extent.varies()};
   for (const DenseStream& stream : *dense) {
     streaming.streams.push_back({stream.pieces.front(), stream.pieces});
   }
@@ -92,6 +104,13 @@ void emit_streamed(const Nest& nest, const Streaming& streaming, std::span<const
   RoutineBuilder& b = cursors.front().builder();
   const std::vector<Piece> pieces = pieces_of(nest);
   const Value chunk = b.value_of(streaming.steps);
+  const auto stride_of = [&](std::size_t piece) {
+    const Statement& statement = *pieces[piece].statement;
+    return b.value_of(statement.code[statement.at].strides[cursors[piece].depth()]);
+  };
+  const Value range_bytes = (end - begin) * stride_of(streaming.streams.front().first);
+  const Value is_streamed =
+      streaming.any_length ? range_bytes >= least_streamed_bytes : b.number(0) == 0;
 
   const Variable next(begin);
   b.repeat([&] {
@@ -102,21 +121,22 @@ void emit_streamed(const Nest& nest, const Streaming& streaming, std::span<const
     std::vector<Cursor> buffered(cursors.begin(), cursors.end());
     std::vector<std::array<Value, 3>> writes;
     for (const auto& [first, statements] : streaming.streams) {
-      const Statement& leader = *pieces[first].statement;
-      const Value stride = b.value_of(leader.code[leader.at].strides[cursors[first].depth()]);
+      const Value stride = stride_of(first);
       const Value destination = cursors[first].destination() + from * stride;
       const Value buffer =
           b.buffer(cache_line_bytes + 2 * streaming_chunk_bytes) + cache_line_bytes;
       const Value shift = reinterpret(buffer, DType::i64) - reinterpret(destination, DType::i64);
       for (const std::size_t statement : statements) {
-        buffered[statement] = cursors[statement].redirected(shift);
+        buffered[statement] = cursors[statement].redirected(select(is_streamed, shift, 0));
       }
       writes.push_back({destination, buffer, (to - from) * stride});
     }
     emit_steps(buffered, from, to);
-    for (const auto& [destination, buffer, bytes] : writes) {
-      call_write_chunk(destination, buffer, bytes, from != begin, to != end);
-    }
+    b.when(is_streamed, [&] {
+      for (const auto& [destination, buffer, bytes] : writes) {
+        call_write_chunk(destination, buffer, bytes, from != begin, to != end);
+      }
+    });
     next.set(to);
     return to != end;
   });

@@ -11,11 +11,11 @@
 
 namespace ixjit::cpu {
 
-/// Whether a Move would push its own result out of the last cache anyway.
-bool is_worth_streaming(const Move& move, const CpuTarget& target);
+/// Whether a Move of that traffic would push its own result out of the last cache anyway.
+bool is_worth_streaming(const Move& move, Size traffic, const CpuTarget& target);
 
 /// For a loop of which a task takes `steps`, in multiples of `granule`.
-std::optional<Streaming> choose_streaming(const Nest& nest, std::size_t depth, std::int64_t steps,
+std::optional<Streaming> choose_streaming(const Nest& nest, std::size_t depth, Size steps,
                                           std::int64_t granule);
 
 /// Emits a range of steps, given cursors that may write somewhere else.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
+#include <span>
 
-#include "base/arithmetic.hpp"
 #include "codegen/cpu/move/pieces.hpp"
 #include "codegen/cpu/move/regroup.hpp"
 #include "codegen/cpu/move/transpose.hpp"
@@ -33,8 +33,10 @@ std::optional<std::size_t> cut_into_strips(const Nest& innermost, std::vector<Bl
 
   std::size_t depth = loops.size() - 1;
   for (std::int64_t columns = strip_columns; looked_up < loop_bit(depth); --depth) {
-    loops[depth].block = std::max(std::min(columns, loops[depth].extent), loops[depth].least);
-    columns /= loops[depth].block;
+    const std::int64_t block =
+        std::max(std::min(columns, typical(loops[depth].extent)), loops[depth].least);
+    loops[depth].block = block;
+    columns /= block;
   }
   loops[depth].block = strip_rows;
   return depth;
@@ -50,19 +52,42 @@ void cover_source_runs(const std::vector<Nest*>& nests, std::vector<Blocking>& l
   const std::vector<Number>& strides = address_of(code, *load).strides;
   std::int64_t widest_inside = 0;
   for (std::size_t depth = loops.size(); depth-- > 0;) {
-    const std::int64_t stride = std::abs(strides[depth]);
+    const std::int64_t stride = std::abs(typical(strides[depth]));
     if (depth < growable && stride != 0 && stride < widest_inside) {
       const std::int64_t wanted = std::min(run_bytes / stride, most_source_steps);
-      loops[depth].block = std::max(loops[depth].block, wanted);
+      loops[depth].block = greatest(loops[depth].block, wanted);
     }
     widest_inside = std::max(widest_inside, stride);
   }
 }
 
+/// Widens the blocks of the `growable` loops, from the inside out, until a box is a task's worth.
+void fill_tasks(std::vector<Blocking>& loops, std::size_t growable, Size step, bool is_small) {
+  const auto is_always_cut = [](const Blocking& loop) {
+    return !loop.varies() && !loop.is_whole();
+  };
+  const bool varies = step.varies() || std::ranges::any_of(loops, &Blocking::varies);
+  for (std::size_t depth = growable; depth-- > 0;) {
+    const std::span inner = std::span(loops).subspan(depth + 1);
+    if (std::ranges::any_of(inner, is_always_cut)) return;
+    Blocking& loop = loops[depth];
+    if (is_small && varies) {
+      loop.block = loop.extent;
+      continue;
+    }
+    Amount others = step;
+    for (const Blocking& outer : std::span(loops).first(depth)) others = others * outer.block;
+    for (const Blocking& each : inner) others = others * each.taken();
+    const Amount block = greatest(loop.block, task_bytes / others);
+    // So that neighbouring tasks do not share a line.
+    const Amount whole_lines = block / cache_line_bytes * cache_line_bytes;
+    loop.cut_into(round_up(select(block < cache_line_bytes, block, whole_lines), loop.least));
+  }
+}
+
 }  // namespace
 
-std::vector<Blocking> divide_into_tasks(MoveRoutine& routine, bool streams,
-                                        const CpuTarget& target) {
+std::vector<Blocking> divide_into_tasks(MoveRoutine& routine, const Circumstances& in) {
   std::vector<Nest*> nests = perfect_loops(routine.nest);
   std::vector<Blocking> loops;
   LoopSchedule* last = &routine.schedule;
@@ -76,11 +101,11 @@ std::vector<Blocking> divide_into_tasks(MoveRoutine& routine, bool streams,
   if (last->transposition) {
     --growable;
     const auto [across, along] =
-        block_transposition(*nests[growable], growable, *last->transposition, streams, target);
+        block_transposition(*nests[growable], growable, *last->transposition, in);
     loops.back() = across;
     loops.push_back(along);
   } else if (last->vectors) {
-    loops.back().least = loops.back().block = last->vectors->steps;
+    loops.back().block = loops.back().least = last->vectors->steps;
   }
   nests.resize(loops.size());
   if (const auto rows =
@@ -91,34 +116,24 @@ std::vector<Blocking> divide_into_tasks(MoveRoutine& routine, bool streams,
   cover_source_runs(nests, loops, growable,
                     last->transposition ? cache_line_bytes * 2 : source_run_bytes);
 
-  std::int64_t bytes = bytes_per_step(*nests.back());
-  for (Blocking& loop : loops) bytes *= loop.block = std::min(loop.block, loop.extent);
-  const auto is_cut = [](const Blocking& loop) { return loop.count() > 1; };
-  bool is_full =
-      std::any_of(loops.begin() + static_cast<std::ptrdiff_t>(growable), loops.end(), is_cut);
-  for (std::size_t depth = growable; depth-- > 0 && !is_full;) {
-    Blocking& loop = loops[depth];
-    const std::int64_t others = bytes / loop.block;
-    std::int64_t block = std::max(loop.block, task_bytes / others);
-    // So that neighbouring tasks do not share a line.
-    if (block >= cache_line_bytes) block -= block % cache_line_bytes;
-    loop.block = std::min(round_up(block, loop.least), loop.extent);
-    bytes = others * loop.block;
-    is_full = is_cut(loop);
-  }
+  for (Blocking& loop : loops) loop.cut_into(loop.block);
+  fill_tasks(loops, growable, step_bytes(*nests.back()), in.is_small);
   share_out(routine.schedule, loops);
-  while (loops.size() > 1 && !is_cut(loops.back())) loops.pop_back();
+  while (loops.size() > 1 && loops.back().is_whole()) loops.pop_back();
   return loops;
 }
 
-std::vector<Blocking> block_perfect_loops(Nest& root, std::int64_t least_steps) {
+std::vector<Blocking> block_perfect_loops(Nest& root, std::int64_t least_steps, bool is_small) {
   const std::vector<Nest*> nests = perfect_loops(root);
-  std::vector<Blocking> loops(nests.size());
-  std::int64_t steps = greatest(task_bytes / bytes_per_step(*nests.back()), least_steps);
+  std::vector<Blocking> loops;
+  for (const Nest* nest : nests) loops.push_back({nest->extent, nest->extent});
+  const Size step = step_bytes(*nests.back());
+  if (is_small && (step.varies() || std::ranges::any_of(loops, &Blocking::varies))) return loops;
+
+  Amount steps = greatest(Amount(task_bytes) / step, least_steps);
   for (std::size_t depth = nests.size(); depth-- > 0;) {
-    const std::int64_t extent = nests[depth]->extent;
-    loops[depth] = {extent, std::clamp<std::int64_t>(steps, 1, extent)};
-    steps /= extent;
+    loops[depth].cut_into(greatest(steps, 1));
+    steps = steps / loops[depth].extent;
   }
   return loops;
 }
@@ -130,8 +145,8 @@ void share_out(LoopSchedule& schedule, const std::vector<Blocking>& loops) {
     if (depth > 0) loop = &loop->inner.front();
     is_serial = is_serial && loop->is_serial();
     const Blocking& cut = loops[depth];
-    if (cut.count() == 1 && depth > 0) continue;
-    const bool is_stepwise = cut.block == 1 && cut.extent > 1 && is_serial;
+    if (cut.is_whole() && depth > 0) continue;
+    const bool is_stepwise = cut.block.is(1) && !cut.extent.is(1) && is_serial;
     loop->share = is_stepwise ? LoopSchedule::Share::one_step : LoopSchedule::Share::block;
   }
 }

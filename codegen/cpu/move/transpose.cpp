@@ -30,7 +30,7 @@ constexpr std::int64_t least_side_bytes = 256;
 /// Loops that together walk one tensor without a gap, from the fastest to the slowest.
 struct Side {
   std::vector<std::size_t> loops;
-  std::int64_t elements;
+  std::int64_t elements;  ///< typically: only the slowest loop may vary
 };
 
 /// The first load that is looked up along the loop at `depth`.
@@ -63,51 +63,52 @@ struct Walk {
   }
 
   std::size_t last() const { return depth + loops.size() - 1; }
-  std::int64_t extent(std::size_t loop) const { return loops[loop - depth]->extent; }
+  std::int64_t extent(std::size_t loop) const { return typical(loops[loop - depth]->extent); }
+  bool varies(const Side& side) const { return loops[side.loops.back() - depth]->extent.varies(); }
   const Instruction& address() const { return address_of(statement->code, *load); }
   const std::vector<Number>& reads() const { return address().strides; }
   const std::vector<Number>& writes() const { return statement->code[statement->at].strides; }
+  std::int64_t pace(std::size_t loop) const { return std::abs(typical(reads()[loop])); }
 
   /// The outer loops along which the load is affine, the fastest first.
   std::vector<std::size_t> source_order() const {
     const LoopSet looked_up = lookup_dependencies(address(), dependencies(statement->code));
     std::vector<std::size_t> order;
     for (std::size_t loop = depth; loop < last(); ++loop) {
-      if (reads()[loop] != 0 && extent(loop) > 1 && (looked_up & loop_bit(loop)) == 0) {
+      if (pace(loop) != 0 && extent(loop) > 1 && (looked_up & loop_bit(loop)) == 0) {
         order.push_back(loop);
       }
     }
-    std::ranges::sort(order, {},
-                      [&](std::size_t loop) { return std::pair(std::abs(reads()[loop]), loop); });
+    std::ranges::sort(order, {}, [&](std::size_t loop) { return std::pair(pace(loop), loop); });
     return order;
   }
 
   bool outruns_last(std::size_t loop) const {
-    return has_looked_up_columns || std::abs(reads()[loop]) < std::abs(reads()[last()]);
+    return has_looked_up_columns || pace(loop) < pace(last());
   }
 
   /// Whether nothing but the leading load and the store moves along a loop.
   bool is_private(std::size_t loop) const {
     return std::ranges::all_of(statement->code, [&](const Instruction& other) {
-      if (other.op == Op::sum) return other.is_address || other.strides[loop] == 0;
+      if (other.op == Op::sum) return other.is_address || other.strides[loop].is(0);
       if (other.op != Op::load) return true;
       // Tensors with equal strides share a sum. A twin of the leading load is turned with it.
       const Instruction& sum = address_of(statement->code, other);
       const bool is_twin = &sum == &address() && size_of(other.dtype) == size_of(load->dtype);
-      return is_twin || sum.strides[loop] == 0;
+      return is_twin || sum.strides[loop].is(0);
     });
   }
 
   /// Lengthens a short side by a loop that continues it, unless the `other` side has that.
   bool lengthen(Side& side, const Side& other, const std::vector<Number>& strides) const {
     const auto is_private_loop = [&](std::size_t loop) { return is_private(loop); };
-    if (side.elements * std::abs(strides[side.loops.front()]) >= least_side_bytes ||
-        !std::ranges::all_of(side.loops, is_private_loop) ||
+    const std::int64_t reach = side.elements * typical(strides[side.loops.front()]);
+    if (std::abs(reach) >= least_side_bytes || !std::ranges::all_of(side.loops, is_private_loop) ||
         !std::ranges::all_of(other.loops, is_private_loop)) {
       return false;
     }
     for (std::size_t loop = depth; loop <= last(); ++loop) {
-      if (strides[loop] != strides[side.loops.front()] * side.elements || !is_private(loop) ||
+      if (!strides[loop].is(reach) || !is_private(loop) ||
           std::ranges::count(other.loops, loop) + std::ranges::count(side.loops, loop) != 0) {
         continue;
       }
@@ -134,13 +135,14 @@ std::optional<Transposition> size_tile(const Walk& walk, const Side& across, con
   Transposition tile{.side = static_cast<int>(tile_row_bytes / size),
                      .lanes = lanes_for(*walk.statement, target),
                      .minor_across = across.loops.size() - 1,
-                     .looks_up_columns = walk.has_looked_up_columns};
+                     .looks_up_columns = walk.has_looked_up_columns,
+                     .any_length = walk.varies(across) || walk.varies(along)};
   if (tile.lanes == 1 && tile.side > 1) return std::nullopt;
   // No vector has lanes of 16 bytes, but a plain move can put a line of them together.
   const bool is_moved = walk.load == &walk.statement->code[walk.statement->value];
   if (tile.side == 1 && is_moved) tile.lanes = cache_line_bytes / tile_row_bytes;
   // A stepped source takes several loads and shuffles for each column, so its tile is kept small.
-  const bool is_stepped = std::abs(walk.reads()[across.loops.front()]) > size;
+  const bool is_stepped = walk.pace(across.loops.front()) > size;
   tile.lanes = is_stepped && size < 4 ? tile.side : std::max(tile.lanes, tile.side);
   while (tile.lanes > along.elements) tile.lanes /= 2;
   tile.across = tile.side;
@@ -149,8 +151,8 @@ std::optional<Transposition> size_tile(const Walk& walk, const Side& across, con
   return fills ? std::optional(tile) : std::nullopt;
 }
 
-bool is_turnable(std::int64_t stride, std::int64_t size) {
-  const std::int64_t step = std::abs(stride);
+bool is_turnable(Size stride, std::int64_t size) {
+  const std::int64_t step = std::abs(typical(stride));
   return step != 0 && step % size == 0 &&
          step <= std::min(widest_turned_step * size, tile_row_bytes);
 }
@@ -162,9 +164,7 @@ struct Tiling {
 };
 
 /// The tiling whose source side starts with the loop `fastest`.
-/// Only sides of a steady length are lengthened or narrowed, as each way is a kernel of its own.
-std::optional<Tiling> tile_across(const Walk& walk, std::size_t fastest, const CpuTarget& target,
-                                  Baking& baking) {
+std::optional<Tiling> tile_across(const Walk& walk, std::size_t fastest, const CpuTarget& target) {
   const std::size_t last = walk.last();
   const std::int64_t size = size_of(walk.load->dtype);
   const bool has_short_rows = walk.extent(last) * size < size_of(DType::u64);
@@ -175,25 +175,16 @@ std::optional<Tiling> tile_across(const Walk& walk, std::size_t fastest, const C
 
   Side across{{fastest}, walk.extent(fastest)};
   Side along{{last}, walk.extent(last)};
-  const auto is_steady = [&](const Side& side) {
-    return !baking.varies(walk.extent(side.loops.back()));
-  };
-  const auto lengthen_across = [&] {
-    return is_steady(across) && walk.lengthen(across, along, walk.reads());
-  };
-  const auto lengthen_along = [&] {
-    return is_steady(along) && walk.lengthen(along, across, walk.writes());
-  };
+  const auto lengthen_across = [&] { return walk.lengthen(across, along, walk.reads()); };
+  const auto lengthen_along = [&] { return walk.lengthen(along, across, walk.writes()); };
   for (bool grew = walk.depth == 0; grew;) {
     grew = across.elements < along.elements ? lengthen_across() || lengthen_along()
                                             : lengthen_along() || lengthen_across();
   }
   std::optional<Transposition> tile = size_tile(walk, across, along, target);
-  const bool is_interleaved = std::abs(walk.reads()[last]) < tile_row_bytes &&
-                              along.loops.size() == 1 && across.elements <= most_planes;
-  if (!tile || is_interleaved || (tile->across < tile->side && !is_steady(across))) {
-    return std::nullopt;
-  }
+  const bool is_interleaved =
+      walk.pace(last) < tile_row_bytes && along.loops.size() == 1 && across.elements <= most_planes;
+  if (!tile || is_interleaved) return std::nullopt;
 
   Tiling tiling{*tile, {across.loops.back(), along.loops.back()}};
   tiling.loops.insert(tiling.loops.end(), across.loops.rbegin() + 1, across.loops.rend());
@@ -220,16 +211,16 @@ std::vector<Ref> turned_loads(const Code& code, const Transposition& tile, std::
 }
 
 std::optional<FoundTransposition> find_transposition(Nest& head, std::size_t depth,
-                                                     const CpuTarget& target, Baking& baking) {
+                                                     const CpuTarget& target) {
   const Walk walk(head, depth);
   if (walk.load == nullptr || walk.loops.back()->statements.size() != 1 ||
-      walk.statement->in_place || walk.writes()[walk.last()] != width_of(*walk.statement)) {
+      walk.statement->in_place || !walk.writes()[walk.last()].is(width_of(*walk.statement))) {
     return std::nullopt;
   }
   // A slower loop is better than one that is too short to fill a tile.
   std::optional<Tiling> best;
   for (const std::size_t loop : walk.source_order()) {
-    const std::optional<Tiling> tiling = tile_across(walk, loop, target, baking);
+    const std::optional<Tiling> tiling = tile_across(walk, loop, target);
     if (tiling && (!best || tiling->tile.across > 2 * best->tile.across)) best = tiling;
   }
   if (!best) return std::nullopt;
@@ -238,21 +229,20 @@ std::optional<FoundTransposition> find_transposition(Nest& head, std::size_t dep
   return FoundTransposition{level, best->tile};
 }
 
-bool unroll_interleaved_planes(Nest& head, std::size_t depth) {
+void unroll_interleaved_planes(Nest& head, std::size_t depth) {
   const Walk walk(head, depth);
-  if (walk.load == nullptr) return false;
+  if (walk.load == nullptr) return;
   const std::size_t last = walk.last();
   const std::vector<std::size_t> order = walk.source_order();
-  if (order.empty() || walk.has_looked_up_columns) return false;
+  if (order.empty() || walk.has_looked_up_columns) return;
   const std::size_t fastest = order.front();
-  if (!walk.outruns_last(fastest) || std::abs(walk.reads()[last]) > widest_shuffled_stride ||
+  if (!walk.outruns_last(fastest) || walk.pace(last) > widest_shuffled_stride ||
       walk.extent(last) < least_plane ||
       walk.extent(fastest) * std::ssize(walk.loops.back()->statements) > least_plane) {
-    return false;
+    return;
   }
   sink_loop(head, depth, fastest, last);
   unroll_inner(*walk.loops[last - 1 - depth], last - 1, 0);
-  return true;
 }
 
 }  // namespace ixjit::cpu

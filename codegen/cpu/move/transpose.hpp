@@ -9,6 +9,7 @@
 
 #include "codegen/cpu/emit/cursor.hpp"
 #include "codegen/cpu/emit/kernel.hpp"
+#include "codegen/cpu/move/circumstances.hpp"
 #include "codegen/cpu/move/schedule.hpp"
 
 namespace ixjit::cpu {
@@ -27,15 +28,15 @@ struct FoundTransposition {
 
 /// Finds a transposition in the perfect nest at `head`, and moves its loops to the inside.
 std::optional<FoundTransposition> find_transposition(Nest& head, std::size_t depth,
-                                                     const CpuTarget& target, Baking& baking);
+                                                     const CpuTarget& target);
 
 /// If the source interleaves a few planes, as an image does its channels, makes each a statement of
 /// the innermost loop, which shuffles pull apart.
-bool unroll_interleaved_planes(Nest& head, std::size_t depth);
+void unroll_interleaved_planes(Nest& head, std::size_t depth);
 
 /// The cache block of a transposition that tasks divide, which also gives it its buffer.
 std::array<Blocking, 2> block_transposition(Nest& nest, std::size_t depth, Transposition& tile,
-                                            bool streams, const CpuTarget& target);
+                                            const Circumstances& in);
 
 /// The loads that a tile at `depth` reads along the source, and turns.
 std::vector<Ref> turned_loads(const Code& code, const Transposition& tile, std::size_t depth);

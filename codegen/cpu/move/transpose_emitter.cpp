@@ -265,12 +265,48 @@ class BlockEmitter {
   BlockSide columns_;
 };
 
+void emit_tiles(const Statement& statement, const Transposition& tile, const Cursor& cursor,
+                std::span<const StepRange> ranges) {
+  const BlockEmitter block(statement, tile, cursor, ranges);
+  tile.buffer ? block.emit_buffered(*tile.buffer) : block.emit_direct();
+}
+
+void emit_elements(const Statement& statement, const Cursor& cursor,
+                   std::span<const StepRange> ranges) {
+  RoutineBuilder& b = cursor.builder();
+  if (ranges.empty()) return b.store(cursor.destination(), cursor.value(statement.value));
+  b.loop_at_least_once(ranges.front().begin, ranges.front().end, 1, [&](Value step) {
+    emit_elements(statement, cursor.enter(step), ranges.subspan(1));
+  });
+}
+
+/// Whether a block holds a tile, and fits its buffer.
+Value suits(const Transposition& tile, RoutineBuilder& b, std::span<const StepRange> ranges) {
+  std::array sides{ranges[0].end - ranges[0].begin, ranges[1].end - ranges[1].begin};
+  for (std::size_t minor = 2; minor < ranges.size(); ++minor) {
+    Value& side = sides[minor - 2 < tile.minor_across ? 0 : 1];
+    side = side * ranges[minor].end;
+  }
+  const Value holds_tile = (sides[0] >= tile.across) & (sides[1] >= tile.lanes);
+  return tile.buffer ? holds_tile & (b.value_of(tile.buffer->pitch) != 0) : holds_tile;
+}
+
 }  // namespace
 
 void emit_transposition(const Statement& statement, const Transposition& tile, const Cursor& cursor,
                         std::span<const StepRange> ranges) {
-  const BlockEmitter block(statement, tile, cursor, ranges);
-  tile.buffer ? block.emit_buffered(*tile.buffer) : block.emit_direct();
+  const auto tiles = [&] { emit_tiles(statement, tile, cursor, ranges); };
+  if (!tile.any_length) return tiles();
+
+  // Two widths of tile serve all lengths: the widest, and a square.
+  RoutineBuilder& b = cursor.builder();
+  b.when(suits(tile, b, ranges), tiles, [&] {
+    if (!tile.buffer && tile.lanes <= tile.side) return emit_elements(statement, cursor, ranges);
+    Transposition square = tile;
+    square.lanes = std::min(tile.lanes, tile.side);
+    square.buffer.reset();
+    emit_transposition(statement, square, cursor, ranges);
+  });
 }
 
 }  // namespace ixjit::cpu

@@ -4,8 +4,10 @@
 #include <bit>
 #include <cstdlib>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
+#include "codegen/cpu/emit/amount.hpp"
 #include "codegen/cpu/emit/lanes.hpp"
 #include "codegen/cpu/emit/primitives.hpp"
 #include "codegen/cpu/move/pieces.hpp"
@@ -38,13 +40,17 @@ bool is_shuffled(const Code& code, const Instruction& load, std::size_t depth) {
   return lookup_dependencies(address, dependencies(code)) < loop_bit(depth) &&
          std::all_of(
              address.strides.begin() + static_cast<std::ptrdiff_t>(depth), address.strides.end(),
-             [](std::int64_t stride) { return std::abs(stride) <= widest_shuffled_stride; });
+             [](Size stride) { return std::abs(typical(stride)) <= widest_shuffled_stride; });
 }
 
 bool has_only_shuffled_loads(const Statement& statement, std::size_t depth) {
   return std::ranges::all_of(statement.code, [&](const Instruction& load) {
     return load.op != Op::load || is_shuffled(statement.code, load, depth);
   });
+}
+
+bool is_power_of_two(Size size) {
+  return !size.varies() && std::has_single_bit(static_cast<std::uint64_t>(size.hint()));
 }
 
 /// Whether vectors gain nothing, because each lane would be loaded or divided for on its own.
@@ -54,14 +60,12 @@ bool is_better_serial(const Statement& statement, std::size_t depth, const CpuTa
   for (std::size_t ref = 0; ref < code.size(); ++ref) {
     const Instruction& instruction = code[ref];
     if (needs[ref] < loop_bit(depth)) continue;
-    const bool divides = is_division(instruction.op);
-    if (divides && !std::has_single_bit(static_cast<std::uint64_t>(instruction.bound))) return true;
+    if (is_division(instruction.op) && !is_power_of_two(instruction.bound)) return true;
     if (instruction.op != Op::load) continue;
-    if (lookup_span(code, instruction, needs, loops_from(depth)) > target.l2_bytes * l2_tables) {
-      return true;
-    }
+    const Size table = lookup_span(code, instruction, needs, loops_from(depth));
+    if (surely_less(target.l2_bytes * l2_tables, table)) return true;
     const bool is_far =
-        std::abs(address_of(code, instruction).strides[depth]) > widest_shuffled_stride;
+        std::abs(typical(address_of(code, instruction).strides[depth])) > widest_shuffled_stride;
     const bool is_moved = static_cast<Ref>(ref) == statement.value;
     if (is_far && is_moved && !reads_by_columns(code, instruction)) return true;
   }
@@ -73,10 +77,27 @@ std::int64_t stores_without_tile(const Piece& piece, const CpuTarget& target) {
   if (piece.extents.empty()) return 1;
   const std::int64_t length = piece.extents.back();
   const std::int64_t width = width_of(*piece.statement);
-  if (piece.code()[piece.statement->at].strides.back() != width) return piece.elements();
+  if (!piece.code()[piece.statement->at].strides.back().is(width)) return piece.elements();
   const auto lanes = static_cast<std::int64_t>(
       std::bit_floor(static_cast<std::uint64_t>(std::min(length, target.vector_bytes / width))));
   return piece.elements() / length * ((length + lanes - 1) / lanes);
+}
+
+Size distance_between(const Statement& first, const Statement& second) {
+  return second.destination.pointer.offset - first.destination.pointer.offset;
+}
+
+/// Whether a stream's row is short, and has every element at one place in all calls.
+bool is_short_row(const DenseStream& stream, const std::vector<Piece>& pieces) {
+  const Statement& first = *pieces[stream.pieces.front()].statement;
+  const auto has_fixed_place = [&](std::size_t index) {
+    const Statement& statement = *pieces[index].statement;
+    const std::span strides = statement.code[statement.at].strides;
+    return !distance_between(first, statement).varies() &&
+           std::ranges::none_of(strides.last(pieces[index].extents.size()), &Size::varies);
+  };
+  return typical(stream.bytes) <= widest_shuffled_stride &&
+         std::ranges::all_of(stream.pieces, has_fixed_place);
 }
 
 Vectors::Row row_of(const DenseStream& stream, const std::vector<Piece>& pieces) {
@@ -87,13 +108,12 @@ Vectors::Row row_of(const DenseStream& stream, const std::vector<Piece>& pieces)
     const std::vector<Number>& strides = piece.code()[piece.statement->at].strides;
     for (std::int64_t element = 0; element < piece.elements(); ++element) {
       std::vector<std::int64_t> steps(piece.extents.size());
-      std::int64_t offset = piece.statement->destination.pointer.offset;
+      std::int64_t offset = distance_between(first, *piece.statement);
       std::int64_t rest = element;
       for (std::size_t k = 0; k < steps.size(); rest /= piece.extents[k++]) {
         steps[k] = rest % piece.extents[k];
         offset += steps[k] * strides[strides.size() - steps.size() + k];
       }
-      offset -= first.destination.pointer.offset;
       row[static_cast<std::size_t>(offset / width_of(first))] = {index, std::move(steps)};
     }
   }
@@ -172,6 +192,19 @@ int lanes_for(const Statement& statement, const CpuTarget& target) {
                                    target.vector_bytes * most_registers_per_value / widest));
 }
 
+void guard_table_sizes(const Nest& nest, const CpuTarget& target) {
+  for_each_statement(nest, [&](const Statement& statement) {
+    const Code& code = statement.code;
+    if (!has_varying_lookup(statement)) return;
+    const std::vector<LoopSet> needs = dependencies(code);
+    for (const Instruction& load : code) {
+      if (load.op != Op::load) continue;
+      const LoopSet innermost = loop_bit(address_of(code, load).strides.size() - 1);
+      std::ignore = lookup_span(code, load, needs, innermost) > target.l2_bytes * l2_tables;
+    }
+  });
+}
+
 std::optional<Vectors> choose_run(const Nest& nest, std::size_t depth, const CpuTarget& target) {
   if (!nest.inner.empty()) return std::nullopt;
   Vectors run{.lanes = static_cast<int>(target.vector_bytes)};
@@ -180,7 +213,7 @@ std::optional<Vectors> choose_run(const Nest& nest, std::size_t depth, const Cpu
   for (const Statement& statement : nest.statements) {
     const std::int64_t width = width_of(statement);
     const bool has_gaps =
-        statement.at != no_ref && statement.code[statement.at].strides[depth] != width;
+        statement.at != no_ref && !statement.code[statement.at].strides[depth].is(width);
     if (has_gaps || is_better_serial(statement, depth, target)) return std::nullopt;
     run.rows.push_back({{run.rows.size(), {}}});
     run.lanes = std::min(run.lanes, lanes_for(statement, target));
@@ -194,16 +227,20 @@ std::optional<Vectors> choose_run(const Nest& nest, std::size_t depth, const Cpu
   if (run.lanes == 1) return std::nullopt;
   // A line a step halves the cost of the loop, where the body is as cheap as the loop is.
   run.steps = all_plain ? static_cast<int>(cache_line_bytes / widest) : run.lanes;
-  run.long_enough = nest.extent >= run.steps;
+  run.any_length = nest.extent.varies();
+  run.long_enough = !run.any_length && nest.extent >= run.steps;
   return run;
 }
 
 std::optional<Vectors> choose_tile(Nest& nest, std::size_t depth, const CpuTarget& target) {
   std::vector<Piece> pieces = pieces_of(nest);
+  if (std::ranges::any_of(pieces, &Piece::varies)) return std::nullopt;
   std::optional<std::vector<DenseStream>> streams = dense_streams(pieces, depth);
   if (!streams || streams->empty()) return std::nullopt;
 
-  Vectors tile{.lanes = static_cast<int>(target.vector_bytes), .long_enough = true};
+  Vectors tile{.lanes = static_cast<int>(target.vector_bytes),
+               .long_enough = !nest.extent.varies(),
+               .any_length = nest.extent.varies()};
   const std::int64_t width = width_of(*pieces.front().statement);
   std::int64_t elements = 0;
   std::int64_t stores = 0;
@@ -215,10 +252,10 @@ std::optional<Vectors> choose_tile(Nest& nest, std::size_t depth, const CpuTarge
     tile.lanes = std::min(tile.lanes, lanes_for(statement, target));
     elements += piece.elements();
     const bool is_contiguous = has_only_shuffled_loads(statement, depth + piece.extents.size());
-    stores += is_contiguous ? stores_without_tile(piece, target) : piece.elements();
+    stores += is_contiguous ? stores_without_tile(piece, target) : piece.elements().hint();
   }
   const bool is_short = std::ranges::all_of(
-      *streams, [](const DenseStream& stream) { return stream.bytes <= widest_shuffled_stride; });
+      *streams, [&](const DenseStream& stream) { return is_short_row(stream, pieces); });
   if (!is_short || elements == std::ssize(*streams) ||
       elements * width >= stores * useful_store_bytes) {
     return std::nullopt;
@@ -242,7 +279,7 @@ std::optional<Vectors> choose_tile(Nest& nest, std::size_t depth, const CpuTarge
 
   for (const DenseStream& stream : *streams) tile.rows.push_back(row_of(stream, pieces));
   for (; tile.lanes > 1 && tile.lanes * width >= 16; tile.lanes /= 2) {
-    if (!fit_tile(tile, *streams, nest.extent)) continue;
+    if (!fit_tile(tile, *streams, typical(nest.extent))) continue;
     nest = std::move(unrolled);
     return tile;
   }

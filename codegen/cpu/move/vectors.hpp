@@ -13,6 +13,10 @@ namespace ixjit::cpu {
 /// How many lanes suit a statement: a vector of what it stores, or 1 if it has to stay scalar.
 int lanes_for(const Statement& statement, const CpuTarget& target);
 
+/// Settles by a guard whether each varying table in which single elements are looked up is too
+/// large for vectors to gain. One that is left unsettled is taken to be small.
+void guard_table_sizes(const Nest& nest, const CpuTarget& target);
+
 /// For an innermost loop whose statements each write contiguously.
 std::optional<Vectors> choose_run(const Nest& nest, std::size_t depth, const CpuTarget& target);
 

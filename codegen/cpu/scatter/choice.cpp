@@ -1,12 +1,12 @@
 #include "codegen/cpu/scatter/choice.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <optional>
 
 #include "codegen/cpu/move/choice.hpp"
 #include "codegen/cpu/scatter/in_order.hpp"
 #include "codegen/cpu/scatter/listed.hpp"
+#include "codegen/cpu/scatter/measures.hpp"
 #include "codegen/cpu/scatter/rewrites.hpp"
 #include "codegen/ir/analysis.hpp"
 
@@ -47,76 +47,90 @@ constexpr std::int64_t least_owned_row_bytes = 16;
 bool has_wide_rows(const Bands& bands) { return bands.row_bytes() >= least_grouped_row_bytes; }
 
 bool is_brief(const Bands& bands, const CpuTarget& target) {
-  return bands.bytes() / caches_in_brief_work <= target.l2_bytes;
+  return work_of(bands) < (target.l2_bytes + 1) * caches_in_brief_work;
 }
 
-/// Whether the bits of a result depend on how its updates are grouped.
-bool is_rounded(const Reducer& reducer) {
-  const bool is_exact = is_integer(reducer.dtype) || reducer.dtype == DType::boolean;
-  return !is_exact && (reducer.reduce == Reduce::add || reducer.reduce == Reduce::mul);
+bool fits_a_slab(Size bytes, const Bands& bands, const CpuTarget& target) {
+  return bytes <= target.l2_bytes ||
+         (bytes <= target.l2_bytes * caches_in_slab_of_short_rows && !has_wide_rows(bands));
 }
 
-std::int64_t largest_slab(const Bands& bands, const CpuTarget& target) {
-  return target.l2_bytes * (has_wide_rows(bands) ? 1 : caches_in_slab_of_short_rows);
-}
-
-std::int64_t private_copies_for(const Bands& bands, const CpuTarget& target) {
-  const std::int64_t slab = slab_bytes(bands, 0);
-  if (bands.bytes() <= target.l2_bytes || slab > largest_slab(bands, target)) return 0;
-  const std::int64_t share = std::max(slab * traffic_per_copied_byte, target.l2_bytes / 4);
-  const auto copies = static_cast<std::uint64_t>(least(bands.bytes() / share, most_copies));
-  if (slab > target.l2_bytes && copies < enough_tasks) return 0;  // long work for few threads
-  return static_cast<std::int64_t>(std::bit_floor(copies));       // so that they share out evenly
+/// A power of two, so that they share out evenly. Or 0, if even two would not pay.
+Size private_copies_for(const Bands& bands, const CpuTarget& target) {
+  const Size work = work_of(bands);
+  if (work <= target.l2_bytes) return 0;
+  const Size slab = slab_bytes(bands, 0);
+  if (!fits_a_slab(slab, bands, target)) return 0;
+  const Size share = greatest(slab * traffic_per_copied_byte, target.l2_bytes / 4);
+  // Few copies of a large slab are long work for few threads.
+  const std::int64_t fewest = slab > target.l2_bytes ? enough_tasks : 2;
+  if (work < fewest * share) return 0;
+  Size copies = fewest;
+  for (std::int64_t more = 2 * fewest; more <= most_copies; more *= 2) {
+    copies = greatest(copies, more * least(floor_div(work, more * share), 1));
+  }
+  return copies;
 }
 
 bool suits_batch_totals(const Bands& bands, const CpuTarget& target) {
   const std::size_t first = bands.first_update;
-  const bool is_shared_out = bands.steps(0, first) > 1;
-  const bool is_soon_over =
-      has_wide_rows(bands) ? bands.bytes() <= target.l2_bytes : is_brief(bands, target);
-  return (is_shared_out || is_soon_over) &&
-         slab_bytes(bands, first) <= largest_slab(bands, target) &&
-         bands.targets(first) / most_totals_per_update <= bands.steps(first, bands.first_row);
+  const auto is_soon_over = [&] {
+    return work_of(bands) <= target.l2_bytes || (!has_wide_rows(bands) && is_brief(bands, target));
+  };
+  return (is_soon_over() || bands.steps(0, first) > 1) &&
+         fits_a_slab(slab_bytes(bands, first), bands, target) &&
+         bands.targets(first) < (bands.steps(first, bands.first_row) + 1) * most_totals_per_update;
 }
 
-/// Chooses among schedules that all give the bits of one update at a time, so it may ask how many
-/// threads there are.
-void schedule_for_threads(const Bands& bands, std::int64_t free_tasks, Kernel& kernel) {
-  const CpuTarget& target = kernel.target();
-  if (target.threads <= bands.steps(0, bands.first_update)) return schedule_in_place(bands, kernel);
+/// The schedules that all give the bits of one update at a time, so the thread count may choose.
+enum class Sharing : std::uint8_t { in_place, listed, owned };
 
-  const std::int64_t destination_bytes = slab_bytes(bands, bands.first_update);
-  const bool owners_gain = bands.row_bytes() >= least_owned_row_bytes ||
-                           destination_bytes >= target.last_cache_bytes / 8 ||
-                           target.threads > 2 * free_tasks;
+Sharing sharing_for_threads(const Bands& bands, Size free_tasks, bool has_owners,
+                            const CpuTarget& target) {
+  if (target.threads <= bands.steps(0, bands.first_update)) return Sharing::in_place;
+  const Size destination_bytes = slab_bytes(bands, bands.first_update);
+  if (has_owners && target.threads <= most_owners &&
+      (bands.row_bytes() >= least_owned_row_bytes || target.threads > 2 * free_tasks ||
+       destination_bytes >= target.last_cache_bytes / 8)) {
+    return Sharing::owned;
+  }
+  const bool deals =
+      has_wide_rows(bands) || target.threads > free_tasks * cost_of_dealing ||
+      (target.threads > free_tasks && destination_bytes > target.last_cache_bytes / 2);
+  return deals ? Sharing::listed : Sharing::in_place;
+}
+
+void schedule_for_threads(const Bands& bands, Size free_tasks, Kernel& kernel) {
   const std::optional<Owners> owners = choose_owners(bands);
-  if (owners && owners_gain && target.threads <= most_owners) {
-    return schedule_owned_runs(bands, *owners, kernel);
-  }
-  if (has_wide_rows(bands)) {
-    return (is_rounded(bands.reducer) ? schedule_buckets : schedule_groups)(bands, kernel);
-  }
-  const bool is_far = destination_bytes > target.last_cache_bytes / 2;
-  const bool deals = target.threads > free_tasks * (is_far ? 1 : cost_of_dealing);
-  (deals ? schedule_buckets : schedule_in_place)(bands, kernel);
+  const Sharing suited =
+      sharing_for_threads(bands, free_tasks, owners.has_value(), kernel.target());
+  const auto last = static_cast<std::size_t>(owners ? Sharing::owned : Sharing::listed);
+  const auto chosen =
+      static_cast<Sharing>(kernel.choose_by_threads(static_cast<std::size_t>(suited), last + 1));
+  if (chosen == Sharing::in_place) return schedule_in_place(bands, kernel);
+  if (chosen == Sharing::owned && owners) return schedule_owned_runs(bands, *owners, kernel);
+  const bool groups = !is_rounded(bands.reducer) && has_wide_rows(bands);
+  (groups ? schedule_groups : schedule_buckets)(bands, kernel);
 }
 
-void schedule_bands(Bands bands, Kernel& kernel) {
+void schedule_in_place_or_in_scratch(Bands bands, Kernel& kernel) {
+  const std::optional<Move> copy_back = redirect_to_scratch(bands, kernel);
+  schedule_in_place(bands, kernel);
+  if (copy_back) schedule_move(*copy_back, kernel, Scale::large);
+}
+
+void schedule_bands(const Bands& bands, Kernel& kernel) {
   const CpuTarget& target = kernel.target();
   const bool in_place = bands.runs_in_place();
-  const std::int64_t free_tasks = count_free_tasks(bands);
-  const bool is_small = bands.bytes() <= target.l2_bytes;
-  if (in_place && (is_small || bands.scatter.reduction.unique || free_tasks >= enough_tasks)) {
-    const std::optional<Move> copy_back = redirect_to_scratch(bands, kernel);
-    schedule_in_place(bands, kernel);
-    if (copy_back) schedule_move(*copy_back, kernel);
-    return;
+  if (in_place && (bands.scatter.reduction.unique || work_of(bands) <= target.l2_bytes)) {
+    return schedule_in_place_or_in_scratch(bands, kernel);
   }
+  if (bands.steps(0, bands.first_row) < 1) return;
+  const Size free_tasks = in_place ? count_free_tasks(bands) : bands.steps(0, bands.first_update);
+  if (in_place && free_tasks >= enough_tasks) return schedule_in_place_or_in_scratch(bands, kernel);
 
-  const std::int64_t copies = private_copies_for(bands, target);
-  if (copies > 1 && copies >= (in_place ? Size(free_tasks) : bands.steps(0, bands.first_update))) {
-    return schedule_private_copies(bands, copies, kernel);
-  }
+  const Size copies = private_copies_for(bands, target);
+  if (copies >= free_tasks) return schedule_private_copies(bands, copies, kernel);
   if (!in_place && suits_batch_totals(bands, target)) return schedule_batch_totals(bands, kernel);
   if (!in_place ||
       (is_rounded(bands.reducer) && has_wide_rows(bands) && !is_brief(bands, target))) {
@@ -125,20 +139,38 @@ void schedule_bands(Bands bands, Kernel& kernel) {
   schedule_for_threads(bands, free_tasks, kernel);
 }
 
+/// Whether the updates are applied one at a time, whatever the extents are. That schedule alone
+/// takes empty loops, and needs no guard on any of them.
+bool is_plainly_in_place(const Bands& bands, const CpuTarget& target) {
+  if (!bands.runs_in_place()) return false;
+  if (bands.scatter.reduction.unique) return true;
+  const Size work = work_of(bands);
+  return work <= target.l2_bytes && (bands.first_update == 0 || work <= target.l1_bytes);
+}
+
+bool is_empty(const Scatter& scatter) {
+  const auto has_no_steps = [](const auto& axis) { return axis.extent < 1; };
+  return std::ranges::any_of(scatter.loops, has_no_steps) ||
+         std::ranges::any_of(scatter.coordinates, has_no_steps);
+}
+
 }  // namespace
 
 void schedule_scatter(const Scatter& scatter, Kernel& kernel) {
   const CpuTarget& target = kernel.target();
   Bands bands(scatter);
+  if (!is_plainly_in_place(bands, target)) {
+    if (is_empty(scatter)) return;
+    if (is_rounded(bands.reducer)) bands = Bands(without_single_steps(scatter));
+  }
   add_complex_rows_as_real(bands);
-  std::optional<BatchesAsRows> split;
-  if (bands.bytes() > target.l1_bytes) split = take_batches_as_rows(bands, target);
+  std::optional<BatchesAsRows> split = take_batches_as_rows(bands, target);
   if (!split) return schedule_bands(bands, kernel);
 
   Bands& blocks = split->blocks;
-  if (scatter.checks_first) schedule_move(checks_of(scatter), kernel);
+  if (scatter.checks_first) schedule_move(checks_of(scatter), kernel, scale_of(bands));
   blocks.scatter.checks_first = false;
-  const std::int64_t copies = private_copies_for(blocks, target);
+  const Size copies = private_copies_for(blocks, target);
   if (copies > blocks.steps(0, blocks.first_update)) {
     schedule_private_copies(blocks, copies, kernel);
   } else {

@@ -10,18 +10,15 @@
 #include "codegen/cpu/move/choice.hpp"
 #include "codegen/cpu/move/pieces.hpp"
 #include "codegen/cpu/move/regroup.hpp"
+#include "codegen/cpu/scatter/measures.hpp"
 #include "codegen/ir/loops.hpp"
 
 namespace ixjit::cpu {
 namespace {
 
-/// Four for each of 64 threads. Cutting further only shortens the runs that a task reads.
-constexpr std::int64_t most_tasks_in_place = 256;
-
 /// A task that takes some columns of every update reads a page of each, or less if threads would
 /// idle.
 constexpr std::int64_t usual_column_bytes = 4096;
-constexpr std::int64_t least_column_bytes = 1024;
 
 /// One for each of 64 threads.
 constexpr std::int64_t most_batch_slabs = 64;
@@ -41,7 +38,7 @@ constexpr std::int64_t most_updates_per_prefetched_line = 16;
 constexpr std::int64_t most_crowded_totals = 256;
 
 bool suits_groups(const Sweep& sweep, const Bands& bands) {
-  const std::int64_t row = sweep.loops.back().extent;
+  const std::int64_t row = typical(sweep.loops.back().extent);
   const std::int64_t stores =
       row / sweep.lanes + std::popcount(static_cast<std::uint64_t>(row % sweep.lanes));
   const std::vector<LoopSet> needs = dependencies(sweep.code);
@@ -49,8 +46,8 @@ bool suits_groups(const Sweep& sweep, const Bands& bands) {
     if (sweep.code[ref].op == Op::check && needs[ref] >= loop_bit(sweep.first_row)) return false;
   }
   return bands.first_row > bands.first_update && sweep.loops.size() == sweep.first_row + 1 &&
-         stores <= most_stores_in_grouped_row && bands.row_bytes() <= cache_line_bytes &&
-         sweep.loops[sweep.first_row - 1].extent >= 2 * updates_in_group;
+         stores <= most_stores_in_grouped_row && typical(bands.row_bytes()) <= cache_line_bytes &&
+         typical(sweep.loops[sweep.first_row - 1].extent) >= 2 * updates_in_group;
 }
 
 /// The processor follows a long run by itself, though not far enough ahead to hide memory. It does
@@ -59,38 +56,44 @@ bool suits_groups(const Sweep& sweep, const Bands& bands) {
 std::optional<InOrderRoutine::Stream> stream_of(const Sweep& sweep, Ref load, const Bands& bands,
                                                 const CpuTarget& target) {
   const std::vector<Number>& strides = address_of(sweep.code, sweep.code[load]).strides;
-  const std::int64_t pace = strides[sweep.first_row - 1];
+  const std::int64_t pace = typical(strides[sweep.first_row - 1]);
   if (pace <= 0 || pace > cache_line_bytes) return std::nullopt;
-  if (strides.back() <= pace) {
-    if (bands.bytes() <= target.last_cache_bytes / 4) return std::nullopt;
+  if (typical(strides.back()) <= pace) {
+    const Size work = work_of(bands);
+    if (!work.varies() && work <= target.last_cache_bytes / 4) return std::nullopt;
     return InOrderRoutine::Stream{load, pace, stream_bytes_ahead};
   }
   const std::int64_t row = sweep.loops.back().extent;
-  const std::int64_t block = strides.back() * row;
-  if (block > target.l2_bytes / 8 || pace * row > cache_line_bytes) return std::nullopt;
-  return InOrderRoutine::Stream{load, pace * row, std::max(block, stream_bytes_ahead)};
+  const Amount block = Amount(strides.back()) * row;
+  if (typical(block.size()) > target.l2_bytes / 8 || pace * row > cache_line_bytes) {
+    return std::nullopt;
+  }
+  return InOrderRoutine::Stream{load, pace * row, greatest(block, stream_bytes_ahead).size()};
 }
 
 void choose_group_prefetches(InOrderRoutine& routine, const Bands& bands, const CpuTarget& target) {
   Sweep& sweep = routine.sweep;
   sweep.prefetched.clear();
   // The processor looks far enough ahead by itself only if each update is a few instructions.
-  const std::int64_t near_bytes = bands.row_elements() == 1 ? target.l2_bytes : target.l1_bytes;
-  const std::int64_t batch_bytes = slab_bytes(bands, bands.first_update);
+  const std::int64_t near_bytes = bands.row_elements().is(1) ? target.l2_bytes : target.l1_bytes;
+  const Size batch_bytes = slab_bytes(bands, bands.first_update);
   const LoopSet innermost = loop_bit(sweep.first_row - 1);
   const std::vector<LoopSet> needs = dependencies(sweep.code);
   for (Ref ref = 0; ref < std::ssize(sweep.code); ++ref) {
     if (sweep.code[ref].op != Op::load || ref == sweep.count) continue;
-    const std::int64_t span = ref == sweep.place
-                                  ? batch_bytes
-                                  : lookup_span(sweep.code, sweep.code[ref], needs, innermost);
-    if (span > near_bytes) sweep.prefetched.push_back(ref);
-    const auto stream = span == 0 ? stream_of(sweep, ref, bands, target) : std::nullopt;
+    const Size span = ref == sweep.place
+                          ? batch_bytes
+                          : lookup_span(sweep.code, sweep.code[ref], needs, innermost);
+    // Of spans that vary, only a slab of single totals is likely to be near.
+    const bool is_slab = ref == sweep.place && routine.slabs && bands.row_elements().is(1);
+    if (span.varies() ? !is_slab : span > near_bytes) sweep.prefetched.push_back(ref);
+    const auto stream = span.is(0) ? stream_of(sweep, ref, bands, target) : std::nullopt;
     if (stream) routine.streams.push_back(*stream);
   }
-  if (routine.slabs || bands.first_update == 0 || batch_bytes > target.l2_bytes / 4) return;
-  const std::int64_t updates_per_line =
-      bands.steps(bands.first_update, bands.first_row) / (batch_bytes / cache_line_bytes);
+  if (routine.slabs || bands.first_update == 0 || typical(batch_bytes) > target.l2_bytes / 4)
+    return;
+  const std::int64_t updates_per_line = typical(bands.steps(bands.first_update, bands.first_row)) /
+                                        (typical(batch_bytes) / cache_line_bytes);
   if (updates_per_line > 0 && updates_per_line <= most_updates_per_prefetched_line) {
     routine.next_batch = bands.scatter.loops[bands.first_update - 1].stride;
   }
@@ -99,20 +102,23 @@ void choose_group_prefetches(InOrderRoutine& routine, const Bands& bands, const 
 /// Adds the routine as a phase, after one of checks if `checks_apart`.
 void add_in_order(std::unique_ptr<InOrderRoutine> routine, const Bands& bands, bool checks_apart,
                   std::vector<Blocking> tasks, Kernel& kernel) {
+  const Size work = work_of(bands);
+  const Scale scale = scale_of(bands);
   if (checks_apart) {
-    schedule_move(checks_of(bands.scatter), kernel);
+    schedule_move(checks_of(bands.scatter), kernel, scale);
     routine->checks = Checks::silent;
   }
   routine->guard = bands.scatter.guard;
   Sweep& sweep = routine->sweep;
   sweep.choose_tiles(sweep.place, kernel.target());
   if (suits_groups(sweep, bands)) routine->updates_at_once = updates_in_group;
-  if (bands.first_row > bands.first_update && bands.bytes() > kernel.target().l2_bytes) {
+  const bool is_long = work.varies() ? scale == Scale::large : work > kernel.target().l2_bytes;
+  if (bands.first_row > bands.first_update && is_long) {
     sweep.choose_prefetches(loop_bit(sweep.first_row - 1), kernel.target());
     if (routine->slabs) std::erase(sweep.prefetched, sweep.place);
     if (routine->updates_at_once > 1) choose_group_prefetches(*routine, bands, kernel.target());
   }
-  kernel.add_phase(std::move(routine), std::move(tasks), bands.bytes());
+  kernel.add_phase(std::move(routine), std::move(tasks), work);
 }
 
 std::unique_ptr<InOrderRoutine> routine_in_place(const Bands& bands) {
@@ -124,14 +130,18 @@ std::unique_ptr<InOrderRoutine> routine_in_place(const Bands& bands) {
   return routine;
 }
 
-/// A routine for which each task has a slab of `totals`, and that many steps of loop `depth`.
+/// A routine for which each task has a slab of `totals`, and a `chunk` of the steps of the loops
+/// from `first` up to `end`.
 std::unique_ptr<InOrderRoutine> routine_over_slabs(const Bands& bands, const Totals& totals,
-                                                   std::size_t depth, std::int64_t chunk,
+                                                   std::size_t first, std::size_t end, Size chunk,
                                                    int ways = 1) {
   auto routine = std::make_unique<InOrderRoutine>();
   routine->sweep = totals.filling_sweep(bands, ways);
-  routine->sweep.loops[depth + 1].kind = Sweep::Extent::passed;
-  routine->slabs = {.slab = totals.slab(), .chunked_loop = depth + 1, .chunk = chunk, .ways = ways};
+  routine->slabs = {.slab = totals.slab(),
+                    .first_chunked = first + 1,
+                    .end_chunked = end + 1,
+                    .chunk = chunk,
+                    .ways = ways};
   return routine;
 }
 
@@ -140,51 +150,43 @@ bool may_reorder(const Bands& bands) {
   return reduce == Reduce::add || reduce == Reduce::mul || reduce == Reduce::mean;
 }
 
-/// The loop that private copies take chunks of: the first ordered one, which keeps the order of
-/// updates, or else the longest, where they may be regrouped anyway.
-std::size_t loop_to_chunk(const Bands& bands, std::int64_t copies) {
-  const std::vector<Scatter::Loop>& loops = bands.scatter.loops;
-  std::size_t best = bands.first_update;
-  for (std::size_t depth = best; may_reorder(bands) && loops[depth].ordered; ++depth) {
-    if (loops[best].extent < std::min<Size>(copies, loops[depth].extent)) best = depth;
-  }
-  return best;
-}
-
 /// Blocks of free loops, or of any if updates are unique. They cut no row finer than
 /// `column_bytes`.
 std::vector<Blocking> divide_in_place(const Bands& bands, std::int64_t column_bytes) {
-  const std::vector<Scatter::Loop>& loops = bands.scatter.loops;
-  const std::int64_t wanted = least(bands.bytes() / task_bytes, most_tasks_in_place);
+  Amount wanted = 1;
+  if (scale_of(bands) == Scale::large || !work_of(bands).varies()) {
+    wanted = least(Amount(work_of(bands)) / task_bytes, most_tasks_in_place);
+  }
   std::vector<Blocking> blocks;
-  for (std::int64_t tasks = 1; blocks.size() < loops.size() && 2 * tasks <= wanted;) {
-    const auto& [extent, stride, ordered] = loops[blocks.size()];
-    std::int64_t block = extent;
-    if (!ordered || bands.scatter.reduction.unique) {
-      const bool is_batch = blocks.size() < bands.first_update;
-      const std::int64_t least_bytes = is_batch ? cache_line_bytes : column_bytes;
-      const std::int64_t least =
-          ordered ? 1 : ceil_div(least_bytes, std::max<std::int64_t>(std::abs(stride), 1));
-      block = std::min<Size>(round_up(ceil_div(extent, wanted / tasks), least), extent);
-    }
-    tasks *= blocks.emplace_back(Blocking{extent, block}).count();
+  for (const auto& [extent, stride, ordered] : bands.scatter.loops) {
+    const Amount parts = wanted / Job{blocks, {}}.tasks();
+    const bool is_batch = blocks.size() < bands.first_update;
+    Blocking& loop = blocks.emplace_back(Blocking{extent, extent});
+    if (wanted.is(1) || (ordered && !bands.scatter.reduction.unique)) continue;
+    const std::int64_t least_bytes = is_batch ? cache_line_bytes : column_bytes;
+    const std::int64_t fewest =
+        ordered ? 1 : ceil_div(least_bytes, std::max<std::int64_t>(std::abs(typical(stride)), 1));
+    if (typical(extent) > fewest) loop.cut_into(round_up(ceil_div(Amount(extent), parts), fewest));
   }
   return blocks;
 }
 
 }  // namespace
 
-std::int64_t count_free_tasks(const Bands& bands) {
-  return Job{divide_in_place(bands, least_column_bytes), {}}.tasks();
-}
-
 void schedule_in_place(const Bands& bands, Kernel& kernel) {
   std::unique_ptr<InOrderRoutine> routine = routine_in_place(bands);
   std::vector<Blocking> tasks = divide_in_place(bands, usual_column_bytes);
-  if (Job{tasks, {}}.tasks() < 4 * kernel.target().threads) {
-    tasks = divide_in_place(bands, least_column_bytes);
-  }
+  const std::vector<Blocking> finer = divide_in_place(bands, least_column_bytes);
+  // The code takes either division, so the thread count changes only arguments.
   routine->sweep.divide(tasks);
+  routine->sweep.divide(finer);
+  const Amount are_few = Job{tasks, {}}.tasks() < 4 * kernel.target().threads;
+  for (std::size_t depth = 0; depth < tasks.size(); ++depth) {
+    tasks[depth].block = select(are_few, finer[depth].block, tasks[depth].block).size();
+  }
+  while (!tasks.empty() && routine->sweep.loops[tasks.size() - 1].kind != Sweep::Extent::from_box) {
+    tasks.pop_back();
+  }
   add_in_order(std::move(routine), bands, bands.scatter.checks_first, std::move(tasks), kernel);
 }
 
@@ -196,32 +198,35 @@ void schedule_owned_runs(const Bands& bands, const Owners& owners, Kernel& kerne
   add_in_order(std::move(routine), bands, /*checks_apart=*/true, {{threads}}, kernel);
 }
 
-void schedule_private_copies(const Bands& bands, std::int64_t copies, Kernel& kernel) {
-  const std::size_t depth = loop_to_chunk(bands, copies);
-  const std::int64_t extent = bands.scatter.loops[depth].extent;
-  const std::int64_t chunk = ceil_div(extent, copies);
-  copies = ceil_div(extent, chunk);
-  const bool is_crowded = bands.row_elements() == 1 && bands.targets(0) <= most_crowded_totals;
+void schedule_private_copies(const Bands& bands, Size copies, Kernel& kernel) {
+  const std::size_t end = end_of_ordered(bands);
+  const Size steps = bands.steps(bands.first_update, end);
+  const Size chunk = greatest(ceil_div(steps, copies), 1);
+  copies = least(ceil_div(steps, chunk), copies);
+  const bool is_crowded = bands.row_elements().is(1) && bands.targets(0) <= most_crowded_totals;
   const int ways = is_crowded && may_reorder(bands) ? updates_in_group : 1;
   const Totals totals(bands, 0, copies * ways, kernel);
 
   // The destination changes only in the merge. But a guard would hide the checks inside a row.
   const bool checks_apart = bands.scatter.checks_first && bands.scatter.guard != no_ref;
-  add_in_order(routine_over_slabs(bands, totals, depth, chunk, ways), bands, checks_apart,
-               {{copies}}, kernel);
+  add_in_order(routine_over_slabs(bands, totals, bands.first_update, end, chunk, ways), bands,
+               checks_apart, {{copies}}, kernel);
   totals.schedule_merge(bands, kernel);
 }
 
 void schedule_batch_totals(const Bands& bands, Kernel& kernel) {
   // With no batch loop, the one slab takes all of the first ordered loop.
-  const std::int64_t extent = bands.scatter.loops.front().extent;
-  const std::int64_t most_slabs = bands.first_update == 0 ? 1 : most_batch_slabs;
-  const std::int64_t chunk =
-      ceil_div(extent, std::clamp<std::int64_t>(bands.bytes() / task_bytes, 1, most_slabs));
-  const std::int64_t slabs = ceil_div(extent, chunk);
+  const Size extent = bands.scatter.loops.front().extent;
+  Size chunk = extent;
+  Size slabs = 1;
+  if (bands.first_update > 0) {
+    const Size most = least(greatest(floor_div(work_of(bands), task_bytes), 1), most_batch_slabs);
+    chunk = greatest(ceil_div(extent, most), 1);
+    slabs = least(ceil_div(extent, chunk), most);
+  }
   const Totals totals(bands, bands.first_update, slabs, kernel);
 
-  std::unique_ptr<InOrderRoutine> routine = routine_over_slabs(bands, totals, 0, chunk);
+  std::unique_ptr<InOrderRoutine> routine = routine_over_slabs(bands, totals, 0, 1, chunk);
   routine->slabs->cleared_at = bands.first_update + 1;
   routine->slabs->merge = totals.merging_sweep(bands, 1, kernel.target());
   add_in_order(std::move(routine), bands, bands.scatter.checks_first, {{slabs}}, kernel);

@@ -19,9 +19,11 @@ class InOrderRoutine final : public Routine {
   /// Loop 0 chooses a task's slab of totals, which is the sweep's `place`.
   struct Slabs {
     Slab slab;
-    std::size_t chunked_loop = 0;  ///< of which each slab takes `chunk` steps
+    /// Of these loops, taken as one, each slab takes `chunk` steps.
+    std::size_t first_chunked = 0;
+    std::size_t end_chunked = 0;
     Number chunk;
-    /// Each update of a group may have a slab of its own, so that none waits for the one before.
+    /// Steps of those loops may take slabs in turn, so that none waits for the one before.
     int ways = 1;
     std::size_t cleared_at = 1;  ///< the loop that each visit to a slab starts with
 
@@ -53,16 +55,13 @@ class InOrderRoutine final : public Routine {
   std::optional<Owners> owners;
 };
 
-/// How many tasks could run in place and never meet in the destination.
-std::int64_t count_free_tasks(const Bands& bands);
-
 void schedule_in_place(const Bands& bands, Kernel& kernel);
 
 /// In place, with a task for each thread.
 void schedule_owned_runs(const Bands& bands, const Owners& owners, Kernel& kernel);
 
 /// Each of `copies` chunks of the updates has its own totals, and those are merged in order.
-void schedule_private_copies(const Bands& bands, std::int64_t copies, Kernel& kernel);
+void schedule_private_copies(const Bands& bands, Size copies, Kernel& kernel);
 
 /// Each batch in turn is totalled, and written out while its totals are still in cache.
 void schedule_batch_totals(const Bands& bands, Kernel& kernel);

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "codegen/cpu/emit/primitives.hpp"
+#include "codegen/cpu/scatter/chunk.hpp"
 #include "codegen/cpu/scatter/in_order.hpp"
 
 namespace ixjit::cpu {
@@ -30,14 +32,14 @@ class InOrderEmitter {
  private:
   void emit_loops(const Cursor& cursor) {
     const std::size_t depth = cursor.depth();
-    if (depth == sweep_.first_row) return emit_update(cursor, std::nullopt);
+    if (depth == sweep_.first_row) return emit_update(cursor, std::nullopt, way_at(b_.number(0)));
+    if (routine_.slabs && depth == routine_.slabs->first_chunked) start_chunk(*routine_.slabs);
     if (sweep_.loops[depth].kind == Sweep::Extent::single) return emit_step(cursor, b_.number(0));
 
     auto [begin, end] = steps_of(b_, sweep_, depth);
-    if (routine_.slabs && depth == routine_.slabs->chunked_loop) {
-      const Value chunk = b_.value_of(routine_.slabs->chunk);
-      begin = steps_.front() * chunk;
-      end = min(begin + chunk, end);
+    if (chunk_ && chunk_->has_next_loop()) {
+      begin = chunk_->begin();
+      end = chunk_->end();
     }
     if (depth + 1 < sweep_.first_row) {
       return b_.loop_at_least_once(begin, end, 1, [&](Value step) { emit_step(cursor, step); });
@@ -49,10 +51,28 @@ class InOrderEmitter {
     apply({begin, end, [](Value step) { return step; }});
   }
 
+  void start_chunk(const InOrderRoutine::Slabs& slabs) {
+    std::vector<Number> extents;
+    for (std::size_t depth = slabs.first_chunked; depth < slabs.end_chunked; ++depth) {
+      extents.push_back(sweep_.loops[depth].extent);
+    }
+    chunk_.emplace(b_, extents, steps_.front(), b_.value_of(slabs.chunk));
+  }
+
+  /// From a task's first slab to that of the update at this step of the next loop.
+  Value way_at(Value step) {
+    const auto& slabs = routine_.slabs;
+    if (!slabs || !chunk_ || slabs->ways == 1) return b_.number(0);
+    return (chunk_->enter(step).number() & (slabs->ways - 1)) * b_.value_of(slabs->slab.bytes);
+  }
+
   void emit_step(const Cursor& cursor, Value step) {
+    std::optional<Chunk> outer = chunk_;
+    if (outer) chunk_ = outer->enter(step);
     steps_.push_back(step);
     emit_from(cursor.enter(step));
     steps_.pop_back();
+    chunk_ = std::move(outer);
   }
 
   void emit_updates(const Cursor& cursor, const UpdateRange& updates) {
@@ -62,7 +82,7 @@ class InOrderEmitter {
       if (!has_groups && !sweep_.prefetched.empty()) {
         ahead = cursor.silent().enter(updates.step_at(ahead_of(k, updates)));
       }
-      emit_update(cursor.enter(updates.step_at(k)), ahead);
+      emit_update(cursor.enter(updates.step_at(k)), ahead, way_at(k));
     };
     if (!has_groups) return b_.loop_at_least_once(updates.begin, updates.end, 1, one);
 
@@ -80,16 +100,16 @@ class InOrderEmitter {
     return min(k + b_.value_of(sweep_.updates_ahead), updates.end - routine_.updates_at_once);
   }
 
-  void emit_update(const Cursor& row, const std::optional<Cursor>& ahead) {
+  void emit_update(const Cursor& row, const std::optional<Cursor>& ahead, Value way) {
     if_guard_allows(row, [&] {
       for_each_tile(b_, sweep_, [&](const Tile& tile) {
         if (ahead) TileCursor(*ahead, tile).prefetch(sweep_);
         const TileCursor cursor(row, tile);
         for (const Span span : tile.spans) {
-          update(cursor.pointer(sweep_.place, span), cursor.value(sweep_.value, span));
+          update(cursor.pointer(sweep_.place, span) + way, cursor.value(sweep_.value, span));
         }
       });
-      if (sweep_.count != no_ref) tally(row.source(sweep_.count));
+      if (sweep_.count != no_ref) tally(row.source(sweep_.count) + way);
     });
   }
 
@@ -98,6 +118,9 @@ class InOrderEmitter {
   void emit_groups(const Cursor& outer, const UpdateRange& updates, const Variable& next) {
     const int at_once = routine_.updates_at_once;
     const Variable last(updates.end - at_once);
+    // A group is as long as a turn of the ways, so each member keeps its own.
+    std::vector<Value> ways;
+    for (int k = 0; k < at_once; ++k) ways.push_back(way_at(next.get() + k));
     const auto emit_group = [&] {
       const Value first = next.get();
       prefetch_for_group(outer, updates, first);
@@ -109,7 +132,7 @@ class InOrderEmitter {
         require_plain_indices(outer, rows.back(), is_plain);
       }
       const auto apply = [&] {
-        for (int k = 0; k < at_once; ++k) apply_unchecked(outer, rows[k], steps[k], k);
+        for (int k = 0; k < at_once; ++k) apply_unchecked(outer, rows[k], steps[k], ways[k]);
         next.set(first + at_once);
       };
       if (is_plain) {
@@ -149,10 +172,7 @@ class InOrderEmitter {
     return pointer;
   }
 
-  void apply_unchecked(const Cursor& outer, const Cursor& row, Value step, int member) {
-    const auto& slabs = routine_.slabs;
-    const Value way =
-        slabs ? b_.value_of(slabs->slab.bytes) * (member % slabs->ways) : b_.number(0);
+  void apply_unchecked(const Cursor& outer, const Cursor& row, Value step, Value way) {
     const Value place = unchecked_source(outer, row, step, sweep_.place) + way;
     const Number& stride = address_of(sweep_.code, sweep_.code[sweep_.place]).strides.back();
     if (routine_.next_batch) b_.prefetch(place + b_.value_of(*routine_.next_batch));
@@ -203,6 +223,7 @@ class InOrderEmitter {
   const InOrderRoutine& routine_;
   const Sweep& sweep_;
   std::vector<Value> steps_;
+  std::optional<Chunk> chunk_;
 };
 
 }  // namespace
@@ -225,14 +246,19 @@ void InOrderRoutine::describe(Spec& spec) {
   spec.fix(guard, checks, slabs.has_value());
   if (!slabs) return;
   slabs->slab.describe(spec);
-  spec.fix(slabs->chunked_loop);
+  spec.fix(slabs->first_chunked, slabs->end_chunked);
   spec.pass(slabs->chunk);
   spec.fix(slabs->ways, slabs->cleared_at, slabs->merge.has_value());
   if (slabs->merge) slabs->merge->describe(spec);
 }
 
 void InOrderRoutine::emit(RoutineBuilder& b) const {
-  InOrderEmitter(b, *this).emit_from(Cursor(b, sweep.code, checks));
+  std::vector<Number> extents;
+  for (const Sweep::Loop& loop : sweep.loops) {
+    if (loop.kind != Sweep::Extent::from_box) extents.push_back(loop.extent);
+  }
+  b.unless_empty(extents,
+                 [&] { InOrderEmitter(b, *this).emit_from(Cursor(b, sweep.code, checks)); });
 }
 
 std::vector<std::string_view> InOrderRoutine::techniques() const {
@@ -246,8 +272,8 @@ std::string InOrderRoutine::to_string() const {
   if (updates_at_once > 1) action += fmt::format(", worked out {} at once", updates_at_once);
   if (owners) action += fmt::format("; i0 owns some runs of %{}", owners->coordinate);
   if (!slabs) return sweep.to_string(action);
-  action += fmt::format("; i0 chooses a slab, and {} steps of i{}", ixjit::to_string(slabs->chunk),
-                        slabs->chunked_loop);
+  action += fmt::format("; i0 chooses a slab, and {} steps from i{}",
+                        ixjit::to_string(slabs->chunk), slabs->first_chunked);
   if (slabs->ways > 1) action += fmt::format(", in {} ways", slabs->ways);
   return sweep.to_string(action) + (slabs->merge ? slabs->merge->to_string("after each") : "");
 }

@@ -7,9 +7,9 @@
 #include <numeric>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "codegen/cpu/move/choice.hpp"
 #include "codegen/cpu/move/regroup.hpp"
+#include "codegen/cpu/scatter/measures.hpp"
 #include "codegen/ir/loops.hpp"
 
 namespace ixjit::cpu {
@@ -27,25 +27,38 @@ constexpr std::int64_t least_piece = 64;
 /// Longer rows are cut into blocks of columns, so that a few huge updates still make many tasks.
 constexpr std::int64_t most_row_bytes_per_task = 16384;
 
+std::int64_t gcd_of(std::int64_t a, std::int64_t b) { return a < 0 || b < 0 ? 1 : std::gcd(a, b); }
+
+/// The greatest one in every call, since it decides the order of a listing. Neither is negative.
+Size common_divisor(Size a, Size b) {
+  if (a.is(0) || b.is(0)) return a + b;
+  if (exact_quotient(b, a)) return a;
+  if (exact_quotient(a, b)) return b;
+  return least(greatest(applied(gcd_of, a, b), 0), greatest(a, b));
+}
+
 /// A key is the place of a row in the destination, counted from the lowest in steps of `unit`.
 class Keys {
  public:
   explicit Keys(const Bands& bands) : bands_(bands), lowest_(bands.scatter.destination.pointer) {
-    std::int64_t span = 0;
-    const auto add_axis = [&](std::int64_t extent, std::int64_t stride) {
-      if (extent > 1) unit_ = std::gcd(unit_, stride);
-      span += std::abs(stride) * (extent - 1);
-      lowest_.offset += std::min<std::int64_t>(stride, 0) * (extent - 1);
+    Size span = 0;
+    const auto add_axis = [&](Size extent, Size stride) {
+      if (stride.is(0) || extent <= 1) return;
+      const bool descends = stride < 0;
+      if (descends) lowest_.offset += stride * (extent - 1);
+      const Size pace = descends ? -stride : stride;
+      unit_ = common_divisor(unit_, pace);
+      span += pace * (extent - 1);
     };
     for (std::size_t depth = 0; depth < bands.first_row; ++depth) {
       add_axis(bands.scatter.loops[depth].extent, bands.scatter.loops[depth].stride);
     }
     for (const auto& [at, extent, stride] : bands.scatter.coordinates) add_axis(extent, stride);
-    unit_ = std::max<std::int64_t>(unit_, 1);
-    count_ = span / unit_ + 1;
+    unit_ = greatest(unit_, 1);
+    count_ = in_units(span) + 1;
   }
 
-  Listing listing(std::int64_t buckets) const {
+  Listing listing(Size buckets) const {
     return choose_listing(bands_.steps(0, bands_.first_row), count_, buckets,
                           ceil_div(bucket_run_bytes, unit_));
   }
@@ -60,7 +73,7 @@ class Keys {
     }
     const Pointer keys = kernel.scratch(listing.updates * size_of(listing.word()));
     move.nests.push_back(nest_that_stores(keys, listing.word()));
-    schedule_move(move, kernel);
+    schedule_move(move, kernel, scale_of(bands_));
     return schedule_dealing(listing, keys, kernel);
   }
 
@@ -93,21 +106,26 @@ class Keys {
   }
 
  private:
+  Size in_units(Size bytes) const {
+    const std::optional<Size> exact = exact_quotient(bytes, unit_);
+    return exact ? *exact : floor_div(bytes, unit_);
+  }
+
   Nest nest_that_stores(Pointer keys, DType word) const {
     const Scatter& scatter = bands_.scatter;
     const std::vector<Number> still(scatter.loops.size());
     Code code = scatter.code;
-    Instruction sum{.offset = (scatter.destination.pointer.offset - lowest_.offset) / unit_,
+    Instruction sum{.offset = in_units(scatter.destination.pointer.offset - lowest_.offset),
                     .strides = still};
     Instruction at{.strides = still, .is_address = true};
     std::vector<Number> extents(scatter.loops.size(), 1);
     for (std::size_t depth = 0; depth < bands_.first_row; ++depth) {
       extents[depth] = scatter.loops[depth].extent;
-      sum.strides[depth] = scatter.loops[depth].stride / unit_;
+      sum.strides[depth] = in_units(scatter.loops[depth].stride);
       at.strides[depth] = bands_.steps(depth + 1, bands_.first_row) * size_of(word);
     }
     for (const Scatter::Coordinate& coordinate : scatter.coordinates) {
-      sum.addends.push_back({coordinate.stride / unit_, coordinate.at});
+      sum.addends.push_back({in_units(coordinate.stride), coordinate.at});
     }
     Ref key = append(code, sum);
     if (scatter.guard != no_ref) {
@@ -124,26 +142,28 @@ class Keys {
 
   const Bands& bands_;
   Pointer lowest_;
-  std::int64_t unit_ = 0;
-  std::int64_t count_ = 1;
+  Size unit_ = 0;
+  Size count_ = 1;
 };
 
 /// Pieces, by blocks of the row's first loop.
 std::vector<Blocking> divide_listing(const Bands& bands, ListedRoutine& routine) {
-  const std::int64_t columns = bands.scatter.loops[bands.first_row].extent;
-  std::int64_t block = ceil_div(columns, ceil_div(bands.row_bytes(), most_row_bytes_per_task));
-  if (block > cache_line_bytes) block = std::min(round_up(block, cache_line_bytes), columns);
-  routine.piece = greatest(task_bytes / bands.update_bytes(), least_piece);
+  const Size extent = bands.scatter.loops[bands.first_row].extent;
+  const Amount parts = ceil_div(Amount(bands.row_bytes()), most_row_bytes_per_task);
+  const Amount block = ceil_div(extent, parts);
+  Blocking columns{extent};
+  columns.cut_into(select(cache_line_bytes < block, round_up(block, cache_line_bytes), block));
+  routine.piece = greatest(floor_div(task_bytes, update_work(bands)), least_piece);
 
   std::vector<Blocking> tasks(routine.sweep.first_row);
   tasks.front() = {ceil_div(routine.updates, routine.piece)};
-  if (block == columns) return {tasks.front()};
-  tasks.push_back({columns, block});
+  if (columns.is_whole()) return {tasks.front()};
+  tasks.push_back(columns);
   routine.sweep.loops[routine.sweep.first_row].kind = Sweep::Extent::from_box;
   return tasks;
 }
 
-void add_heads(const Bands& bands, std::int64_t pieces, ListedRoutine& routine, Kernel& kernel) {
+void add_heads(const Bands& bands, Size pieces, ListedRoutine& routine, Kernel& kernel) {
   Sweep& sweep = routine.sweep;
   const DType total = bands.reducer.total_dtype();
   std::vector<Number> strides(sweep.loops.size());
@@ -175,7 +195,7 @@ void schedule_buckets(const Bands& bands, Kernel& kernel) {
   routine->bounds = {dealt.starts};
   routine->buckets = listing.buckets();
   routine->piece = listing.chunk;
-  kernel.add_phase(std::move(routine), {{listing.buckets()}}, bands.bytes());
+  kernel.add_phase(std::move(routine), {{listing.buckets()}}, work_of(bands));
 }
 
 void schedule_groups(const Bands& bands, Kernel& kernel) {
@@ -186,15 +206,15 @@ void schedule_groups(const Bands& bands, Kernel& kernel) {
 
   auto routine = keys.routine(listing, kernel.target());
   routine->is_grouped = true;
-  const std::int64_t padding = 2 * routine->sweep.updates_ahead + 2;
+  const Size padding = 2 * routine->sweep.updates_ahead + 2;
   routine->entries = {schedule_grouping(listing, dealt, padding, kernel)};
 
   const std::vector<Blocking> tasks = divide_listing(bands, *routine);
   add_heads(bands, tasks.front().extent, *routine, kernel);
   auto first_run = std::make_unique<ListedRoutine>(*routine);
   first_run->is_first_run = 1;
-  kernel.add_phase(std::move(first_run), tasks, bands.bytes());
-  kernel.add_phase(std::move(routine), tasks, bands.bytes());
+  kernel.add_phase(std::move(first_run), tasks, work_of(bands));
+  kernel.add_phase(std::move(routine), tasks, work_of(bands));
 }
 
 }  // namespace ixjit::cpu

@@ -23,6 +23,10 @@ constexpr std::int64_t owned_run_bytes = 1024;
 /// An owner lists its updates in vectors, and prefetches down that list, so it needs a long one.
 constexpr std::int64_t least_owned_updates = 256;
 
+std::int64_t highest_bit(std::int64_t number, std::int64_t /*unused*/) {
+  return static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(number))) - 1;
+}
+
 /// Tells one owner's updates from the others', in 32 bits.
 class OwnRuns {
  public:
@@ -103,7 +107,7 @@ void Owners::for_each_block(const Sweep& sweep, const Cursor& cursor, Value owne
 
 std::optional<Owners> choose_owners(const Bands& bands) {
   const Scatter& scatter = bands.scatter;
-  const auto extent_of = [](const Scatter::Coordinate& axis) { return axis.extent; };
+  const auto extent_of = [](const Scatter::Coordinate& axis) { return typical(axis.extent); };
   const auto longest = std::ranges::max_element(scatter.coordinates, {}, extent_of);
   if (longest == scatter.coordinates.end() || longest->extent < runs_in_turn ||
       scatter.loops[bands.first_row - 1].extent < least_owned_updates) {
@@ -111,10 +115,9 @@ std::optional<Owners> choose_owners(const Bands& bands) {
   }
   if (has_complex(pruned({scatter.code, longest->at}).code)) return std::nullopt;
 
-  const std::int64_t stride = std::max<std::int64_t>(std::abs(longest->stride), 1);
-  const auto run = static_cast<std::uint64_t>(
-      std::min<Size>(ceil_div(owned_run_bytes, stride), longest->extent / runs_in_turn));
-  return Owners{longest->at, static_cast<std::int64_t>(std::bit_width(run)) - 1};
+  const std::int64_t stride = std::max<std::int64_t>(std::abs(typical(longest->stride)), 1);
+  const Size run = least(ceil_div(owned_run_bytes, stride), longest->extent / runs_in_turn);
+  return Owners{longest->at, applied(highest_bit, run)};
 }
 
 }  // namespace ixjit::cpu

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "codegen/cpu/move/choice.hpp"
+#include "codegen/cpu/scatter/measures.hpp"
 #include "codegen/ir/analysis.hpp"
 #include "codegen/ir/loops.hpp"
 
@@ -22,23 +23,23 @@ constexpr std::int64_t least_updates_per_total = 2;
 constexpr std::int64_t least_checked_per_copied_byte = 8;
 
 bool has_dense_destination(const Scatter& scatter) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  std::vector<std::pair<Size, Size>> axes;
   for (const auto& [extent, stride, ordered] : scatter.loops) {
-    if (!ordered && extent > 1) axes.emplace_back(stride, extent);
+    if (!ordered && !extent.is(1)) axes.emplace_back(stride, extent);
   }
   for (const auto& [at, extent, stride] : scatter.coordinates) {
-    if (extent > 1) axes.emplace_back(stride, extent);
+    if (!extent.is(1)) axes.emplace_back(stride, extent);
   }
-  std::ranges::sort(axes);
-  std::int64_t filled = size_of(scatter.code[scatter.value].dtype);
+  std::ranges::sort(axes, {}, [](const auto& axis) { return typical(axis.first); });
+  Size filled = size_of(scatter.code[scatter.value].dtype);
   for (const auto& [stride, extent] : axes) {
-    if (stride != filled) return false;
+    if (!surely_equal(stride, filled)) return false;
     filled *= extent;
   }
   return true;
 }
 
-Move copy_of_bytes(Pointer to, Pointer from, std::int64_t bytes) {
+Move copy_of_bytes(Pointer to, Pointer from, Size bytes) {
   const Instruction each_byte{.strides = {1}, .is_address = true};
   const Instruction load{
       .op = Op::load, .dtype = DType::u8, .operands = {0, no_ref, no_ref}, .address = {from}};
@@ -46,6 +47,16 @@ Move copy_of_bytes(Pointer to, Pointer from, std::int64_t bytes) {
 }
 
 }  // namespace
+
+Scatter without_single_steps(Scatter scatter) {
+  for (std::size_t depth = scatter.loops.size(); depth-- > 0 && scatter.loops.size() > 1;) {
+    const Size extent = scatter.loops[depth].extent;
+    if (!extent.varies() || extent > 1) continue;
+    erase_loop(scatter.code, depth);
+    scatter.loops.erase(scatter.loops.begin() + static_cast<std::ptrdiff_t>(depth));
+  }
+  return scatter;
+}
 
 void add_complex_rows_as_real(Bands& bands) {
   Scatter& scatter = bands.scatter;
@@ -59,7 +70,7 @@ void add_complex_rows_as_real(Bands& bands) {
   const std::vector<LoopSet> needs = dependencies(scatter.code);
   const auto is_in_row = [&](LoopSet loops) { return loops >= loop_bit(scatter.loops.size() - 1); };
   const bool only_value_moves = std::ranges::count_if(needs, is_in_row) == 2;
-  if (row.stride != size_of(value.dtype) || address.strides.back() != row.stride ||
+  if (!row.stride.is(size_of(value.dtype)) || !address.strides.back().is(size_of(value.dtype)) ||
       !only_value_moves) {
     return;
   }
@@ -71,10 +82,8 @@ void add_complex_rows_as_real(Bands& bands) {
 std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuTarget& target) {
   const DType total = bands.reducer.total_dtype();
   const std::int64_t lanes = std::min(target.vector_bytes / size_of(total), most_batches_in_row);
-  const std::int64_t totals = bands.targets(bands.first_update);
-  if (bands.first_update == 0 || bands.row_elements() > 1 || bands.scatter.reduction.unique ||
-      lanes < least_batches_in_row || totals > target.l2_bytes / 4 / (lanes * size_of(total)) ||
-      bands.steps(bands.first_update, bands.first_row) / least_updates_per_total < totals) {
+  if (bands.first_update == 0 || !bands.row_elements().is(1) || bands.scatter.reduction.unique ||
+      lanes < least_batches_in_row) {
     return std::nullopt;
   }
   const Scatter& scatter = bands.scatter;
@@ -86,7 +95,11 @@ std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuT
   for (std::size_t ref = 0; ref < needs.size(); ++ref) {
     if (scatter.code[ref].op == Op::check) indexed |= needs[ref];
   }
-  if (batch.extent < lanes || (indexed & loop_bit(depth)) != 0 || has_complex(scatter.code)) {
+  if ((indexed & loop_bit(depth)) != 0 || has_complex(scatter.code)) return std::nullopt;
+  const Size totals = bands.targets(bands.first_update);
+  if (work_of(bands) <= target.l1_bytes || batch.extent < lanes ||
+      totals > target.l2_bytes / 4 / (lanes * size_of(total)) ||
+      bands.steps(bands.first_update, bands.first_row) < least_updates_per_total * totals) {
     return std::nullopt;
   }
 
@@ -99,7 +112,7 @@ std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuT
     sum.strides.back() = sum.strides[depth];
     sum.strides[depth] *= lanes;
   }
-  if (const std::int64_t left = batch.extent % lanes; left > 0) {
+  if (const Size left = batch.extent % lanes; !left.is(0)) {
     Statement advanced{scatter.code};
     advance_loop(advanced, depth, batch.extent - left);
     Scatter& rest = split.rest.emplace(scatter);
@@ -114,17 +127,16 @@ std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuT
 std::optional<Move> redirect_to_scratch(Bands& bands, Kernel& kernel) {
   Scatter& scatter = bands.scatter;
   if (!scatter.checks_first || scatter.guard != no_ref) return std::nullopt;
-  std::int64_t checked = 0;
+  const std::int64_t l2_bytes = kernel.target().l2_bytes;
+  if (!has_dense_destination(scatter) || work_of(bands) <= l2_bytes) return std::nullopt;
+  Size checked = 0;
   for (const Nest& nest : checks_of(scatter).nests) checked = greatest(checked, bytes_of(nest));
-  const std::int64_t bytes = capped_product(bands.targets(0), bands.row_bytes());
-  if (checked <= kernel.target().l2_bytes || checked / least_checked_per_copied_byte < bytes ||
-      !has_dense_destination(scatter)) {
-    return std::nullopt;
-  }
+  const Size bytes = capped_product(bands.targets(0), bands.row_bytes());
+  if (checked <= l2_bytes || checked < least_checked_per_copied_byte * bytes) return std::nullopt;
   const Pointer copy = kernel.scratch(bytes);
   const Pointer original = std::exchange(scatter.destination.pointer, copy);
   scatter.checks_first = false;
-  schedule_move(copy_of_bytes(copy, original, bytes), kernel);
+  schedule_move(copy_of_bytes(copy, original, bytes), kernel, Scale::large);
   return copy_of_bytes(original, copy, bytes);
 }
 

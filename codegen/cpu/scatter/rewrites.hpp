@@ -9,13 +9,16 @@
 
 namespace ixjit::cpu {
 
+/// Without the varying loops that have one step in this call, as a fixed plan would have it.
+Scatter without_single_steps(Scatter scatter);
+
 /// A sum of rows of complex numbers becomes one of their parts, which fill vectors.
 void add_complex_rows_as_real(Bands& bands);
 
 /// Batches of single elements that share their indices, taken a vector of them at a time.
 struct BatchesAsRows {
   Bands blocks;                 ///< its row runs across batches, so it is contiguous only in totals
-  std::optional<Scatter> rest;  ///< the batches that fill no vector
+  std::optional<Scatter> rest;  ///< the batches that fill no vector, if there may be any
 };
 
 std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuTarget& target);

@@ -29,6 +29,14 @@ std::int64_t bits_for(std::int64_t count) {
   return static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
 }
 
+/// Up to `most` of the bits that tell `count` things apart, as each call works them out.
+Size bits_for(Size count, Size most) {
+  const auto bits = [](std::int64_t things, std::int64_t) {
+    return bits_for(std::max<std::int64_t>(things, 1));
+  };
+  return least(greatest(applied(bits, count), 0), most);
+}
+
 enum Slot : std::uint8_t { keys_slot, dealt_slot, starts_slot, grouped_slot };
 
 template <class Word>
@@ -79,7 +87,7 @@ void claim(Update* entries, std::int64_t count) {
   std::memset(entries, 0, static_cast<std::size_t>(count) * sizeof(Update));
 }
 
-Arguments arguments_of(const Listing& listing, std::int64_t padding, std::vector<Pointer> slots) {
+Arguments arguments_of(const Listing& listing, Size padding, std::vector<Pointer> slots) {
   return {std::move(slots),
           {listing.updates, listing.keys, listing.run_bits, listing.bucket_bits, listing.chunk,
            padding}};
@@ -193,7 +201,15 @@ class Sorter {
     }
   }
 
-  Listing listing_;
+  /// A Listing, as it is in this call.
+  struct Numbers {
+    std::int64_t updates, keys, run_bits, bucket_bits, chunk;
+
+    std::int64_t buckets() const { return std::int64_t{1} << bucket_bits; }
+    std::int64_t chunks() const { return ceil_div(updates, chunk); }
+  };
+
+  Numbers listing_;
   std::int64_t padding_;
   const std::int64_t* arguments_;
   const Bases& bases_;
@@ -209,7 +225,7 @@ void group_bucket(const std::int64_t* arguments, const Bases* bases, const Steps
   Sorter<Word>(arguments, *bases).group(box->begin);
 }
 
-void add_sorting_phase(const Listing& listing, std::int64_t tasks, const Arguments& arguments,
+void add_sorting_phase(const Listing& listing, Size tasks, const Arguments& arguments,
                        Precompiled pass, Kernel& kernel) {
   const Job job{{{tasks}}, {{0, PackedArguments(arguments), pass}}};
   kernel.phases.push_back({{job}, listing.updates * bytes_per_entry});
@@ -218,18 +234,21 @@ void add_sorting_phase(const Listing& listing, std::int64_t tasks, const Argumen
 }  // namespace
 
 DType Listing::word() const {
-  return std::max(updates, keys) <= std::numeric_limits<std::uint32_t>::max() ? DType::u32
-                                                                              : DType::u64;
+  constexpr std::int64_t most = std::numeric_limits<std::uint32_t>::max();
+  return updates <= most && keys <= most ? DType::u32 : DType::u64;
 }
 
-std::int64_t Listing::chunks() const { return ceil_div(updates, chunk); }
+Size Listing::buckets() const {
+  const auto power = [](std::int64_t bits, std::int64_t) { return std::int64_t{1} << (bits & 31); };
+  return least(greatest(applied(power, bucket_bits), 1), 1 << most_bucket_bits);
+}
 
-Listing choose_listing(std::int64_t updates, std::int64_t keys, std::int64_t buckets,
-                       std::int64_t run) {
+Listing choose_listing(Size updates, Size keys, Size buckets, Size run) {
   Listing listing{updates, keys};
-  listing.bucket_bits = std::min({bits_for(buckets), bits_for(keys), most_bucket_bits});
-  listing.run_bits = std::min(bits_for(run), bits_for(keys) - listing.bucket_bits);
-  listing.chunk = std::max(least_chunk, least_entries_per_bucket * listing.buckets());
+  const Size key_bits = bits_for(keys, std::numeric_limits<std::uint64_t>::digits);
+  listing.bucket_bits = bits_for(buckets, least(key_bits, most_bucket_bits));
+  listing.run_bits = bits_for(run, key_bits - listing.bucket_bits);
+  listing.chunk = greatest(least_chunk, least_entries_per_bucket * listing.buckets());
   return listing;
 }
 
@@ -244,7 +263,7 @@ Dealt schedule_dealing(const Listing& listing, Pointer keys, Kernel& kernel) {
   return {entries, starts};
 }
 
-Pointer schedule_grouping(const Listing& listing, const Dealt& dealt, std::int64_t padding,
+Pointer schedule_grouping(const Listing& listing, const Dealt& dealt, Size padding,
                           Kernel& kernel) {
   const Pointer grouped = kernel.scratch((listing.updates + padding) * 2 * size_of(listing.word()));
   const Entry group =

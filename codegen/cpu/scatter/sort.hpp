@@ -12,22 +12,21 @@ namespace ixjit::cpu {
 /// A listing is of words: an update's key, then its number in row-major order, and so on.
 /// Updates with one key are always in their own order.
 struct Listing {
-  std::int64_t updates = 0;
-  std::int64_t keys = 0;  ///< all are below this, which itself marks an update that is skipped
+  Size updates = 0;
+  Size keys = 0;  ///< all are below this, which itself marks an update that is skipped
 
   /// Runs of `1 << run_bits` neighbouring keys are dealt out to `1 << bucket_bits` buckets.
-  std::int64_t run_bits = 0;
-  std::int64_t bucket_bits = 0;
-  std::int64_t chunk = 1;  ///< the updates that one task deals out
+  Size run_bits = 0;
+  Size bucket_bits = 0;
+  Size chunk = 1;  ///< the updates that one task deals out
 
   DType word() const;
-  std::int64_t buckets() const { return std::int64_t{1} << bucket_bits; }
-  std::int64_t chunks() const;
+  Size buckets() const;
+  Size chunks() const { return ceil_div(updates, chunk); }
 };
 
 /// With about that many buckets, and with runs of at least `run` keys if there are enough.
-Listing choose_listing(std::int64_t updates, std::int64_t keys, std::int64_t buckets,
-                       std::int64_t run);
+Listing choose_listing(Size updates, Size keys, Size buckets, Size run);
 
 /// Each chunk's entries, in its own place in the listing, bucket by bucket.
 struct Dealt {
@@ -41,7 +40,6 @@ Dealt schedule_dealing(const Listing& listing, Pointer keys, Kernel& kernel);
 
 /// Adds a phase that brings equal keys together. The listing that it gives is filled up with
 /// skipped entries to `padding` more than the updates.
-Pointer schedule_grouping(const Listing& listing, const Dealt& dealt, std::int64_t padding,
-                          Kernel& kernel);
+Pointer schedule_grouping(const Listing& listing, const Dealt& dealt, Size padding, Kernel& kernel);
 
 }  // namespace ixjit::cpu

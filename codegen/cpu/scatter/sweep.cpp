@@ -94,7 +94,7 @@ void Sweep::add_outer_loop(Loop loop) {
 
 void Sweep::divide(std::span<const Blocking> blocks) {
   for (std::size_t depth = 0; depth < blocks.size(); ++depth) {
-    if (blocks[depth].count() > 1) loops[depth].kind = Extent::from_box;
+    if (!blocks[depth].is_whole()) loops[depth].kind = Extent::from_box;
   }
 }
 
@@ -115,18 +115,19 @@ void Sweep::choose_tiles(Ref dense, const CpuTarget& target) {
   lanes = static_cast<int>(target.vector_bytes / size_of(total));
   const std::int64_t affordable = is_plain ? most_tile_instructions / instructions : 1;
   const std::int64_t useful =
-      std::min<std::int64_t>(loops.back().extent / lanes + 1, most_tile_vectors);
+      std::min<std::int64_t>(typical(loops.back().extent) / lanes + 1, most_tile_vectors);
   tile_vectors = static_cast<int>(
       std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(affordable, 1, useful))));
 }
 
 void Sweep::choose_prefetches(LoopSet ahead, const CpuTarget& target) {
-  std::int64_t row_bytes = size_of(reducer.dtype);
+  Size row_bytes = size_of(reducer.dtype);
   for (std::size_t depth = first_row; depth < loops.size(); ++depth) {
     row_bytes = capped_product(row_bytes, loops[depth].extent);
   }
-  updates_ahead = std::clamp<std::int64_t>(
-      std::min(rows_in_flight_bytes, target.l1_bytes / 2) / row_bytes, 1, most_updates_ahead);
+  const Size rows =
+      floor_div(std::min(rows_in_flight_bytes, target.l1_bytes / 2), greatest(row_bytes, 1));
+  updates_ahead = least(greatest(rows, 1), most_updates_ahead);
   const std::vector<LoopSet> needs = dependencies(code);
   for (Ref ref = 0; ref < std::ssize(code); ++ref) {
     if (code[ref].op != Op::load || (needs[ref] & ahead) == 0) continue;
@@ -173,7 +174,7 @@ Sweep sweep_of(const Bands& bands) {
   for (const Scatter::Loop& loop : bands.scatter.loops) {
     const bool is_row = sweep.loops.size() >= bands.first_row;
     const Sweep::Extent kind = is_row ? Sweep::Extent::baked : Sweep::Extent::passed;
-    sweep.loops.push_back({loop.extent, loop.extent == 1 ? Sweep::Extent::single : kind});
+    sweep.loops.push_back({loop.extent, loop.extent.is(1) ? Sweep::Extent::single : kind});
   }
   return sweep;
 }

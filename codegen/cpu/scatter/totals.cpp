@@ -14,12 +14,12 @@ namespace {
 
 /// The narrower one converts to a float in one vector instruction.
 DType count_dtype(const Bands& bands) {
-  const std::int64_t most = bands.steps(bands.first_update, bands.first_row);
+  const Size most = bands.steps(bands.first_update, bands.first_row);
   return most < std::numeric_limits<std::int32_t>::max() ? DType::i32 : DType::i64;
 }
 
-std::int64_t bytes_of_totals(const Bands& bands, std::size_t first_loop) {
-  const std::int64_t elements = capped_product(bands.targets(first_loop), bands.row_elements());
+Size bytes_of_totals(const Bands& bands, std::size_t first_loop) {
+  const Size elements = capped_product(bands.targets(first_loop), bands.row_elements());
   return round_up(elements * size_of(bands.reducer.total_dtype()), cache_line_bytes);
 }
 
@@ -85,15 +85,16 @@ class MergeRoutine final : public Routine {
 
 void Slab::describe(Spec& spec) { spec.pass(first, total_bytes, bytes); }
 
-std::int64_t slab_bytes(const Bands& bands, std::size_t first_loop) {
-  const std::int64_t counts = bands.reducer.needs_count() ? bands.targets(first_loop) : Size(0);
-  return bytes_of_totals(bands, first_loop) +
-         round_up(counts * size_of(count_dtype(bands)), cache_line_bytes);
+Size slab_bytes(const Bands& bands, std::size_t first_loop) {
+  const Size counts = bands.reducer.needs_count()
+                          ? bands.targets(first_loop) * size_of(count_dtype(bands))
+                          : Size(0);
+  return bytes_of_totals(bands, first_loop) + round_up(counts, cache_line_bytes);
 }
 
-Totals::Totals(const Bands& bands, std::size_t first_loop, std::int64_t slabs, Kernel& kernel)
+Totals::Totals(const Bands& bands, std::size_t first_loop, Size slabs, Kernel& kernel)
     : first_loop_(first_loop), slabs_(slabs) {
-  const std::int64_t bytes = slab_bytes(bands, first_loop);
+  const Size bytes = slab_bytes(bands, first_loop);
   slab_ = {{kernel.scratch(slabs * bytes)}, bytes_of_totals(bands, first_loop), bytes};
 
   const std::vector<Scatter::Loop>& loops = bands.scatter.loops;
@@ -105,12 +106,12 @@ Totals::Totals(const Bands& bands, std::size_t first_loop, std::int64_t slabs, K
   }
   const auto row = axes_.end() - static_cast<std::ptrdiff_t>(loops.size() - bands.first_row);
   std::ranges::sort(axes_.begin(), row, {},
-                    [](const Axis& axis) { return -std::abs(axis.in_destination); });
+                    [](const Axis& axis) { return -std::abs(typical(axis.in_destination)); });
 
-  std::int64_t total_stride = size_of(bands.reducer.total_dtype());
-  std::int64_t count_stride = bands.reducer.needs_count() ? size_of(count_dtype(bands)) : 0;
+  Size total_stride = size_of(bands.reducer.total_dtype());
+  Size count_stride = bands.reducer.needs_count() ? size_of(count_dtype(bands)) : 0;
   for (auto axis = axes_.end(); axis != axes_.begin();) {
-    if ((--axis)->extent == 1) continue;
+    if ((--axis)->extent.is(1)) continue;
     axis->in_totals = std::exchange(total_stride, total_stride * axis->extent);
     if (axis < row) axis->in_counts = std::exchange(count_stride, count_stride * axis->extent);
   }
@@ -125,7 +126,7 @@ Pointer Totals::counts() const {
 Sweep Totals::filling_sweep(const Bands& bands, int ways) const {
   Sweep sweep = sweep_of(bands);
   sweep.add_outer_loop({slabs_ / ways, Sweep::Extent::from_box});
-  const auto add_load = [&](DType dtype, Pointer base, std::int64_t Axis::* stride) {
+  const auto add_load = [&](DType dtype, Pointer base, Size Axis::* stride) {
     std::vector<Number> strides(sweep.loops.size());
     std::vector<Multiple> addends;
     strides.front() = slab_.bytes * ways;
@@ -148,9 +149,10 @@ Sweep Totals::filling_sweep(const Bands& bands, int ways) const {
 std::vector<Totals::Axis> Totals::merged_axes() const {
   std::vector<Axis> merged;
   for (Axis axis : axes_) {
-    if (axis.extent == 1) continue;
-    if (!merged.empty() && merged.back().in_destination == axis.in_destination * axis.extent &&
-        merged.back().in_counts == axis.in_counts * axis.extent) {
+    if (axis.extent.is(1)) continue;
+    if (!merged.empty() &&
+        surely_equal(merged.back().in_destination, axis.in_destination * axis.extent) &&
+        surely_equal(merged.back().in_counts, axis.in_counts * axis.extent)) {
       axis.extent *= merged.back().extent;
       merged.pop_back();
     }
@@ -160,14 +162,13 @@ std::vector<Totals::Axis> Totals::merged_axes() const {
   return merged;
 }
 
-Sweep Totals::merging_sweep(const Bands& bands, std::int64_t merged,
-                            const CpuTarget& target) const {
+Sweep Totals::merging_sweep(const Bands& bands, Size merged, const CpuTarget& target) const {
   Sweep sweep{.first_row = first_loop_ + 1, .reducer = bands.reducer};
   std::vector<Number> in_destination;
   std::vector<Number> in_totals;
   std::vector<Number> in_counts;
   const auto add_loop = [&](const Axis& axis, Sweep::Extent kind) {
-    sweep.loops.push_back({axis.extent, axis.extent == 1 ? Sweep::Extent::single : kind});
+    sweep.loops.push_back({axis.extent, axis.extent.is(1) ? Sweep::Extent::single : kind});
     in_destination.emplace_back(axis.in_destination);
     in_totals.emplace_back(axis.in_totals);
     in_counts.emplace_back(axis.in_counts);
@@ -193,11 +194,12 @@ Sweep Totals::merging_sweep(const Bands& bands, std::int64_t merged,
 
 void Totals::schedule_merge(const Bands& bands, Kernel& kernel) const {
   Sweep merge = merging_sweep(bands, slabs_, kernel.target());
-  const std::int64_t bytes = slabs_ * slab_.bytes;
-  const std::int64_t extent = merge.loops[1].extent;
-  std::int64_t block = ceil_div(extent, ceil_div(bytes, task_bytes));
+  const Size bytes = slabs_ * slab_.bytes;
+  const Size extent = merge.loops[1].extent;
+  Amount block = ceil_div(extent, ceil_div(Amount(bytes), task_bytes));
   if (merge.loops.size() == 2) block = round_up(block, cache_line_bytes);
-  const std::vector<Blocking> tasks{{}, {extent, std::min(block, extent)}};
+  std::vector<Blocking> tasks{{}, {extent}};
+  tasks.back().cut_into(block);
   merge.loops[1].kind = Sweep::Extent::from_box;
   kernel.add_phase(std::make_unique<MergeRoutine>(std::move(merge)), tasks, bytes);
 }

@@ -22,13 +22,13 @@ struct Slab {
 };
 
 /// The size of a slab for what the loops from `first_loop` inward can reach.
-std::int64_t slab_bytes(const Bands& bands, std::size_t first_loop);
+Size slab_bytes(const Bands& bands, std::size_t first_loop);
 
 /// Slabs in scratch memory, and how they map to the destination.
 class Totals {
  public:
   /// The loops before `first_loop` are not in a slab: it serves one step of them at a time.
-  Totals(const Bands& bands, std::size_t first_loop, std::int64_t slabs, Kernel& kernel);
+  Totals(const Bands& bands, std::size_t first_loop, Size slabs, Kernel& kernel);
 
   const Slab& slab() const { return slab_; }
 
@@ -37,7 +37,7 @@ class Totals {
 
   /// From `merged` slabs to the destination. Its loops are the slabs, those before `first_loop`,
   /// and a whole slab as one row.
-  Sweep merging_sweep(const Bands& bands, std::int64_t merged, const CpuTarget& target) const;
+  Sweep merging_sweep(const Bands& bands, Size merged, const CpuTarget& target) const;
 
   /// Adds a phase that merges all the slabs.
   void schedule_merge(const Bands& bands, Kernel& kernel) const;
@@ -45,19 +45,19 @@ class Totals {
  private:
   /// Strides are in bytes.
   struct Axis {
-    std::int64_t extent;
-    std::int64_t in_destination;
+    Size extent;
+    Size in_destination;
     std::size_t loop = 0;
     Ref coordinate = no_ref;  ///< if there is none, `loop` moves along the axis
-    std::int64_t in_totals = 0;
-    std::int64_t in_counts = 0;
+    Size in_totals = 0;
+    Size in_counts = 0;
   };
 
   std::vector<Axis> merged_axes() const;
   Pointer counts() const;
 
   std::size_t first_loop_;
-  std::int64_t slabs_;
+  Size slabs_;
   std::vector<Axis> axes_;
   Slab slab_;
 };
