@@ -8,9 +8,9 @@
 #include "base/out_of_memory.hpp"
 #include "base/tensor_type.hpp"
 #include "runtime/call/function_state.hpp"
+#include "runtime/call/text_function.hpp"
 #include "runtime/options.hpp"
 #include "runtime/runtime_state.hpp"
-#include "runtime/text/text.hpp"
 
 namespace ixjit {
 namespace {
@@ -45,15 +45,7 @@ Runtime::Runtime(const RuntimeOptions& options) try
 }
 
 Function Runtime::jit(std::string_view text, const JitOptions& options) const try {
-  TextFunction parsed = parse_text(text, options.integers_first);
-  const std::size_t arity = parsed.operands.size();
-  JitOptions named = options;
-  if (named.name.empty()) named.name = text;
-  if (named.operands.empty()) named.operands = std::move(parsed.operands);
-  const Function function(
-      std::make_shared<Function::State>(state_, std::move(parsed.tracer), arity, std::move(named)));
-  identify(function, {without_literals(text), std::string(text)});
-  return function;
+  return jit_text(state_, text, options);
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
 }
@@ -64,9 +56,7 @@ Function Runtime::trace(Tracer tracer, std::optional<std::size_t> arity,
   const Function function(
       std::make_shared<Function::State>(state_, std::move(tracer), arity, options));
   if (names_its_code(type)) {
-    identify(function, {fmt::format("{} {} {}", program_invocation_short_name, type,
-                                    without_literals(options.name)),
-                        options.name});
+    identify(function, {fmt::format("{} {}", program_invocation_short_name, type), options.name});
   }
   return function;
 } catch (const std::bad_alloc&) {

@@ -8,8 +8,8 @@
 #include "base/interrupt.hpp"
 #include "jit/kernel_cache.hpp"
 #include "runtime/back_end.hpp"
-#include "runtime/shapes/bake_budget.hpp"
 #include "runtime/shapes/declarations.hpp"
+#include "runtime/shapes/families.hpp"
 
 namespace ixjit {
 
@@ -17,13 +17,14 @@ struct Runtime::State {
   explicit State(const RuntimeOptions& completed)
       : options(completed),
         cache(std::make_shared<KernelCache>(options)),
-        declarations(cache->folder()) {}
+        declarations(cache->folder()),
+        families(cache->folder()) {}
 
   RuntimeOptions options;
   std::shared_ptr<KernelCache> cache;
   std::shared_ptr<BackEnd> back_end;
   Declarations declarations;
-  BakeBudget bake_budget;
+  Families families;
   std::atomic<std::uint64_t> plans = 0;
   InterruptCheck interrupt_check = nullptr;
 

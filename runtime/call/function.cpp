@@ -165,7 +165,7 @@ Function::State::State(std::shared_ptr<Runtime::State> owner, Tracer body,
       options(std::move(chosen)),
       identity(unique_identity()),
       family(identity),
-      changes(runtime->cache->folder()) {
+      changes(std::make_shared<Changes>(runtime->cache->folder(), std::nullopt)) {
   if (!arity) return;
   if (options.operands.size() > *arity) {
     fail(ErrorKind::value, "jit: {} operands are named, but the function takes {}",
@@ -277,7 +277,7 @@ void internal::identify(const Function& function, Identity identity) {
   state.family = digest_of(identity.code);
   state.identity = joined(state.family, digest_of(identity.constants));
   state.number_names = std::move(identity.numbers);
-  state.changes.store_as(state.identity);
+  state.changes = std::make_shared<Changes>(state.runtime->cache->folder(), state.identity);
 }
 
 std::size_t internal::held_bytes(const Function& function) {

@@ -28,7 +28,8 @@ struct [[gnu::visibility("hidden")]] Function::State {
   Digest identity;  ///< the same in another process, if it has been identified
   Digest family;    ///< shared by Functions that differ only in their constants
   std::vector<std::string> number_names;
-  Changes changes;
+  std::vector<std::int64_t> literals;  ///< the numbers of every call, if a text takes its own so
+  std::shared_ptr<Changes> changes;
   PlanTable table;
 
   static State& of(const Function& function) { return *function.state_; }

@@ -70,6 +70,7 @@ void internal::adopt_tape(std::shared_ptr<const Tape> earlier, std::size_t first
 FunctionTrace::FunctionTrace(const Function::State& function)
     : function_(function),
       interrupts_(function.runtime->interrupt_check),
+      numbers_(function.literals.begin(), function.literals.end()),
       stage_{.deterministic = function.options.deterministic} {}
 
 Expr FunctionTrace::add(Expr expr, const SizedType& type) {

@@ -71,7 +71,7 @@ OpenSignature::Operands OpenSignature::open_call(const Parts& parts, const Patte
   kind_ = narrowed(joined(kind_of(parts.inputs), kind_of(parts.outs)),
                    {parts.numbers, parts.value_inputs.size()});
   if (!bakes_) kind_ = joined(kind_, heed_declarations(parts, slots));
-  family_ = narrowed(function_.family, {signature_.outline()});
+  outline_ = {0, signature_.outline()};
   const auto name_of = [&](std::size_t slot) { return name_of_slot(function_, parts, slot); };
   std::vector<bool> varies = choose(kind_, slots, settled, name_of);
 
@@ -136,7 +136,7 @@ std::vector<Size> OpenSignature::open_answer(std::size_t count, bool is_tally,
   if (is_tally && !places_.empty()) slots[0].varies = true;
 
   const std::size_t answer = answers_++;
-  family_ = narrowed(family_, {count});
+  outline_ = narrowed(outline_, {count});
   const auto name_of = [&](std::size_t slot) {
     return is_tally ? fmt::format("count{}", answer) : fmt::format("setting{}[{}]", answer, slot);
   };
@@ -170,7 +170,7 @@ std::vector<bool> OpenSignature::choose(const Digest& kind, std::span<const Slot
     sighting.values.push_back(slot.varies.has_value() ? 0 : signature_.words()[slot.place]);
     sighting.kin.push_back(slot.kin);
   }
-  openness_ = function_.changes.choose(sighting);
+  openness_ = function_.changes->choose(sighting);
   if (const std::optional<Openness::Change>& change = openness_.change) {
     broken_guard_ = fmt::format("{} == {}", name_of(change->number), change->was);
   }
@@ -194,7 +194,8 @@ bool OpenSignature::is_budgeted() const {
 
 bool OpenSignature::passes_all() {
   openness_.passes_all =
-      is_budgeted() && (openness_.passes_all || function_.runtime->bake_budget.is_spent(family_));
+      is_budgeted() && (openness_.passes_all ||
+                        function_.runtime->families.has_baked_enough(function_.family, outline_));
   return openness_.passes_all;
 }
 
@@ -203,8 +204,9 @@ bool OpenSignature::may_be_baked() const {
 }
 
 Pattern OpenSignature::close(bool took_new_kernels) {
-  if (took_new_kernels && is_budgeted()) function_.runtime->bake_budget.charge(family_);
-  if (sighting_) function_.changes.learn(*sighting_, openness_);
+  if (took_new_kernels && is_budgeted())
+    function_.runtime->families.charge(function_.family, outline_);
+  if (sighting_) function_.changes->learn(*sighting_, openness_);
   return {signature_, places_};
 }
 

@@ -78,8 +78,8 @@ class OpenSignature {
   Tape& tape_;
   bool bakes_;
 
-  Digest kind_;    ///< of the signature, for Changes
-  Digest family_;  ///< and for the BakeBudget
+  Digest kind_;     ///< of the call's first signature, for Changes
+  Digest outline_;  ///< of all its signatures so far, for Families
   std::size_t answers_ = 0;
   bool is_declared_ = false;
   bool is_own_range_ = false;

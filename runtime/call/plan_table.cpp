@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "runtime/shapes/bake_budget.hpp"
+#include "runtime/shapes/families.hpp"
 
 namespace ixjit {
 
@@ -27,6 +27,7 @@ constexpr std::size_t recent_bytes = most_table_bytes / 8;
 
 /// To try them all takes far less than to plan.
 constexpr std::size_t most_listed_entries = 64;
+constexpr std::size_t most_pinned_bytes = std::size_t{1} << 20;
 
 /// So many shapes can take turns at the cost of one look-up. More than these never stay long enough
 /// to turn hot, so shapes that keep changing compile nothing more.
@@ -172,12 +173,20 @@ void PlanTable::list(const Signature& signature, const std::shared_ptr<const Ent
   if (!dropped.empty()) entries = dropped.front().value->entries;
   std::size_t bytes = entry->bytes;
   for (const auto& listed : entries) bytes += listed->bytes;
-  while (entries.size() >= most_listed_entries || (bytes > most_table_bytes && !entries.empty())) {
-    auto least_general = std::ranges::find(entries, true, &Entry::has_pins);
-    if (least_general == entries.end()) least_general = entries.begin();
-    bytes -= (*least_general)->bytes;
-    entries.erase(least_general);
+  const auto drop = [&](auto listed) {
+    bytes -= (*listed)->bytes;
+    entries.erase(listed);
+  };
+  const auto is_over = [&](std::size_t most_bytes) {
+    return !entries.empty() && (entries.size() >= most_listed_entries || bytes > most_bytes);
+  };
+  // One that pins still has its Instance.
+  while (is_over(most_pinned_bytes)) {
+    const auto pinning = std::ranges::find(entries, true, &Entry::has_pins);
+    if (pinning == entries.end()) break;
+    drop(pinning);
   }
+  while (is_over(most_table_bytes)) drop(entries.begin());
   outline->last_used = entries.size();
   entries.push_back(entry);
   outlines_.add(signature.outline(), std::move(outline), bytes);

@@ -37,10 +37,9 @@ struct Openness {
 
 class Changes {
  public:
-  explicit Changes(const CacheFolder& folder) : folder_(folder) {}
-
-  /// Tells this Function from all others, in any process. Without that, nothing is stored.
-  void store_as(const Digest& identity) { identity_ = identity; }
+  /// `identity` tells the Function from all others, in any process. Without one, nothing is stored.
+  Changes(const CacheFolder& folder, std::optional<Digest> identity)
+      : folder_(folder), identity_(identity) {}
 
   Openness choose(const Sighting& sighting);
 

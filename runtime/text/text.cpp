@@ -1,6 +1,8 @@
 #include "runtime/text/text.hpp"
 
 #include <algorithm>
+#include <ixjit/internal/calls.hpp>
+#include <ixjit/internal/expressions.hpp>
 #include <ixjit/internal/table.hpp>
 
 namespace ixjit {
@@ -19,12 +21,17 @@ Argument call_with_integers_first(const Operation& operation, List<Argument> pos
 
 }  // namespace
 
-TextFunction parse_text(std::string_view source, bool integers_first) {
+TextFunction parse_text(std::string_view source, bool integers_first, std::size_t numbers) {
   const Formula formula(source);
   const Caller caller = integers_first ? call_with_integers_first : call;
-  return {formula.operands(), [formula, caller](std::span<const Expr> operands) {
-            return formula.evaluate(std::vector<Argument>(operands.begin(), operands.end()),
-                                    caller);
+  std::vector<std::string> tensors = formula.operands();
+  tensors.resize(tensors.size() - numbers);
+  return {std::move(tensors), [formula, caller, numbers](std::span<const Expr> operands) {
+            std::vector<Argument> arguments(operands.begin(), operands.end());
+            for (std::size_t index = 0; index < numbers; ++index) {
+              arguments.emplace_back(integer_scalar(passed_number(index)));
+            }
+            return formula.evaluate(arguments, caller);
           }};
 }
 

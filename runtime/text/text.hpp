@@ -2,6 +2,7 @@
 
 // The text form: a Python expression over named operands.
 
+#include <cstddef>
 #include <functional>
 #include <ixjit/runtime.hpp>
 #include <span>
@@ -23,6 +24,7 @@ struct TextFunction {
 
 /// A value error, which points at its column, for bad syntax, an unknown function or text past the
 /// limits. `integers_first` applies to subscripts, and to calls that leave it unsaid.
-TextFunction parse_text(std::string_view source, bool integers_first);
+/// The last few operands may be `numbers` that the call passes, and are then not listed.
+TextFunction parse_text(std::string_view source, bool integers_first, std::size_t numbers = 0);
 
 }  // namespace ixjit

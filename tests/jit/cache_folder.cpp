@@ -245,3 +245,16 @@ TEST_CASE("a bound that is too large to check at each store still holds") {
   }
   CHECK(bytes_in(folder) > bound / 2);
 }
+
+TEST_CASE("records count towards the bound, and the least recently used goes first") {
+  const sandbox::Folder path;
+  const CacheFolder folder(path.path(), 4096);
+  const std::string bytes(1000, 'r');
+  for (std::uint64_t record = 1; record <= 10; ++record) {
+    folder.store_record({0, record}, bytes);
+    CHECK(folder.load_record({0, 1}) == bytes);
+  }
+  CHECK(path.files().size() == 3);
+  CHECK(folder.load_record({0, 10}) == bytes);
+  CHECK(folder.load_record({0, 2}).empty());
+}

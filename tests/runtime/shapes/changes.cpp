@@ -11,9 +11,7 @@ namespace {
 /// A Function's Changes in one process. Its numbers are one of a kind, and then three that are kin.
 struct Process {
   explicit Process(const sandbox::Folder& path, const char* identity = "f")
-      : folder(path.path(), 1 << 20), changes(folder) {
-    changes.store_as(digest_of(identity));
-  }
+      : folder(path.path(), 1 << 20), changes(folder, digest_of(identity)) {}
 
   /// Spells which of them vary in the plan that these get.
   std::string plan(std::vector<std::int64_t> values, bool succeeds = true) {

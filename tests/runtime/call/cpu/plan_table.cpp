@@ -113,6 +113,22 @@ TEST_CASE("an out whose strides change is refused once its elements overlap") {
   CHECK_REFUSED(same({view(x, {3, 5})}, {view(y, {3, 5}, {4, 1})}), "whose elements may overlap");
 }
 
+TEST_CASE("an input that is written is checked at each of its sizes") {
+  const Function add_to = Runtime().jit([](const Expr& x, const Expr& y) {
+    expect_writes();
+    declare({.writes = {{0, x + y}}, .is_distinct = {true, true}});
+    return none;
+  });
+  Ints x(200, 1);
+  const auto call = [&](std::int64_t width, std::int64_t stride) {
+    add_to({view(x, {2, width}, {stride, 1}), view(x, {width}, {}, 100)});
+  };
+  for (const std::int64_t width : {10, 11, 12}) call(width, width + 20);
+  CHECK(std::accumulate(x.begin(), x.end(), 0) == 200 + 2 * 33);
+  CHECK_REFUSED(call(13, 12), "whose elements may overlap");
+  CHECK_REFUSED(call(13, 90), "writes to x0, which may overlap x1");
+}
+
 TEST_CASE("a bad index is told in the numbers of its own call") {
   const Runtime runtime;
   const Function taken = runtime.jit("x[i]");

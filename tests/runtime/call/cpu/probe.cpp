@@ -65,6 +65,16 @@ TEST_CASE_FIXTURE(OnPretendDevice,
   CHECK(ints_of(padded({view(x), view(on_host, {})})[0]) == Ints{2, 3, 2, 2, 2});
 }
 
+TEST_CASE_FIXTURE(OnPretendDevice, "a value on the host that changes needs no new plan") {
+  const Function shifted = runtime.jit("roll(x, n) + n");
+  for (std::int32_t n = -40; n < 40; ++n) {
+    on_host[0] = n;
+    CHECK(ints_of(shifted({view(x), view(on_host, {})})[0])[0] == (-n & 3) + n);
+  }
+  CHECK(runtime.stats().plans <= 4);
+  CHECK(device->waits == 0);
+}
+
 TEST_CASE_FIXTURE(
     OnPretendDevice,
     "a setting on the device is fetched, and one computed from the host is uploaded") {
