@@ -42,7 +42,7 @@ struct Request {
   std::span<const std::byte> constants;
   Size workspace_bytes = 0;  ///< the Transfers' own; a schedule's scratch follows it
   Alignments alignments = {};
-  Baking* baking = nullptr;
+  Baking baking = Baking::fixed_numbers;
   std::string origin;  ///< the expression and types that ask, for the cache and the log
   std::string name;    ///< the expression alone, since a later call may have other types
 

@@ -29,7 +29,7 @@ struct Runtime::State {
   InterruptCheck interrupt_check = nullptr;
 
   /// If a test sets it, it decides for every plan and call from then on.
-  std::shared_ptr<Baking> forced_baking;
+  Baking baking = Baking::fixed_numbers;
 
   static State& of(const Runtime& runtime) { return *runtime.state_; }
 };

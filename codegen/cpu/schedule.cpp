@@ -7,7 +7,7 @@
 
 namespace ixjit::cpu {
 
-Kernel schedule(const Transfer& transfer, const CpuTarget& target, Baking& baking,
+Kernel schedule(const Transfer& transfer, const CpuTarget& target, Baking baking,
                 Size workspace_bytes, std::optional<std::size_t> variant) {
   Kernel kernel(target, baking, workspace_bytes, variant);
   std::visit(Overloaded{

@@ -19,7 +19,7 @@ void schedule_transfer(const Transfer& transfer, Launches& launches) {
 
 }  // namespace
 
-Launches schedule(std::span<const Transfer* const> transfers, Baking& baking,
+Launches schedule(std::span<const Transfer* const> transfers, Baking baking,
                   const Alignments& alignments, Size workspace_bytes) {
   const auto schedule_all = [&](bool is_hopeful) {
     Launches launches(baking, {alignments, Narrowing(is_hopeful)}, workspace_bytes);

@@ -7,7 +7,7 @@
 namespace ixjit::cuda {
 
 /// Chooses how a GPU runs Transfers, one after another. It compiles nothing.
-Launches schedule(std::span<const Transfer* const> transfers, Baking& baking,
+Launches schedule(std::span<const Transfer* const> transfers, Baking baking,
                   const Alignments& alignments, Size workspace_bytes);
 
 }  // namespace ixjit::cuda

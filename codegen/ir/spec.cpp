@@ -16,9 +16,8 @@ void append_word(std::string& bytes, std::int64_t word) {
 
 void Spec::fix_word(std::int64_t word) { append_word(outline_, word); }
 
-void Spec::bake(Number& number, std::string_view role) {
+void Spec::bake(Number& number) {
   fix('b');
-  bakeable_.push_back({role, number.varies() ? 0 : number.hint()});
   baked_.push_back(&number);
 }
 
@@ -34,7 +33,7 @@ void Spec::pass_one(Address& address) {
 
 void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t largest_fixed) {
   const auto add_stride = [&](Number& stride, bool fixed) {
-    fixed || stride.is(0) ? fix('f', stride) : bake(stride, "stride");
+    fixed || stride.is(0) ? fix('f', stride) : bake(stride);
   };
   fix(code.size());
   for (Instruction& instruction : code) {
@@ -53,9 +52,9 @@ void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t largest_fi
       }
     } else if (traits_of(op).kind == OpTraits::Kind::bounded) {
       fix(instruction.small_bound, instruction.nonnegative);
-      is_division(op) ? bake(instruction.bound, "divisor") : pass(instruction.bound);
+      is_division(op) ? bake(instruction.bound) : pass(instruction.bound);
     } else if (op == Op::constant) {
-      instruction.always_baked ? bake(instruction.bits[0], "divisor") : pass(instruction.bits[0]);
+      instruction.always_baked ? bake(instruction.bits[0]) : pass(instruction.bits[0]);
       if (instruction.dtype == DType::c128) pass(instruction.bits[1]);
     } else if (op == Op::load) {
       pass(instruction.address);
@@ -63,9 +62,7 @@ void Spec::add(Code& code, std::size_t first_fixed_loop, std::int64_t largest_fi
   }
 }
 
-Digest Spec::outline() const { return digest_of(outline_); }
-
-Spec::Bound Spec::bind(Baking& baking) {
+Spec::Bound Spec::bind(Baking baking) {
   poll_interrupt();
   Arguments arguments;
   const auto give_slot = [&](Number* number) {
@@ -79,12 +76,11 @@ Spec::Bound Spec::bind(Baking& baking) {
     arguments.pointers.push_back(std::exchange(address->pointer, {}));
   }
 
-  const std::vector<bool> passed = baking.passed(outline(), bakeable_);
   std::string key = outline_;
-  for (std::size_t k = 0; k < baked_.size(); ++k) {
-    if (passed[k] || baked_[k]->varies()) give_slot(baked_[k]);
-    append_word(key, baked_[k]->slot);
-    append_word(key, *baked_[k]);
+  for (Number* number : baked_) {
+    if (baking == Baking::nothing || number->varies()) give_slot(number);
+    append_word(key, number->slot);
+    append_word(key, *number);
   }
   return {digest_of(key), std::move(arguments)};
 }

@@ -4,9 +4,7 @@
 
 #include <cstdint>
 #include <limits>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/digest.hpp"
@@ -14,52 +12,8 @@
 
 namespace ixjit {
 
-/// An extent or stride that is worth baking, unless it keeps changing.
-struct Bakeable {
-  std::string_view role;  ///< for the log: "extent", "stride", "bound"
-  std::int64_t value;
-};
-
-/// Decides which Bakeables a kernel is passed instead. This one bakes them all.
-class Baking {
- public:
-  virtual ~Baking() = default;
-
-  /// One flag a number. `outline` stands for everything else about the code.
-  virtual std::vector<bool> passed(const Digest& /*outline*/, std::span<const Bakeable> numbers) {
-    return std::vector<bool>(numbers.size(), false);
-  }
-
-  /// Whether shapes have changed so often that a schedule which cannot pass its extents, such as a
-  /// tile of shuffles over rows of this very length, is not worth a compile. `outline` is that of
-  /// the code which it would give.
-  virtual bool shuns(const Digest& /*outline*/) { return false; }
-
-  /// Whether a loop of this extent is likely to come again with another, so that its code should
-  /// not depend on how long it is.
-  virtual bool varies(std::int64_t /*extent*/) { return false; }
-
-  /// Whether even the pieces keep changing, so that one stock kernel is better than another
-  /// compile.
-  virtual bool wants_stock() { return false; }
-};
-
-/// Passes every number that can be passed.
-class NothingBaked : public Baking {
- public:
-  /// With `shunning`, no schedule depends on the length of a row either.
-  explicit NothingBaked(bool shunning = false) : shunning_(shunning) {}
-
-  std::vector<bool> passed(const Digest& /*outline*/, std::span<const Bakeable> numbers) override {
-    std::vector<bool> all(numbers.size(), true);
-    return all;
-  }
-  bool shuns(const Digest& /*outline*/) override { return shunning_; }
-  bool varies(std::int64_t /*extent*/) override { return shunning_; }
-
- private:
-  bool shunning_;
-};
+/// Which of the numbers that could be baked are. With `nothing`, plans for any values share code.
+enum class Baking : std::uint8_t { fixed_numbers, nothing };
 
 /// What one launch passes to its code, by slot.
 struct Arguments {
@@ -74,17 +28,15 @@ class Spec {
   /// Choices that shape the code: integers, enums, and lists of them.
   void fix(const auto&... choices) { (fix_one(choices), ...); }
   /// An inner extent or stride. One that varies is passed.
-  void bake(Number& number, std::string_view role);
+  void bake(Number& number);
   /// Numbers and Addresses that are always arguments.
   void pass(auto&... fields) { (pass_one(fields), ...); }
 
   /// Lists code. Strides and factors that a schedule may have leaned on are fixed: zero, and those
-  /// of the loops from `first_fixed_loop` inward, up to a size of `largest_fixed`, unless they vary.
+  /// of the loops from `first_fixed_loop` inward, up to a size of `largest_fixed`, unless they
+  /// vary.
   void add(Code& code, std::size_t first_fixed_loop,
            std::int64_t largest_fixed = std::numeric_limits<std::int64_t>::max());
-
-  /// Stands for all that has been listed, other than the values of numbers.
-  Digest outline() const;
 
   struct Bound {
     Digest key;
@@ -92,7 +44,7 @@ class Spec {
   };
 
   /// Gives slots to what is passed. The fields that were listed must not have moved.
-  Bound bind(Baking& baking);
+  Bound bind(Baking baking);
 
  private:
   template <class T>
@@ -109,7 +61,6 @@ class Spec {
   void pass_one(Address& address);
 
   std::string outline_;
-  std::vector<Bakeable> bakeable_;
   std::vector<Number*> baked_;
   std::vector<Number*> passed_;
   std::vector<Address*> addresses_;

@@ -85,15 +85,13 @@ Stage::Stage(Runtime::State& runtime, const Traced& traced, const Program& progr
   transfers.reserve(program.steps.size());
   for (const Step& step : program.steps) transfers.push_back(&step.transfer);
 
-  Baking everything;
-  NothingBaked nothing(/*shunning=*/true);
-  Baking* baking = options.passes_all ? &nothing : &everything;
+  const Baking baking = options.passes_all ? Baking::nothing : runtime.baking;
   const auto messages = std::make_shared<IndexMessages>();
   const Request request{.transfers = transfers,
                         .constants = program.constants,
                         .workspace_bytes = program.workspace_bytes,
                         .alignments = options.alignments,
-                        .baking = runtime.forced_baking ? runtime.forced_baking.get() : baking,
+                        .baking = baking,
                         .origin = origin_of(options.name, traced.inputs),
                         .name = origin_of(options.name, {}),
                         .describe_bad_index = std::bind_front(&IndexMessages::describe, messages),

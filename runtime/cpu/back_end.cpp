@@ -157,7 +157,7 @@ class CpuBackEnd final : public BackEnd {
     for (const Transfer* transfer : request.transfers) {
       // Kernels run one after another, so all take their scratch from the same place.
       const auto scheduled = [&](std::optional<std::size_t> variant) {
-        return schedule(*transfer, target_, *request.baking, request.workspace_bytes, variant);
+        return schedule(*transfer, target_, request.baking, request.workspace_bytes, variant);
       };
       Kernel kernel = scheduled(std::nullopt);
       for (std::size_t other = 0; request.for_any_threads && other < kernel.variants(); ++other) {

@@ -61,7 +61,7 @@ std::shared_ptr<const LaunchList> LaunchList::make(const Request& request,
                                                    std::shared_ptr<const Target> target,
                                                    KernelCache& cache) {
   const Launches launches =
-      schedule(request.transfers, *request.baking, request.alignments, request.workspace_bytes);
+      schedule(request.transfers, request.baking, request.alignments, request.workspace_bytes);
   const std::shared_ptr<LaunchList> list(new LaunchList(request, launches, std::move(target)));
   for (std::size_t module = 0; module < launches.modules().size(); ++module) {
     list->cubins_.push_back(cubin_for(launches, module, request, *list->target_, cache));

@@ -59,7 +59,7 @@ class DryBackEnd final : public BackEnd {
     expect(workspace_bytes >= 0, "a program's workspace is not negative");
     for (const Transfer* transfer : request.transfers) {
       const cpu::Kernel kernel =
-          cpu::schedule(*transfer, target, *request.baking, request.workspace_bytes);
+          cpu::schedule(*transfer, target, request.baking, request.workspace_bytes);
       expect(kernel.workspace_bytes() >= request.workspace_bytes, "scratch follows the workspace");
       workspace_bytes = std::max(workspace_bytes, kernel.workspace_bytes());
       kernel.to_string();
@@ -71,7 +71,7 @@ class DryBackEnd final : public BackEnd {
 
   static void schedule_for_cuda(const Request& request) {
     const cuda::Launches launches =
-        cuda::schedule(request.transfers, *request.baking, {16}, request.workspace_bytes);
+        cuda::schedule(request.transfers, request.baking, {16}, request.workspace_bytes);
     for (const cuda::Module& module : launches.modules()) {
       if (module.key().low % kernels_for_each_emitted == 0) module.source();
     }

@@ -28,7 +28,7 @@ class Scheduler final : public ixjit::BackEnd {
     double together = 0;
     std::string text;
     for (const ixjit::Transfer* transfer : request.transfers) {
-      const auto kernel = ixjit::cpu::schedule(*transfer, server, *request.baking, 0);
+      const auto kernel = ixjit::cpu::schedule(*transfer, server, request.baking, 0);
       for (const ixjit::cpu::Phase& phase : kernel.phases) {
         std::int64_t tasks = 0;
         for (const ixjit::cpu::Job& job : phase.jobs) tasks += job.tasks().size();

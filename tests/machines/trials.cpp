@@ -41,7 +41,7 @@ std::vector<Target> targets_of(const std::string& name, const ixjit::RuntimeOpti
     shrink_caches(cpu);
   };
   const ixjit::Runtime unbaked = altered(ixjit::Runtime(options), adjust, loader);
-  ixjit::Runtime::State::of(unbaked).forced_baking = std::make_shared<ixjit::NothingBaked>();
+  ixjit::Runtime::State::of(unbaked).baking = ixjit::Baking::nothing;
   return {{name, altered(ixjit::Runtime(options), adjust, loader)},
           {name + ", tiny caches", altered(ixjit::Runtime(options), with_tiny_caches, loader)},
           {name + ", nothing baked", unbaked}};

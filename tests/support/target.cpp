@@ -17,9 +17,9 @@ namespace {
 
 using State = ixjit::Runtime::State;
 
-ixjit::Runtime with_nothing_baked(bool shuns_row_lengths) {
+ixjit::Runtime with_nothing_baked() {
   ixjit::Runtime runtime = fresh_runtime();
-  State::of(runtime).forced_baking = std::make_shared<ixjit::NothingBaked>(shuns_row_lengths);
+  State::of(runtime).baking = ixjit::Baking::nothing;
   return runtime;
 }
 
@@ -45,8 +45,7 @@ void add_cpu_targets(std::vector<Target>& made) {
 
 std::vector<Target> make_targets() {
   std::vector<Target> made(2, {"default", fresh_runtime()});
-  made.push_back({"nothing baked", with_nothing_baked(false)});
-  made.push_back({"nothing baked, any row length", with_nothing_baked(true)});
+  made.push_back({"nothing baked", with_nothing_baked()});
 #if IXJIT_WITH_CPU
   if (testing_cpu()) add_cpu_targets(made);
 #endif

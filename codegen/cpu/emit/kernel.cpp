@@ -50,7 +50,9 @@ Amount Job::tasks() const {
   return tasks;
 }
 
-bool Kernel::is_crowded() const { return routines_.size() >= most_baked_routines; }
+bool Kernel::is_general() const {
+  return baking_ == Baking::nothing || routines_.size() >= most_baked_routines;
+}
 
 std::size_t Kernel::choose_by_threads(std::size_t suited, std::size_t count) {
   ensure(variants_ == 0, "a second choice by the thread count");
@@ -64,10 +66,9 @@ void Kernel::add_phase(std::unique_ptr<Routine> routine, std::vector<Blocking> t
 }
 
 Call Kernel::add(std::unique_ptr<Routine> routine) {
-  NothingBaked nothing;
   Spec spec;
   routine->describe(spec);
-  const Spec::Bound bound = spec.bind(is_crowded() ? nothing : *baking_);
+  const Spec::Bound bound = spec.bind(is_general() ? Baking::nothing : baking_);
   const auto [found, is_new] = by_key_.try_emplace(bound.key, routines_.size());
   if (is_new) {
     routines_.push_back(std::move(routine));

@@ -68,9 +68,9 @@ struct Phase {
 class Kernel {
  public:
   /// Scratch memory is taken from the workspace, from `workspace_bytes` on.
-  Kernel(const CpuTarget& target, Baking& baking, Size workspace_bytes,
+  Kernel(const CpuTarget& target, Baking baking, Size workspace_bytes,
          std::optional<std::size_t> variant = {})
-      : target_(target), baking_(&baking), workspace_bytes_(workspace_bytes), variant_(variant) {}
+      : target_(target), baking_(baking), workspace_bytes_(workspace_bytes), variant_(variant) {}
 
   const CpuTarget& target() const { return target_; }
 
@@ -79,8 +79,8 @@ class Kernel {
   /// Adds a phase of one job, whose tasks each call the routine.
   void add_phase(std::unique_ptr<Routine> routine, std::vector<Blocking> tasks, Size bytes);
 
-  /// Whether it has so many routines that more should share their code, whatever their rows.
-  bool is_crowded() const;
+  /// Whether further routines should serve any rows: it has many already, or is to bake nothing.
+  bool is_general() const;
 
   /// The one way in which the thread count may shape code. Of `count` schedules it gives the one
   /// that is `suited`, or the `variant` that was asked for, so that a cache can be given them all.
@@ -108,7 +108,7 @@ class Kernel {
 
  private:
   CpuTarget target_;
-  Baking* baking_;  ///< used only while routines are added
+  Baking baking_;
   Size workspace_bytes_;
   std::optional<std::size_t> variant_;
   std::size_t variants_ = 0;

@@ -23,7 +23,7 @@ constexpr std::int64_t bytes_past_word = 2048;
 
 void describe_rows(Spec& spec, std::vector<Number>& extents) {
   spec.fix(extents.size());
-  for (std::size_t depth = 1; depth < extents.size(); ++depth) spec.bake(extents[depth], "extent");
+  for (std::size_t depth = 1; depth < extents.size(); ++depth) spec.bake(extents[depth]);
   extents.front() = 0;
 }
 

@@ -132,7 +132,7 @@ class RoutineChooser {
 
 /// Adds the routine for `nest` to `job`, whose loops it divides unless they are divided already.
 void add_call(const Nest& nest, Circumstances circumstances, Job& job, Kernel& kernel) {
-  circumstances.may_tie = !kernel.is_crowded();
+  circumstances.may_tie = !kernel.is_general();
   RoutineChooser choice(nest, circumstances, job.loops);
   job.loops = std::move(choice.loops);
   job.calls.push_back(kernel.add(std::move(choice.routine)));

@@ -27,13 +27,13 @@ void describe_method(Spec& spec, const Vectors& vectors) {
 void describe_method(Spec& spec, Transposition& tile) {
   spec.fix(tile.side, tile.across, tile.lanes, tile.minor_across, tile.looks_up_columns,
            tile.any_length);
-  spec.bake(tile.columns_first, "choice");
+  spec.bake(tile.columns_first);
   spec.fix(tile.buffer.has_value());
   if (!tile.buffer) return;
-  spec.bake(tile.buffer->pitch, "stride");
-  spec.bake(tile.buffer->is_one_run, "choice");
+  spec.bake(tile.buffer->pitch);
+  spec.bake(tile.buffer->is_one_run);
   spec.fix(tile.buffer->streams);
-  spec.bake(tile.buffer->prefetches, "choice");
+  spec.bake(tile.buffer->prefetches);
   spec.pass(tile.buffer->next_block);
 }
 
@@ -63,7 +63,7 @@ void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
   if (place.in_tile) {
     spec.fix(nest.extent);
   } else if (loop.share == LoopSchedule::Share::whole) {
-    spec.bake(nest.extent, "extent");
+    spec.bake(nest.extent);
   } else {
     spec.pass(nest.extent);
   }
@@ -76,11 +76,11 @@ void describe_loop(Spec& spec, Nest& nest, LoopSchedule& loop, Place place) {
              prefetch.last_byte);
     if (prefetch.steps_ahead) spec.pass(*prefetch.steps_ahead);
     if (prefetch.kind == Prefetch::Kind::follow) {
-      spec.bake(prefetch.offset, "stride");
+      spec.bake(prefetch.offset);
     } else {
       spec.pass(prefetch.offset);
     }
-    spec.bake(prefetch.bytes, "extent");
+    spec.bake(prefetch.bytes);
   }
 
   if (!loop.is_serial()) place.first_vector_loop = std::min(place.first_vector_loop, place.depth);

@@ -234,10 +234,10 @@ void InOrderRoutine::describe(Spec& spec) {
   spec.fix(updates_at_once, streams.size());
   for (Stream& stream : streams) {
     spec.fix(stream.load, stream.pace);
-    spec.bake(stream.ahead, "stride");
+    spec.bake(stream.ahead);
   }
   spec.fix(next_batch.has_value());
-  if (next_batch) spec.bake(*next_batch, "stride");
+  if (next_batch) spec.bake(*next_batch);
   spec.fix(owners.has_value());
   if (owners) {
     spec.fix(owners->coordinate);

@@ -139,7 +139,7 @@ void Sweep::describe(Spec& spec, std::size_t vector_loops) {
   spec.fix(loops.size());
   for (Loop& loop : loops) {
     spec.fix(loop.kind);
-    if (loop.kind == Extent::baked) spec.bake(loop.extent, "extent");
+    if (loop.kind == Extent::baked) spec.bake(loop.extent);
     if (loop.kind == Extent::passed || loop.kind == Extent::from_box) spec.pass(loop.extent);
   }
   spec.fix(first_row);

@@ -84,8 +84,8 @@ void Box::describe(Spec& spec, std::size_t passed_depth) {
     if (depth == passed_depth) {
       spec.pass(inner.extent, inner.reciprocal);
     } else {
-      spec.bake(inner.extent, "extent");
-      spec.bake(inner.reciprocal, "extent's reciprocal");
+      spec.bake(inner.extent);
+      spec.bake(inner.reciprocal);
     }
   }
 }

@@ -38,7 +38,7 @@ std::string Launch::kernel_name() const {
   return name;
 }
 
-Launches::Launches(Baking& baking, Premises premises, Size workspace_bytes)
+Launches::Launches(Baking baking, Premises premises, Size workspace_bytes)
     : baking_(baking),
       premises_(std::move(premises)),
       scratch_begin_(workspace_bytes),

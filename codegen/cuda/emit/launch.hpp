@@ -82,7 +82,7 @@ struct Launch {
 class Launches {
  public:
   /// Scratch follows the Transfers' own workspace.
-  Launches(Baking& baking, Premises premises, Size workspace_bytes);
+  Launches(Baking baking, Premises premises, Size workspace_bytes);
 
   /// Frees the scratch of the one before.
   void begin_transfer();
@@ -119,7 +119,7 @@ class Launches {
   const std::vector<Module>& modules() const { return modules_; }
 
  private:
-  Baking& baking_;
+  Baking baking_;
   Premises premises_;
   Size has_steps_ = 1;  ///< the current Transfer
   Size scratch_begin_;

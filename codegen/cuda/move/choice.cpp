@@ -127,8 +127,7 @@ struct CodedPieces {
 Spec::Bound bind_as_row(Placed& placed) {
   Spec spec;
   placed.describe(spec);
-  NothingBaked baking;
-  return spec.bind(baking);
+  return spec.bind(Baking::nothing);
 }
 
 /// A block finds its row by bisection. An unused row's `end` is the greatest that can be.

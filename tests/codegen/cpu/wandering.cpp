@@ -184,12 +184,10 @@ Wanderer::Plan Wanderer::plan(const Values& sizes, bool varies) const {
   const Work work = describe_(inputs);
   std::vector<const ixjit::Transfer*> transfers;
   for (const ixjit::Transfer& transfer : work.transfers) transfers.push_back(&transfer);
-  ixjit::Baking baking;
   auto executable = ixjit::Runtime::State::of(runtime_).back_end->compile(
       {.transfers = transfers,
        .constants = {},
        .workspace_bytes = work.workspace_bytes,
-       .baking = &baking,
        .origin = "a test",
        .describe_bad_index = [](auto...) { return std::string("a bad index"); },
        .is_explained = true,

@@ -112,8 +112,7 @@ class Replayed {
   void compile(const std::vector<Transfer>& transfers, Tape& tape) {
     std::vector<const Transfer*> steps;
     for (const Transfer& transfer : transfers) steps.push_back(&transfer);
-    Baking baking;
-    Request request{.transfers = steps, .alignments = {16}, .baking = &baking};
+    Request request{.transfers = steps, .alignments = {16}};
     request.describe_bad_index = [](std::span<const std::int64_t> numbers, std::int64_t position,
                                     std::uint64_t value) {
       return fmt::format("index {} at {} of {}", value, position, numbers.front());

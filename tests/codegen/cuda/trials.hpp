@@ -49,7 +49,7 @@ inline const ixjit::Runtime& gpu() {
 
 inline ixjit::Runtime with_nothing_baked(const ixjit::RuntimeOptions& options) {
   ixjit::Runtime runtime(options);
-  ixjit::Runtime::State::of(runtime).forced_baking = std::make_shared<ixjit::NothingBaked>(false);
+  ixjit::Runtime::State::of(runtime).baking = ixjit::Baking::nothing;
   return runtime;
 }
 

@@ -67,7 +67,7 @@ TEST_CASE("cpu scatters: every reduction survives being merged") {
 
 TEST_CASE("cpu scatters: each schedule skips, takes any strides, and needs nothing baked") {
   ixjit::Runtime unbaked = small_machine(16);
-  ixjit::Runtime::State::of(unbaked).forced_baking = std::make_shared<ixjit::NothingBaked>(false);
+  ixjit::Runtime::State::of(unbaked).baking = ixjit::Baking::nothing;
   support::Random random(1);
   for (auto [problem, technique] : one_of_each) {
     problem.mode = Mode::skip;

@@ -21,7 +21,7 @@ std::uint64_t kernels_asked_for(const Runtime& runtime) {
 TEST_CASE("masks that follow from one another cost work in proportion to their number") {
   const auto work_of = [](int masks) {
     const Runtime runtime;
-    Runtime::State::of(runtime).forced_baking = std::make_shared<NothingBaked>();
+    Runtime::State::of(runtime).baking = Baking::nothing;
     const Function sieve = runtime.jit([masks](Expr x) {
       for (int round = 0; round < masks; ++round) x = flip(x[x != round]);
       return x;
