@@ -103,7 +103,9 @@ bool assigns_by_flag(const Statement& statement) {
   const Pointer& source = code[kept].address.pointer;
   const Pointer& destination = statement.destination.pointer;
   return source.same_tensor(destination) && surely_equal(source.offset, destination.offset) &&
-         read.addends.empty() && std::ranges::equal(read.strides, written, surely_equal) &&
+         read.addends.empty() &&
+         std::ranges::equal(read.strides, written,
+                            [](Size a, Size b) { return surely_equal(a, b); }) &&
          written.back().is(width_of(statement)) &&
          dependencies(code)[flag] >= loop_bit(written.size() - 1);
 }

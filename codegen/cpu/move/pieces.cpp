@@ -94,7 +94,8 @@ std::optional<std::vector<DenseStream>> dense_streams(const std::vector<Piece>& 
     const bool moves_alike =
         start_of(piece).same_tensor(start_of(first)) &&
         std::equal(strides.begin(), strides.begin() + static_cast<std::ptrdiff_t>(depth) + 1,
-                   sum_of(first).strides.begin(), surely_equal);
+                   sum_of(first).strides.begin(),
+                   [](Size a, Size b) { return surely_equal(a, b); });
     const auto ascends = [](Size stride) { return !stride.varies() || surely_at_most(0, stride); };
     if (!moves_alike || !std::ranges::all_of(strides, ascends)) return std::nullopt;
     const Size start = start_of(piece).offset - start_of(first).offset;
