@@ -10,19 +10,28 @@ from typing import Any
 
 from ._function import Description, Function
 from ._libraries.dialect import Dialect
-from ._native import Backward, Recorded
+from ._native import Backward, Group, Recorded, take_tensors
 from ._operations import copy
 
 
 class Replay(Function):
+    """Takes a Backward, the inputs of the forward call's tape, the seeds and what was saved."""
+
     def __init__(self) -> None:
-        super().__init__(lambda backward, *tensors: backward.replay(tensors))
+        super().__init__(lambda backward, *given: backward.trace(take_tensors(given)[0]))
         self._runs_python = False
 
     def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Description:
         backward: Backward = args[0]
+        count = len(take_tensors(args[1:])[0])
         return Description(
-            backward.name, [f"x{at}" for at in range(len(args) - 1)], 0, backward.deterministic
+            name=backward.name,
+            operands=[f"x{at}" for at in range(count)],
+            first=0,
+            deterministic=backward.deterministic,
+            code=backward.code,
+            constants=backward.constants,
+            numbers=[f"forward[{at}]" for at in range(len(args) - 1 - count)],
         )
 
 
@@ -30,37 +39,29 @@ replay = Replay()
 
 
 class Node:
-    """Some results of a call in a framework's graph. Its edges lead to the operands `wanted`."""
+    """A Group of one call in a framework's graph. Its edges lead to the Group's sources."""
 
-    def __init__(self, recorded: Recorded, places: list[int], wanted: list[int]) -> None:
-        self._recorded = recorded
-        self._places = places
-        self._wanted = wanted
-        self._saved: list[int] = []  # the operands that the framework keeps, and watches
-        self._copies: dict[int, Any] = {}
+    __slots__ = ("_copies", "_group", "_in_hand", "_tape_inputs")
+
+    def __init__(self, group: Group, tape_inputs: list[int]) -> None:
+        self._group = group
+        self._tape_inputs = tape_inputs
+        self._copies: dict[int, Any] = {}  # of what the framework cannot keep, by its place
         self._in_hand: tuple[tuple[Any, ...], list[Any]] = (), []
 
     def attach(
         self, apply: Callable[..., Any], own: type, operands: list[Any], results: list[Any]
     ) -> None:
         """Replaces its `results` with what `apply(node, *edges)` makes of them."""
-        written = dict(self._recorded.writes)
-        operands = list(operands) if written else operands
-        for at in self._recorded.backward(self._wanted, self._places).reads:
-            if not isinstance(operands[at], own):  # nobody would notice a change to it
-                self._copies[at] = copy(operands[at])
-                continue
-            self._saved.append(at)
-            if at in written:
-                operands[at] = operands[at].clone()
-        self._in_hand = (
-            tuple(results[at] for at in self._places),
-            [operands[at] for at in self._saved],
-        )
-        made = apply(self, *(operands[at] for at in self._wanted))
-        for at, y in zip(
-            self._places, made if isinstance(made, list | tuple) else [made], strict=True
-        ):
+        group, places, saved = self._group, self._group.results, []
+        for place, at in enumerate(group.saved):
+            if isinstance(operands[at], own):
+                saved.append(operands[at])
+            else:  # nobody would notice a change to it
+                self._copies[place] = copy(operands[at])
+        self._in_hand = tuple([results[at] for at in places]), saved
+        made = apply(self, *[operands[at] for at in group.sources])
+        for at, y in zip(places, made if isinstance(made, list | tuple) else [made], strict=True):
             results[at] = y
 
     def hand_over(self) -> tuple[tuple[Any, ...], list[Any]]:
@@ -70,14 +71,14 @@ class Node:
 
     def backward(self, saved: Sequence[Any], gs: Sequence[Any]) -> list[Any]:
         """For each edge a gradient, or None if no result that was used depends on it."""
-        seeds = {at: g for at, g in zip(self._places, gs, strict=True) if g is not None}
+        seeds = [g for g in gs if g is not None]
         if not seeds:
-            return [None] * len(self._wanted)
-        backward = self._recorded.backward(self._wanted, list(seeds))
-        kept = self._copies | dict(zip(self._saved, saved, strict=True))
-        gradients = replay(backward, *seeds.values(), *(kept[at] for at in backward.reads))
-        found = dict(zip(backward.reaches, gradients, strict=True))
-        return [found.get(at) for at in self._wanted]
+            return [None] * len(self._group.sources)
+        kept = list(saved)
+        for place, tensor in self._copies.items():
+            kept.insert(place, tensor)
+        gradients: list[Any] = replay(self._group.backward(gs), *self._tape_inputs, *seeds, *kept)
+        return gradients
 
 
 def record(
@@ -86,25 +87,22 @@ def record(
     recorded: Recorded,
     operands: list[Any],
     results: list[Any],
-    apart: bool = False,
+    tape_inputs: list[int],
 ) -> list[Any]:
-    """Puts a call into the graph, and makes its writes, whose values are the last results.
-
-    `apart`: results that depend on different operands get nodes of their own, so that no edge is
-    given None.
-    """
+    """Puts a call into the graph, and makes its writes, whose values are the last results."""
     own: Any = dialect.tensor_class
-    wanted = [
-        at for at, x in enumerate(operands) if isinstance(x, own) and dialect.needs_gradient(x)
-    ]
-    for places, sources in recorded.groups(wanted, apart):
-        Node(recorded, places, sources).attach(apply, own, operands, results)
-
     writes = recorded.writes
-    for (at, is_recorded), value in zip(writes, results[len(results) - len(writes) :], strict=True):
+    for group in recorded.groups:
+        before = list(operands) if writes else operands
+        for at, _ in writes:
+            if at in group.saved and isinstance(operands[at], own):
+                before[at] = operands[at].clone()
+        Node(group, tape_inputs).attach(apply, own, before, results)
+
+    for place, (at, is_recorded) in enumerate(writes, len(results) - len(writes)):
         if is_recorded and isinstance(operands[at], own):
-            operands[at][...] = value
+            operands[at][...] = results[place]
         else:
             with dialect.no_grad():
-                copy(value, out=operands[at])
+                copy(results[place], out=operands[at])
     return results

@@ -10,10 +10,13 @@ from typing import Any, NamedTuple, SupportsIndex, overload
 
 from . import _errors, _native
 from ._constants import check_count
+from ._identity import code_of, spelled
 from ._libraries import dialect_of
 from ._libraries.dialect import NO_LIBRARY, Dialect
-from ._native import Plan, TensorType, put_tensors, take_tensors
+from ._native import Plan, TensorType, put_tensors, take_numbers, take_tensors
+from ._rehearsals import as_vector, ranges_in, with_stand_ins
 from ._traced import Traced
+from ._tracing.runs import Runner
 from ._tracing.session import Session, Write, current
 
 
@@ -24,6 +27,9 @@ class Description(NamedTuple):
     operands: list[str]
     first: int  # the operand that the signature puts first
     deterministic: bool
+    code: str  # these three are an `Identity` of `calls.hpp`
+    constants: str
+    numbers: list[str]
 
 
 def invoke(hook: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
@@ -56,6 +62,7 @@ class Function(_native.Callable):
         self._binds = inspect.isfunction(body)
         self._runs_python = not isinstance(body, Text)
         self._has_written = False
+        self._runner = Runner()
         self._takes_out = "out" not in self._signature.parameters or isinstance(body, Function)
 
     def plan(
@@ -71,13 +78,23 @@ class Function(_native.Callable):
         `in_place` gives for each result the number of the operand that it is, or None; by default
         that is where `out` holds the very tensor or TensorType of an argument, which a string
         never is. `alignment` is in bytes.
+
+        A type may name extents, and `extents={"b": (1, 32)}` gives their ranges: calls within those
+        then compile nothing. `library="torch"` says whose tensors the types stand for. A function
+        with a parameter of either name keeps it.
         """
+        extents, library = (
+            None if name in self._signature.parameters else kwargs.pop(name, None)
+            for name in ("extents", "library")
+        )
         if not isinstance(in_place, list | tuple | None):
             raise _errors.TypeError("plan: in_place is a list, with an entry for each result")
         for place in in_place or ():
             check_count("plan: an entry of in_place", place)
         check_count("plan: alignment", alignment)
-        return _native.plan(self, *as_vector(args, kwargs), in_place, alignment)
+        values, names = as_vector(args, kwargs)
+        values, stand_ins = (values, []) if library is None else with_stand_ins(values, library)
+        return _native.plan(self, values, names, in_place, alignment, ranges_in(extents), stand_ins)
 
     def infer(self, /, *args: Any, **kwargs: Any) -> list[TensorType]:
         """The results' types, without compiling. An extent may be unknown: "f32[?,8]"."""
@@ -133,14 +150,24 @@ class Function(_native.Callable):
         names = names[0 if self._instance is None else 1 :][: len(args)]
         names += [f"{rest}[{at}]" for at in range(len(args) - len(names))]
 
-        operands, ranks = [], []
+        operands, ranks, numbers = [], [], []
         for at, (name, value) in enumerate([*zip(names, args, strict=True), *kwargs.items()]):
             rank = at if at < len(args) else len(args) + rank_of.get(name, len(rank_of) + at)
-            for number, tensor in enumerate(take_tensors(value)[0]):
-                operands.append(name if tensor is value else f"{name}[{number}]")
+            for place, tensor in enumerate(take_tensors(value)[0]):
+                operands.append(name if tensor is value else f"{name}[{place}]")
                 ranks.append(rank)
+            for place, number in enumerate(take_numbers(value)[0]):
+                numbers.append(name if number is value else f"{name}[{place}]")
         first = ranks.index(min(ranks)) if ranks else 0
-        return Description(self.__qualname__, operands, first, bool(self._deterministic))
+        constants = spelled(take_tensors([take_numbers(x)[1] for x in (*args, kwargs)])[1])
+        name, code = self.__qualname__, self._code
+        return Description(
+            name, operands, first, bool(self._deterministic), code, constants, numbers
+        )
+
+    @functools.cached_property
+    def _code(self) -> str:
+        return code_of(self._body) if self._runs_python else self.__qualname__
 
     def _trace(
         self, args: Any, kwargs: Any, operands: list[Any], first: int, is_recorded: bool
@@ -149,8 +176,9 @@ class Function(_native.Callable):
         dialect = (dialect_of(operands[first]) if operands else None) or NO_LIBRARY
         writes: list[Write] = []
         if self._runs_python:
-            session = Session(self.__qualname__, Traced, operands, first, is_recorded)
-            result, writes = session.run(self._body, self._instance, args, kwargs)
+            callee = self.__qualname__, self._body, self._instance
+            new_session = functools.partial(Session, *callee, Traced, operands, first, is_recorded)
+            result, writes, _ = self._runner.run(new_session, (args, kwargs))
             self._has_written |= bool(writes)
         else:
             result = self._evaluate(dialect, args, kwargs)
@@ -202,21 +230,6 @@ def unpickle(named_body: Callable[..., Any], deterministic: bool) -> Any:
         return owner
     named_body.__qualname__ = name
     return Function(named_body, deterministic)
-
-
-def with_types(value: Any) -> Any:
-    """Reads each string that spells a type. Others, such as "add", stay constants."""
-    if isinstance(value, str) and "[" in value:
-        return TensorType(value)
-    if type(value) in (list, tuple):
-        return type(value)(map(with_types, value))
-    return value
-
-
-def as_vector(
-    args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> tuple[tuple[Any, ...], tuple[str, ...]]:
-    return with_types((*args, *kwargs.values())), tuple(kwargs)
 
 
 class Text:

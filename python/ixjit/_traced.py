@@ -2,6 +2,7 @@
 
 import dis
 import functools
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -14,6 +15,8 @@ from ._libraries import dialect_of
 from ._libraries.dialect import Dialect
 from ._native import Expr
 from ._tracing import conversions, layout, operators, subscripts, views
+from ._tracing.layout import UNTOLD, Layout
+from ._tracing.numbers import Changing, hint
 from ._tracing.places import Place, View
 from ._tracing.session import current
 from ._tracing.strict import apply, operation
@@ -89,11 +92,20 @@ class Traced:
         extents: Any = self._place.type.shape
         if None in extents:
             return tuple(UNKNOWN if extent is None else extent for extent in extents)
+        if any(isinstance(extent, Changing) for extent in extents):
+            return current().show_shape(self._dialect, extents)
         return self._dialect.shape(extents)
 
     @property
+    def size(self) -> Any:
+        """The number of elements. On PyTorch data it is a method, which gives extents."""
+        if self._dialect.size_is_count:
+            return math.prod(self.shape)
+        return lambda dim=None: self.shape if dim is None else self.shape[dim]
+
+    @property
     def ndim(self) -> int:
-        return len(self._place.type.shape)
+        return self._place.type.ndim
 
     @property
     def dtype(self) -> Any:
@@ -106,17 +118,14 @@ class Traced:
 
     def permute(self, *axes: Any) -> "Traced":
         order = _one_or_spread(axes)
-        return self._viewed(*views.permuted(self._own_expr, self._place.strides, order))
+        return self._viewed(*views.permuted(self._own_expr, self._place.layout, order))
 
     def swapaxes(self, a: Any, b: Any) -> "Traced":
-        return self._viewed(*views.swapped(self._own_expr, self._place.strides, *_frozen((a, b))))
+        return self._viewed(*views.swapped(self._own_expr, self._place.layout, *_frozen((a, b))))
 
     def reshape(self, *shape: Any) -> "Traced":
         x, wanted = self._own_expr, _one_or_spread(shape)
-        view, value, strides = views.reshaped(self._dialect, x, self._place.strides, wanted)
-        if view is None:
-            return current().fresh(value, self._dialect)
-        return self._viewed(view, value, strides)
+        return self._viewed(*views.reshaped(self._dialect, x, self._place.layout, wanted))
 
     def astype(self, dtype: Any) -> "Traced":
         value = conversions.cast_by_method(self._dialect, self._own_expr, dtype)
@@ -128,11 +137,12 @@ class Traced:
         items, is_basic = self._subscript(key)
         value = operation("getitem", self._own_expr, items)
         dialect = self._dialect
-        if dialect.has_scalars and value.shape == () and not any(item is ... for item in items):
+        if dialect.has_scalars and value.ndim == 0 and not any(item is ... for item in items):
             return self._computed(value, dialect, [])
         if is_basic:
             view = views.sliced(dialect, key, items)
-            return self._viewed(view, value, layout.sliced(self._place.strides, items))
+            cut = Layout(lambda strides: layout.sliced(strides, items), self._place.layout)
+            return self._viewed(view, value, cut)
         is_of_rows = len(items) == 1 and type(key) is Traced
         return self._computed(value, dialect, [self, key] if is_of_rows else None, is_scalar=False)
 
@@ -148,15 +158,14 @@ class Traced:
         )
 
     def __len__(self) -> int:
-        if not self.ndim or self.shape[0] is UNKNOWN:
-            raise _errors.TypeError(f"{self} has no length that is known while it is traced")
-        return int(self.shape[0])
+        return int(self._length())
 
     def __iter__(self) -> Iterator["Traced"]:
         return (self[row] for row in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<traced {self._place.type.dtype}[{','.join(map(str, self.shape))}]>"
+        extents = ("?" if n is None else str(hint(n)) for n in self._place.type.shape)
+        return f"<traced {self._place.type.dtype}[{','.join(extents)}]>"
 
     def __neg__(self) -> "Traced":
         return self._computed(apply("-", self._own_expr), self._dialect, [self])
@@ -221,6 +230,8 @@ class Traced:
     def __getattr__(self, name: str) -> Any:
         if name in self._dialect.writing_methods:
             return functools.partial(self._write_by_method, self._dialect.writing_methods[name])
+        if name == "numel" and not self._dialect.size_is_count:
+            return lambda: math.prod(self.shape)
         message = f"a traced value has no attribute {name!r}"
         message += PERMUTE_ADVICE if name == "transpose" else ""
         if name.startswith("_") or not hasattr(self._kind, name):
@@ -254,10 +265,17 @@ class Traced:
             )
         return self._place.read()
 
-    def _viewed(self, view: View, value: Expr, strides: layout.Strides) -> "Traced":
+    def _length(self) -> Any:
+        """The native side asks this for `len`, and takes a changing number."""
+        extent = self._place.type.shape[0] if self.ndim else None
+        if extent is None:
+            raise _errors.TypeError(f"{self} has no length that is known while it is traced")
+        return current().show(extent) if isinstance(extent, Changing) else extent
+
+    def _viewed(self, view: View, value: Expr, laid_out: Layout) -> "Traced":
         if self._is_scalar:
             return self._computed(value, self._dialect, [])
-        return Traced(self._place.viewed(view, value, strides), self._dialect)
+        return Traced(self._place.viewed(view, value, laid_out), self._dialect)
 
     @staticmethod
     def _computed(
@@ -265,12 +283,12 @@ class Traced:
     ) -> "Traced":
         """A copy, which the library lays out like its `sources`, or as it pleases if None."""
         made = current().fresh(value, dialect)
-        made._is_scalar = is_scalar and dialect.has_scalars and value.shape == ()
-        places = [each._place for each in sources or () if type(each) is Traced]
-        if made.ndim > 1 and (
-            sources is None or not all(layout.is_ordered(p.type.shape, p.strides) for p in places)
-        ):
-            made._place.strides = None
+        made._is_scalar = is_scalar and dialect.has_scalars and value.ndim == 0
+        if value.ndim > 1 and sources is None:
+            made._place.layout = UNTOLD
+        elif value.ndim > 1:
+            places = [each._place for each in sources or () if type(each) is Traced]
+            made._place.layout = layout.following(value, [(p.type, p.layout) for p in places])
         return made
 
     def _subscript(self, key: Any) -> tuple[tuple[Any, ...], bool]:
@@ -305,7 +323,9 @@ class Traced:
         if (other._dialect if type(other) is Traced else dialect) is not dialect:
             dialect = current().dialect
         value = operators.binary(dialect, sign, self._operand(left), self._operand(right))
-        is_known = type(other) is Traced or np.ndim(other) < 2 if other is not UNKNOWN else True
+        is_known = (
+            type(other) is Traced or np.ndim(hint(other)) < 2 if other is not UNKNOWN else True
+        )
         return self._computed(value, dialect, [left, right] if is_known else None)
 
     def _augment(self, sign: str, other: Any) -> "Traced":

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <unordered_map>
 
 #include "number.hpp"
@@ -13,6 +12,9 @@ namespace {
 
 // As deep as the text form nests.
 constexpr int deepest_nesting = 200;
+
+// A longer list is data, such as indices, and not settings. Each number would cost a guard.
+constexpr Py_ssize_t longest_passed_list = 256;
 
 // Room for a usual call, within Scratch.
 constexpr std::size_t usual_words = 48;
@@ -31,10 +33,12 @@ bool is_out(PyObject* name) {
   return PyUnicode_CHECK_INTERNED(name) == 0 && PyUnicode_Compare(name, out) == 0;
 }
 
-nb::object map_nested(nb::handle nested, const std::function<nb::object(nb::handle)>& replace,
-                      int depth) {
+nb::object map_nested(nb::handle nested, const Replace& tensor, const Replace& number,
+                      Nested place) {
   PyObject* object = nested.ptr();
-  const auto map = [&](nb::handle item) { return map_nested(item, replace, deeper(depth)); };
+  const auto map = [&](nb::handle item) {
+    return map_nested(item, tensor, number, place.inside(object));
+  };
   if (PyList_Check(object) || PyTuple_Check(object)) {
     nb::list items;
     for (Py_ssize_t at = 0; at < PySequence_Fast_GET_SIZE(object); ++at) {
@@ -53,10 +57,19 @@ nb::object map_nested(nb::handle nested, const std::function<nb::object(nb::hand
     for (const nb::handle item : checked(PyMapping_Items(object))) mapped[item[0]] = map(item[1]);
     return mapped;
   }
-  return library_of(nested) != nullptr ? replace(nested) : nb::borrow(nested);
+  if (library_of(nested) != nullptr) return tensor(nested);
+  const bool is_passed =
+      number && !place.is_in_long_list && word_in(to_scalar(nested).value_or(false));
+  return is_passed ? number(nested) : nb::borrow(nested);
 }
 
 }  // namespace
+
+Nested Nested::inside(PyObject* container) const {
+  const bool is_long = depth >= 0 && (PyList_Check(container) || PyTuple_Check(container)) &&
+                       PySequence_Fast_GET_SIZE(container) > longest_passed_list;
+  return {deeper(depth), is_in_long_list || is_long};
+}
 
 Arguments::Arguments(std::span<PyObject* const> values, PyObject* names, bool takes_out,
                      PyObject* instance, Scratch& scratch)
@@ -65,21 +78,23 @@ Arguments::Arguments(std::span<PyObject* const> values, PyObject* names, bool ta
       instance_(instance),
       key_{decltype(CallKey::words)(&scratch), decltype(CallKey::constants)(&scratch)},
       inputs_(&scratch),
-      outputs_(&scratch) {
+      outputs_(&scratch),
+      numbers_(&scratch) {
   key_.words.reserve(usual_words);
   inputs_.reserve(usual_leaves);
+  numbers_.reserve(usual_leaves);
   const std::size_t named = names != nullptr ? PyTuple_GET_SIZE(names) : 0;
   const std::size_t positional = values.size() - named;
   key_.words.push_back(2 * positional + (instance != nullptr ? 1 : 0));
   if (instance != nullptr) add_constant(instance, true);
-  for (PyObject* value : values.first(positional)) add(value, 0);
+  for (PyObject* value : values.first(positional)) add(value, {});
   for (std::size_t at = 0; at < named; ++at) {
     PyObject* name = PyTuple_GET_ITEM(names, at);
     if (takes_out && is_out(name)) {
       out_at_ = &values[positional + at];
     } else {
       add_constant(name, false);
-      add(values[positional + at], 0);
+      add(values[positional + at], {});
     }
   }
   given_words_ = key_.words.size();
@@ -105,11 +120,13 @@ void Arguments::add_identities() {
 }
 
 void Arguments::mark_recorded() {
-  key_.words.push_back(0);
+  for (const auto& [tensor, library] : inputs_) {
+    key_.words.push_back(library->needs_gradient(tensor) ? 1 : 0);
+  }
   is_recorded_ = true;
 }
 
-void Arguments::add(PyObject* object, int depth) {
+void Arguments::add(PyObject* object, Nested nested) {
   PyTypeObject* type = Py_TYPE(object);
   if (type == ndarray_type) {
     inputs_.push_back({nb::borrow(object), &numpy_library()});
@@ -117,11 +134,12 @@ void Arguments::add(PyObject* object, int depth) {
   } else if (object == Py_None || object == Py_Ellipsis || type == &PyBool_Type) {
     key_.words.push_back(address(object));
   } else if (PyList_Check(object) || PyTuple_Check(object)) {
-    add_items(object, deeper(depth));
+    add_items(object, nested.inside(object));
   } else if (type == &PySlice_Type) {
     const auto* slice = reinterpret_cast<PySliceObject*>(object);
     key_.words.push_back(address(type));
-    for (PyObject* part : {slice->start, slice->stop, slice->step}) add(part, deeper(depth));
+    for (PyObject* part : {slice->start, slice->stop, slice->step})
+      add(part, nested.inside(object));
   } else if (PyUnicode_Check(object)) {
     add_constant(object, false);
   } else if (PyDict_Check(object)) {
@@ -129,24 +147,24 @@ void Arguments::add(PyObject* object, int depth) {
     key_.words.insert(key_.words.end(), {address(&PyDict_Type), nb::len(items)});
     for (const nb::handle item : items) {
       add_constant(PyTuple_GET_ITEM(item.ptr(), 0), false);
-      add(PyTuple_GET_ITEM(item.ptr(), 1), deeper(depth));
+      add(PyTuple_GET_ITEM(item.ptr(), 1), nested.inside(object));
     }
   } else {
-    add_other(object);
+    add_other(object, nested);
   }
 }
 
-void Arguments::add_items(PyObject* sequence, int depth) {
+void Arguments::add_items(PyObject* sequence, Nested nested) {
   if (is_named_tuple(sequence)) add_constant(nb::handle(sequence).type().ptr(), true);
   key_.words.push_back(address(PyList_Check(sequence) ? &PyList_Type : &PyTuple_Type));
   key_.words.push_back(PySequence_Fast_GET_SIZE(sequence));
   // An item's `__hash__` may change the list, so its size is read anew and each item is held.
   for (Py_ssize_t at = 0; at < PySequence_Fast_GET_SIZE(sequence); ++at) {
-    add(nb::borrow(PySequence_Fast_GET_ITEM(sequence, at)).ptr(), depth);
+    add(nb::borrow(PySequence_Fast_GET_ITEM(sequence, at)).ptr(), nested);
   }
 }
 
-void Arguments::add_other(PyObject* object) {
+void Arguments::add_other(PyObject* object, Nested nested) {
   const bool plain_number = PyLong_CheckExact(object) || PyFloat_CheckExact(object);
   if (const Library* library = plain_number ? nullptr : library_of(object)) {
     inputs_.push_back({nb::borrow(object), library});
@@ -159,17 +177,13 @@ void Arguments::add_other(PyObject* object) {
     return;
   }
   if (!plain_number) add_constant(nb::handle(object).type().ptr(), true);
-  key_.words.push_back(address(Py_TYPE(object)));
-  add_bits(*number);
+  const std::optional<std::int64_t> word = nested.is_in_long_list ? std::nullopt : word_in(*number);
+  key_.words.push_back(address(Py_TYPE(object)) + (word ? 0 : 2));
+  word ? numbers_.push_back(*word) : add_bits(*number);
 }
 
-// 0.0 equals -0.0, and NaN does not equal itself.
 void Arguments::add_bits(const Scalar& number) {
-  std::array<std::uint64_t, 2> bits{};
-  std::visit([&](auto value) { std::memcpy(bits.data(), &value, sizeof value); }, number.value);
-  for (const std::uint64_t word : {number.value.index(), bits[0], bits[1]}) {
-    key_.words.push_back(word);
-  }
+  for (const std::uint64_t word : bits_of(number)) key_.words.push_back(word);
 }
 
 void Arguments::add_constant(PyObject* object, bool by_identity) {
@@ -241,7 +255,8 @@ std::pair<nb::tuple, nb::dict> Arguments::pack() const {
 bool Arguments::unchanged() const {
   Scratch scratch;
   const Arguments again(values_, names_, out_at_ != nullptr, instance_, scratch);
-  return std::ranges::equal(again.key_.words, std::span(key_.words).first(given_words_));
+  return std::ranges::equal(again.key_.words, std::span(key_.words).first(given_words_)) &&
+         again.numbers_ == numbers_;
 }
 
 std::pmr::vector<std::size_t> first_places(std::span<const Leaf> leaves,
@@ -258,9 +273,9 @@ std::pmr::vector<std::size_t> first_places(std::span<const Leaf> leaves,
   return firsts;
 }
 
-nb::object map_tensors(nb::handle nested, const std::function<nb::object(nb::handle)>& replace) {
-  // Callers wrap the arguments in `(args, kwargs)`, which is not the user's nesting.
-  return map_nested(nested, replace, -2);
+nb::object map_arguments(nb::handle nested, const Replace& tensor, const Replace& number) {
+  // The wrapping in `(args, kwargs)` is not the user's nesting.
+  return map_nested(nested, tensor, number, {.depth = -2});
 }
 
 bool is_named_tuple(PyObject* object) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// A call's arguments, taken apart into the tensors and all the rest.
+// A call's arguments, taken apart into the tensors, the numbers and all the rest.
 
 #include <array>
 #include <cstddef>
@@ -43,11 +43,19 @@ struct Constant {
   bool by_identity;  ///< else it is compared with `==`
 };
 
-/// All that a trace can see of the arguments, other than their tensors' types: the nesting, each
-/// tensor's library, and each constant by type and bits.
+/// All that a trace can see of the arguments, other than their tensors' types and their numbers'
+/// values: the nesting, each tensor's library, each number's class, and each constant.
 struct CallKey {
   std::pmr::vector<std::uint64_t> words;
   std::pmr::vector<Constant> constants;
+};
+
+/// Where a value is among nested arguments.
+struct Nested {
+  int depth = 0;
+  bool is_in_long_list = false;  ///< whose numbers are constants
+
+  Nested inside(PyObject* container) const;
 };
 
 class Arguments {
@@ -60,12 +68,15 @@ class Arguments {
   /// Adds to the key what Python code can tell of the tensors: their classes, and which are one.
   void add_identities();
 
-  /// Adds to the key that autograd records the call.
+  /// Adds to the key that autograd records the call, and which of its tensors need a gradient.
   void mark_recorded();
   bool is_recorded() const { return is_recorded_; }
 
   const CallKey& key() const { return key_; }
   std::span<const Leaf> inputs() const { return inputs_; }
+
+  /// The integers and floats, each as `word_in` gives it.
+  std::span<const std::int64_t> numbers() const { return numbers_; }
 
   /// What was passed as `out=`, or null; and the tensors in it.
   nb::handle out() const { return out_; }
@@ -78,9 +89,9 @@ class Arguments {
   bool unchanged() const;
 
  private:
-  void add(PyObject* object, int depth);
-  void add_items(PyObject* sequence, int depth);
-  void add_other(PyObject* object);
+  void add(PyObject* object, Nested nested);
+  void add_items(PyObject* sequence, Nested nested);
+  void add_other(PyObject* object, Nested nested);
   void add_constant(PyObject* object, bool by_identity);
   void add_bits(const Scalar& number);
   void add_fields(PyObject* object, int& budget);
@@ -96,14 +107,18 @@ class Arguments {
   bool is_recorded_ = false;
   std::pmr::vector<Leaf> inputs_;
   std::pmr::vector<Leaf> outputs_;
+  std::pmr::vector<std::int64_t> numbers_;
 };
 
 /// For each leaf, the first that is the same object.
 std::pmr::vector<std::size_t> first_places(std::span<const Leaf> leaves,
                                            std::pmr::memory_resource* memory);
 
-/// A copy of nested arguments, with each tensor replaced, in the order of `Arguments::inputs`.
-nb::object map_tensors(nb::handle nested, const std::function<nb::object(nb::handle)>& replace);
+using Replace = std::function<nb::object(nb::handle)>;
+
+/// A copy of `(args, kwargs)` with each tensor replaced, in the order of `Arguments::inputs`, and
+/// likewise each of its `numbers` if there is a way to.
+nb::object map_arguments(nb::handle nested, const Replace& tensor, const Replace& number = {});
 
 bool is_named_tuple(PyObject* object);
 

@@ -14,9 +14,10 @@ void bind_nesting(nb::module_& module);
 void bind_observe(nb::module_& module);
 void bind_recorded(nb::module_& module);
 void bind_plan(nb::module_& module);
+void bind_sizes(nb::module_& module);
 void bind_tensor(nb::module_& module);
 
-/// A tuple, with None for an unknown extent.
+/// A tuple, with None for an unknown extent and a string for a named one.
 nb::object shape_to_python(const Dims& shape);
 
 /// An `ixjit.DType`.

@@ -1,5 +1,6 @@
 #include "dlpack.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -52,6 +53,16 @@ Tensor from_dlpack(const DLTensor& tensor, bool writable) {
   }
   if (writable) return {data, std::move(type), device};
   return {static_cast<const void*>(data), std::move(type), device};
+}
+
+bool describe_header(const DLTensor& tensor, BareTensor& described) {
+  const std::optional<DType> dtype = dlpack::find_dtype(tensor.dtype);
+  if (!dtype || dlpack::kind_of(tensor.device) != kDLCPU) return false;
+  const auto rank = static_cast<std::size_t>(tensor.ndim);
+  described = {dlpack::data_of(tensor), *dtype, {tensor.shape, rank}, {tensor.strides, rank}};
+  const bool lacks_memory =
+      described.data == nullptr && std::ranges::count(described.shape, 0) == 0;
+  return !lacks_memory && (tensor.strides != nullptr || rank == 0);
 }
 
 Tensor from_capsule(nb::handle capsule) {

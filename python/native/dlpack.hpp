@@ -2,6 +2,7 @@
 
 // Tensors to and from DLPack.
 
+#include <ixjit/internal/calls.hpp>
 #include <ixjit/tensor.hpp>
 
 #include "dlpack_abi.hpp"
@@ -12,6 +13,9 @@ namespace ixjit::python {
 
 /// Borrows the memory that `tensor` describes.
 Tensor from_dlpack(const DLTensor& tensor, bool writable);
+
+/// Describes it in place. False if it is not on the CPU, or at all unusual.
+bool describe_header(const DLTensor& tensor, BareTensor& described);
 
 /// Borrows the memory of a capsule, which stays unconsumed and so must outlive the result.
 Tensor from_capsule(nb::handle capsule);

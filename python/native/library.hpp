@@ -32,6 +32,7 @@ struct Library {
   bool writable = true;
   bool allocates = false;
   bool lends_threads = false;
+  bool records_apart = false;
 
   // Null where the library has none.
   nb::handle gradient_attribute;

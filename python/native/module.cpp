@@ -26,4 +26,5 @@ NB_MODULE(_native, module) {
   bind_nesting(module);
   bind_observe(module);
   bind_recorded(module);
+  bind_sizes(module);
 }

@@ -1,5 +1,7 @@
 #include "number.hpp"
 
+#include <bit>
+#include <cstring>
 #include <ixjit/internal/expressions.hpp>
 #include <limits>
 
@@ -54,6 +56,20 @@ std::optional<Scalar> to_scalar(nb::handle object) {
 
 nb::object from_scalar(const Scalar& scalar) {
   return checked(std::visit(ToPython{}, scalar.value));
+}
+
+std::array<std::uint64_t, 3> bits_of(const Scalar& number) {
+  std::array<std::uint64_t, 3> bits{number.value.index()};
+  std::visit([&](auto value) { std::memcpy(&bits[1], &value, sizeof value); }, number.value);
+  return bits;
+}
+
+std::optional<std::int64_t> word_in(const Scalar& number) {
+  if (const auto* integer = std::get_if<std::int64_t>(&number.value)) return *integer;
+  if (const auto* real = std::get_if<double>(&number.value)) {
+    return std::bit_cast<std::int64_t>(*real);
+  }
+  return std::nullopt;
 }
 
 }  // namespace ixjit::python

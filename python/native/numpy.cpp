@@ -82,23 +82,49 @@ bool is_from_ml_dtypes(const PyTypeObject* scalar_type) {
   return std::string_view(scalar_type->tp_name).starts_with("ml_dtypes.");
 }
 
-DType dtype_of(PyArray_Descr* descriptor) {
+std::optional<DType> find_dtype(PyArray_Descr* descriptor) {
   const auto number = static_cast<std::size_t>(descriptor->type_num);
-  const auto spelled = [&] {
-    return std::string(nb::str(nb::handle(&descriptor->ob_base)).c_str());
-  };
+  if (!PyArray_ISNBO(descriptor->byteorder)) return std::nullopt;
+  if (number < dtype_by_number.size()) return dtype_by_number[number];
+  if (!is_from_ml_dtypes(descriptor->typeobj)) return std::nullopt;
+  for (const DType dtype : {DType::bf16, DType::f8e4m3fn, DType::f8e5m2}) {
+    if (descriptor_of(dtype)->typeobj == descriptor->typeobj) return dtype;
+  }
+  return std::nullopt;
+}
+
+DType dtype_of(PyArray_Descr* descriptor) {
+  if (const std::optional<DType> found = find_dtype(descriptor)) return *found;
+  const std::string spelled = nb::str(nb::handle(&descriptor->ob_base)).c_str();
   if (!PyArray_ISNBO(descriptor->byteorder)) {
-    throw Error(ErrorKind::type, "its dtype " + spelled() +
+    throw Error(ErrorKind::type, "its dtype " + spelled +
                                      " has a foreign byte order; "
                                      "x.astype(x.dtype.newbyteorder('=')) converts it");
   }
-  if (number < dtype_by_number.size() && dtype_by_number[number]) return *dtype_by_number[number];
-  if (is_from_ml_dtypes(descriptor->typeobj)) {
-    for (const DType dtype : {DType::bf16, DType::f8e4m3fn, DType::f8e5m2}) {
-      if (descriptor_of(dtype)->typeobj == descriptor->typeobj) return dtype;
-    }
+  throw Error(ErrorKind::type, "its dtype " + spelled + " is not one of ixjit's");
+}
+
+/// In elements. False unless each is a whole number of them.
+bool read_strides(PyArrayObject* array, std::int64_t* strides) {
+  const npy_intp element = PyArray_ITEMSIZE(array);
+  const int shift = std::countr_zero(static_cast<std::size_t>(element));
+  npy_intp bits = 0;
+  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
+    bits |= PyArray_STRIDES(array)[axis];
+    strides[axis] = PyArray_STRIDES(array)[axis] >> shift;
   }
-  throw Error(ErrorKind::type, "its dtype " + spelled() + " is not one of ixjit's");
+  return (bits & (element - 1)) == 0;
+}
+
+void refuse_broken_steps(PyArrayObject* array) {
+  const npy_intp element = PyArray_ITEMSIZE(array);
+  for (int axis = 0; axis < PyArray_NDIM(array) && PyArray_SIZE(array) > 0; ++axis) {
+    const npy_intp bytes = PyArray_STRIDES(array)[axis];
+    if (bytes % element == 0 || PyArray_DIMS(array)[axis] == 1) continue;
+    throw Error(ErrorKind::value, "its stride of " + std::to_string(bytes) + " bytes on axis " +
+                                      std::to_string(axis) + " is not a whole number of " +
+                                      std::to_string(element) + "-byte elements; pass a copy");
+  }
 }
 
 /// The base of a result: all that it does is keep the memory alive. Through its buffer NumPy
@@ -159,20 +185,8 @@ Tensor from_array(nb::handle object) {
   const auto rank = static_cast<std::size_t>(PyArray_NDIM(array));
   TensorType type{dtype_of(PyArray_DESCR(array)),
                   std::span<const std::int64_t>(PyArray_DIMS(array), rank)};
-  if (!PyArray_IS_C_CONTIGUOUS(array)) {
-    const npy_intp element = PyArray_ITEMSIZE(array);
-    const int shift = std::countr_zero(static_cast<std::size_t>(element));
-    type.strides.resize(rank);
-    for (std::size_t axis = 0; axis < rank; ++axis) {
-      const npy_intp bytes = PyArray_STRIDES(array)[axis];
-      if ((bytes & (element - 1)) != 0 && type.shape[axis] > 1) {
-        throw Error(ErrorKind::value, "its stride of " + std::to_string(bytes) + " bytes on axis " +
-                                          std::to_string(axis) + " is not a whole number of " +
-                                          std::to_string(element) + "-byte elements; pass a copy");
-      }
-      type.strides[axis] = bytes >> shift;
-    }
-  }
+  type.strides.resize(rank);
+  if (!read_strides(array, type.strides.data())) refuse_broken_steps(array);
   if (PyArray_ISWRITEABLE(array)) return {PyArray_DATA(array), std::move(type)};
   return {static_cast<const void*>(PyArray_DATA(array)), std::move(type)};
 }
@@ -202,42 +216,33 @@ nb::object to_array(const Tensor& tensor) {
   return made;
 }
 
-ArrayLayout::ArrayLayout(nb::handle object) {
+bool describe_array(nb::handle object, BareTensor& described, std::pmr::memory_resource& memory) {
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
-  descriptor_ = nb::borrow(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
-  shape_.assign(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
-  strides_.assign(PyArray_STRIDES(array), PyArray_STRIDES(array) + PyArray_NDIM(array));
-  bytes_ = static_cast<std::size_t>(PyArray_NBYTES(array));
+  const auto rank = static_cast<std::size_t>(PyArray_NDIM(array));
+  const std::optional<DType> dtype = find_dtype(PyArray_DESCR(array));
+  if (!dtype) return false;
+  std::int64_t* strides = std::pmr::polymorphic_allocator<std::int64_t>(&memory).allocate(rank);
+  described = {PyArray_DATA(array), *dtype, {PyArray_DIMS(array), rank}, {strides, rank}};
+  return read_strides(array, strides);
 }
 
-const void* ArrayLayout::data_of(PyObject* object) const {
-  if (Py_TYPE(object) != ndarray_type) return nullptr;
-  auto* array = reinterpret_cast<PyArrayObject*>(object);
-  if (reinterpret_cast<PyObject*>(PyArray_DESCR(array)) != descriptor_.ptr() ||
-      PyArray_NDIM(array) != std::ssize(shape_)) {
-    return nullptr;
-  }
-  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
-    if (PyArray_DIMS(array)[axis] != shape_[axis]) return nullptr;
-    if (PyArray_STRIDES(array)[axis] != strides_[axis]) return nullptr;
-  }
-  return PyArray_DATA(array);
-}
-
-nb::object ArrayLayout::make_array(void*& data) const {
+nb::object make_small_array(DType dtype, std::span<const std::int64_t> shape, std::size_t bytes,
+                            void*& data) {
+  PyArray_Descr* descriptor = descriptor_of(dtype);
   // One allocation holds the base object and the data.
   constexpr std::size_t alignment = 64;
-  auto* memory = static_cast<Memory*>(PyObject_Malloc(sizeof(Memory) + alignment + bytes_));
+  auto* memory = static_cast<Memory*>(PyObject_Malloc(sizeof(Memory) + alignment + bytes));
   if (memory == nullptr) throw std::bad_alloc();
   nb::object base = nb::steal(PyObject_Init(&memory->head, memory_type));
   std::construct_at(&memory->owner);
   auto* start = reinterpret_cast<std::byte*>(memory + 1);
   memory->data = data = start + -reinterpret_cast<std::uintptr_t>(start) % alignment;
-  memory->bytes = static_cast<Py_ssize_t>(bytes_);
+  memory->bytes = static_cast<Py_ssize_t>(bytes);
 
-  nb::object made = checked(PyArray_NewFromDescr(
-      ndarray_type, reinterpret_cast<PyArray_Descr*>(descriptor_.inc_ref().ptr()),
-      static_cast<int>(shape_.size()), shape_.data(), nullptr, data, NPY_ARRAY_CARRAY, nullptr));
+  Py_INCREF(descriptor);
+  nb::object made =
+      checked(PyArray_NewFromDescr(ndarray_type, descriptor, static_cast<int>(shape.size()),
+                                   shape.data(), nullptr, data, NPY_ARRAY_CARRAY, nullptr));
   if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(made.ptr()), base.release().ptr()) <
       0) {
     throw nb::python_error();

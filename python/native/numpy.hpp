@@ -3,8 +3,10 @@
 // NumPy's arrays, read and made through its C API.
 
 #include <cstdint>
+#include <ixjit/internal/calls.hpp>
 #include <ixjit/tensor.hpp>
-#include <vector>
+#include <memory_resource>
+#include <span>
 
 #include "package.hpp"
 
@@ -30,22 +32,11 @@ nb::object array_over_buffer(nb::handle object);
 /// An array that shares the memory of a row-major tensor on the CPU.
 nb::object to_array(const Tensor& tensor);
 
-/// The dtype, shape and strides of an exact `numpy.ndarray`.
-class ArrayLayout {
- public:
-  explicit ArrayLayout(nb::handle array);
+/// Describes an array in place, with its strides in `memory`. False if it is at all unusual.
+bool describe_array(nb::handle array, BareTensor& described, std::pmr::memory_resource& memory);
 
-  /// The data of `object` if it is an array of this layout, else null.
-  const void* data_of(PyObject* object) const;
-
-  /// A fresh array, if this layout is row-major. Its memory is not from the pool, so keep it small.
-  nb::object make_array(void*& data) const;
-
- private:
-  nb::object descriptor_;
-  std::vector<std::int64_t> shape_;
-  std::vector<std::int64_t> strides_;
-  std::size_t bytes_;
-};
+/// A row-major array in one allocation. That is not from the pool, so keep it small.
+nb::object make_small_array(DType dtype, std::span<const std::int64_t> shape, std::size_t bytes,
+                            void*& data);
 
 }  // namespace ixjit::python

@@ -64,6 +64,11 @@ nb::tuple observe(nb::handle watcher, nb::handle body, const nb::tuple& args,
   return nb::make_tuple(checked(result), was_observed);
 }
 
+nb::object measure(const Length& length, nb::handle measured) {
+  if (measured.type().is(length.traced_class)) return measured.attr("_length")();
+  return nb::int_(nb::len(measured));
+}
+
 }  // namespace
 
 void bind_observe(nb::module_& module) {
@@ -89,7 +94,11 @@ void bind_observe(nb::module_& module) {
         ActiveCall::tracing().watch().add(way, holder, key, value.is(absent) ? nullptr : value);
       },
       any, any, any, any);
+  module.def(
+      "is_same", [](nb::handle a, nb::handle b) { return is_same(a.ptr(), b.ptr()); }, any, any);
+  nb::class_<Length>(module, "Length").def(nb::init<nb::object>()).def("__call__", measure, any);
   module.def("watch_in_vain", [] { ActiveCall::tracing().watch().end(); });
+  module.def("has_watch_ended", [] { return ActiveCall::tracing().watch().has_ended(); });
   module.def("observe", observe);
   module.def("is_in_isinstance",
              [] { return observation != nullptr && observation->isinstance_depth > 0; });

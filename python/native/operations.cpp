@@ -1,8 +1,10 @@
 // The table of operations, the text form and the traced value, as Python sees them.
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <ixjit/internal/calls.hpp>
+#include <ixjit/internal/expressions.hpp>
 #include <ixjit/internal/recording.hpp>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -35,45 +37,80 @@ nb::list describe_operations() {
   return described;
 }
 
-nb::object apply_operation(std::string_view name, const nb::tuple& args, const nb::dict& kwargs) {
-  ActiveCall& call = ActiveCall::tracing();
-  const Operation* operation = find_operation(name);
-  if (operation == nullptr) {
-    throw Error(ErrorKind::value, "no operation is named " + std::string(name));
-  }
-  std::vector<Keyword> keywords;
-  for (const auto& [keyword, value] : kwargs) {
-    keywords.emplace_back(nb::cast<std::string>(keyword), call.to_argument(value));
-  }
-  const Argument positional = call.to_argument(args);
-  return from_argument(call.apply(*operation, positional.items(), keywords), call.trace_number());
-}
-
-nb::object apply_operator(std::string_view symbol, const nb::tuple& operands) {
+/// `make(given)`, by way of the transcript.
+nb::object take_step(std::string name, nb::handle given,
+                     const std::function<Argument(const std::vector<Argument>&)>& make) {
   const ActiveCall& call = ActiveCall::tracing();
-  return from_argument(call_operator(symbol, call.to_argument(operands).items()),
-                       call.trace_number());
+  const Argument result =
+      call.transcript().step(std::move(name), call.to_argument(given),
+                             [&](const Argument& converted) { return make(converted.items()); });
+  return from_argument(result, call.trace_number());
 }
 
-nb::object evaluate_formula(const Formula& formula, const nb::tuple& operands) {
-  ActiveCall& call = ActiveCall::tracing();
-  const Argument result = formula.evaluate(call.to_argument(operands).items(),
-                                           std::bind_front(&ActiveCall::apply, &call));
-  return from_argument(result, call.trace_number());
+nb::object apply_operation(const std::string& name, const nb::tuple& args, const nb::dict& kwargs) {
+  const Operation* operation = find_operation(name);
+  if (operation == nullptr) throw Error(ErrorKind::value, "no operation is named " + name);
+  const nb::tuple all = nb::make_tuple(args, kwargs.keys(), kwargs.values());
+  return take_step(name, all, [&](const std::vector<Argument>& given) {
+    std::vector<Keyword> keywords;
+    for (const Argument& keyword : given[1].items()) {
+      keywords.emplace_back(keyword.string(), given[2].items()[keywords.size()]);
+    }
+    return ActiveCall::tracing().apply(*operation, given[0].items(), keywords);
+  });
+}
+
+nb::object apply_operator(const std::string& symbol, const nb::tuple& operands) {
+  return take_step(symbol, operands, [&](const std::vector<Argument>& given) {
+    return call_operator(symbol, given);
+  });
+}
+
+/// `_native.Formula`.
+struct Text {
+  explicit Text(std::string spelling) : text(std::move(spelling)), formula(text) {}
+
+  std::string text;
+  Formula formula;
+};
+
+nb::object evaluate_text(const Text& text, const nb::tuple& operands) {
+  return take_step(text.text, operands, [&](const std::vector<Argument>& given) {
+    return text.formula.evaluate(given,
+                                 std::bind_front(&ActiveCall::apply, &ActiveCall::tracing()));
+  });
 }
 
 nb::object make_constant(std::string_view dtype, const std::vector<std::int64_t>& shape,
                          const nb::bytes& bytes) {
-  const std::uint64_t trace = ActiveCall::tracing().trace_number();
   const std::span data(static_cast<const std::byte*>(bytes.data()), bytes.size());
-  return from_argument(constant_of(parse_dtype(dtype), std::span(shape), data), trace);
+  return take_step(std::string(bytes.c_str(), bytes.size()), nb::make_tuple(dtype, shape),
+                   [&](const std::vector<Argument>& /*given*/) {
+                     return constant_of(parse_dtype(dtype), std::span(shape), data);
+                   });
 }
 
 nb::object with_gradient_of(nb::handle value, nb::handle original) {
-  const ActiveCall& call = ActiveCall::tracing();
-  return from_argument(
-      differentiated_as(call.to_argument(value).tensor(), call.to_argument(original).tensor()),
-      call.trace_number());
+  return take_step("differentiated as", nb::make_tuple(value, original),
+                   [](const std::vector<Argument>& given) {
+                     return differentiated_as(given[0].tensor(), given[1].tensor());
+                   });
+}
+
+nb::tuple show_all(std::span<const Size> sizes) {
+  Transcript& transcript = ActiveCall::tracing().transcript();
+  nb::list shown;
+  for (const Size size : sizes) shown.append(transcript.show(size, nb::int_(size.hint())));
+  return nb::tuple(shown);
+}
+
+/// With None for an unknown extent.
+nb::object shape_of(const Traced& value) {
+  const std::span<const Size> extents = extents_of(value.expr);
+  const auto is_fixed = [](Size extent) { return !extent.place(); };
+  if (std::ranges::all_of(extents, is_fixed)) return shape_to_python(value.expr.shape());
+  if (value.trace != ActiveCall::tracing().trace_number()) refuse_stray_value();
+  return show_all(extents);
 }
 
 }  // namespace
@@ -86,13 +123,23 @@ void bind_operations(nb::module_& module) {
   module.def("differentiated_as", with_gradient_of);
   module.def("expect_writes", expect_writes);
 
-  nb::class_<Formula>(module, "Formula")
-      .def(nb::init<std::string_view>())
-      .def_prop_ro("operands", [](const Formula& formula) { return formula.operands(); })
-      .def("evaluate", evaluate_formula);
+  module.def("operand_strides", [](std::size_t at) { return show_all(operand_strides(at)); });
+
+  module.def("rewind", [] { ActiveCall::tracing().transcript().rewind(); });
+  module.def("pin_shown", [] { ActiveCall::tracing().transcript().pin_shown(); });
+  module.def("conclude", [](nb::handle outcome) {
+    const ActiveCall& call = ActiveCall::tracing();
+    return call.transcript().conclude(call.to_argument(outcome));
+  });
+
+  nb::class_<Text>(module, "Formula")
+      .def(nb::init<std::string>())
+      .def_prop_ro("operands", [](const Text& text) { return text.formula.operands(); })
+      .def("evaluate", evaluate_text);
 
   nb::class_<Traced>(module, "Expr")
-      .def_prop_ro("shape", [](const Traced& value) { return shape_to_python(value.expr.shape()); })
+      .def_prop_ro("shape", shape_of)
+      .def_prop_ro("ndim", [](const Traced& value) { return value.expr.ndim(); })
       .def_prop_ro("dtype", [](const Traced& value) { return name_of(value.expr.dtype()); });
 }
 

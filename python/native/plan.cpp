@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <ixjit/internal/calls.hpp>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "callable.hpp"
@@ -17,12 +19,18 @@ namespace {
 
 using namespace nb::literals;
 using InPlace = std::vector<std::optional<std::size_t>>;
+using Ranges = std::vector<std::tuple<std::string, std::int64_t, std::int64_t>>;
+
+/// Tensors that only tell their library, each with the type that it stands for.
+using StandIns = std::vector<std::pair<nb::handle, TensorType>>;
 
 /// A call that is described and not made. Any of its tensors may be a type.
 class Rehearsal {
  public:
-  Rehearsal(nb::handle function, const nb::tuple& values, const nb::tuple& names)
-      : callable_(*reinterpret_cast<Callable*>(function.ptr())),
+  Rehearsal(nb::handle function, const nb::tuple& values, const nb::tuple& names,
+            StandIns stand_ins = {})
+      : stand_ins_(std::move(stand_ins)),
+        callable_(*reinterpret_cast<Callable*>(function.ptr())),
         arguments_({PySequence_Fast_ITEMS(values.ptr()), values.size()}, names.ptr(),
                    callable_.takes_out, callable_.instance, scratch_),
         variant_(callable_.variant_for(arguments_)),
@@ -31,32 +39,46 @@ class Rehearsal {
         function_(variant_->function_of(*version_, exchange_.device())) {}
 
   std::vector<TensorType> infer() {
-    const ActiveCall active(&callable_.head, arguments_, *variant_, *version_, false);
-    return function_.infer(types_of(exchange_.inputs()));
+    const ActiveCall active(&callable_.head, arguments_, *variant_, *version_, {});
+    return function_.infer(input_types());
   }
 
-  Plan plan(std::optional<InPlace> in_place, std::optional<std::size_t> alignment) {
+  Plan plan(std::optional<InPlace> in_place, std::optional<std::size_t> alignment,
+            const Ranges& ranges) {
     const auto is_type = [](const Leaf& leaf) {
       return leaf.library->route == Library::Route::type;
     };
-    const bool by_example = !in_place && !alignment &&
+    const bool by_example = !in_place && !alignment && ranges.empty() && stand_ins_.empty() &&
                             std::ranges::none_of(arguments_.inputs(), is_type) &&
                             std::ranges::none_of(arguments_.outputs(), is_type);
-    const PlanOptions options{types_of(exchange_.outputs()),
-                              in_place ? std::move(*in_place) : outputs_among_inputs(),
-                              alignment.value_or(0)};
+    PlanOptions options{types_of(arguments_.outputs(), exchange_.outputs()),
+                        in_place ? std::move(*in_place) : outputs_among_inputs(),
+                        alignment.value_or(0)};
+    for (const auto& [name, least, most] : ranges) options.extents.push_back({name, least, most});
+    const std::vector<TensorType> inputs = input_types();
     const bool gives_operands = options.results.empty() && options.in_place.empty();
-    ActiveCall active(&callable_.head, arguments_, *variant_, *version_, gives_operands);
+    ActiveCall active(&callable_.head, arguments_, *variant_, *version_,
+                      {.gives_operands = gives_operands});
     active.gil().drop();
     if (by_example) return plan_like(function_, exchange_.inputs(), exchange_.outputs());
-    return function_.plan(types_of(exchange_.inputs()), options);
+    return function_.plan(inputs, options);
   }
 
  private:
-  static std::vector<TensorType> types_of(std::span<const Tensor> tensors) {
+  std::vector<TensorType> types_of(std::span<const Leaf> leaves,
+                                   std::span<const Tensor> tensors) const {
     std::vector<TensorType> types;
-    for (const Tensor& tensor : tensors) types.push_back(tensor.type());
+    for (const Tensor& tensor : tensors) {
+      const auto found = std::ranges::find_if(stand_ins_, [&](const auto& stand_in) {
+        return stand_in.first.is(leaves[types.size()].object);
+      });
+      types.push_back(found != stand_ins_.end() ? found->second : tensor.type());
+    }
     return types;
+  }
+
+  std::vector<TensorType> input_types() const {
+    return types_of(arguments_.inputs(), exchange_.inputs());
   }
 
   InPlace outputs_among_inputs() const {
@@ -72,6 +94,7 @@ class Rehearsal {
   }
 
   Scratch scratch_;
+  StandIns stand_ins_;
   Callable& callable_;
   Arguments arguments_;
   std::shared_ptr<Variant> variant_;
@@ -89,7 +112,7 @@ std::string explain_stage(const Plan& plan, const std::optional<std::string>& st
 }  // namespace
 
 void bind_plan(nb::module_& module) {
-  nb::class_<Plan>(module, "Plan", "A function fixed to concrete operand types, and compiled.")
+  nb::class_<Plan>(module, "Plan", "A function fixed to operand types, and compiled.")
       .def_prop_ro(
           "inputs", [](const Plan& plan) { return plan.inputs(); }, nb::rv_policy::move,
           "The operands' types.")
@@ -110,10 +133,13 @@ void bind_plan(nb::module_& module) {
   module.def(
       "plan",
       [](nb::handle function, const nb::tuple& values, const nb::tuple& names,
-         std::optional<InPlace> in_place, std::optional<std::size_t> alignment) {
-        return Rehearsal(function, values, names).plan(std::move(in_place), alignment);
+         std::optional<InPlace> in_place, std::optional<std::size_t> alignment,
+         const Ranges& ranges, StandIns stand_ins) {
+        return Rehearsal(function, values, names, std::move(stand_ins))
+            .plan(std::move(in_place), alignment, ranges);
       },
-      "function"_a, "values"_a, "names"_a, "in_place"_a.none(), "alignment"_a.none());
+      "function"_a, "values"_a, "names"_a, "in_place"_a.none(), "alignment"_a.none(), "ranges"_a,
+      "stand_ins"_a);
 }
 
 }  // namespace ixjit::python

@@ -1,10 +1,11 @@
 #include "recorded.hpp"
 
+#include <algorithm>
 #include <bit>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <utility>
 
 #include "classes.hpp"
 #include "trace.hpp"
@@ -13,35 +14,58 @@ namespace ixjit::python {
 namespace {
 
 /// A program may use any subset of many results, but few use more than a few.
-constexpr std::size_t most_other_passes = 64;
+constexpr std::size_t most_passes = 64;
 
-nb::object replay(const Backward& backward, const nb::tuple& inputs) {
+/// The size of `places` if it is not there.
+std::size_t position_of(std::size_t place, const Places& places) {
+  return static_cast<std::size_t>(std::ranges::find(places, place) - places.begin());
+}
+
+/// For each source its gradient, or None. It is derived here, so that this plan has its guards.
+nb::object trace_backward(const Backward& backward, const nb::list& tensors) {
   const ActiveCall& call = ActiveCall::tracing();
+  const auto tensor = [&](std::size_t at) { return call.to_argument(tensors[at]).tensor(); };
+  adopt_tape(backward.forward->tape);
+  const BackwardPass pass = backward.forward->recording.backward(backward.sources, backward.seeded);
+
   std::vector<Expr> given;
-  for (const nb::handle input : inputs) given.push_back(call.to_argument(input).tensor());
-  return from_argument(backward.recording.replay(given), call.trace_number());
+  for (std::size_t seed = 0; seed < backward.seeded.size(); ++seed) given.push_back(tensor(seed));
+  for (const std::size_t operand : pass.reads) {
+    given.push_back(tensor(backward.seeded.size() + position_of(operand, backward.saved)));
+  }
+  std::vector<Argument> gradients(backward.sources.size(), none);
+  for (std::size_t at = 0; const Expr& gradient : pass.recording.replay(given)) {
+    gradients.at(position_of(pass.reaches[at++], backward.sources)) = gradient;
+  }
+  return from_argument(gradients, call.trace_number());
 }
 
 }  // namespace
 
-const std::vector<Recorded::Group>& Recorded::groups(const Places& wanted, bool apart) {
-  if (wanted == wanted_) return groups_;
-  std::map<Places, Places> by_sources;
-  for (const std::size_t result : recording->differentiable(wanted)) {
-    by_sources[apart ? recording->sources(result, wanted) : wanted].push_back(result);
-  }
-  groups_.clear();
-  for (const auto& [sources, results] : by_sources) groups_.emplace_back(results, sources);
-  wanted_ = wanted;
-  return groups_;
+Group::Group(std::shared_ptr<const Forward> forward, Places results, Places sources)
+    : whole_{std::move(forward), std::move(sources), std::move(results), {}} {
+  whole_.saved = whole_.forward->recording.backward(whole_.sources, whole_.seeded).reads;
 }
 
-std::shared_ptr<const Backward> Recorded::backward(const Places& wanted, const Places& seeded) {
-  Group key{seeded, wanted};
-  if (const auto found = passes_.find(key); found != passes_.end()) return found->second;
-  if (passes_.size() >= groups_.size() + most_other_passes) passes_.erase(passes_.begin());
-  return passes_[std::move(key)] = std::make_shared<const Backward>(Backward{
-             recording->backward(wanted, seeded), "the gradient of " + name, deterministic});
+std::shared_ptr<const Backward> Group::backward(const std::vector<bool>& is_seeded) {
+  if (const auto found = passes_.find(is_seeded); found != passes_.end()) return found->second;
+  if (passes_.size() >= most_passes) passes_.erase(passes_.begin());
+  Backward pass{whole_.forward, whole_.sources, {}, whole_.saved};
+  for (std::size_t at = 0; at < is_seeded.size(); ++at) {
+    if (is_seeded[at]) pass.seeded.push_back(whole_.seeded.at(at));
+  }
+  return passes_[is_seeded] = std::make_shared<const Backward>(std::move(pass));
+}
+
+void Recorded::add_groups(const std::shared_ptr<const Forward>& forward, const Places& wanted,
+                          bool apart) {
+  std::map<Places, Places> by_sources;
+  for (const std::size_t result : forward->recording.differentiable(wanted)) {
+    by_sources[apart ? forward->recording.sources(result, wanted) : wanted].push_back(result);
+  }
+  for (const auto& [sources, results] : by_sources) {
+    groups.push_back(std::make_shared<Group>(forward, results, sources));
+  }
 }
 
 void bind_recorded(nb::module_& module) {
@@ -54,16 +78,33 @@ void bind_recorded(nb::module_& module) {
                      }
                      return pairs;
                    })
-      .def("groups", &Recorded::groups)
-      .def("backward", &Recorded::backward);
+      .def_ro("groups", &Recorded::groups);
+
+  nb::class_<Group>(module, "Group")
+      .def_prop_ro("results", &Group::results)
+      .def_prop_ro("sources", &Group::sources)
+      .def_prop_ro("saved", &Group::saved)
+      .def("backward", [](Group& group, nb::handle gradients) {
+        std::vector<bool> is_seeded;
+        for (const nb::handle gradient : gradients) is_seeded.push_back(!gradient.is_none());
+        return group.backward(is_seeded);
+      });
 
   // As a constant of a call it counts by what it wraps, which outlives any one Python object.
   nb::class_<Backward>(module, "Backward")
-      .def_ro("reads", &Backward::reads)
-      .def_ro("reaches", &Backward::reaches)
-      .def_ro("name", &Backward::name)
-      .def_ro("deterministic", &Backward::deterministic)
-      .def("replay", replay)
+      .def_prop_ro("name",
+                   [](const Backward& self) { return "the gradient of " + self.forward->name; })
+      .def_prop_ro("deterministic",
+                   [](const Backward& self) { return self.forward->deterministic; })
+      .def_prop_ro(
+          "code",
+          [](const Backward& self) { return "the gradient of " + self.forward->identity.code; })
+      .def_prop_ro("constants",
+                   [](const Backward& self) {
+                     return nb::str("{} {} {}")
+                         .format(self.forward->identity.constants, self.sources, self.seeded);
+                   })
+      .def("trace", trace_backward)
       .def("__hash__", [](const Backward& self) { return std::bit_cast<std::intptr_t>(&self); })
       .def("__eq__", [](const Backward& a, const Backward& b) { return &a == &b; });
 }

@@ -3,20 +3,51 @@
 // What a plan keeps of its trace, for the binding.
 
 #include <cstddef>
+#include <ixjit/internal/calls.hpp>
 #include <ixjit/internal/recording.hpp>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace ixjit::python {
 
-/// A backward pass, as `_autograd` runs it.
-struct Backward : BackwardPass {
+using Places = Recording::Places;
+
+/// The expression of a call under autograd, whose Sizes are formulas on `tape`.
+struct Forward {
+  Recording recording;
+  std::shared_ptr<const Tape> tape;
   std::string name;
+  Identity identity;
   bool deterministic;
+};
+
+/// A backward pass, as `_autograd` runs it. Its call takes the inputs of the forward tape, a seed
+/// for each result that is `seeded`, and the operands that were `saved`.
+struct Backward {
+  std::shared_ptr<const Forward> forward;
+  Places sources;
+  Places seeded;
+  Places saved;
+};
+
+/// Results that are one node of a framework's graph.
+class Group {
+ public:
+  /// Inside the forward trace, since what must be saved may depend on its numbers.
+  Group(std::shared_ptr<const Forward> forward, Places results, Places sources);
+
+  const Places& results() const { return whole_.seeded; }
+  const Places& sources() const { return whole_.sources; }
+  const Places& saved() const { return whole_.saved; }
+
+  /// `is_seeded` has an entry for each of its results.
+  std::shared_ptr<const Backward> backward(const std::vector<bool>& is_seeded);
+
+ private:
+  Backward whole_;
+  std::map<std::vector<bool>, std::shared_ptr<const Backward>> passes_;
 };
 
 /// It holds no Python object, so a plan may drop it without the GIL, which guards its use.
@@ -29,24 +60,11 @@ struct Recorded {
   /// Under autograd the last results are their values, and the framework writes them.
   std::vector<Write> writes;
 
-  /// Only under autograd.
-  std::optional<Recording> recording;
-  std::string name;
-  bool deterministic = true;
+  std::vector<std::shared_ptr<Group>> groups;
 
-  using Places = Recording::Places;
-
-  /// Results, and the operands that their gradients may reach.
-  using Group = std::pair<Places, Places>;
-
-  /// The differentiable results as one group or, `apart`, by the operands that they reach.
-  const std::vector<Group>& groups(const Places& wanted, bool apart);
-  std::shared_ptr<const Backward> backward(const Places& wanted, const Places& seeded);
-
- private:
-  Places wanted_;  ///< for which `groups_` were found
-  std::vector<Group> groups_;
-  std::map<Group, std::shared_ptr<const Backward>> passes_;
+  /// The results that depend on `wanted`, as one group or, `apart`, by the operands that they
+  /// reach.
+  void add_groups(const std::shared_ptr<const Forward>& forward, const Places& wanted, bool apart);
 };
 
 }  // namespace ixjit::python

@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "bare.hpp"
 #include "callable.hpp"
 #include "exchange.hpp"
 #include "recorded.hpp"
@@ -12,9 +13,6 @@
 
 namespace ixjit::python {
 namespace {
-
-/// Making a shortcut costs a few calls, which those whose shapes keep changing should rarely pay.
-constexpr std::uint32_t calls_per_shortcut = 16;
 
 /// A jitted function that is called from another becomes part of it.
 nb::object run_inside_trace(Callable& callable, std::span<PyObject* const> values,
@@ -75,9 +73,11 @@ nb::object answer_recorded(const Library& library, const Arguments& arguments,
                            const Results& results) {
   nb::list operands;
   for (const Leaf& input : arguments.inputs()) operands.append(input.object);
+  nb::list tape_inputs;
+  for (const std::int64_t input : results.tape_inputs) tape_inputs.append(input);
   const nb::object attached =
       library.ask("record", std::static_pointer_cast<Recorded>(results.note), operands,
-                  exchange.wrap_all(results));
+                  exchange.wrap_all(results), tape_inputs);
   std::size_t next = 0;
   return variant.containers.unpack(
       results.nesting->items.front(), [&]() -> nb::object { return attached[next++]; },
@@ -95,6 +95,9 @@ std::shared_ptr<Variant> Callable::variant_for(Arguments& arguments) {
   Variant variant;
   variant.name = nb::cast<std::string>(described.attr("name"));
   variant.operands = nb::cast<std::vector<std::string>>(described.attr("operands"));
+  variant.identity = {nb::cast<std::string>(described.attr("code")),
+                      nb::cast<std::string>(described.attr("constants")),
+                      nb::cast<std::vector<std::string>>(described.attr("numbers"))};
   variant.first = nb::cast<std::size_t>(described.attr("first"));
   variant.deterministic = nb::cast<bool>(described.attr("deterministic"));
   if (variant.operands.size() != arguments.inputs().size()) {
@@ -109,12 +112,6 @@ std::shared_ptr<Variant> Callable::variant_for(Arguments& arguments) {
 nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* names) {
   if (ActiveCall::is_tracing()) return run_inside_trace(callable, values, names);
 
-  Variants& variants = *callable.variants;
-  const bool is_method = callable.instance != nullptr;
-  if (const std::shared_ptr<const Shortcut> shortcut = variants.shortcut; shortcut && !is_method) {
-    if (nb::object result = shortcut->run(values, names); result.is_valid()) return result;
-  }
-
   Scratch scratch;
   Arguments arguments(values, names, callable.takes_out, callable.instance, scratch);
   const Detours detours = find_detours(arguments);
@@ -128,14 +125,20 @@ nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* 
   if (detours.recording != nullptr) refuse_lost_gradient(arguments, *variant, detours);
 
   const std::shared_ptr<Version> version = variant->current();
+  if (detours.recording == nullptr && !arguments.out().is_valid()) {
+    if (nb::object result = run_bare(arguments, *variant, *version, scratch); result.is_valid())
+      return result;
+  }
   Exchange exchange(arguments, *variant, scratch);
   const Function& function = variant->function_of(*version, exchange.device());
   exchange.note_writes();
   const Results results = [&] {
-    ActiveCall active(&callable.head, arguments, *variant, *version, !arguments.out().is_valid());
+    ActiveCall active(&callable.head, arguments, *variant, *version,
+                      {.gives_operands = !arguments.out().is_valid(), .passes_numbers = true});
     Context context{.before_long_work = [&active] { active.gil().drop(); }};
     exchange.lend(context, active.gil());
-    return call_nested(function, exchange.inputs(), exchange.outputs(), context);
+    return call_nested(function, exchange.inputs(), exchange.outputs(), context,
+                       arguments.numbers());
   }();
   if (detours.recording != nullptr) {
     return answer_recorded(*detours.recording, arguments, *variant, exchange, results);
@@ -145,13 +148,7 @@ nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* 
       arguments.inputs()[write.operand].note_write();
     }
   }
-  nb::object answer = exchange.answer(results);
-  if (++variants.calls_without_shortcut % calls_per_shortcut == 0 && !is_method &&
-      !arguments.out().is_valid()) {
-    variants.shortcut = Shortcut::make(function, callable.runs_python ? version->watch : nullptr,
-                                       values, names, exchange.inputs(), answer);
-  }
-  return answer;
+  return exchange.answer(results);
 }
 
 }  // namespace ixjit::python

@@ -80,7 +80,10 @@ void unpickle_tensor(Tensor* self, const Pickled& pickled) {
 nb::object shape_to_python(const Dims& shape) {
   nb::list extents;
   for (const std::int64_t extent : shape) {
-    extents.append(extent == unknown ? nb::none() : nb::cast(extent));
+    const std::string_view name = extent_name(extent);
+    extents.append(extent == unknown ? nb::none()
+                   : name.empty()    ? nb::cast(extent)
+                                     : nb::cast(name));
   }
   return nb::tuple(extents);
 }

@@ -7,19 +7,13 @@
 
 #include "callable.hpp"
 #include "number.hpp"
-#include "recorded.hpp"
+#include "sizes.hpp"
 
 namespace ixjit::python {
 namespace {
 
 thread_local ActiveCall* innermost_call = nullptr;
 std::uint64_t traces_begun = 0;
-
-[[noreturn]] void refuse_stray_value() {
-  throw Error(ErrorKind::type,
-              "a traced value is good only inside the call of the jitted function that made it; "
-              "return it from there");
-}
 
 nb::handle traced_class() {
   static nb::handle type;
@@ -40,17 +34,23 @@ bool makes_positions(const Operation& operation) {
 
 }  // namespace
 
+void refuse_stray_value() {
+  throw Error(ErrorKind::type,
+              "a traced value is good only inside the call of the jitted function that made it; "
+              "return it from there");
+}
+
 bool is_traced(nb::handle object) {
   return object.type().is(traced_class()) || object.type().is(nb::type<Traced>());
 }
 
 ActiveCall::ActiveCall(nb::handle callable, const Arguments& arguments, Variant& variant,
-                       Version& version, bool gives_operands)
+                       Version& version, Terms terms)
     : callable_(callable),
       arguments_(arguments),
       variant_(variant),
       version_(version),
-      gives_operands_(gives_operands),
+      terms_(terms),
       outer_(std::exchange(innermost_call, this)) {}
 
 ActiveCall::~ActiveCall() { innermost_call = outer_; }
@@ -68,22 +68,17 @@ ActiveCall& ActiveCall::tracing() {
 Argument ActiveCall::trace(std::span<const Expr> operands) {
   const Gil::Held held(gil_);
   struct Ending {
-    std::uint64_t& trace;
-    ~Ending() { trace = 0; }
-  } const ending{trace_};
+    ActiveCall& call;
+    ~Ending() {
+      call.trace_ = 0;
+      call.transcript_.reset();
+    }
+  } const ending{*this};
 
-  const auto refuse_change = [&] {
-    throw Error(ErrorKind::runtime, variant_.name + ": its arguments changed during the call");
-  };
-  if (!arguments_.unchanged()) refuse_change();
   trace_ = ++traces_begun;
   operands_ = operands;
-  std::size_t next = 0;
-  const auto [args, kwargs] = arguments_.pack();
-  const nb::object traced = map_tensors(nb::make_tuple(args, kwargs), [&](nb::handle) {
-    if (next == operands.size()) refuse_change();
-    return from_argument(operands[next++], trace_);
-  });
+  transcript_ = std::make_shared<Transcript>();
+  const nb::object traced = traced_arguments();
   nb::list tensors;
   for (const Leaf& input : arguments_.inputs()) tensors.append(input.object);
   // The watch may follow these, which are not the ones that the table keeps.
@@ -96,6 +91,32 @@ Argument ActiveCall::trace(std::span<const Expr> operands) {
       nb::getattr(callable_, "_trace"),
       nb::make_tuple(traced[0], traced[1], tensors, variant_.first, arguments_.is_recorded()));
   return finish(outcome[0], outcome[1]);
+}
+
+/// `(args, kwargs)`, with an Expr for each tensor, and each number as the transcript shows it.
+nb::object ActiveCall::traced_arguments() {
+  const auto check = [&](bool is_unchanged) {
+    if (is_unchanged) return;
+    throw Error(ErrorKind::runtime, variant_.name + ": its arguments changed during the call");
+  };
+  std::size_t tensors = 0;
+  const auto tensor = [&](nb::handle /*given*/) {
+    check(tensors < operands_.size());
+    return from_argument(operands_[tensors++], trace_);
+  };
+  std::size_t numbers = 0;
+  const auto number = [&](nb::handle given) {
+    const Scalar value = to_scalar(given).value_or(false);
+    check(numbers < arguments_.numbers().size() && word_in(value) == arguments_.numbers()[numbers]);
+    // Only Python code can tell NumPy's numbers from its own.
+    const bool runs_python = reinterpret_cast<Callable*>(callable_.ptr())->runs_python;
+    return transcript_->show(passed_number(numbers++),
+                             runs_python ? nb::borrow(given) : from_scalar(value));
+  };
+  check(arguments_.unchanged());
+  const auto [args, kwargs] = arguments_.pack();
+  return map_arguments(nb::make_tuple(args, kwargs), tensor,
+                       terms_.passes_numbers ? Replace(number) : Replace());
 }
 
 Argument ActiveCall::finish(nb::handle returned, nb::handle writes) {
@@ -111,7 +132,7 @@ Argument ActiveCall::finish(nb::handle returned, nb::handle writes) {
     effects.writes.push_back(
         {operand, is_recorded ? std::nullopt : std::optional(new_values.back())});
     recorded->writes.push_back({operand, nb::cast<bool>(write[2])});
-    if (gives_operands_) written.emplace(traced.ptr(), operand);
+    if (terms_.gives_operands) written.emplace(traced.ptr(), operand);
   }
 
   std::vector<Expr> results;
@@ -130,16 +151,29 @@ Argument ActiveCall::finish(nb::handle returned, nb::handle writes) {
   }
   if (is_recorded) {
     results.insert(results.end(), new_values.begin(), new_values.end());
-    recorded->recording.emplace(std::vector(operands_.begin(), operands_.end()),
-                                std::move(results));
-    recorded->name = variant_.name;
-    recorded->deterministic = variant_.deterministic;
-    effects.note_bytes = 2 * recorded->recording->bytes();  // and a backward pass
+    effects.note_bytes = record(*recorded, std::move(results));
     packed = Argument::list({packed, new_values});
   }
   effects.note = recorded;
   declare(std::move(effects));
   return packed;
+}
+
+/// The memory that it takes.
+std::size_t ActiveCall::record(Recorded& recorded, std::vector<Expr> results) const {
+  const auto forward = std::make_shared<const Forward>(
+      Forward{{{operands_.begin(), operands_.end()}, std::move(results)},
+              current_tape(),
+              variant_.name,
+              variant_.identity,
+              variant_.deterministic});
+  Places wanted;
+  for (std::size_t at = 0; const auto& [tensor, library] : arguments_.inputs()) {
+    if (library->needs_gradient(tensor)) wanted.push_back(at);
+    ++at;
+  }
+  recorded.add_groups(forward, wanted, arguments_.inputs()[variant_.first].library->records_apart);
+  return forward->recording.bytes();
 }
 
 Argument ActiveCall::to_argument(nb::handle object, int depth) const {
@@ -165,6 +199,7 @@ Argument ActiveCall::to_argument(nb::handle object, int depth) const {
     if (traced.trace != trace_) refuse_stray_value();
     return traced.expr;
   }
+  if (const std::optional<Scalar> number = changing_scalar(object)) return *number;
   if (library_of(object) != nullptr) {
     return inner(
         call_hook(package_attribute("_tracing.session", "constant"), nb::make_tuple(object)));

@@ -6,10 +6,13 @@
 #include <cstdint>
 #include <ixjit/expr.hpp>
 #include <ixjit/internal/table.hpp>
+#include <memory>
 #include <span>
 
 #include "arguments.hpp"
 #include "gil.hpp"
+#include "recorded.hpp"
+#include "transcript.hpp"
 #include "variants.hpp"
 
 namespace ixjit::python {
@@ -23,18 +26,25 @@ struct Traced {
 /// Either of the two.
 bool is_traced(nb::handle object);
 
+[[noreturn]] void refuse_stray_value();
+
 /// A call into the library, which may come back to trace. They nest on each thread.
 class ActiveCall {
  public:
-  /// `gives_operands`: whether an operand that is written and returned is itself the result.
+  struct Terms {
+    bool gives_operands = false;  ///< an operand that is written and returned is itself the result
+    bool passes_numbers = false;  ///< the library was given `Arguments::numbers`
+  };
+
   ActiveCall(nb::handle callable, const Arguments& arguments, Variant& variant, Version& version,
-             bool gives_operands);
+             Terms terms);
   ActiveCall(const ActiveCall&) = delete;
   ActiveCall& operator=(const ActiveCall&) = delete;
   ~ActiveCall();
 
   Gil& gil() { return gil_; }
   Watch& watch() { return *version_.watch; }
+  Transcript& transcript() const { return *transcript_; }
 
   /// Whether this thread is inside a traced function.
   static bool is_tracing();
@@ -51,17 +61,20 @@ class ActiveCall {
                  List<Keyword> keywords = {});
 
  private:
+  nb::object traced_arguments();
   Argument finish(nb::handle returned, nb::handle writes);
+  std::size_t record(Recorded& recorded, std::vector<Expr> results) const;
   void refuse_byte_masks(const Argument& key) const;
 
   nb::handle callable_;
   const Arguments& arguments_;
   Variant& variant_;
   Version& version_;
-  bool gives_operands_;
+  Terms terms_;
   ActiveCall* outer_;
   std::uint64_t trace_ = 0;  ///< 0 while it is not tracing
   std::span<const Expr> operands_;
+  std::shared_ptr<Transcript> transcript_;
   Gil gil_;
 };
 

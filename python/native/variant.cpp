@@ -1,7 +1,6 @@
 #include "variant.hpp"
 
 #include <algorithm>
-#include <ixjit/internal/calls.hpp>
 
 #include "runtimes.hpp"
 #include "trace.hpp"
@@ -13,6 +12,13 @@ namespace {
 constexpr std::size_t most_versions = 4;
 
 }  // namespace
+
+const Function* Version::function_on(Device device) const {
+  for (const auto& [known, function] : functions) {
+    if (known == device) return &function;
+  }
+  return nullptr;
+}
 
 std::shared_ptr<Version> Variant::current() {
   // Comparing may run any code, and so may dropping a version.
@@ -32,12 +38,11 @@ std::shared_ptr<Version> Variant::current() {
 }
 
 const Function& Variant::function_of(Version& version, Device device) const {
-  for (const auto& [known, function] : version.functions) {
-    if (known == device) return function;
-  }
+  if (const Function* known = version.function_on(device)) return *known;
   const JitOptions options{.deterministic = deterministic, .name = name, .operands = operands};
-  return version.functions.emplace_front(device, runtime_on(device).jit(trace_active_call, options))
-      .second;
+  const Function function = runtime_on(device).jit(trace_active_call, options);
+  identify(function, identity);
+  return version.functions.emplace_front(device, function).second;
 }
 
 std::size_t Variant::bytes() const {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <forward_list>
 #include <ixjit/function.hpp>
+#include <ixjit/internal/calls.hpp>
 #include <memory>
 #include <string>
 #include <vector>
@@ -16,12 +17,16 @@ namespace ixjit::python {
 struct Version {
   std::shared_ptr<Watch> watch = std::make_shared<Watch>();
   std::forward_list<std::pair<Device, Function>> functions;
+
+  /// Null if it has had no call there.
+  const Function* function_on(Device device) const;
 };
 
 /// A callable with its constants fixed.
 struct Variant {
   std::string name;
   std::vector<std::string> operands;
+  Identity identity;
   std::vector<nb::object> classes;  ///< the operands', whose addresses are in its key
   std::size_t first = 0;  ///< the input that comes first in the signature, whose library answers
   bool deterministic = true;

@@ -13,8 +13,7 @@ namespace {
 // as in random crops, those bounds would multiply to gigabytes.
 constexpr std::size_t most_table_bytes = std::size_t{32} << 20;
 
-// What a constant keeps alive cannot be told. This still leaves room for a loop over the positions
-// of a sequence; a miss costs a trace, not a compile.
+// What a constant keeps alive cannot be told. A miss costs a trace, not a compile.
 constexpr std::size_t least_variant_bytes = most_table_bytes / 1024;
 
 std::unordered_set<Variants*>& all_tables() {
@@ -108,10 +107,7 @@ void Variants::lend(std::uint64_t hash, const Entry& entry) {
   if (entries_.bytes() > most_table_bytes) entries_.trim(most_table_bytes + entry.weight());
 }
 
-void Variants::clear() {
-  shortcut.reset();
-  entries_.clear();
-}
+void Variants::clear() { entries_.clear(); }
 
 int Variants::traverse(visitproc visit, void* arg) const {
   for (const Entries::Item& item : entries_.items()) {
@@ -124,7 +120,6 @@ int Variants::traverse(visitproc visit, void* arg) const {
 void Variants::clear_all() {
   Entries::Items dropped;
   for (Variants* table : all_tables()) {
-    table->shortcut.reset();
     dropped.splice(dropped.end(), table->entries_.clear());
   }
 }

@@ -12,7 +12,11 @@ namespace {
 
 /// Each of these gives a borrowed reference, or null.
 PyObject* item_of(PyObject* holder, PyObject* key) {
-  if (PyDict_Check(holder)) return PyDict_GetItem(holder, key);
+  if (PyDict_Check(holder)) {
+    static const nb::handle length_class = nb::type<Length>();
+    PyObject* found = PyDict_GetItem(holder, key);
+    return found != nullptr && nb::handle(found).type().is(length_class) ? nullptr : found;
+  }
   const Py_ssize_t size = PyList_GET_SIZE(holder);
   const Py_ssize_t at = PyNumber_AsSsize_t(key, nullptr);
   return at >= -size && at < size ? PyList_GET_ITEM(holder, at < 0 ? at + size : at) : nullptr;
@@ -27,8 +31,9 @@ PyObject* attribute_of(PyObject* holder, PyObject* name) {
   return _PyType_Lookup(Py_TYPE(holder), name);
 }
 
-/// Whether no trace can tell them apart. Numbers count by class and bits.
-bool is_same(PyObject* a, PyObject* b, int depth = 0) {
+}  // namespace
+
+bool is_same(PyObject* a, PyObject* b, int depth) {
   constexpr int deepest = 16;
   if (a == b) return true;
   if (a == nullptr || b == nullptr || Py_TYPE(a) != Py_TYPE(b)) return false;
@@ -47,8 +52,6 @@ bool is_same(PyObject* a, PyObject* b, int depth = 0) {
   return std::ranges::equal(items(a), items(b),
                             [&](PyObject* x, PyObject* y) { return is_same(x, y, depth + 1); });
 }
-
-}  // namespace
 
 nb::object peek(Way way, nb::handle holder, nb::handle key) {
   switch (way) {

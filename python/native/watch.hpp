@@ -24,6 +24,15 @@ enum class Way : std::uint8_t {
 /// The value now; null if there is none.
 nb::object peek(Way way, nb::handle holder, nb::handle key);
 
+/// Whether no trace can tell them apart. Numbers count by class and bits. Either may be null.
+bool is_same(PyObject* a, PyObject* b, int depth = 0);
+
+/// `_native.Length`, which stands for `len` among a module's globals during a trace. `peek` does
+/// not see it. It calls no Python code of ours on the way to the user's, so that stays watched.
+struct Length {
+  nb::object traced_class;
+};
+
 /// It keeps alive only what takes no weak reference, and lets go of everything once another dies.
 class Watch : public std::enable_shared_from_this<Watch> {
  public:

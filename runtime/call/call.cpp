@@ -26,8 +26,6 @@ Results internal::call_nested(const Function& function, List<Tensor> inputs, Lis
   return call.results_with(call.run());
 }
 
-Rerun internal::rerun_of(const Function& /*function*/, List<Tensor> /*inputs*/) { return {}; }
-
 std::vector<Tensor> Call::run() try {
   sign();
   bool is_found = function_.table.find(signature_, match_);

@@ -34,15 +34,20 @@ constexpr std::array<DLDataType, 17> dtypes{{
 }};
 
 DType dtype_of(DLDataType dtype) {
-  const auto bits_of = [](DLDataType each) { return std::bit_cast<std::uint32_t>(each); };
-  const auto* found = std::ranges::find(dtypes, bits_of(dtype), bits_of);
-  if (found != dtypes.end()) return static_cast<DType>(found - dtypes.begin());
+  if (const std::optional<DType> found = find_dtype(dtype)) return *found;
   throw Error(ErrorKind::type, "its dtype (DLPack code " + std::to_string(dtype.code) + ", " +
                                    std::to_string(dtype.lanes) + " x " +
                                    std::to_string(dtype.bits) + " bits) is not one of ixjit's");
 }
 
 }  // namespace
+
+std::optional<DType> find_dtype(DLDataType dtype) {
+  const auto bits_of = [](DLDataType each) { return std::bit_cast<std::uint32_t>(each); };
+  const auto* found = std::ranges::find(dtypes, bits_of(dtype), bits_of);
+  if (found == dtypes.end()) return std::nullopt;
+  return static_cast<DType>(found - dtypes.begin());
+}
 
 std::int32_t kind_of(const DLDevice& device) {
   std::int32_t kind = 0;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <dlpack/dlpack.h>
 #include <ixjit/tensor.hpp>
+#include <optional>
 
 namespace ixjit::dlpack {
 
@@ -17,6 +18,9 @@ Device device_of(std::int32_t kind, std::int32_t index);
 inline Device device_of(const DLDevice& device) {
   return device_of(kind_of(device), device.device_id);
 }
+
+/// Nothing if it is not one of ours.
+std::optional<DType> find_dtype(DLDataType dtype);
 
 /// Its errors speak of the tensor as "it", for the caller to say which.
 TensorType type_of(const DLTensor& tensor);

@@ -35,7 +35,7 @@ class Library:
         return made
 
     def needs_gradient(self, tensor):
-        if self.name == "numpy":
+        if self.name == "numpy" or not isinstance(tensor, self.tensor_class):
             return False
         return tensor.requires_grad if self.name == "torch" else not tensor.stop_gradient
 

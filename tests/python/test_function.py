@@ -93,7 +93,7 @@ def test_results_keep_their_dicts_and_named_tuples():
 
 def test_constants_count_by_type_and_bits():
     seen = []
-    function = ixjit.jit(lambda x, constant: seen.append(constant) or x)
+    function = ixjit.jit(lambda x, constant: seen.append(repr(constant)) or x)
     constants = [0, 0.0, -0.0, False, 0j, np.float32(0), np.float32(-0.0), np.int8(0), float("nan")]
     constants += [
         "0",
@@ -110,7 +110,7 @@ def test_constants_count_by_type_and_bits():
     ]
     for constant in constants * 2:
         function(X, constant)
-    assert list(map(repr, seen)) == list(map(repr, constants))
+    assert seen == list(map(repr, constants))
 
 
 def test_a_list_that_changes_between_calls_is_read_again():
@@ -129,10 +129,10 @@ def test_settings_in_tensors_are_read_at_each_call():
 def test_the_table_of_constants_is_bounded():
     traces = []
     function = ixjit.jit(lambda x, n: traces.append(n) or x)
-    for n in [*range(3000), 2999, 0]:
+    for n in map(str, [*range(3000), 2999, 0]):
         function.infer(X, n)
         function(X, n)
-    assert (traces.count(2999), traces.count(0)) == (3, 4)
+    assert (traces.count("2999"), traces.count("0")) == (3, 4)
 
 
 def test_unusable_arguments_are_refused():
@@ -217,12 +217,13 @@ def test_a_malformed_option_is_one_of_our_errors(misuse, kind, cause):
 
 
 def test_plans_are_bounded_when_constants_and_shapes_both_change():
-    tail, x = ixjit.jit(lambda x, start: x[start:]), np.zeros(1500, np.uint8)
+    tail = ixjit.jit(lambda x, start: x[int(start) : int(len(x))])  # noqa: RUF046 (it pins)
+    x = np.zeros(1500, np.uint8)
 
     def new_plans(start, lengths):
         before = ixjit.stats()["plans"]
         for length in lengths:
-            assert len(tail(x[:length], start)) == length - start
+            assert len(tail(x[:length], str(start))) == length - start
         return ixjit.stats()["plans"] - before
 
     for start in range(13):

@@ -1,4 +1,4 @@
-"""A small call that is repeated takes a shorter way in, which must notice any other call."""
+"""A call whose plan is there already takes a shorter way in, which must notice any other call."""
 
 import numpy as np
 import pytest

@@ -103,13 +103,6 @@ IXJIT_API bool call_bare(const Function& function, List<BareTensor> inputs,
                          List<std::int64_t> numbers, const AllocateBare& allocate,
                          const Context& context);
 
-/// Runs a call again on bare pointers, which it does not check.
-using Rerun = std::function<void(const void* const* inputs, void* const* results, const Context&)>;
-
-/// What a CPU call on inputs of these types ran, with fresh results, for a binding that matches
-/// types by itself. Empty if there was no such call, or a shape depends on data. It never compiles.
-IXJIT_API Rerun rerun_of(const Function& function, List<Tensor> inputs);
-
 /// The plan for operands with the types, overlaps and alignment of these. It reads no data.
 IXJIT_API Plan plan_like(const Function& function, List<Tensor> inputs, List<Tensor> out = {});
 

@@ -45,6 +45,13 @@ def dialect_of_class(kind: type) -> Dialect | None:
     return None
 
 
+def dialect_named(library: Any) -> Dialect:
+    names = ["numpy", *dict.fromkeys(ADAPTERS.values())]
+    if library not in names:
+        raise _errors.ValueError(f"plan: library is {library!r}, but must be one of {names}")
+    return NUMPY if library == "numpy" else importlib.import_module(f".{library}", __name__).DIALECT
+
+
 def is_array_library(module: str) -> bool:
     return module.partition(".")[0] in ("numpy", "ml_dtypes", *ADAPTERS)
 

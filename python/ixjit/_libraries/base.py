@@ -19,11 +19,12 @@ class Adapter:
     allocates = False  # whether it has `empty(shape, dtype, gpu)`, for results and workspace
     lends_threads = False  # whether its CPU calls run on PyTorch's threads
 
-    # After a call, `record(recorded, operands, results)` is told of it if a tensor has this
-    # attribute at this value while gradients are enabled.
+    # After a call, `record(recorded, operands, results, tape_inputs)` is told of it if a tensor has
+    # this attribute at this value while gradients are enabled.
     gradient_attribute: str | None = None
     gradient_value: bool | None = None
     grad_enabled: Callable[[], bool] | None = None
+    records_apart = False  # whether results that depend on other operands get nodes of their own
 
     # A call with a tensor that has one of these goes to `resolve(function, args, kwargs, out)`.
     lazy_bits: tuple[Callable[[Any], bool], ...] = ()

@@ -19,6 +19,8 @@ class Dialect:
     is_mutable = True
     has_scalars = True  # an element is an immutable scalar, and not a view of rank 0
     reverses_in_views = True
+    tells_strides = False  # whether a reshape is a view by the strides that we are given
+    size_is_count = True  # else `size()` gives the shape, and `numel()` the count
     reshape_keeps_zeros = False  # whether 0 in a new shape stands for the old extent
     duplicates_share_gradient = False  # whether each value assigned to one element gets it all
     aliases_share_history = True  # whether autograd sees a write in each alias of its target
@@ -47,9 +49,6 @@ class Dialect:
 
     def cast(self, tensor: Any, dtype: str) -> Any:
         return tensor.astype(DTYPE_NAMES[dtype])
-
-    def strides(self, tensor: Any) -> tuple[int, ...] | None:
-        return None
 
     def count(self, tensor: Any) -> int:
         return math.prod(tensor.shape)
@@ -87,6 +86,7 @@ OVERRIDES |= {"__array_ufunc__", "__torch_function__", "reshape", "astype", "T"}
 
 class Numpy(Dialect):
     tensor_class: type | None = np.ndarray
+    tells_strides = True
 
     def dtype(self, name: str) -> Any:
         try:
@@ -95,9 +95,6 @@ class Numpy(Dialect):
             raise _errors.TypeError(
                 f"NumPy has no {name} of its own; `import ml_dtypes` gives it one"
             ) from None
-
-    def strides(self, tensor: Any) -> tuple[int, ...] | None:
-        return tuple(stride // tensor.itemsize for stride in tensor.strides)
 
     def describe(self, tensor: Any) -> tuple[Any, ...]:
         return tensor.shape, tensor.dtype.str, tensor.dtype.num

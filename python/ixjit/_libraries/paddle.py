@@ -7,7 +7,7 @@ import paddle
 
 from .. import _errors
 from .._autograd import Node, record
-from .._native import Recorded, Tensor
+from .._native import Tensor
 from .base import DTYPE_NAMES, Adapter
 from .dialect import Dialect
 
@@ -67,6 +67,7 @@ class Paddle(Adapter):
     allocates = True
     gradient_attribute = "stop_gradient"
     gradient_value = False
+    records_apart = True  # it crashes on the way back if None is all that one of its nodes is given
 
     def __init__(self) -> None:
         self.grad_enabled = paddle.base.core._has_grad
@@ -90,15 +91,14 @@ class Paddle(Adapter):
     def empty(self, shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
         return paddle.empty(shape, DTYPE_NAMES[dtype], device=paddle.CUDAPlace(gpu))
 
-    def record(self, recorded: Recorded, operands: list[Any], results: list[Any]) -> list[Any]:
-        # Paddle crashes on the way back if None is all that one of its own nodes is given.
-        return record(apply_layer, DIALECT, recorded, operands, results, apart=True)
+    def record(self, *call: Any) -> list[Any]:
+        return record(apply_layer, DIALECT, *call)
 
 
 class PaddleDialect(Dialect):
     tensor_class = paddle.Tensor
     has_scalars = False
-    reshape_keeps_zeros = True
+    tells_strides = reshape_keeps_zeros = True
     aliases_share_history = False
     lacking = frozenset(["u16"])  # its Python half reads that as bfloat16
     writing_methods = MappingProxyType(
@@ -122,9 +122,6 @@ class PaddleDialect(Dialect):
 
     def tensor(self, values: Any, dtype: str | None = None) -> Any:
         return paddle.to_tensor(values, dtype and self.dtype(dtype), paddle.CPUPlace())
-
-    def strides(self, tensor: Any) -> tuple[int, ...] | None:
-        return tuple(tensor.strides)
 
     def describe(self, tensor: Any) -> tuple[Any, ...]:
         return (

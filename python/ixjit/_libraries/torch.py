@@ -10,7 +10,7 @@ import torch
 from .. import _errors
 from .._autograd import Node, record
 from .._function import Function
-from .._native import Recorded, Tensor, put_tensors, take_tensors
+from .._native import Tensor, put_tensors, take_tensors
 from .base import DTYPE_NAMES, Adapter
 from .dialect import Dialect
 
@@ -112,8 +112,8 @@ class Torch(Adapter):
         element = getattr(torch, DTYPE_NAMES[dtype])
         return torch.empty(shape, dtype=element, device=torch.device("cuda", gpu))
 
-    def record(self, recorded: Recorded, operands: list[Any], results: list[Any]) -> list[Any]:
-        return record(IxjitFunction.apply, DIALECT, recorded, operands, results)
+    def record(self, *call: Any) -> list[Any]:
+        return record(IxjitFunction.apply, DIALECT, *call)
 
     def resolve(self, function: Function, args: Any, kwargs: Any, out: Any) -> Any:
         if any(map(is_lazy, take_tensors(out)[0])):
@@ -138,7 +138,8 @@ def autocast_state() -> tuple[Any, ...]:
 
 class TorchDialect(Dialect):
     tensor_class = torch.Tensor
-    has_scalars = reverses_in_views = False
+    has_scalars = reverses_in_views = size_is_count = False
+    tells_strides = True
     duplicates_share_gradient = True
     writing_methods = MappingProxyType(
         {
@@ -174,9 +175,6 @@ class TorchDialect(Dialect):
 
     def cast(self, tensor: Any, dtype: str) -> Any:
         return tensor.to(self.dtype(dtype))
-
-    def strides(self, tensor: Any) -> tuple[int, ...] | None:
-        return tuple(tensor.stride())
 
     def describe(self, tensor: Any) -> tuple[Any, ...]:
         return *super().describe(tensor), self.needs_gradient(tensor)

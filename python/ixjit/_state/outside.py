@@ -21,12 +21,25 @@ from .. import _native
 from .._libraries import dialect_of, is_array_library
 from .._libraries.dialect import Dialect
 from .._native import ABSENT, Way
+from .._tracing.numbers import Changing
 from .readings import Readings
 from .sites import Attribute, Item, Step, Use
 
 Path = tuple[tuple[Step, ...], Use]
 
-IMMUTABLE = (int, float, complex, str, bytes, range, type(None), type(...), np.number, np.dtype)
+IMMUTABLE: tuple[type, ...] = (
+    int,
+    float,
+    complex,
+    str,
+    bytes,
+    range,
+    type(None),
+    type(...),
+    np.number,
+    np.dtype,
+)
+IMMUTABLE += (Changing,)
 CONTAINERS = (dict, list, set, collections.deque, bytearray, array.array)
 ADDING_METHODS = {"append", "appendleft", "extend", "add", "insert"}
 METADATA = {"shape", "ndim", "dtype", "device", "place", "size", "dim", "numel", "itemsize"}
@@ -53,6 +66,7 @@ class Outside:
 
     def __init__(self, readings: Readings) -> None:
         self.is_volatile = False  # it reached something that cannot be compared
+        self.has_iterator = False  # which cannot be put back either
         self.functions: dict[types.CodeType, list[Any]] = collections.defaultdict(list)
         self._readings = readings
         self._known: dict[int, Any] = {}
@@ -148,6 +162,7 @@ class Outside:
         elif way is Way.item or isinstance(value, CONTAINERS + WRAPPERS):
             if key in ADDING_METHODS and isinstance(value, CONTAINERS):
                 self._readings.read(Way.call, value, tuple, writes_count)
+                self._readings.expect_write(Way.call, value, tuple)
                 return
             self._later(value)
             self._float(rest)
@@ -217,7 +232,8 @@ class Outside:
         elif isinstance(value, types.ModuleType) and not is_library(value):
             self._admit(value)
         elif type(getattr(type(value), "__next__", None)) is types.WrapperDescriptorType:
-            self.is_volatile |= not isinstance(value, io.IOBase)
+            self.has_iterator |= not isinstance(value, io.IOBase)
+            self.is_volatile |= self.has_iterator
 
     def _read_tensor(
         self, tensor: Any, dialect: Dialect, steps: tuple[Step, ...], use: Use

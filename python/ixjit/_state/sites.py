@@ -72,8 +72,9 @@ KINDS = {
     **dict.fromkeys(["LOAD_CONST", "LOAD_SMALL_INT"], "constant"),
     **dict.fromkeys(["STORE_FAST", "STORE_DEREF"], "set variable"),
     **dict.fromkeys(["CALL", "CALL_FUNCTION", "CALL_METHOD"], "call"),
-    **dict.fromkeys(["IS_OP", "COMPARE_OP", "CONTAINS_OP"], "compare"),
+    **dict.fromkeys(["COMPARE_OP", "CONTAINS_OP"], "compare"),
     **dict.fromkeys(["COPY", "DUP_TOP", "DUP_TOP_TWO"], "copy"),
+    "IS_OP": "identity",
     "STORE_GLOBAL": "set global",
     "STORE_ATTR": "set attribute",
     "STORE_SUBSCR": "set item",
@@ -83,6 +84,7 @@ KINDS = {
 }
 ITEM_WRITES = [("set item",), ("copy", "copy", "item"), ("copy", "item")]
 LAST_ARGUMENTS = [("call",), ("constant", "call"), ("variable", "call")]
+COMPARES = ("compare", "identity")
 FILLERS = {"EXTENDED_ARG", "NOP", "PRECALL", "PUSH_NULL", "NOT_TAKEN"}
 
 # What the first argument of a built-in is put to.
@@ -190,7 +192,7 @@ class Scanner:
         if use is Use.CLASSIFIED:
             soon = self._tokens[self._at + 1 : self._at + 8]
             compared = itertools.takewhile(lambda token: token.kind != "call", soon)
-            is_compared = self._follows("call") and any(t.kind == "compare" for t in compared)
+            is_compared = self._follows("call") and any(t.kind in COMPARES for t in compared)
             return use if is_compared and not steps else Use.READ
         is_whole_argument = use is Use.OPENED or self._follows("call") or self._follows("global")
         return use if is_whole_argument else Use.READ

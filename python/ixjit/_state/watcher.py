@@ -4,13 +4,17 @@ import functools
 import re
 import sys
 from collections.abc import Callable, Iterable
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from .. import _errors, _native
 from .._libraries import is_array_library
 from .._libraries.dialect import Dialect
 from .._native import ABSENT, Way
+from .._tracing.numbers import hint
+from .._tracing.settling import Settler
+from .inspections import inspects_numbers
+from .lengths import Lengths
 from .outside import IMMUTABLE, Outside, getter
 from .readings import Readings
 from .sites import Item, ItemAt, Root, Site, Use, parameters, sites_of
@@ -18,6 +22,8 @@ from .sites import Item, ItemAt, Root, Site, Use, parameters, sites_of
 # Nothing that these read decides a result, and much of it changes at every call.
 UNWATCHED = {"ixjit", "jax", "jaxlib", "importlib", "_frozen_importlib", "logging", "warnings"}
 UNWATCHED |= {"abc", "bdb", "inspect", "pdb", "re", "traceback", "typing"}
+
+STANDARD_LIBRARY = sys.stdlib_module_names - {"__main__"}
 
 # Built-ins, by their package and name.
 DRAWS = re.compile(
@@ -33,7 +39,11 @@ ASKS_THE_WORLD = re.compile(
 class Watcher:
     """For one trace. `_native.observe` calls `enter`, `leave` and `call`."""
 
-    def __init__(self, name: str, dialects: Iterable[Dialect], traced_class: type) -> None:
+    def __init__(
+        self, name: str, dialects: Iterable[Dialect], traced_class: type, replaces_len: bool
+    ) -> None:
+        self.inspects_numbers = False  # some code may tell a changing number from a plain one
+        self._lengths = Lengths(traced_class) if replaces_len else None
         self._name = name
         self._traced_class = traced_class
         self._modes = {key: ask for each in dialects for key, ask in each.modes.items()}
@@ -47,6 +57,18 @@ class Watcher:
         """Whether the object comes from outside the trace."""
         return self._outside.knows(value)
 
+    def is_own(self, value: Any) -> bool:
+        """Whether the trace may have made it, and put numbers into it."""
+        is_inert = issubclass(type(value), (*IMMUTABLE, type, ModuleType, self._traced_class))
+        return not is_inert and not self.knows(value)
+
+    def settle(self, settler: Settler) -> None:
+        self._readings.settle(settler)
+
+    def undo(self) -> bool:
+        """Whether the state that the trace has reached could be put back as it was."""
+        return not self._outside.has_iterator and self._readings.undo_writes()
+
     def run(
         self, body: Callable[..., Any], constants: list[Any], /, *args: Any, **kwargs: Any
     ) -> Any:
@@ -56,6 +78,8 @@ class Watcher:
         try:
             result, was_observed = _native.observe(self, body, args, kwargs)
         finally:
+            if self._lengths is not None:
+                self._lengths.withdraw()
             stored = self._readings.undo_writes_of(self._traced_class)
         if stored:
             where = "a variable" if stored[0].way is Way.cell else repr(stored[0].key)
@@ -81,6 +105,10 @@ class Watcher:
         if code in self._modes:
             self._readings.read(Way.call, self._modes[code], None)
         sites = sites_of(code)
+        is_users = not (is_array_library(module) or module.partition(".")[0] in STANDARD_LIBRARY)
+        self.inspects_numbers = self.inspects_numbers or inspects_numbers(frame, is_users)
+        if is_users and self._lengths is not None:
+            self._lengths.enter(frame)
         if is_array_library(module):
             # Its layers hold the user's state. Its `__getattr__` would read all of that.
             if code.co_name == "__getattr__":
@@ -109,7 +137,9 @@ class Watcher:
             builtin.__module__ or (owner if isinstance(owner, type) else type(owner)).__module__
         )
         name = f"{module.partition('.')[0]}.{builtin.__name__}"
-        if DRAWS.match(name):
+        if builtin.__name__ == "append":
+            self._readings.note_append(owner)
+        elif DRAWS.match(name):
             self._object_to_drawing()
         elif ASKS_THE_WORLD.match(name):
             self._outside.is_volatile = True
@@ -187,7 +217,8 @@ def path_in(frame: FrameType, site: Site) -> tuple[tuple[Any, ...], Use]:
     """With the keys that this frame was given."""
     steps = list(site.steps)
     for at, step in enumerate(steps):
-        if type(step) is ItemAt and type(key := frame.f_locals.get(step.variable)) in (int, str):
+        key = hint(frame.f_locals.get(step.variable)) if type(step) is ItemAt else None
+        if type(key) in (int, str):  # to look it up will pin it
             steps[at] = Item(key)
     return tuple(steps), site.use
 

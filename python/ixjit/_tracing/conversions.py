@@ -11,8 +11,10 @@ from .._constants import DType, dtype_name
 from .._libraries.base import DTYPE_NAMES
 from .._libraries.dialect import NUMPY, Dialect
 from .._native import Expr
+from .numbers import Changing, builtin, pinned
 from .operators import depend_on_defaults
-from .strict import apply, astype, full, is_integer, limits_of, operation
+from .precision import rounded_by
+from .strict import apply, astype, fits, full, is_integer, is_real, limits_of, operation
 
 SATURATED = 255
 
@@ -54,11 +56,26 @@ def cast_may_alias(dialect: Dialect) -> bool:
 
 def assigned_number(dialect: Dialect, number: Any, dtype: str) -> Any:
     """What an element holds after `x[0] = number`."""
-    try:
-        tensor = dialect.tensor([0], dtype)
-        tensor[0] = 1
-    except Exception:  # the library lacks that dtype
+    if not takes_elements(dialect, dtype):
         return number
+    if is_real(dtype):
+        return rounded_by(as_element, dialect, number, dtype)
+    is_whole = isinstance(number, Changing) and not isinstance(number, float)
+    if is_whole and is_integer(dtype) and fits(number, dtype):
+        return builtin(number)
+    return as_element(dialect, pinned(number), dtype)
+
+
+def takes_elements(dialect: Dialect, dtype: str) -> bool:
+    try:
+        dialect.tensor([0], dtype)[0] = 1
+    except Exception:  # the library lacks that dtype
+        return False
+    return True
+
+
+def as_element(dialect: Dialect, number: Any, dtype: str) -> Any:
+    tensor = dialect.tensor([0], dtype)
     try:
         with np.errstate(all="ignore"):
             tensor[0] = number
@@ -78,8 +95,8 @@ def convert(dialect: Dialect, x: Expr, dtype: str) -> Expr:
     if too_large == 0:
         low, high = map(float, limits_of(dtype))
         wide = astype(x, "f64")
-        fits = apply("&", apply(">=", wide, low), apply("<", wide, high + 1))
-        return operation("where", fits, astype(x, dtype), 0)
+        is_held = apply("&", apply(">=", wide, low), apply("<", wide, high + 1))
+        return operation("where", is_held, astype(x, dtype), 0)
     through = "i64" if dtype in ("u32", "i64", "u64") else "i32"
     whole, least = astype(x, through), limits_of(through)[0]
     if dtype == "u64":
@@ -88,8 +105,8 @@ def convert(dialect: Dialect, x: Expr, dtype: str) -> Expr:
         other = astype(full(least, through), dtype)
     else:
         return astype(whole, dtype)
-    fits = apply("<", x, -float(least))
-    return operation("where", fits, astype(whole, dtype), other)
+    is_held = apply("<", x, -float(least))
+    return operation("where", is_held, astype(whole, dtype), other)
 
 
 @functools.cache

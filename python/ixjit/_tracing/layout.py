@@ -1,17 +1,57 @@
 """The strides that a tensor would have without the decorator. They decide if `reshape` copies."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
+
+from .._native import Expr
 
 Shape = tuple[Any, ...]  # an extent is None under `infer`
 Strides = tuple[int, ...] | None  # None where only the library could tell
+
+
+class Layout:
+    """`find(*strides of sources)`, which waits until a write depends on it.
+
+    Few functions write through a reshape. The others are spared the guards on changing extents.
+    """
+
+    __slots__ = ("_find", "_sources", "_strides")
+
+    def __init__(self, find: Callable[..., Strides], *sources: "Layout") -> None:
+        self._find: Callable[..., Strides] | None = find
+        self._sources = sources
+        self._strides: Strides = None
+
+    def strides(self) -> Strides:
+        path = [self]
+        while path:
+            if waiting := [source for source in path[-1]._sources if source._find is not None]:
+                path += waiting
+            elif (last := path.pop())._find is not None:
+                last._strides = last._find(*(source._strides for source in last._sources))
+                last._find, last._sources = None, ()
+        return self._strides
+
+
+UNTOLD = Layout(lambda: None)
 
 
 def row_major(shape: Shape) -> Strides:
     if None in shape:
         return None
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def following(value: Expr, sources: list[tuple[Expr, Layout]]) -> Layout:
+    """Of a result that the library lays out like its sources."""
+    tensors = [tensor for tensor, _ in sources]
+
+    def find(*strides: Strides) -> Strides:
+        shapes = (tensor.shape for tensor in tensors)
+        return row_major(value.shape) if all(map(is_ordered, shapes, strides)) else None
+
+    return Layout(find, *(laid_out for _, laid_out in sources))
 
 
 def is_ordered(shape: Shape, strides: Strides) -> bool:

@@ -13,7 +13,8 @@ from .._constants import dtype_name
 from .._libraries.dialect import NUMPY, Dialect
 from .._native import Expr
 from . import precision
-from .strict import HALVES, apply, astype, is_integer, is_real, limits_of, operation
+from .numbers import Changing, builtin, hint, pinned
+from .strict import HALVES, apply, astype, fits, is_integer, is_real, limits_of, operation
 
 NAMES = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod"}
 NAMES |= {"&": "and", "|": "or"}
@@ -34,15 +35,9 @@ class Sample(NamedTuple):
 def sample_of(operand: Any) -> Any:
     """A number becomes 1 of its class, which no library refuses for its value."""
     if isinstance(operand, Expr):
-        return Sample(str(operand.dtype), operand.shape != ())
-    return type(operand)(1) if isinstance(operand, np.generic) else type(plain(operand))(1)
-
-
-def plain(number: Any) -> Any:
-    """Without a subclass, such as an enum's or NumPy's."""
-    if isinstance(number, np.generic):
-        return number.item()
-    return next(kind(number) for kind in (bool, int, float, complex) if isinstance(number, kind))
+        return Sample(str(operand.dtype), operand.ndim > 0)
+    number = hint(operand)
+    return type(number if isinstance(number, np.generic) else builtin(number))(1)
 
 
 def made_from(dialect: Dialect, sample: Any) -> Any:
@@ -71,7 +66,7 @@ def binary(dialect: Dialect, sign: str, a: Any, b: Any) -> Expr:
     """Each operand is an Expr, a number or a NumPy scalar, and one is an Expr."""
     result = promoted(dialect, sign, a, b)
     if sign == "%" and is_real(result.dtype) and keeps_sign_of_zero(dialect):
-        dividend = astype(a, result.dtype) if isinstance(a, Expr) else math.copysign(1, plain(a))
+        dividend = astype(a, result.dtype) if isinstance(a, Expr) else math.copysign(1, builtin(a))
         zero = apply("*", dividend, 0) if isinstance(a, Expr) else dividend * 0
         return operation("where", apply("==", result, 0), zero, result)
     return result
@@ -102,12 +97,12 @@ def promoted(dialect: Dialect, sign: str, a: Any, b: Any) -> Expr:
         raise _errors.TypeError(
             f"a {sign} b: the library would cut the NumPy scalar to an integer; write float(n)"
         )
-    if is_integer(dtype):
+    if is_integer(dtype) and not is_surely_taken(sign, a, b, dtype):
         refuse_as_library(dialect, sign, a, b)
     if sign not in COMPARISONS and is_real(dtype):
         for x, scalar in ((a, b), (b, a)):
             if isinstance(x, Expr) and is_scalar_beside(scalar, dtype):
-                number = scalar if isinstance(scalar, Expr) else plain(scalar)
+                number = scalar if isinstance(scalar, Expr) else builtin(scalar)
                 return precision.with_scalar(
                     dialect, sign, FUNCTIONS[sign], astype(x, dtype), number, is_left=scalar is a
                 )
@@ -158,18 +153,28 @@ def depend_on_defaults(dialect: Dialect) -> None:
 def is_whole(operand: Any) -> bool:
     if isinstance(operand, Expr):
         return is_integer(operand.dtype) or operand.dtype == "bool"
-    return isinstance(plain(operand), int)
+    return isinstance(builtin(operand), int)
 
 
 def is_scalar_beside(operand: Any, dtype: str) -> bool:
-    return not isinstance(operand, Expr) or (operand.shape == () and operand.dtype != dtype)
+    return not isinstance(operand, Expr) or (operand.ndim == 0 and operand.dtype != dtype)
+
+
+def is_surely_taken(sign: str, a: Any, b: Any, dtype: str) -> bool:
+    """Asking the library about a changing number would pin it."""
+    number = b if isinstance(a, Expr) else a
+    if not isinstance(number, Changing) or not is_whole(number):
+        return False
+    return fits(builtin(number), dtype) and not (sign in ("//", "%") and number is b and b == 0)
 
 
 def refuse_as_library(dialect: Dialect, sign: str, a: Any, b: Any) -> None:
     """For a number that it finds too large, or a division by zero."""
     if isinstance(a, Expr) and isinstance(b, Expr):
         return
-    found = answer(dialect, sign, *(sample_of(x) if isinstance(x, Expr) else x for x in (a, b)))
+    found = answer(
+        dialect, sign, *(sample_of(x) if isinstance(x, Expr) else pinned(x) for x in (a, b))
+    )
     if isinstance(found, Exception):
         raise _errors.ValueError(f"a {sign} b: {found}")
 
@@ -177,10 +182,12 @@ def refuse_as_library(dialect: Dialect, sign: str, a: Any, b: Any) -> None:
 def converted(dialect: Dialect, operand: Any, dtype: str) -> Any:
     if isinstance(operand, Expr):
         return astype(operand, dtype)
-    number = plain(operand)
+    number = builtin(operand)
     if dtype == "bool":
         return bool(number)
     if is_integer(dtype):
+        if isinstance(number, Changing) and is_whole(number) and fits(number, dtype):
+            return number
         low, high = limits_of(dtype)
         return (int(number) - low) % (high - low + 1) + low
     return precision.rounded(dialect, number, dtype) if dtype in HALVES else number
@@ -196,7 +203,7 @@ def compare_whole(dialect: Dialect, sign: str, a: Any, b: Any, dtype: str) -> Ex
         unsigned = apply(sign, astype(a, "u64"), astype(b, "u64"))
         return operation("where", apply("<", signed, 0), if_negative, unsigned)
 
-    tensor, number = (a, plain(b)) if isinstance(a, Expr) else (b, plain(a))
+    tensor, number = (a, builtin(b)) if isinstance(a, Expr) else (b, builtin(a))
     dtype = dtype if is_integer(dtype) or dtype == "bool" else tensor.dtype
     if dtype != "bool" and converted(dialect, number, dtype) != number:
         refuse_as_library(dialect, sign, a, b)

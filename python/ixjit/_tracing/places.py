@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 from .. import _errors, _native
 from .._libraries.dialect import Dialect
 from .._native import Expr
-from .layout import Strides
+from .layout import Layout
 
 
 class View(NamedTuple):
@@ -14,6 +14,7 @@ class View(NamedTuple):
     put: Callable[[Expr, Expr], Expr] | None  # into its base; None if it may be a copy
     key: object = None  # the very object that a subscript was given
     keeps_order: bool = False  # so that with the shape of its base, it is all of that as it is
+    settle: Callable[[], "View | None"] | None = None  # what its layout makes it; None is a copy
 
 
 class Memory:
@@ -45,11 +46,11 @@ class Place:
 
     __slots__ = (
         *("_base", "_is_hidden", "_is_lost", "_memory", "_read_at", "_source", "_value", "_view"),
-        *("is_operand", "is_written", "records_writes", "strides"),
+        *("is_operand", "is_written", "layout", "records_writes"),
     )
 
-    def __init__(self, memory: Memory, value: Expr, strides: Strides) -> None:
-        self.strides = strides
+    def __init__(self, memory: Memory, value: Expr, layout: Layout) -> None:
+        self.layout = layout
         self.is_operand = self.is_written = self.records_writes = False
         self._memory = memory
         self._value = value
@@ -65,12 +66,11 @@ class Place:
         """For its dtype and shape, which no write changes."""
         return self._value
 
-    def viewed(self, view: View, value: Expr, strides: Strides) -> "Place":
+    def viewed(self, view: View, value: Expr, layout: Layout) -> "Place":
         """`value` is what `view` takes of this place now."""
-        is_whole = view.keeps_order and value.shape == self._value.shape
-        if is_whole and self._memory.parts_histories:
+        if self._memory.parts_histories and view.keeps_order and value.shape == self._value.shape:
             return self  # Paddle gives such a view the very history of its base
-        made = Place(self._memory, value, strides)
+        made = Place(self._memory, value, layout)
         made._base, made._view, made._source = self, view, self._value
         return made
 
@@ -85,6 +85,7 @@ class Place:
     def write(self, value: Expr) -> None:
         """Replaces all of its elements."""
         is_hidden = self._memory.hides_from_autograd()
+        self._settle()
         self.read()
         place, written = self, value
         while place._base is not None and place._view is not None:
@@ -116,7 +117,19 @@ class Place:
         return is_there and self._base is base and not self._memory.parts_histories
 
     def is_in_operand(self) -> bool:
+        self._settle()
         return self._root().is_operand
+
+    def _settle(self) -> None:
+        """Finds out which of the views from here to the root are copies after all."""
+        place = self
+        while place._base is not None and place._view is not None:
+            if place._view.settle is not None:
+                place._view = place._view.settle()
+            if place._view is None:
+                place._base = None
+            else:
+                place = place._base
 
     def _root(self) -> "Place":
         place = self
@@ -133,6 +146,9 @@ class Place:
         self._base = self._view = None
 
     def _catch_up(self) -> None:
+        root = self._root()
+        if root.is_written or root._is_lost:
+            self._settle()
         stale: list[Place] = []
         place: Place | None = self
         while place is not None and place._read_at != self._memory.writes:

@@ -14,10 +14,14 @@ import numpy as np
 from .. import _native
 from .._libraries.dialect import Dialect
 from .._native import Expr
+from .numbers import Changing, narrowed, pinned
 from .strict import HALVES, apply, astype, full, operation
 
 SAMPLE_NUMBER = 1.37
 SAMPLE_ELEMENTS = np.geomspace(0.003, 6000, 512).tolist()
+LARGEST = {"f16": 65504.0, "bf16": 3.38e38, "f32": 3.4e38, "f64": 1.79e308}  # or nearly
+
+Conversion = Callable[[Dialect, Any, str], Any]
 
 
 class Way(enum.Enum):
@@ -30,10 +34,38 @@ def computing_dtype(dtype: str) -> str:
     return "f32" if dtype in HALVES else dtype
 
 
-def rounded(dialect: Dialect, number: Any, dtype: str) -> float:
-    """To a 16-bit float. Some libraries go by way of `f32`, and so round twice."""
+def rounded(dialect: Dialect, number: Any, dtype: str) -> Any:
+    """To a 16-bit float, as an operand."""
+    return rounded_by(as_operand, dialect, number, dtype)
+
+
+def as_operand(dialect: Dialect, number: Any, dtype: str) -> float:
     with np.errstate(all="ignore"):
+        if dialect.has_scalars:  # `ml_dtypes` rounds an operand otherwise than an element
+            return float((dialect.tensor([-0.0], dtype) + float(number))[0])
         return float(dialect.cast(dialect.tensor(float(number), dtype), "f32"))
+
+
+def rounded_by(convert: Conversion, dialect: Dialect, number: Any, dtype: str) -> Any:
+    """What `convert` asks of the library, but without pinning a number that the dtype can hold."""
+    if isinstance(number, Changing) and is_ordinary(number, dtype):
+        return narrowed(number, roundings_of(convert, dialect, dtype))
+    return convert(dialect, pinned(number), dtype)
+
+
+def is_ordinary(number: Any, dtype: str) -> bool:
+    """Libraries differ on one that overflows, and on an integer that `f32` must round."""
+    most = LARGEST[dtype] if isinstance(number, float) else min(int(LARGEST[dtype]), 2**24)
+    return bool(-most <= number <= most)
+
+
+@functools.cache
+def roundings_of(convert: Conversion, dialect: Dialect, dtype: str) -> tuple[str, ...]:
+    """Some libraries go to a 16-bit float by way of `f32`, and so round twice."""
+    if dtype not in HALVES:
+        return () if dtype == "f64" else (dtype,)
+    just_past_a_tie = 1 + 2.0 ** (-11 if dtype == "f16" else -8) + 2.0**-40
+    return ("f32", dtype) if convert(dialect, just_past_a_tie, dtype) == 1 else (dtype,)
 
 
 @functools.cache
@@ -45,18 +77,19 @@ def way_of(
     def combined(x: Any, other: Any) -> Any:
         return function(other, x) if is_left else function(x, other)
 
-    def narrowed(x: Any) -> Any:
+    def through_dtype(x: Any) -> Any:
         return dialect.cast(dialect.cast(x, dtype), inner)
 
     x = dialect.tensor(SAMPLE_ELEMENTS, dtype)
     given = combined(x, dialect.tensor(SAMPLE_NUMBER, inner) if is_tensor else SAMPLE_NUMBER)
     wide, number = dialect.cast(x, inner), dialect.tensor([SAMPLE_NUMBER], inner)
     results = {
-        Way.ROUNDED: combined(wide, narrowed(number)),
+        Way.ROUNDED: combined(wide, through_dtype(number)),
         Way.WIDE: combined(wide, number),
-        Way.RECIPROCAL: narrowed(dialect.tensor([1], inner) / wide) * number,
+        Way.RECIPROCAL: through_dtype(dialect.tensor([1], inner) / wide) * number,
     }
-    return max(results, key=lambda way: int((narrowed(results[way]) == narrowed(given)).sum()))
+    wanted = through_dtype(given)
+    return max(results, key=lambda way: int((through_dtype(results[way]) == wanted).sum()))
 
 
 def with_scalar(

@@ -1,4 +1,4 @@
-"""One trace of a Python function: its operands on the way in, and its writes on the way out."""
+"""One run of a Python function: its operands on the way in, and its writes on the way out."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _errors, _native
 from .._constants import dtype_name
+from .._identity import spelled
 from .._libraries import dialect_of
 from .._libraries.dialect import NO_LIBRARY, NUMPY, Dialect
 from .._native import Expr, put_tensors, take_tensors
 from .._state import Watcher
-from .layout import row_major
+from .layout import UNTOLD, Layout, row_major
+from .numbers import hint, pinned
 from .operators import depend_on_defaults
 from .places import Memory, Place
+from .settling import Settler
+from .shapes import changing_shape
 
 if TYPE_CHECKING:
     from .._traced import Traced
@@ -29,16 +33,29 @@ class Write(NamedTuple):
     is_recorded: bool  # whether autograd sees it
 
 
+class Outcome(NamedTuple):
+    result: Any
+    writes: list[Write]
+    is_as_before: bool  # of a second run: whether it asked for all that the first did
+
+
 class Session:
     def __init__(
         self,
         name: str,
+        body: Callable[..., Any],
+        instance: Any,
         traced_class: type["Traced"],
         operands: Sequence[Any],
         first: int,
         is_recorded: bool,
+        shows_changes: bool,
     ) -> None:
+        """`is_recorded`: by autograd. `shows_changes`: whether the body gets changing numbers."""
         self.name = name
+        self.has_shown = False  # it did get one
+        self._shows_changes = shows_changes
+        self._body, self._instance = body, instance
         self.is_recorded = is_recorded
         self._traced_class = traced_class
         self._operands = operands
@@ -46,24 +63,24 @@ class Session:
         self.dialect = self._dialects[first] if operands else NUMPY
         used = dict.fromkeys([self.dialect, *self._dialects])
         self.memory = Memory(next((d for d in used if d.grad_enabled), self.dialect), is_recorded)
-        self._watcher = Watcher(name, used, traced_class)
+        self.watcher = Watcher(name, used, traced_class, replaces_len=shows_changes)
 
-    def run(self, body: Callable[..., Any], instance: Any, args: Any, kwargs: Any) -> Any:
-        """What the body returns, and its Writes. The arguments hold an Expr for each operand."""
+    def run(self, args: Any, kwargs: Any) -> Outcome:
+        """The arguments hold an Expr for each operand."""
         exprs, emptied = take_tensors((args, kwargs))
         by_identity: dict[int, tuple[int, Traced]] = {}
         for at, tensor in enumerate(self._operands):
             if id(tensor) not in by_identity:
-                by_identity[id(tensor)] = at, self._operand(tensor, self._dialects[at], exprs[at])
+                by_identity[id(tensor)] = at, self._operand(at, exprs[at])
         args, kwargs = put_tensors(emptied, [by_identity[id(t)][1] for t in self._operands])
-        args = args if instance is None else (instance, *args)
+        args = args if self._instance is None else (self._instance, *args)
 
         given = list(nested_in([*args, *kwargs.values()]))
         before = [(each, items_of(each)) for each in given if type(each) in (list, dict)]
         constants = [each for each in given if not is_nesting(each, self._traced_class)]
         outer, _current.session = getattr(_current, "session", None), self
         try:
-            result = self._watcher.run(body, constants, *args, **kwargs)
+            result = self.watcher.run(self._body, constants, *args, **kwargs)
             results, nesting = take_tensors(result)
             if any(map(dialect_of, results)):
                 results = [self.constant(y) if dialect_of(y) else y for y in results]
@@ -72,20 +89,36 @@ class Session:
             _current.session = outer
         for container, items in before:
             self._refuse_change(container, items)
-        return result, [
+        writes = [
             Write(at, traced, traced._place.records_writes)
             for at, traced in by_identity.values()
             if traced._place.is_written
         ]
+        summary = results, spelled(nesting), writes
+        return Outcome(result, writes, _native.conclude(summary))
+
+    def show(self, extent: Any) -> Any:
+        """What the body gets for an extent that changes."""
+        self.has_shown |= self._shows_changes
+        return extent if self._shows_changes else pinned(extent)
+
+    def show_shape(self, dialect: Dialect, extents: tuple[Any, ...]) -> Any:
+        shown = tuple(map(self.show, extents))
+        return changing_shape(dialect, shown) if self._shows_changes else dialect.shape(shown)
+
+    def settle_outside(self) -> None:
+        """No changing number may stay in the state that the body has reached."""
+        self.watcher.settle(Settler(hint, self.watcher.is_own))
 
     def fresh(self, value: Expr, dialect: Dialect) -> "Traced":
         """A result of one of our operations, which is a row-major copy."""
-        return self._traced_class(Place(self.memory, value, row_major(value.shape)), dialect)
+        laid_out = Layout(lambda: row_major(value.shape))
+        return self._traced_class(Place(self.memory, value, laid_out), dialect)
 
     def constant(self, tensor: Any) -> Expr:
         """A tensor that the function has built."""
         dialect, kind = dialect_of(tensor), type(tensor).__name__
-        if dialect is None or self._watcher.knows(tensor):
+        if dialect is None or self.watcher.knows(tensor):
             why = f"it captures a {kind}"
         elif dialect.needs_gradient(tensor):
             why = f"it uses a {kind} that needs a gradient and is no argument"
@@ -97,8 +130,10 @@ class Session:
             return _native.constant(dtype, tuple(tensor.shape), dialect.contents(tensor))
         raise _errors.TypeError(f"{self.name}: {why}; pass it in as an argument")
 
-    def _operand(self, tensor: Any, dialect: Dialect, value: Expr) -> "Traced":
-        place = Place(self.memory, value, dialect.strides(tensor))
+    def _operand(self, at: int, value: Expr) -> "Traced":
+        tensor, dialect = self._operands[at], self._dialects[at]
+        laid_out = Layout(lambda: _native.operand_strides(at)) if dialect.tells_strides else UNTOLD
+        place = Place(self.memory, value, laid_out)
         place.is_operand = True
         return self._traced_class(place, dialect, None if dialect is NO_LIBRARY else type(tensor))
 

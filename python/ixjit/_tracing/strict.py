@@ -36,3 +36,9 @@ def is_real(dtype: str) -> bool:
 def limits_of(dtype: str) -> tuple[int, int]:
     count = 1 << int(dtype[1:])
     return (0, count - 1) if dtype[0] == "u" else (-count // 2, count // 2 - 1)
+
+
+def fits(number: Any, dtype: str) -> bool:
+    """A changing number is compared only with limits that 64 bits hold, as others would pin it."""
+    low, high = limits_of(dtype)
+    return bool(low <= number <= min(high, 2**63 - 1))

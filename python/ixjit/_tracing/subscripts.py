@@ -28,7 +28,7 @@ def reads_lists_as_tuples(dialect: Dialect) -> bool:
 def is_basic(item: Any, integer_like: bool) -> bool:
     """`integer_like`: whether the library reads this tensor, if it is of rank 0, as an integer."""
     if isinstance(item, Expr):
-        return integer_like and item.shape == () and is_integer(item.dtype)
+        return integer_like and item.ndim == 0 and is_integer(item.dtype)
     if item is None or item is ... or isinstance(item, slice):
         return True
     return isinstance(item, SupportsIndex) and not isinstance(item, bool)
@@ -39,7 +39,7 @@ def assigned(x: Expr, key: tuple[Any, ...], value: Any, shares_gradient: bool) -
     result = operation("update", x, key, value)
     may_repeat = any(
         isinstance(item, list | tuple)
-        or (isinstance(item, Expr) and item.dtype != "bool" and item.shape)
+        or (isinstance(item, Expr) and item.dtype != "bool" and item.ndim)
         for item in key
     )
     if shares_gradient and may_repeat and isinstance(value, Expr) and x.dtype[0] in "fbc":

@@ -1,4 +1,4 @@
-"""The views that a traced value has, each with the way back into its base, and its strides."""
+"""The views that a traced value has, each with the way back into its base, and its layout."""
 
 from typing import Any, SupportsIndex
 
@@ -6,7 +6,7 @@ from .._libraries.dialect import Dialect
 from .._native import Expr
 from .._unknown import UNKNOWN
 from . import layout
-from .layout import Strides
+from .layout import UNTOLD, Layout, Strides
 from .places import View
 from .strict import operation
 
@@ -29,51 +29,70 @@ def sliced(dialect: Dialect, given: Any, key: tuple[Any, ...]) -> View:
     return View(take, put if is_certain else None, given, keeps_order)
 
 
-def permuted(x: Expr, strides: Strides, axes: Any) -> tuple[View, Expr, Strides]:
-    def take(base: Expr) -> Expr:
-        return operation("transpose", base, axes)
+def reordered(base: Layout, order: list[int]) -> Layout:
+    return Layout(lambda strides: strides and tuple(strides[axis] for axis in order), base)
+
+
+def permuted(x: Expr, base: Layout, axes: Any) -> tuple[View, Expr, Layout]:
+    def take(tensor: Expr) -> Expr:
+        return operation("transpose", tensor, axes)
 
     value = take(x)
     if not isinstance(axes, list | tuple | range) or not all(map(is_number, axes)):
-        return View(take, None), value, None
+        return View(take, None), value, UNTOLD
     order = [int(axis) % len(axes) for axis in axes]
     back = [order.index(axis) for axis in range(len(order))]
     view = View(take, lambda _, y: operation("transpose", y, back), keeps_order=len(order) < 2)
-    return view, value, strides and tuple(strides[axis] for axis in order)
+    return view, value, reordered(base, order)
 
 
-def swapped(x: Expr, strides: Strides, a: Any, b: Any) -> tuple[View, Expr, Strides]:
+def swapped(x: Expr, base: Layout, a: Any, b: Any) -> tuple[View, Expr, Layout]:
     def swap(tensor: Expr) -> Expr:
         return operation("swapaxes", tensor, a, b)
 
-    value, order = swap(x), list(range(len(x.shape)))
+    value, order = swap(x), list(range(x.ndim))
     view = View(swap, lambda _, changed: swap(changed))
-    if strides is None or not (is_number(a) and is_number(b)):
-        return view, value, None
+    if not (is_number(a) and is_number(b)):
+        return view, value, UNTOLD
     order[a], order[b] = order[b], order[a]
-    return view, value, tuple(strides[axis] for axis in order)
+    return view, value, reordered(base, order)
 
 
-def reshaped(
-    dialect: Dialect, x: Expr, strides: Strides, shape: Any
-) -> tuple[View | None, Expr, Strides]:
-    """There is no View if the library would copy."""
+def reshaped(dialect: Dialect, x: Expr, base: Layout, shape: Any) -> tuple[View, Expr, Layout]:
     old = x.shape
-    if dialect.reshape_keeps_zeros and isinstance(shape, list | tuple) and 0 not in old:
+    is_listed = isinstance(shape, list | tuple)
+    if dialect.reshape_keeps_zeros and is_listed and any(map(is_zero, shape)) and 0 not in old:
         kept = dict(enumerate(old))
-        shape = [kept.get(at, 0) if type(n) is int and n == 0 else n for at, n in enumerate(shape)]
+        shape = [kept.get(at, 0) if is_zero(n) else n for at, n in enumerate(shape)]
 
-    def take(base: Expr) -> Expr:
-        return operation("reshape", base, shape)
+    def take(tensor: Expr) -> Expr:
+        return operation("reshape", tensor, shape)
 
     def put(_: Expr, changed: Expr) -> Expr:
         return operation("reshape", changed, old)
 
     value = take(x)
-    if None in (*old, *value.shape):  # under `infer`, where no element matters
-        return None, value, None
-    view = View(take, put, keeps_order=isinstance(shape, list | tuple) and -1 not in shape)
-    if strides is None:
-        return view if layout.only_splits(old, value.shape) else View(take, None), value, None
-    strides = layout.reshaped(old, strides, value.shape)
-    return None if strides is None else view, value, strides
+    new = value.shape
+    is_inferred = None in (*old, *new)  # no element matters then
+
+    def settle() -> View | None:
+        if is_inferred:
+            return None
+        if (strides := base.strides()) is None:
+            return View(take, put if layout.only_splits(old, new) else None)
+        return None if layout.reshaped(old, strides, new) is None else View(take, put)
+
+    def strides_from(strides: Strides) -> Strides:
+        if is_inferred or strides is None:
+            return None
+        return layout.reshaped(old, strides, new) or layout.row_major(new)
+
+    keeps_order = (
+        not (dialect.aliases_share_history or is_inferred) and is_listed and -1 not in shape
+    )
+    view = View(take, put, keeps_order=keeps_order, settle=settle)
+    return view, value, Layout(strides_from, base)
+
+
+def is_zero(extent: Any) -> bool:
+    return extent.__class__ is int and extent == 0
