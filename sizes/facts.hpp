@@ -1,8 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <span>
+#include <vector>
 
 #include "sizes/interval.hpp"
 #include "sizes/polynomial.hpp"
@@ -21,27 +20,32 @@ class Limits {
   std::map<Polynomial, Interval> by_core_;
 };
 
-/// What holds in every call that passes a Tape's guards, and what follows from that. It may fail to
-/// prove what is true, which costs a guard; it never proves what is false.
+/// What is known of some formulas: the interval of each, and inequalities for a Prover to combine.
 class Facts {
  public:
+  /// What `base` knows, now or later, is known here too.
+  explicit Facts(const Facts* base = nullptr) : base_(base) {}
+
   /// `formula` is not constant.
-  void add(const Polynomial& formula, Interval interval);
+  void narrow(const Polynomial& formula, Interval interval);
   const std::map<Polynomial, Interval>& by_core() const { return limits_.by_core(); }
 
+  Interval bounds(Atom atom) const;
   Interval bounds(const Polynomial& formula) const;
 
-  /// Whether `formula >= 0`. The values of the atoms in one such call cut the search short.
-  bool proves(const Polynomial& formula, std::span<const std::int64_t> atoms) const;
+  /// Lists a formula that is never negative, under its latest atom.
+  void list(Polynomial formula);
+  /// The newest first, which are the likeliest to matter.
+  std::vector<Polynomial> listed_under(Atom atom) const;
 
  private:
-  Interval listed(const Polynomial& core) const;
-  Interval bounds_of_atoms(const Monomial& monomial) const;
-  bool grows_from_corner(const Polynomial& formula) const;
-  bool search(const Polynomial& formula, std::span<const std::int64_t> atoms, int depth,
-              int& budget) const;
+  void limit(const Polynomial& formula, Interval interval);
+  Interval limits_of(const Polynomial& core) const;
 
+  const Facts* base_;
   Limits limits_;
+  std::vector<Interval> atoms_;  ///< their limits again, to be found at once
+  std::map<Atom, std::vector<Polynomial>> listed_;
 };
 
 }  // namespace ixjit

@@ -1,6 +1,7 @@
 #include "sizes/polynomial.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <iterator>
 #include <limits>
 #include <numeric>
@@ -35,7 +36,39 @@ std::optional<Monomial> Monomial::over(const Monomial& divisor) const {
   return quotient;
 }
 
+Monomial Monomial::shared_with(const Monomial& other) const {
+  // The least integer has no magnitude, but half of it shares as much with any other.
+  const auto size = [](std::int64_t of) { return of == least_integer ? of / -2 : std::abs(of); };
+  if (factor == 0 || other.factor == 0) {
+    return {factor == 0 ? other.atoms : atoms, size(factor + other.factor)};
+  }
+  Monomial shared{.factor = std::gcd(size(factor), size(other.factor))};
+  std::ranges::set_intersection(atoms, other.atoms, std::back_inserter(shared.atoms));
+  return shared;
+}
+
 Polynomial::Polynomial(Monomial monomial) { add(std::move(monomial)); }
+
+Polynomial Polynomial::of_ascending(std::span<const Monomial> monomials) {
+  Polynomial sum;
+  sum.monomials_.assign(monomials.begin(), monomials.end());
+  return sum;
+}
+
+Atom Polynomial::latest_atom() const {
+  Atom latest = 0;
+  for (const Monomial& monomial : monomials_) latest = std::max(latest, monomial.atoms.back());
+  return latest;
+}
+
+Monomial Polynomial::common_factor() const {
+  Monomial common{.factor = 0};
+  for (const Monomial& monomial : monomials_) {
+    common = common.shared_with(monomial);
+    if (common.factor == 1 && common.atoms.empty()) break;
+  }
+  return common;
+}
 
 void Polynomial::add(Monomial monomial) {
   if (monomial.factor == 0) return;
@@ -45,7 +78,7 @@ void Polynomial::add(Monomial monomial) {
   }
   auto place = std::ranges::lower_bound(monomials_, monomial, is_lower);
   if (place == monomials_.end() || place->atoms != monomial.atoms) {
-    is_lost_ |= monomials_.size() == most_monomials || monomial.atoms.size() > highest_degree;
+    is_lost_ |= monomials_.size() >= most_monomials || monomial.atoms.size() > highest_degree;
     if (is_lost_) return;
     place = monomials_.insert(place, std::move(monomial));
   } else {
@@ -55,47 +88,78 @@ void Polynomial::add(Monomial monomial) {
   if (place->factor == 0) monomials_.erase(place);
 }
 
+/// Adds `multiple * other`, in one pass over both.
+void Polynomial::add(const Monomial& multiple, const Polynomial& other) {
+  is_lost_ |= other.is_lost_;
+  if (multiple.factor == 0 || is_lost_) return;
+  const auto times = [&](const Monomial& monomial) {
+    Monomial both;
+    if (multiple.atoms.empty()) {
+      both.atoms = monomial.atoms;
+    } else {
+      std::ranges::merge(multiple.atoms, monomial.atoms, std::back_inserter(both.atoms));
+    }
+    is_lost_ |= __builtin_mul_overflow(multiple.factor, monomial.factor, &both.factor);
+    return both;
+  };
+  add(times({.factor = other.constant_}));
+  if (other.is_constant()) return;
+
+  std::vector<Monomial> merged;
+  merged.reserve(monomials_.size() + other.monomials_.size());
+  auto ours = monomials_.begin();
+  for (const Monomial& monomial : other.monomials_) {
+    Monomial next = times(monomial);
+    for (; ours != monomials_.end() && is_lower(*ours, next); ++ours) {
+      merged.push_back(std::move(*ours));
+    }
+    if (ours != monomials_.end() && ours->atoms == next.atoms) {
+      is_lost_ |= __builtin_add_overflow(next.factor, ours++->factor, &next.factor);
+    }
+    is_lost_ |= next.factor == least_integer || next.atoms.size() > highest_degree;
+    if (next.factor != 0) merged.push_back(std::move(next));
+  }
+  std::move(ours, monomials_.end(), std::back_inserter(merged));
+  monomials_ = std::move(merged);
+  is_lost_ |= monomials_.size() > most_monomials;
+}
+
 Polynomial Polynomial::plus(std::int64_t factor, const Polynomial& other) const {
   Polynomial sum = *this;
-  sum.is_lost_ |= other.is_lost_;
-  const auto add_scaled = [&](Monomial monomial) {
-    sum.is_lost_ |= __builtin_mul_overflow(monomial.factor, factor, &monomial.factor);
-    sum.add(std::move(monomial));
-  };
-  add_scaled({.factor = other.constant_});
-  std::ranges::for_each(other.monomials_, add_scaled);
+  sum.add({.factor = factor}, other);
   return sum;
 }
 
 Polynomial Polynomial::operator*(const Polynomial& other) const {
-  Polynomial product = Polynomial().plus(constant_, other);
-  product.is_lost_ |= is_lost_;
-  for (const Monomial& left : monomials_) {
-    const auto add_product = [&](const Monomial& right) {
-      Monomial both;
-      std::ranges::merge(left.atoms, right.atoms, std::back_inserter(both.atoms));
-      product.is_lost_ |= __builtin_mul_overflow(left.factor, right.factor, &both.factor);
-      product.add(std::move(both));
-    };
-    add_product({.factor = other.constant_});
-    std::ranges::for_each(other.monomials_, add_product);
-    if (product.is_lost_) break;
-  }
+  if (monomials_.size() > other.monomials_.size()) return other * *this;
+  Polynomial product;
+  product.is_lost_ = is_lost_;
+  product.add({.factor = constant_}, other);
+  for (const Monomial& monomial : monomials_) product.add(monomial, other);
   return product;
 }
 
 std::pair<Polynomial, Polynomial> Polynomial::divided(const Polynomial& divisor) const {
+  if (is_lost_ || divisor.is_lost_ || divisor == 0) return {0, *this};
   const Monomial leading =
       divisor.is_constant() ? Monomial{.factor = divisor.constant_} : divisor.monomials_.back();
   Polynomial whole;
-  Polynomial rest = *this;
-  for (std::size_t at = rest.monomials_.size(); at-- > 0;) {
-    const std::optional<Monomial> quotient = rest.monomials_[at].over(leading);
-    if (!quotient) continue;
-    whole.add(*quotient);
-    rest = rest - divisor * *quotient;
-    if (whole.is_lost_ || rest.is_lost_) return {0, *this};
-    at = rest.monomials_.size();
+  Polynomial rest = constant_;
+  if (divisor == leading) {
+    for (const Monomial& monomial : monomials_) {
+      std::optional<Monomial> quotient = monomial.over(leading);
+      quotient ? whole.add(std::move(*quotient)) : rest.monomials_.push_back(monomial);
+    }
+  } else {
+    rest = *this;
+    for (std::size_t at = rest.monomials_.size(); at-- > 0;) {
+      const std::optional<Monomial> quotient = rest.monomials_[at].over(leading);
+      if (!quotient) continue;
+      whole.add(*quotient);
+      rest.add({quotient->atoms, -quotient->factor}, divisor);
+      if (whole.is_lost_ || rest.is_lost_) return {0, *this};
+      at = rest.monomials_.size();
+    }
   }
   if (divisor.is_constant() && divisor.constant_ > 0) {
     whole.constant_ = floor_div(constant_, divisor.constant_);

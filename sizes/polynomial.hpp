@@ -22,6 +22,9 @@ struct Monomial {
   /// Empty unless `divisor` divides both the atoms and the factor.
   std::optional<Monomial> over(const Monomial& divisor) const;
 
+  /// The greatest that divides both. Its factor is not negative, and all divide one whose is 0.
+  Monomial shared_with(const Monomial& other) const;
+
   friend bool operator==(const Monomial&, const Monomial&) = default;
 };
 
@@ -30,11 +33,18 @@ class Polynomial {
  public:
   Polynomial(std::int64_t constant = 0) : constant_(constant) {}
   Polynomial(Monomial monomial);
+  /// Of some of another's `monomials`.
+  static Polynomial of_ascending(std::span<const Monomial> monomials);
 
   std::int64_t constant() const { return constant_; }
   /// The others, by ascending degree. No factor is zero.
   const std::vector<Monomial>& monomials() const { return monomials_; }
   bool is_constant() const { return monomials_.empty(); }
+
+  /// It is not constant.
+  Atom latest_atom() const;
+  /// What its monomials share, whatever the constant.
+  Monomial common_factor() const;
 
   /// Whether a factor overflowed, or it grew too long, on the way. It then means nothing.
   bool is_lost() const { return is_lost_; }
@@ -60,6 +70,7 @@ class Polynomial {
 
  private:
   void add(Monomial monomial);
+  void add(const Monomial& multiple, const Polynomial& other);
 
   std::int64_t constant_ = 0;
   std::vector<Monomial> monomials_;

@@ -19,11 +19,7 @@ Interval bounds_of(Size size) {
 
 }  // namespace
 
-Size Size::resolve(Size size) {
-  Tape& tape = Tape::current();
-  return tape.size_of(tape.formula_of(size)).value_or(size);
-}
-
+Size Size::resolve(Size size) { return Tape::current().resolved(size); }
 std::int64_t Size::hint_of(Size size) { return Tape::current().value_of(size); }
 std::int64_t Size::pin(Size size) { return Tape::current().pin(size); }
 
@@ -46,7 +42,7 @@ Size Size::record_product(Size a, Size b) {
 }
 
 Size Size::divide(Size a, Size b) {
-  ensure(b > 0, "a divisor that is not positive");
+  ensure(surely_less(0, b) || b > 0, "a divisor that is not positive");
   return are_fixed(a, b) ? Size(floor_div(a.word_, b.word_)) : Tape::current().quotient(a, b);
 }
 
@@ -63,23 +59,28 @@ Size Size::truncate(Size a, Size b) {
 }
 
 bool Size::guard_at_most(Size a, Size b) {
-  const bool holds = a.hint() <= b.hint();
-  holds ? Tape::current().guard_order(a, 0, b) : Tape::current().guard_order(b, 1, a);
+  Tape& tape = Tape::current();
+  // What is supposed may be false in this call, and then outranks it.
+  const bool holds = tape.is_example()
+                         ? a.hint() <= b.hint()
+                         : surely_at_most(a, b) || (!surely_less(b, a) && a.hint() <= b.hint());
+  holds ? tape.guard_order(a, 0, b) : tape.guard_order(b, 1, a);
   return holds;
 }
 
 bool Size::guard_equal(Size a, Size b) {
+  if (!Tape::current().is_example()) return guard_at_most(a, b) && guard_at_most(b, a);
   if (a.hint() != b.hint()) return a.hint() < b.hint() ? guard_at_most(b, a) : guard_at_most(a, b);
   Tape::current().guard_equal(a, b);
   return true;
 }
 
 bool surely_at_most(Size a, Size b) {
-  return a.hint() <= b.hint() && (is_plain(a, b) || Tape::current().proves_order(a, 0, b));
+  return is_plain(a, b) ? a.hint() <= b.hint() : Tape::current().proves_order(a, 0, b);
 }
 
 bool surely_less(Size a, Size b) {
-  return a.hint() < b.hint() && (is_plain(a, b) || Tape::current().proves_order(a, 1, b));
+  return is_plain(a, b) ? a.hint() < b.hint() : Tape::current().proves_order(a, 1, b);
 }
 
 std::optional<Size> exact_quotient(Size a, Size b) {

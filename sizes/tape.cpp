@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <functional>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
@@ -39,20 +38,11 @@ std::int64_t lesser(std::int64_t a, std::int64_t b) { return std::min(a, b); }
 
 /// Without the constants, which may be so far apart that their difference overflows.
 std::pair<Polynomial, Interval::Wide> difference_of(const Polynomial& a, const Polynomial& b) {
-  const auto varying = [](const Polynomial& formula) {
-    const auto [scale, core] = formula.scaled_core();
-    return Polynomial().plus(scale, core);
-  };
-  return {varying(a) - varying(b), Interval::Wide{a.constant()} - b.constant()};
+  return {Polynomial::of_ascending(a.monomials()) - Polynomial::of_ascending(b.monomials()),
+          Interval::Wide{a.constant()} - b.constant()};
 }
 
 }  // namespace
-
-bool operator<(const Tape::Origin& x, const Tape::Origin& y) {
-  if (x.function != y.function) return std::less()(x.function, y.function);
-  if (x.input != y.input) return x.input < y.input;
-  return x.a != y.a ? x.a < y.a : x.b < y.b;
-}
 
 Tape::Recording::Recording(Tape& tape) : outer_(std::exchange(recording, &tape)) {}
 Tape::Recording::~Recording() { recording = outer_; }
@@ -67,17 +57,26 @@ Tape& Tape::current() {
 Size Tape::input(std::int64_t value, std::string name) {
   names_.push_back(std::move(name));
   input_values_.push_back(value);
-  return size_or_value(atom_of({.input = names_.size() - 1}, value), value);
+  atoms_.push_back(value);
+  return size_or_value(atom_of({.input = names_.size() - 1}), value);
 }
 
-Polynomial Tape::atom_of(Origin origin, std::int64_t value) {
+/// An input's value is in `atoms_` already.
+Polynomial Tape::atom_of(Origin origin) {
   const auto [found, is_new] =
-      atom_numbers_.try_emplace(std::move(origin), static_cast<Atom>(atoms_.size()));
-  if (is_new) {
-    origins_.push_back(&found->first);
-    atoms_.push_back(value);
+      atom_numbers_.try_emplace(std::move(origin), static_cast<Atom>(origins_.size()));
+  const auto& [kept, atom] = *found;
+  if (is_new) origins_.push_back(&kept);
+  if (is_new && kept.function != nullptr) {
+    atoms_.push_back(kept.function(*kept.a.at(atoms_), *kept.b.at(atoms_)));
+    note_bounds(atom);
   }
-  return rewritten(polynomial_of(found->second));
+  return rewritten(polynomial_of(atom));
+}
+
+Size Tape::resolved(Size size) {
+  if (eliminated_.empty() && size.place()->tape == serial_) return size;
+  return size_of(formula_of(size)).value_or(size);
 }
 
 Polynomial Tape::formula_of(Size size) {
@@ -132,21 +131,58 @@ void Tape::guard_overflow(const Polynomial& formula) {
   if (!fits()) guard(formula, Interval::of_i64());
 }
 
+Interval Tape::bounds(const Polynomial& formula) const {
+  return (supposed_.empty() ? facts_ : supposed_.back().facts).bounds(formula);
+}
+
+Prover Tape::prover() {
+  if (supposed_.empty()) return unconditional_prover();
+  return {*this, supposed_.back().facts, std::span(atoms_).first(is_example() ? atoms_.size() : 0)};
+}
+
+bool Tape::is_supposing() { return recording != nullptr && !recording->supposed_.empty(); }
+
+void Tape::suppose(std::span<const Size> positive, bool keeps_earlier) {
+  std::vector<Polynomial> formulas;
+  Supposed next =
+      keeps_earlier && is_supposing() ? supposed_.back() : Supposed{Facts(&facts_), true};
+  for (const Size size : positive) {
+    formulas.push_back(formula_of(size));
+    next.holds_now = next.holds_now && value_of(size) > 0;
+  }
+  supposed_.push_back(std::move(next));
+  for (const Polynomial& formula : formulas) {
+    prover().assume(formula - 1);
+    if (!formula.is_constant()) supposed_.back().facts.narrow(formula, {.low = 1});
+  }
+}
+
+/// For `bounds` alone: a Prover finds it by itself.
+void Tape::note(const Polynomial& formula, Interval interval) {
+  if (!formula.is_constant() && !formula.is_lost()) facts_.narrow(formula, interval);
+}
+
 void Tape::learn(const Polynomial& formula, Interval interval) {
-  if (!formula.is_constant() && !formula.is_lost()) facts_.add(formula, interval);
+  for (const std::int64_t sign : {1, -1}) {
+    const Interval::Wide end = sign > 0 ? interval.low : interval.high;
+    if (!Interval::of(end).is_inside(Interval::of_i64())) continue;
+    unconditional_prover().assume((formula - static_cast<std::int64_t>(end)) * sign);
+  }
+  note(formula, interval);
 }
 
 void Tape::guard(const Polynomial& formula, Interval interval) {
   if (facts_.bounds(formula).is_inside(interval)) return;
   ensure(!formula.is_constant() && !formula.is_lost(), "a guard that cannot hold");
-  facts_.add(formula, interval);
+  learn(formula, interval);
   guards_.add(formula, interval);
 }
 
 bool Tape::proves_order(Size a, std::int64_t gap, Size b) {
+  if (is_example() && Interval::Wide{value_of(a)} + gap > value_of(b)) return false;
   const auto [varying, constant] = difference_of(formula_of(b), formula_of(a));
   const Interval spare = Interval::of(constant - gap);
-  if ((facts_.bounds(varying) + spare).low >= 0) return true;
+  if ((bounds(varying) + spare).low >= 0) return true;
   return spare.is_inside(Interval::of_i64()) &&
          proves(varying + static_cast<std::int64_t>(spare.low));
 }
@@ -163,7 +199,7 @@ void Tape::guard_equal(Size a, Size b) {
   guard_order(a, 0, b);
   guard_order(b, 0, a);
   const Polynomial zero = formula_of(a) - formula_of(b);
-  if (!zero.is_lost() && zero.monomials().size() > 1) eliminate(zero);
+  if (supposed_.empty() && !zero.is_lost() && zero.monomials().size() > 1) eliminate(zero);
 }
 
 std::int64_t Tape::pin(Size size) {
@@ -196,7 +232,6 @@ void Tape::eliminate(const Polynomial& zero) {
   }
 }
 
-/// Without eliminated atoms, unless it would then overflow.
 Polynomial Tape::rewritten(Polynomial formula) const {
   const auto is_stale = [&](const Monomial& monomial) {
     return std::ranges::any_of(monomial.atoms, [&](Atom a) { return eliminated_.contains(a); });
@@ -218,9 +253,11 @@ Polynomial Tape::rewritten(Polynomial formula) const {
 }
 
 Size Tape::quotient(Size a, Size b) {
-  const std::int64_t value = floor_div(value_of(a), value_of(b));
-  Polynomial divisor = formula_of(b);
-  auto [whole, rest] = formula_of(a).divided(divisor);
+  const std::int64_t value = quotient_or_zero(value_of(a), value_of(b));
+  const Polynomial divisor = formula_of(b);
+  const Polynomial dividend = formula_of(a);
+  if (proves(dividend) && proves(divisor - dividend - 1)) return 0;
+  auto [whole, rest] = dividend.divided(divisor);
   for (const std::int64_t borrowed : {0, 1}) {
     const Polynomial left = rest.plus(borrowed, divisor);
     if (left == 0 || (proves(left) && proves(divisor - left - 1))) {
@@ -228,50 +265,62 @@ Size Tape::quotient(Size a, Size b) {
     }
   }
 
-  // What is left of a division by a sum says less than the dividend did.
-  if (divisor.monomials().size() + (divisor.constant() != 0 ? 1 : 0) > 1 || !size_of(rest)) {
+  // What is left of a division by a sum says less than the dividend did, unless it is shorter.
+  const bool is_by_sum = divisor.monomials().size() + (divisor.constant() != 0 ? 1 : 0) > 1;
+  if ((is_by_sum && rest.monomials().size() >= dividend.monomials().size()) || !size_of(rest)) {
     whole = 0;
-    rest = formula_of(a);
+    rest = dividend;
   }
-  const Interval dividends = facts_.bounds(rest) & Interval::of_i64();
-  const Interval divisors = facts_.bounds(divisor) & Interval{1, Interval::of_i64().high};
-  const auto over = [](Interval::Wide x, Interval::Wide y) {
-    return floor_div(static_cast<std::int64_t>(x), static_cast<std::int64_t>(y));
-  };
-  const Polynomial atom = atom_of({Origin::Kind::quotient, quotient_or_zero, rest, divisor},
-                                  floor_div(value_of(*size_of(rest)), value_of(b)));
-  learn(atom, {std::min(over(dividends.low, divisors.low), over(dividends.low, divisors.high)),
-               std::max(over(dividends.high, divisors.low), over(dividends.high, divisors.high))});
-  if (proves(rest)) learn(atom, {.low = 0});
-  if (proves(rest - divisor)) learn(atom, {.low = 1});
-  const Polynomial remainder = rest - atom * divisor;
-  learn(remainder, {0, divisors.high - 1});
-  learn(divisor - remainder, {.low = 1});
-  return size_or_value(whole + atom, value);
+  return size_or_value(whole + atom_of({Origin::Kind::quotient, quotient_or_zero, rest, divisor}),
+                       value);
 }
 
 Size Tape::least(Size a, Size b) {
   if (proves_order(a, 0, b)) return a;
   if (proves_order(b, 0, a)) return b;
-  const std::int64_t value = std::min(value_of(a), value_of(b));
   const auto [first, second] = std::minmax({formula_of(a), formula_of(b)});
-  const Polynomial atom = atom_of({Origin::Kind::least, lesser, first, second}, value);
-  const Interval one = facts_.bounds(first);
-  const Interval other = facts_.bounds(second);
-  learn(atom, {std::min(one.low, other.low), std::min(one.high, other.high)});
-  for (const std::int64_t floor : {0, 1}) {
-    if (proves(first - floor) && proves(second - floor)) learn(atom, {.low = floor});
-  }
-  learn(first - atom, {.low = 0});
-  learn(second - atom, {.low = 0});
-  return size_or_value(atom, value);
+  return size_or_value(atom_of({Origin::Kind::least, lesser, first, second}),
+                       std::min(value_of(a), value_of(b)));
 }
 
 Size Tape::applied(Size::Pure function, Size a, Size b) {
   const std::int64_t value = function(value_of(a), value_of(b));
   const Origin origin{Origin::Kind::applied, function, formula_of(a), formula_of(b)};
   if (origin.a.is_constant() && origin.b.is_constant()) return value;
-  return size_or_value(atom_of(origin, value), value);
+  return size_or_value(atom_of(origin), value);
+}
+
+void Tape::note_bounds(Atom atom) {
+  const auto& [kind, function, a, b, input] = origin_of(atom);
+  const auto always = [&](const Polynomial& formula) {
+    return unconditional_prover().proves(formula);
+  };
+  const Polynomial self = polynomial_of(atom);
+  const Interval first = facts_.bounds(a) & Interval::of_i64();
+  const Interval second = facts_.bounds(b) & Interval::of_i64();
+  if (kind == Origin::Kind::least) {
+    note(self, {std::min(first.low, second.low), std::min(first.high, second.high)});
+    for (const std::int64_t floor : {0, 1}) {
+      if (always(a - floor) && always(b - floor)) note(self, {.low = floor});
+    }
+    note(a - self, {.low = 0});
+    note(b - self, {.low = 0});
+  } else if (kind == Origin::Kind::quotient) {
+    const bool divides = always(b - 1);
+    const auto over = [](Interval::Wide x, Interval::Wide y) {
+      return quotient_or_zero(static_cast<std::int64_t>(x), static_cast<std::int64_t>(y));
+    };
+    const Interval::Wide finest = std::max<Interval::Wide>(second.low, 1);
+    const Interval::Wide coarsest = divides ? second.high : 0;
+    note(self, {std::min(over(first.low, finest), over(first.low, coarsest)),
+                std::max(over(first.high, finest), over(first.high, coarsest))});
+    if (always(a)) note(self, {.low = 0});
+    if (!divides) return;
+    if (always(a - b)) note(self, {.low = 1});
+    const Polynomial remainder = a - self * b;
+    note(remainder, {0, second.high - 1});
+    note(b - remainder, {.low = 1});
+  }
 }
 
 void Tape::adopt(std::shared_ptr<const Tape> earlier, std::span<const Size> inputs) {

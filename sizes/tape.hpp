@@ -2,17 +2,19 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <ixjit/internal/size.hpp>
 #include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "sizes/facts.hpp"
+#include "sizes/origin.hpp"
+#include "sizes/prover.hpp"
 
 namespace ixjit {
 
@@ -33,18 +35,7 @@ class Tape {
     Tape* outer_;
   };
 
-  /// How an Atom is computed.
-  struct Origin {
-    enum class Kind : std::uint8_t { input, quotient, least, applied };
-
-    Kind kind = Kind::input;
-    Size::Pure function = nullptr;
-    Polynomial a = {};
-    Polynomial b = {};
-    std::size_t input = 0;
-
-    friend bool operator<(const Origin& x, const Origin& y);
-  };
+  using Origin = AtomOrigin;
 
   Tape();
   Tape(const Tape&) = delete;
@@ -74,8 +65,20 @@ class Tape {
   std::int64_t value_of(Size size);
   const Origin& origin_of(Atom atom) const { return *origins_[atom]; }
   std::string spell(const Polynomial& formula) const;
-  Interval bounds(const Polynomial& formula) const { return facts_.bounds(formula); }
-  bool proves(const Polynomial& formula) const { return facts_.proves(formula, atoms_); }
+  Interval bounds(const Polynomial& formula) const;
+  bool proves(const Polynomial& formula) { return prover().proves(formula); }
+
+  /// Without eliminated atoms, unless it would then overflow.
+  Polynomial rewritten(Polynomial formula) const;
+  /// The one Size of this Tape that has its formula.
+  Size resolved(Size size);
+
+  /// What a Supposition does. Nothing that it leads to is kept as a fact.
+  void suppose(std::span<const Size> positive, bool keeps_earlier);
+  void end_supposition() { supposed_.pop_back(); }
+  static bool is_supposing();
+  /// Whether this call is one of those that answers are about.
+  bool is_example() const { return supposed_.empty() || supposed_.back().holds_now; }
 
   /// Empty if it overflows in this call. Else a guard sees that it does in no other.
   std::optional<Size> size_of(const Polynomial& formula);
@@ -86,7 +89,7 @@ class Tape {
   void guard_equal(Size a, Size b);
   std::int64_t pin(Size size);
 
-  /// `b` is positive.
+  /// `b` is positive, or supposed to be.
   Size quotient(Size a, Size b);
   Size least(Size a, Size b);
   Size applied(Size::Pure function, Size a, Size b);
@@ -98,9 +101,17 @@ class Tape {
     std::vector<std::optional<Size>> atoms;
   };
 
-  Polynomial atom_of(Origin origin, std::int64_t value);
+  struct Supposed {
+    Facts facts;
+    bool holds_now;
+  };
+
+  Prover prover();
+  Prover unconditional_prover() { return {*this, facts_, atoms_}; }
+  Polynomial atom_of(Origin origin);
+  void note_bounds(Atom atom);
+  void note(const Polynomial& formula, Interval interval);
   Size size_or_value(const Polynomial& formula, std::int64_t value);
-  Polynomial rewritten(Polynomial formula) const;
   void learn(const Polynomial& formula, Interval interval);
   void guard(const Polynomial& formula, Interval interval);
   void guard_overflow(const Polynomial& formula);
@@ -122,6 +133,7 @@ class Tape {
   std::vector<std::pair<const Polynomial*, std::int64_t>> entries_;  ///< with their values
 
   Facts facts_;
+  std::deque<Supposed> supposed_;  ///< each with all that is in force while it is the last
   Limits guards_;
   bool has_pins_ = false;
   std::map<std::uint32_t, Adopted> adopted_;  ///< by serial

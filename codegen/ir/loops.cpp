@@ -1,13 +1,12 @@
 #include "codegen/ir/loops.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <iterator>
 #include <optional>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "codegen/ir/analysis.hpp"
+#include "sizes/proofs.hpp"
 
 namespace ixjit {
 namespace {
@@ -25,7 +24,7 @@ void edit_strides(Code& code, const Edit& edit) {
 /// Where a loop starts reading, and how far a step takes it.
 struct Walk {
   Pointer start;
-  std::int64_t stride;
+  Size stride;
 };
 
 std::optional<Walk> first_walk(const Nest& nest, std::size_t depth) {
@@ -33,22 +32,36 @@ std::optional<Walk> first_walk(const Nest& nest, std::size_t depth) {
   const Code& code = nest.statements.front().code;
   for (const Instruction& load : code) {
     if (load.op != Op::load) continue;
-    const std::int64_t stride = address_of(code, load).strides[depth];
-    if (stride != 0) return Walk{load.address.pointer, stride};
+    const Size stride = address_of(code, load).strides[depth];
+    if (!stride.is(0)) return Walk{load.address.pointer, stride};
   }
   return std::nullopt;
 }
 
 bool take_turns(const Nest& a, const Nest& b, std::size_t depth) {
-  if (a.extent != b.extent) return false;
+  if (!surely_equal(a.extent, b.extent)) return false;
   const std::optional<Walk> ours = first_walk(a, depth);
   const std::optional<Walk> theirs = first_walk(b, depth);
-  return ours && theirs && ours->start.same_tensor(theirs->start) &&
-         ours->stride == theirs->stride &&
-         std::abs(ours->start.offset - theirs->start.offset) < std::abs(ours->stride);
+  if (!ours || !theirs || !ours->start.same_tensor(theirs->start) ||
+      !surely_equal(ours->stride, theirs->stride)) {
+    return false;
+  }
+  // Parts of a row whose lengths vary are a whole row apart when one is empty.
+  const Size apart = ours->start.offset - theirs->start.offset;
+  const Size step = surely_at_most(ours->stride, 0) ? -ours->stride : ours->stride;
+  const Size reach = apart.varies() || step.varies() ? step : step - 1;
+  return surely_at_most(apart, reach) && surely_at_most(-reach, apart);
 }
 
 }  // namespace
+
+Size magnitude(Size stride) { return stride < 0 ? -stride : stride; }
+
+bool is_coarser(Size a, Size b) {
+  a = magnitude(a);
+  b = magnitude(b);
+  return !surely_at_most(a, b) && (surely_at_most(b, a) || a > b);
+}
 
 void erase_loop(Code& code, std::size_t depth) {
   edit_strides(code, [&](std::vector<Number>& strides) {
@@ -72,7 +85,7 @@ void move_loop(Code& code, std::size_t from, std::size_t to) {
 
 void advance_loop(Statement& statement, std::size_t depth, Size steps) {
   const auto advance = [&](Size& start, const Instruction& sum) {
-    start = wrapping_add(start, wrapping_multiply(sum.strides[depth], steps));
+    start += sum.strides[depth] * steps;
   };
   Code& code = statement.code;
   for (Instruction& instruction : code) {
@@ -88,7 +101,7 @@ void advance_loop(Statement& statement, std::size_t depth, Size steps) {
 bool continues(const Code& code, std::size_t depth, Size inner_extent) {
   return std::ranges::all_of(code, [&](const Instruction& sum) {
     if (sum.op != Op::sum) return true;
-    const std::optional<Size> whole = checked_multiply(sum.strides[depth + 1], inner_extent);
+    const std::optional<Size> whole = multiply_add(0, sum.strides[depth + 1], inner_extent);
     return whole && surely_equal(*whole, sum.strides[depth]);
   });
 }

@@ -11,6 +11,13 @@
 
 namespace ixjit {
 
+/// Its distance from zero. A sign that cannot be proved is guarded.
+Size magnitude(Size stride);
+
+/// Whether a loop of stride `a` takes longer steps than one of stride `b`. Strides such as `m * n`
+/// and `n`, which can only meet, are told apart with no guard.
+bool is_coarser(Size a, Size b);
+
 void erase_loop(Code& code, std::size_t depth);
 
 /// Adds a loop at `depth` that nothing depends on.

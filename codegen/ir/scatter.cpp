@@ -1,26 +1,34 @@
 #include "codegen/ir/scatter.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <limits>
-#include <tuple>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "codegen/ir/loops.hpp"
+#include "sizes/proofs.hpp"
 
 namespace ixjit {
 namespace {
 
 enum class Band : std::uint8_t { batch, ordered, indexed, row };
 
+/// Whether the bits may depend on the bands, which must then be those of fixed shapes.
+bool has_grouped_bits(const Scatter& scatter) {
+  const DType dtype = scatter.code[scatter.value].dtype;
+  const Reduce reduce = scatter.reduction.reduce;
+  return scatter.reduction.deterministic && (is_float(dtype) || is_complex(dtype)) &&
+         (reduce == Reduce::add || reduce == Reduce::mul || reduce == Reduce::mean);
+}
+
 /// A free loop goes inside the ordered ones if it moves through the destination in smaller steps
 /// than any index does. With no index, it stays on the side where it is.
 std::vector<Band> bands_of_loops(const Scatter& scatter) {
   const LoopSet indexed = indexed_loops(scatter);
-  std::int64_t finest = std::numeric_limits<std::int64_t>::max();
+  std::optional<Size> finest;
   for (const auto& [at, extent, stride] : scatter.coordinates) {
-    if (extent > 1) finest = std::min(finest, std::abs(stride));
+    const bool moves = (extent.varies() && !has_grouped_bits(scatter)) || extent > 1;
+    if (moves && (!finest || is_coarser(*finest, stride))) finest = stride;
   }
 
   std::vector<Band> bands(scatter.loops.size(), Band::ordered);
@@ -29,7 +37,7 @@ std::vector<Band> bands_of_loops(const Scatter& scatter) {
     const Scatter::Loop& loop = scatter.loops[depth];
     if (loop.ordered) {
       is_inside = !scatter.coordinates.empty();
-    } else if (!is_inside || std::abs(loop.stride) > finest) {
+    } else if (!is_inside || (finest && is_coarser(loop.stride, *finest))) {
       bands[depth] = Band::batch;
     } else {
       bands[depth] = (indexed & loop_bit(depth)) != 0 ? Band::indexed : Band::row;
@@ -77,13 +85,20 @@ Bands::Bands(Scatter given)
               scatter.reduction.include_self || scatter.reduction.reduce == Reduce::assign,
               scatter.code[scatter.value].dtype} {
   std::vector<Scatter::Loop>& loops = scatter.loops;
+  // If there is no update, any order will do.
+  std::vector<Size> extents;
+  for (const Scatter::Loop& loop : loops) extents.push_back(loop.extent);
+  for (const Scatter::Coordinate& axis : scatter.coordinates) extents.push_back(axis.extent);
+  const Supposition running(extents);
+
   std::vector<Band> bands = bands_of_loops(scatter);
   // An insertion sort, which keeps the ordered loops as they are.
-  const auto rank = [&](std::size_t depth) {
-    return std::tuple(bands[depth], -std::abs(loops[depth].stride));
+  const auto belongs_outside = [&](std::size_t a, std::size_t b) {
+    return bands[a] != bands[b] ? bands[a] < bands[b]
+                                : is_coarser(loops[a].stride, loops[b].stride);
   };
   for (std::size_t next = 1; next < loops.size(); ++next) {
-    for (std::size_t depth = next; depth > 0 && rank(depth) < rank(depth - 1); --depth) {
+    for (std::size_t depth = next; depth > 0 && belongs_outside(depth, depth - 1); --depth) {
       std::swap(loops[depth], loops[depth - 1]);
       std::swap(bands[depth], bands[depth - 1]);
       move_loop(scatter.code, depth, depth - 1);

@@ -22,6 +22,7 @@ class Encoder {
   Ref address(Term offset, Pointer& pointer);
 
  private:
+  Ref encode(Term term);
   Instruction encode_sum(Term term);
   Ref append(Instruction instruction);
 

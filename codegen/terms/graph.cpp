@@ -1,4 +1,5 @@
-// The store of terms, and the constructors of values. Coordinates are in coordinates.cpp.
+// The store of terms, and the constructors of values. Coordinates are in coordinates.cpp and
+// divisions.cpp.
 
 #include "codegen/terms/graph.hpp"
 
@@ -23,21 +24,22 @@ std::uint64_t hash_of(const TermData& data) {
   };
   for (const Term operand : data.operands) mix(operand.id);
   for (const Addend& addend : data.addends) {
-    mix(addend.factor);
+    mix(addend.factor.identity().first);
     mix(addend.term.id);
   }
-  mix(data.bound);
-  mix(data.number);
-  mix(data.bits.low);
+  for (const Size size : {data.bound, data.number, data.bits.low, data.pointer.offset}) {
+    mix(size.identity().first);
+  }
   mix(data.pointer.index);
-  mix(data.pointer.offset);
   return hash;
 }
 
 bool same_term(const TermData& a, const TermData& b) {
-  return a.op == b.op && a.dtype == b.dtype && a.operands == b.operands && a.bound == b.bound &&
-         a.number == b.number && a.bits.low == b.bits.low && a.bits.high == b.bits.high &&  a.pointer == b.pointer &&
-         a.addends == b.addends;
+  const auto same = [](Size ours, Size theirs) { return ours.identity() == theirs.identity(); };
+  return a.op == b.op && a.dtype == b.dtype && a.operands == b.operands && same(a.bound, b.bound) &&
+         same(a.number, b.number) && same(a.bits.low, b.bits.low) &&
+         same(a.bits.high, b.bits.high) && a.pointer.same_tensor(b.pointer) &&
+         same(a.pointer.offset, b.pointer.offset) && a.addends == b.addends;
 }
 
 /// Nothing is claimed of a 64-bit integer: a u64 may not even fit in a Range.
@@ -50,10 +52,32 @@ Range range_of_dtype(DType dtype) {
 }  // namespace
 
 struct Graph::Store {
+  using Quotients = std::map<std::pair<std::uint32_t, std::pair<std::int64_t, bool>>, Term>;
+
   std::deque<TermData> terms;
   std::unordered_multimap<std::uint64_t, std::uint32_t> by_hash;
-  std::map<std::pair<std::uint32_t, std::int64_t>, Term> quotients;
+  Quotients quotients;
+
+  // In the order in which they came, for a Scope to take back.
+  std::vector<std::uint64_t> hashes;
+  std::vector<Quotients::iterator> remembered;
 };
+
+Graph::Scope::Scope(Graph& graph)
+    : graph_(graph), terms_(graph.size()), quotients_(graph.store_->remembered.size()) {}
+
+Graph::Scope::~Scope() {
+  Store& store = *graph_.store_;
+  for (; store.remembered.size() > quotients_; store.remembered.pop_back()) {
+    store.quotients.erase(store.remembered.back());
+  }
+  for (; store.hashes.size() > terms_; store.hashes.pop_back()) {
+    auto found = store.by_hash.equal_range(store.hashes.back()).first;
+    while (found->second != store.hashes.size() - 1) ++found;
+    store.by_hash.erase(found);
+    store.terms.pop_back();
+  }
+}
 
 Graph::Graph() : store_(std::make_unique<Store>()) {}
 Graph::~Graph() = default;
@@ -63,7 +87,9 @@ const TermData& Graph::operator[](Term term) const { return store_->terms[term.i
 std::size_t Graph::size() const { return store_->terms.size(); }
 
 Term& Graph::remembered_quotient(Term a, Size divisor) {
-  return store_->quotients[{a.id, divisor}];
+  const auto [found, is_new] = store_->quotients.try_emplace({a.id, divisor.identity()});
+  if (is_new) store_->remembered.push_back(found);
+  return found->second;
 }
 
 Term Graph::intern(TermData data) {
@@ -73,10 +99,21 @@ Term Graph::intern(TermData data) {
   for (auto found = first; found != last; ++found) {
     if (same_term(store_->terms[found->second], data)) return {this, found->second};
   }
+  for (const Term operand : data.operands) {
+    data.may_be_void |= operand && (*this)[operand].may_be_void;
+  }
+  for (const Addend& addend : data.addends) data.may_be_void |= (*this)[addend.term].may_be_void;
   const auto id = static_cast<std::uint32_t>(size());
   store_->terms.push_back(std::move(data));
   store_->by_hash.emplace(hash, id);
+  store_->hashes.push_back(hash);
   return {this, id};
+}
+
+std::optional<bool> Graph::decided(Term condition) const {
+  const TermData& data = (*this)[condition];
+  if (data.op != Op::constant || data.bits.low.varies()) return std::nullopt;
+  return !data.bits.low.is(0);
 }
 
 Term Graph::constant(DType dtype, SizedBits bits) {
@@ -85,11 +122,12 @@ Term Graph::constant(DType dtype, SizedBits bits) {
 
 Term Graph::baked(DType dtype, Size value) {
   const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * size_of(dtype));
-  return intern({.op = Op::constant,
-                 .dtype = dtype,
-                 .number = 1,
-                 .bits = {static_cast<std::uint64_t>(value) & mask},
-                 .range = range_of_dtype(dtype)});
+  return intern(
+      {.op = Op::constant,
+       .dtype = dtype,
+       .number = 1,
+       .bits = value.varies() ? value : Size(static_cast<std::uint64_t>(value.hint()) & mask),
+       .range = range_of_dtype(dtype)});
 }
 
 Term Graph::load(DType dtype, Pointer base, Term byte_offset) {
@@ -110,14 +148,16 @@ Term Graph::cast(Term a, DType dtype) {
   const TermData& from = (*this)[a];
   if (from.dtype == dtype) return a;
   const Range whole = range_of_dtype(dtype);
-  const bool keeps_value = is_integer(from.dtype) && is_integer(dtype) &&
-                           from.range.low >= (dtype == DType::u64 ? Size(0) : whole.low) &&
-                           from.range.high <= whole.high;
+  const bool keeps_value =
+      is_integer(from.dtype) && is_integer(dtype) &&
+      surely_at_most(dtype == DType::u64 ? Size(0) : whole.low, from.range.low) &&
+      surely_at_most(from.range.high, whole.high);
   // A coordinate that was narrowed without loss is still one that the simplifier can read.
   if (from.op == Op::cast && dtype == DType::i64 && is_integer(from.dtype)) {
     const TermData& origin = (*this)[from.operands[0]];
-    if (origin.dtype == dtype && origin.range.low >= 0 && origin.range.low == from.range.low &&
-        origin.range.high == from.range.high) {
+    if (origin.dtype == dtype && surely_at_most(0, origin.range.low) &&
+        surely_equal(origin.range.low, from.range.low) &&
+        surely_equal(origin.range.high, from.range.high)) {
       return from.operands[0];
     }
   }
@@ -130,13 +170,12 @@ Term Graph::select(Term condition, Term if_true, Term if_false) {
   const TermData& yes = (*this)[if_true];
   const TermData& no = (*this)[if_false];
   ensure(test.dtype == DType::boolean && yes.dtype == no.dtype, "a select of mixed dtypes");
-  if (test.op == Op::constant) return test.bits.low != 0 ? if_true : if_false;
+  if (const std::optional<bool> truth = decided(condition)) return *truth ? if_true : if_false;
   if (if_true == if_false) return if_true;
-  return intern(
-      {.op = Op::select,
-       .dtype = yes.dtype,
-       .operands = {condition, if_true, if_false},
-       .range = {std::min(yes.range.low, no.range.low), std::max(yes.range.high, no.range.high)}});
+  return intern({.op = Op::select,
+                 .dtype = yes.dtype,
+                 .operands = {condition, if_true, if_false},
+                 .range = yes.range.hull(no.range)});
 }
 
 Term Graph::apply(Op op, Term a, Term b) {
@@ -181,7 +220,7 @@ Term Graph::rebuild(const TermData& original, const std::array<Term, 3>& operand
       return intern(original);
     case Op::load: {
       const Term loaded = load(original.dtype, original.pointer, a);
-      return original.number == 1 ? sorted(loaded) : loaded;
+      return original.number.is(1) ? sorted(loaded) : loaded;
     }
     case Op::cast:
       return cast(a, original.dtype);

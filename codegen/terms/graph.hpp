@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,6 +9,7 @@
 
 #include "base/dtype.hpp"
 #include "codegen/ir/op.hpp"
+#include "codegen/terms/range.hpp"
 
 namespace ixjit {
 
@@ -31,17 +31,9 @@ Term operator-(Term a, Term b);
 Term operator-(Term a, Size b);
 Term operator-(Size a, Term b);
 Term operator*(Term a, Size b);
-/// Floor division and its remainder, by a positive number.
+/// Floor division and its remainder, by a number that is positive wherever the value is used.
 Term operator/(Term a, Size divisor);
 Term operator%(Term a, Size divisor);
-
-/// The values that an integer term may take, both ends included.
-struct Range {
-  Size low = std::numeric_limits<std::int64_t>::min();
-  Size high = std::numeric_limits<std::int64_t>::max();
-
-  bool inside(Size extent) const { return surely_at_most(0, low) && surely_less(high, extent); }
-};
 
 struct Addend {
   Size factor;
@@ -72,9 +64,11 @@ struct TermData {
   Size number = 0;  ///< a sum's constant; a loop's identity; 1 if baked, or `sorted`
   SizedBits bits = {};
   Pointer pointer = {};
-  std::vector<Addend> addends = {};  ///< by id; none is a sum, and no factor is zero
+  std::vector<Addend> addends = {};  ///< by id; none is a sum, and only a void one has factor 0
 
-  Range range = {};  ///< derived from the above
+  // Derived from the above.
+  Range range = {};
+  bool may_be_void = false;  ///< it rests on a clamp to an axis that is empty in some calls
 };
 
 /// Any i64 term, seen as a sum.
@@ -84,9 +78,24 @@ struct Linear {
 };
 
 /// Hash-consed terms. Each constructor folds what the operands' ranges decide, so a select, clamp
-/// or division vanishes once its loops are narrow enough.
+/// or division vanishes once its loops are narrow enough. Where Sizes vary it folds by proof, and
+/// only `wrap` and `check` leave a guard: whether their axis is empty.
 class Graph {
  public:
+  /// Forgets the terms that are made while it lives, as those of a Supposition must be.
+  class Scope {
+   public:
+    explicit Scope(Graph& graph);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    Graph& graph_;
+    std::size_t terms_;
+    std::size_t quotients_;
+  };
+
   Graph();
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
@@ -99,10 +108,14 @@ class Graph {
   /// The value of an i64 term that has only one.
   std::optional<Size> known(Term term) const;
 
+  /// The value of a bool that is the same in every call.
+  std::optional<bool> decided(Term condition) const;
+
   Linear linear(Term term) const;
   Range range_of(const Linear& linear) const;
 
-  /// A new variable over `0..extent-1`, or the literal 0 if that is its only value.
+  /// A new variable over `0..extent-1`, or the literal 0 if that is its only value. An extent that
+  /// varies may leave it no step.
   Term loop(Size extent);
   /// An i64 that the simplifier may reason about, unlike a `constant`.
   Term literal(Size value);
@@ -110,7 +123,8 @@ class Graph {
   Term quotient(Term a, Size divisor);
   Term remainder(Term a, Size divisor);
 
-  // From an integer of any dtype to a coordinate on an axis of a positive `extent`.
+  // From an integer of any dtype to a coordinate on an axis of a positive `extent`. That of a clamp
+  // may be zero in some calls, if no select then chooses what rests on it.
   Term clamp(Term a, Size extent);
   Term wrap(Term a, Size extent);
   Term check(Term a, Size extent, Term position);
@@ -143,6 +157,7 @@ class Graph {
   Term truth(bool value) { return constant(DType::boolean, Size(value)); }
   bool recombine(Linear& total);
   Term fresh_quotient(Term a, Size divisor);
+  Term fresh_remainder(Term a, Size divisor);
   /// The quotient of a term by a divisor, once it has been worked out.
   Term& remembered_quotient(Term a, Size divisor);
 

@@ -1,16 +1,17 @@
 #include "codegen/terms/simplify.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <numeric>
+#include <array>
+#include <iterator>
+#include <optional>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "codegen/ir/analysis.hpp"
 #include "codegen/ir/loops.hpp"
 #include "codegen/terms/cuts.hpp"
 #include "codegen/terms/encoder.hpp"
 #include "codegen/terms/walks.hpp"
+#include "sizes/proofs.hpp"
 
 namespace ixjit {
 namespace {
@@ -27,7 +28,19 @@ constexpr std::int64_t most_split_divisions = 12;
 /// Splitting deepens a nest, and a LoopSet has 64 bits.
 constexpr std::size_t deepest_nest = 48;
 
-std::int64_t extent_of(Term loop) { return (*loop.graph)[loop].bound; }
+Size extent_of(Term loop) { return (*loop.graph)[loop].bound; }
+
+/// While it lives, terms fold as if loops of these extents had a step.
+class Running {
+ public:
+  Running(Graph& graph, std::span<const Size> extents) : supposition_(extents) {
+    if (std::ranges::any_of(extents, &Size::varies)) scope_.emplace(graph);
+  }
+
+ private:
+  Supposition supposition_;
+  std::optional<Graph::Scope> scope_;
+};
 
 void substitute(Assignment& assignment, Term variable, Term replacement) {
   Substitution substitution(variable, replacement);
@@ -41,12 +54,29 @@ void order_by_destination(Assignment& assignment) {
   std::erase_if(assignment.loops, [&](Term loop) { return graph[loop].op != Op::loop; });
   if (!assignment.at) return;
 
-  std::vector<Addend> strides = graph.linear(assignment.at).addends;
-  std::ranges::sort(strides, {}, [](const Addend& stride) { return -std::abs(stride.factor); });
-  assignment.loops.clear();
+  std::vector<Addend> strides;
+  for (const Addend& next : graph.linear(assignment.at).addends) {
+    const auto is_finer = [&](const Addend& other) {
+      return is_coarser(next.factor, other.factor);
+    };
+    strides.insert(std::ranges::find_if(strides, is_finer), next);
+  }
+  // A loop that stays on one element has one step, if it has any.
+  std::erase_if(assignment.loops, [&](Term loop) {
+    return !extent_of(loop).varies() || std::ranges::count(strides, loop, &Addend::term) > 0;
+  });
   for (const auto& [stride, loop] : strides) {
     if (stride < 0) substitute(assignment, loop, extent_of(loop) - 1 - loop);
     assignment.loops.push_back(loop);
+  }
+}
+
+/// Builds its terms again, so that they fold by what is now supposed.
+void refold(Assignment& assignment) {
+  for (Term& loop : assignment.loops) {
+    if (!extent_of(loop).varies()) continue;
+    const Term fresh = loop.graph->loop(extent_of(loop));
+    substitute(assignment, std::exchange(loop, fresh), fresh);
   }
 }
 
@@ -63,8 +93,14 @@ Term as_opaque(Term value) {
   return if_false ? graph.select(data.operands[0], if_true, if_false) : Term{};
 }
 
+/// An Assignment whose `loops` are those still to be placed.
+struct Box : Assignment {
+  /// A part is folded as if the loop that it was cut from had a step. Where its own steps do not
+  /// prove that, this is 0 in a call in which it is false, and else 1.
+  Size gate = 1;
+};
+
 /// Builds the tree of boxes from the outermost loop inward, which keeps them in memory order.
-/// An Assignment's `loops` are those still to be placed.
 class BoxSplitter {
  public:
   explicit BoxSplitter(const Assignment& whole) {
@@ -75,19 +111,21 @@ class BoxSplitter {
                          });
   }
 
-  void place(Assignment box, double budget, Nest& parent) {
+  void place(Box box, double budget, Nest& parent) {
     std::erase_if(box.loops, [](Term loop) { return (*loop.graph)[loop].op != Op::loop; });
     if (box.loops.empty()) return place_statement(box, parent);
 
     const Term loop = box.loops.front();
     const std::vector<Term> terms = terms_under({&box.value, 1});
-    const auto affordable = [&](const std::vector<std::int64_t>& cuts) {
+    const auto affordable = [&](const std::vector<Size>& cuts) {
       return !cuts.empty() && static_cast<double>(cuts.size()) < budget;
     };
 
-    const std::vector<std::int64_t> choices = comparison_cuts(terms, loop);
+    const std::vector<Size> choices = comparison_cuts(terms, loop);
     if (affordable(choices)) return place_parts(box, choices, budget, parent);
-    if (!choices.empty() && terms.size() >= unwieldy_terms && choices.size() <= spare_boxes_) {
+    // Each clamp that may be void would leave a guard.
+    const bool must_split = terms.size() >= unwieldy_terms || (*loop.graph)[box.value].may_be_void;
+    if (!choices.empty() && must_split && choices.size() <= spare_boxes_) {
       spare_boxes_ -= choices.size();
       return place_parts(box, choices, budget, parent);
     }
@@ -96,11 +134,16 @@ class BoxSplitter {
     if (std::ranges::count_if(terms, divides) > most_split_divisions) {
       return place_loop(std::move(box), budget, parent);
     }
-    const std::int64_t period = division_period(terms, loop);
-    if (period != 0 && enclosing_.size() + box.loops.size() < deepest_nest) {
-      const std::int64_t whole_periods = extent_of(loop) / period * period;
-      if (whole_periods == extent_of(loop)) return place_periods(box, period, budget, parent);
-      if (affordable({whole_periods})) return place_parts(box, {whole_periods}, budget, parent);
+    const std::optional<Period> period = division_period(terms, loop);
+    if (period && enclosing_.size() + box.loops.size() < deepest_nest) {
+      const auto [length, lead] = *period;
+      const std::optional<Size> count = exact_quotient(extent_of(loop), length);
+      if (count && lead.is(0)) return place_part(box, {0, length}, *count, budget, parent);
+      // Ends of unknown length each repeat the inner loops, which outlast a division anyway.
+      const std::vector cut{lead.is(0) ? floor_div(extent_of(loop), length) * length : lead};
+      if (affordable(cut) && (!length.varies() || box.loops.size() == 1)) {
+        return place_parts(box, cut, budget, parent);
+      }
     }
     if (const auto cuts = division_cuts(terms, loop); affordable(cuts)) {
       return place_parts(box, cuts, budget, parent);
@@ -109,40 +152,64 @@ class BoxSplitter {
   }
 
  private:
-  void place_parts(const Assignment& box, std::vector<std::int64_t> ends, double budget,
-                   Nest& parent) {
-    const Term loop = box.loops.front();
-    ends.push_back(extent_of(loop));
-    std::int64_t begin = 0;
-    for (const std::int64_t end : ends) {
-      Assignment part = box;
-      part.loops.front() = loop.graph->loop(end - begin);
-      substitute(part, loop, part.loops.front() + begin);
+  void place_parts(const Box& box, std::span<const Size> cuts, double budget, Nest& parent) {
+    const Size extent = extent_of(box.loops.front());
+    const double fair_share = 1 / static_cast<double>(cuts.size() + 1);
+    for (const Stretch& stretch : stretches_between(cuts, extent)) {
       // The budget follows the elements, but a thin border keeps enough to be split again.
-      const double share = static_cast<double>(end - begin) / static_cast<double>(ends.back());
-      const double fair_share = 1 / static_cast<double>(ends.size());
-      place(std::move(part), budget * (share + fair_share) / 2, parent);
-      begin = end;
+      const double share =
+          extent.varies() || stretch.length.varies()
+              ? fair_share
+              : static_cast<double>(stretch.length.hint()) / static_cast<double>(extent.hint());
+      place_part(box, stretch, 1, budget * (share + fair_share) / 2, parent);
     }
   }
 
-  void place_periods(Assignment box, std::int64_t period, double budget, Nest& parent) {
+  /// Narrows the first loop to `count` stretches in a row, from `first` on.
+  void place_part(Box box, Stretch first, Size count, double budget, Nest& parent) {
+    if (surely_at_most(first.length, 0)) return;
     const Term loop = box.loops.front();
-    const Term outer = loop.graph->loop(extent_of(loop) / period);
-    const Term inner = loop.graph->loop(period);
-    substitute(box, loop, outer * period + inner);
+    Graph& graph = *loop.graph;
+    box.gate = gate_of(box, {count, first.length});
+    if (first.length.is(1)) first.length = box.gate;
+
+    const Running running(graph, std::array{count, first.length});
+    const Term outer = graph.loop(count);
+    const Term inner = graph.loop(first.length);
+    substitute(box, loop, outer * first.length + inner + first.begin);
     box.loops.front() = inner;
     box.loops.insert(box.loops.begin(), outer);
     place(std::move(box), budget, parent);
   }
 
-  void place_loop(Assignment box, double budget, Nest& parent) {
-    Nest nest{.extent = extent_of(box.loops.front())};
+  /// Of a box whose first loop gives way to loops of these extents.
+  Size gate_of(const Box& box, std::vector<Size> extents) const {
+    const Size replaced = extent_of(box.loops.front());
+    if (!replaced.varies()) return box.gate;
+    for (const std::span loops : {std::span(enclosing_), std::span(box.loops).subspan(1)}) {
+      std::ranges::copy(extents_of(loops), std::back_inserter(extents));
+    }
+    if (const Supposition only(extents, Supposition::Earlier::dropped); surely_less(0, replaced)) {
+      return box.gate;
+    }
+    const Supposition nothing({}, Supposition::Earlier::dropped);
+    return least(box.gate, greatest(replaced, 0));
+  }
+
+  void place_loop(Box box, double budget, Nest& parent) {
+    Nest nest{.extent = steps_of(box)};
     enclosing_.push_back(box.loops.front());
     box.loops.erase(box.loops.begin());
+    box.gate = 1;
     place(std::move(box), budget, nest);
     enclosing_.pop_back();
-    parent.inner.push_back(std::move(nest));
+    if (!nest.statements.empty() || !nest.inner.empty()) parent.inner.push_back(std::move(nest));
+  }
+
+  /// Of the first loop, in any call.
+  static Size steps_of(const Box& box) {
+    const Supposition nothing({}, Supposition::Earlier::dropped);
+    return greatest(extent_of(box.loops.front()), 0) * box.gate;
   }
 
   void place_statement(const Assignment& box, Nest& parent) {
@@ -173,33 +240,41 @@ Contact contact_of(const Assignment& assignment, Term load) {
     return Contact::none;
   }
   const std::int64_t size = size_of(data.dtype);
-  if (data.pointer != assignment.destination || size != size_of(graph[assignment.value].dtype)) {
+  if (!surely_equal(data.pointer.offset, assignment.destination.offset) ||
+      size != size_of(graph[assignment.value].dtype)) {
     return Contact::any;
   }
   if (data.operands[0] == assignment.at) return Contact::own_element;
 
-  const Range read = graph[data.operands[0]].range;
-  const Range written = graph[assignment.at].range;
-  if (read.high <= written.low - size || read.low >= written.high + size) return Contact::none;
-
-  // They may also take turns, as two columns do.
+  const Supposition running(extents_of(assignment.loops));
   const Linear from = graph.linear(data.operands[0]);
   const Linear to = graph.linear(assignment.at);
-  std::int64_t period = 0;
-  for (const Linear* offset : {&from, &to}) {
-    for (const Addend& addend : offset->addends) period = std::gcd(period, std::int64_t{addend.factor});
+  const Range read = graph.range_of(from);
+  const Range written = graph.range_of(to);
+  if (written.is_bounded() && (surely_at_most(read.high, written.low - size) ||
+                               surely_at_most(written.high + size, read.low))) {
+    return Contact::none;
   }
-  if (period == 0) return Contact::any;
-  const std::int64_t apart =
+
+  // They may also take turns, as two columns do.
+  Size period = 0;
+  for (const Linear* offset : {&from, &to}) {
+    for (const Addend& addend : offset->addends) period = common_factor(period, addend.factor);
+  }
+  if (!surely_less(0, period)) return Contact::any;
+  const Size apart =
       floor_mod(floor_mod(from.constant, period) - floor_mod(to.constant, period), period);
-  return apart >= size && apart <= period - size ? Contact::none : Contact::any;
+  return surely_at_most(size, apart) && surely_at_most(apart, period - size) ? Contact::none
+                                                                             : Contact::any;
 }
 
 Move simplify(std::span<const Assignment> assignments) {
   Nest root;
   for (Assignment assignment : assignments) {
+    const Running running(*assignment.value.graph, extents_of(assignment.loops));
+    refold(assignment);
     order_by_destination(assignment);
-    BoxSplitter(assignment).place(assignment, box_budget, root);
+    BoxSplitter(assignment).place({assignment}, box_budget, root);
   }
   for (Statement& statement : root.statements) {
     insert_loop(statement.code, 0);

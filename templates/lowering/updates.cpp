@@ -83,10 +83,10 @@ Scatter encode_scatter(const Updates& updates, const Storage& destination, bool 
   return scatter;
 }
 
-Updates narrowed(Updates updates, std::size_t depth, std::int64_t begin, std::int64_t end) {
+Updates narrowed(Updates updates, std::size_t depth, Stretch stretch) {
   const Term whole = updates.loops[depth];
-  updates.loops[depth] = whole.graph->loop(end - begin);
-  Substitution substitution(whole, updates.loops[depth] + begin);
+  updates.loops[depth] = whole.graph->loop(stretch.length);
+  Substitution substitution(whole, updates.loops[depth] + stretch.begin);
   for (Term& coordinate : updates.at) coordinate = substitution(coordinate);
   updates.value = substitution(updates.value);
   updates.guard = substitution(updates.guard);
@@ -98,12 +98,14 @@ void add_pieces(const Updates& updates, std::size_t budget, std::vector<Updates>
   const LoopSet free = updates.cuttable_loops();
   for (std::size_t depth = 0; depth < updates.loops.size(); ++depth) {
     if ((free & loop_bit(depth)) == 0) continue;
-    std::vector<std::int64_t> ends = comparison_cuts(terms, updates.loops[depth]);
-    if (ends.empty() || ends.size() >= budget) continue;
-    ends.push_back(steps_of(updates.loops[depth]));
-    for (std::int64_t begin = 0; const std::int64_t end : ends) {
-      add_pieces(narrowed(updates, depth, std::exchange(begin, end), end), budget / ends.size(),
-                 pieces);
+    const std::vector<Size> cuts = comparison_cuts(terms, updates.loops[depth]);
+    const std::vector<Stretch> stretches = stretches_between(cuts, steps_of(updates.loops[depth]));
+    const auto is_exact = [](const Stretch& stretch) { return surely_at_most(0, stretch.length); };
+    if (cuts.empty() || cuts.size() >= budget || !std::ranges::all_of(stretches, is_exact))
+      continue;
+    for (const Stretch& stretch : stretches) {
+      if (stretch.length.is(0)) continue;
+      add_pieces(narrowed(updates, depth, stretch), budget / stretches.size(), pieces);
     }
     return;
   }
