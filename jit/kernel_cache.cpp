@@ -77,7 +77,7 @@ struct KernelCache::State {
   std::atomic<std::uint64_t> memory_hits = 0;
   std::atomic<std::uint64_t> disk_hits = 0;
 
-  /// From disk, or else from the compiler, if the recipe allows that.
+  /// From disk, or else from the compiler.
   void fetch(Listed& kernel, const KernelRecipe& recipe) {
     ReadEntry entry = folder.load(kernel.key);
     if (const auto* stored = std::get_if<StoredKernel>(&entry)) {
@@ -91,7 +91,7 @@ struct KernelCache::State {
             EntryFault{EntryFault::Kind::damaged, fmt::format("did not load: {}", error.what())};
       }
     }
-    if (!recipe.cached_only) compile(kernel, recipe, std::get<EntryFault>(entry));
+    compile(kernel, recipe, std::get<EntryFault>(entry));
   }
 
   void compile(Listed& kernel, const KernelRecipe& recipe, const EntryFault& fault) {
@@ -153,14 +153,13 @@ std::shared_ptr<const LoadedCode> KernelCache::get(const KernelRecipe& recipe) {
   try {
     const auto fresh = std::make_shared<Listed>(state.index, key);
     state.fetch(*fresh, recipe);
-    if (fresh->code) listed = fresh;
+    listed = fresh;
   } catch (...) {
     failure = std::current_exception();
   }
   lock.lock();
   state.pending.erase(key);
   if (failure) std::rethrow_exception(failure);
-  if (!listed) return nullptr;
   index.kernels[key] = listed;
   return state.keep(listed, std::move(lock));
 }

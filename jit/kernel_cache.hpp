@@ -40,7 +40,6 @@ struct KernelRecipe {
   std::string_view compiler;  ///< all else that the code depends on: version, flags, CPU features
   std::function<CompiledKernel()> compile;
   std::function<std::shared_ptr<const LoadedCode>(const std::string& binary)> load;
-  bool cached_only = false;  ///< `Request::cached_only`
 };
 
 /// Kernels by key: in memory, then on disk, then from the compiler. Threads that want the same
@@ -52,7 +51,6 @@ class KernelCache {
   KernelCache& operator=(const KernelCache&) = delete;
   ~KernelCache();
 
-  /// Null if the recipe is `cached_only`, and it would take a compile.
   std::shared_ptr<const LoadedCode> get(const KernelRecipe& recipe);
 
   const CacheFolder& folder() const;

@@ -49,9 +49,6 @@ struct Request {
   /// It may be kept, and called on any thread after the run.
   BadIndexDescriber describe_bad_index;
 
-  /// Asks whether its kernels exist already. Copy it to each KernelRecipe.
-  bool cached_only = false;
-
   /// Whether to keep the schedules, which take most of the memory and serve only `explain`.
   bool is_explained = false;
 
@@ -84,7 +81,6 @@ class BackEnd {
  public:
   virtual ~BackEnd() = default;
 
-  /// Null if the request is `cached_only`, and it would take a compile.
   virtual std::shared_ptr<const Executable> compile(const Request& request) = 0;
 
   /// The alignment that its kernels can use, and that `plan` assumes: 1 on the CPU.

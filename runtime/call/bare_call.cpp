@@ -15,7 +15,7 @@ bool internal::call_bare(const Function& function, List<BareTensor> inputs,
                          const Context& context) try {
   Function::State& state = Function::State::of(function);
   if (state.runtime->options.device.kind != Device::Kind::cpu) return false;
-  if (numbers.empty()) numbers = std::span<const std::int64_t>(state.literals);
+  if (!state.literals.empty()) numbers = std::span<const std::int64_t>(state.literals);
   Signature signature;
   absl::InlinedVector<const void*, 16> data;
   signature.start(inputs.size(), 0, numbers.size());

@@ -26,7 +26,7 @@ class Call {
         on_gpu_(function.runtime->options.device.kind != Device::Kind::cpu),
         inputs_(inputs),
         out_(out),
-        numbers_(numbers.empty() ? function.literals : numbers),
+        numbers_(function.literals.empty() ? numbers : function.literals),
         context_(&context) {}
 
   std::vector<Tensor> run();

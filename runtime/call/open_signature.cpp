@@ -111,15 +111,17 @@ Digest OpenSignature::heed_declarations(const Parts& parts, std::span<Slot> slot
   const std::optional<Declarations::Declared> declared =
       function_.runtime->declarations.find(function_.identity, parts.inputs);
   if (!declared) return {};
-  const bool is_range = std::ranges::count(declared->varies, true) > 0;
   is_declared_ = true;
-  is_own_range_ = is_range && declared->is_own;
+  is_in_range_ = std::ranges::count(declared->varies, true) > 0;
   std::size_t slot = 0;
   for (const bool varies : declared->varies) slots[slot++].varies = varies;
   for (const TensorType& type : parts.outs) {
     for (std::size_t number = 0; number < count_of_numbers(type); ++number, ++slot) {
-      if (!is_range) slots[slot].varies = false;
+      if (!is_in_range_) slots[slot].varies = false;
     }
+  }
+  for (std::size_t at = 0; declared->is_own && at < function_.literals.size(); ++at) {
+    slots[slot++].varies = false;
   }
   return digest_of(RecordWords(declared->varies.begin(), declared->varies.end()));
 }
@@ -200,7 +202,7 @@ bool OpenSignature::passes_all() {
 }
 
 bool OpenSignature::may_be_baked() const {
-  return answers_ == 0 && !is_own_range_ && (!places_.empty() || openness_.passes_all);
+  return answers_ == 0 && !is_in_range_ && (!places_.empty() || openness_.passes_all);
 }
 
 Pattern OpenSignature::close(bool took_new_kernels) {

@@ -38,7 +38,6 @@ struct Host {
   ThreadPool pool;
 };
 
-/// Null if that would take a compile which the request forbids.
 std::shared_ptr<const LoadedCode> code_of(const Kernel& kernel, const Request& request,
                                           const Host& host, KernelCache& cache) {
   const Compiler& compiler = host.compiler;
@@ -52,8 +51,7 @@ std::shared_ptr<const LoadedCode> code_of(const Kernel& kernel, const Request& r
     if (!host.loader) return std::make_shared<LoadedCode>();
     return host.loader(object);
   };
-  return cache.get({kernel.key(), compiler.target().name, compiler.identity(), compile, link,
-                    request.cached_only});
+  return cache.get({kernel.key(), compiler.target().name, compiler.identity(), compile, link});
 }
 
 class CpuExecutable final : public Executable {
@@ -64,19 +62,17 @@ class CpuExecutable final : public Executable {
         workspace_bytes_(request.workspace_bytes),
         describe_bad_index_(request.describe_bad_index) {}
 
-  /// Adds the next step. False if that would take a compile which the request forbids.
-  bool add(Kernel kernel, const Request& request, KernelCache& cache) {
+  /// Adds the next step.
+  void add(Kernel kernel, const Request& request, KernelCache& cache) {
     workspace_bytes_ = greatest(workspace_bytes_, kernel.workspace_bytes());
     if (kernel.routine_count() > 0) {
       const auto& code = code_.emplace_back(code_of(kernel, request, *host_, cache));
-      if (!code) return false;
       if (host_->loader) add_launches(kernel, static_cast<const LoadedObject&>(*code));
     }
     if (request.is_explained) {
       schedules_ += kernel.to_string();
       kernels_.push_back(std::move(kernel));
     }
-    return true;
   }
 
   void run(const Frame& frame, const Context& context) const override {
@@ -161,9 +157,9 @@ class CpuBackEnd final : public BackEnd {
       };
       Kernel kernel = scheduled(std::nullopt);
       for (std::size_t other = 0; request.for_any_threads && other < kernel.variants(); ++other) {
-        if (!code_of(scheduled(other), request, *host_, *cache_)) return nullptr;
+        code_of(scheduled(other), request, *host_, *cache_);
       }
-      if (!executable->add(std::move(kernel), request, *cache_)) return nullptr;
+      executable->add(std::move(kernel), request, *cache_);
     }
     return executable;
   }

@@ -35,7 +35,7 @@ class CudaBackEnd : public BackEnd {
 
   std::shared_ptr<const Executable> compile(const Request& request) override {
     auto launches = LaunchList::make(request, target_, *cache_);
-    if (launches && loads_at_once_) launches->load();
+    if (loads_at_once_) launches->load();
     return launches;
   }
 

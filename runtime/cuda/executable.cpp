@@ -41,8 +41,8 @@ std::shared_ptr<const Cubin> cubin_for(const Launches& launches, std::size_t ind
                            std::move(source), std::move(output.ptx)}};
   };
   const auto load = [](const std::string& image) { return std::make_shared<const Cubin>(image); };
-  return std::static_pointer_cast<const Cubin>(cache.get(
-      {module.key(), target.arch, target.nvrtc.identity(), compile, load, request.cached_only}));
+  return std::static_pointer_cast<const Cubin>(
+      cache.get({module.key(), target.arch, target.nvrtc.identity(), compile, load}));
 }
 
 /// The error comes after the call has returned, so it must say which call that was.
@@ -65,7 +65,6 @@ std::shared_ptr<const LaunchList> LaunchList::make(const Request& request,
   const std::shared_ptr<LaunchList> list(new LaunchList(request, launches, std::move(target)));
   for (std::size_t module = 0; module < launches.modules().size(); ++module) {
     list->cubins_.push_back(cubin_for(launches, module, request, *list->target_, cache));
-    if (!list->cubins_.back()) return {};
   }
   return list;
 }

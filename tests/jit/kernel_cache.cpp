@@ -54,17 +54,6 @@ TEST_CASE("a compile that fails is not remembered") {
   CHECK(mock::serves(cache, 1));
 }
 
-TEST_CASE("a recipe that is cached_only never compiles") {
-  const sandbox::Folder folder;
-  KernelRecipe recipe = mock::recipe(1);
-  recipe.cached_only = true;
-  KernelCache cache(mock::cached_in(folder.path()));
-  CHECK(cache.get(recipe) == nullptr);
-  CHECK(mock::compiles_for(mock::cached_in(folder.path()), 1, 1) == 1);
-  CHECK(cache.get(recipe) != nullptr);
-  CHECK(cache.stats().compiles == 0);
-}
-
 TEST_CASE("idle kernels are unloaded, the least recently used first, and held ones stay") {
   KernelCache cache({});
   const auto held = cache.get(mock::recipe(0));
