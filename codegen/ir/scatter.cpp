@@ -69,11 +69,14 @@ Move checks_of(const Scatter& scatter) {
     if (scatter.code[ref].op != Op::check) continue;
     Statement statement = pruned({scatter.code, static_cast<Ref>(ref)});
     std::vector<Number> extents;
+    Size runs = 1;  // or 0, in a call in which a loop that is left out has no steps
     for (std::size_t depth = 0; depth < scatter.loops.size(); ++depth) {
       const bool needed = (needs[ref] & loop_bit(depth)) != 0;
       extents.push_back(needed ? scatter.loops[depth].extent : Number(1));
+      if (!needed) runs = least(runs, scatter.loops[depth].extent);
     }
     merge_loops(statement.code, extents);
+    extents.front() *= runs;
     move.nests.push_back(nest_around(std::move(statement), extents));
   }
   return move;
