@@ -3,7 +3,7 @@
 #include <limits>
 #include <optional>
 
-#include "base/arithmetic.hpp"
+#include "sizes/proofs.hpp"
 
 namespace ixjit::cuda {
 namespace {
@@ -16,21 +16,14 @@ struct Ends {
   Size high;
 };
 
-/// `start + a * b`. Unlike `checked_multiply`, it pins nothing if that overflows.
-std::optional<Size> plus_product(Size start, Size a, Size b) {
-  const std::optional<std::int64_t> product = checked_multiply(a.hint(), b.hint());
-  if (!product || !checked_add(start.hint(), *product)) return std::nullopt;
-  return start + a * b;
-}
-
 std::optional<Ends> plus_multiple(const std::optional<Ends>& sum, Size factor,
                                   const std::optional<Ends>& term) {
   if (!sum || !term) return std::nullopt;
-  const auto one_end = plus_product(0, factor, term->low);
-  const auto other_end = plus_product(0, factor, term->high);
+  const auto one_end = multiply_add(0, factor, term->low);
+  const auto other_end = multiply_add(0, factor, term->high);
   if (!one_end || !other_end) return std::nullopt;
-  const auto low = plus_product(sum->low, 1, least(*one_end, *other_end));
-  const auto high = plus_product(sum->high, 1, greatest(*one_end, *other_end));
+  const auto low = multiply_add(sum->low, 1, least(*one_end, *other_end));
+  const auto high = multiply_add(sum->high, 1, greatest(*one_end, *other_end));
   return low && high ? std::optional(Ends{*low, *high}) : std::nullopt;
 }
 
@@ -43,8 +36,8 @@ std::optional<Ends> ends_of(const Instruction& instruction,
   const auto& [a, b, c] = instruction.operands;
   if (traits_of(instruction.op).confines) return steps_of(instruction.bound);
   if (instruction.op == Op::quotient && known[a]) {
-    return Ends{floor_div(known[a]->low, instruction.bound),
-                floor_div(known[a]->high, instruction.bound)};
+    return Ends{floor_over(known[a]->low, instruction.bound),
+                floor_over(known[a]->high, instruction.bound)};
   }
   if (instruction.op == Op::select && known[b] && known[c]) {
     return Ends{least(known[b]->low, known[c]->low), greatest(known[b]->high, known[c]->high)};

@@ -197,29 +197,34 @@ std::int64_t chunk_for(std::int64_t count, std::int64_t /*unused*/) {
   return count <= last_level_entries ? last_level_entries : chunk_entries;
 }
 
+/// For the largest call that there can be.
+std::int64_t count_levels(const Entries& sorted) {
+  std::int64_t levels = 0;
+  for (Size count = sorted.most(sorted.count); count > 0; count = entries_carried_from(count)) {
+    ++levels;
+  }
+  return levels;
+}
+
 void schedule_levels(const RowMover& mover, const Entries& sorted, Launches& launches) {
   const Size row_length = mover.numbering.column_count;
+  const std::int64_t levels = count_levels(sorted);
   Level from{sorted};
   Size count = sorted.count;  // of this level's entries, in a call that reaches it
-  Size is_reached = 1;
-  bool first_level = true;
-  for (Size most = sorted.most(count); most > 0; most = entries_carried_from(most)) {
-    const Size carried = entries_carried_from(most) > 0 ? entries_carried_from(count) : Size(0);
-    const Size goes_on = per_call::less(last_level_entries, count);
+  for (std::int64_t level = 0; level < levels; ++level) {
+    const Size carried = level + 1 < levels ? entries_carried_from(count) : Size(0);
     Level to{sorted.another(carried, launches), launches.scratch(carried, sizeof(std::int64_t)),
              launches.scratch(carried * row_length, size_of(mover.reducer.total_dtype()))};
-    to.entries.count = per_call::only_if(goes_on, carried);
-    if (first_level) from.weights = from.partials = to.weights;  // unused, but a real address
+    to.entries.count = per_call::only_if(per_call::less(last_level_entries, count), carried);
+    if (level == 0) from.weights = from.partials = to.weights;  // unused, but a real address
 
-    const RowMover level = mover.over(count);
-    Launch launch = level.launch(first_level ? "reduce groups" : "merge groups");
-    launch.blocks = per_call::only_if(is_reached, launch.blocks);
-    launches.add(ReduceRuns{level, first_level, from, to, applied(chunk_for, count), row_length},
+    const RowMover fewer = mover.over(count);
+    Launch launch = fewer.launch(level == 0 ? "reduce groups" : "merge groups");
+    launch.blocks = per_call::only_if(from.entries.count, launch.blocks);
+    launches.add(ReduceRuns{fewer, level == 0, from, to, applied(chunk_for, count), row_length},
                  std::move(launch));
     from = to;
     count = carried;
-    is_reached = goes_on;
-    first_level = false;
   }
 }
 

@@ -1,3 +1,6 @@
+#include <array>
+
+#include "tests/codegen/cuda/replays.hpp"
 #include "tests/runtime/cuda/host_program.hpp"
 
 namespace ixjit::tests {
@@ -62,6 +65,28 @@ TEST_CASE("cuda: a bad index stops the rest of its own run, and no other") {
     CHECK(to_host(runtime, sound) ==
           (options == "reduce='add'" ? Integers{6, 1, 7} : Integers{5, 1, 6}));
   }
+}
+
+TEST_CASE("cuda: a bad index is described with the numbers of its own call, or of its graph") {
+  if (!stand_in_is_ready()) return;  // a GPU may finish the first call before the second begins
+  const Runtime& runtime = replaying_gpu();
+  const HostStream stream;
+  const Replayed plan(RowScatter{DType::u32, {Reduce::amax}}, {9, 2, 1});
+  const Tensor i = to_device(runtime, {0, 6});
+  const Tensor x = to_device(runtime, Integers(9));
+  const std::array<const void*, 2> inputs = {i.data(), i.data()};
+  const auto call = [&](std::int64_t rows) {
+    plan.launch({rows, 2, 1}, inputs.data(), x.data(), stream.handle());
+  };
+  for (const std::int64_t rows : {8, 5, 7}) call(rows);
+  CHECK_THROWS_WITH_AS(runtime.synchronize(stream.handle()), doctest::Contains("index 6 at 1 of 5"),
+                       Error);
+
+  const auto graph = stream.capture([&] { call(4); });
+  call(9);
+  stream.launch(graph);
+  CHECK_THROWS_WITH_AS(runtime.synchronize(stream.handle()), doctest::Contains("index 6 at 1 of 4"),
+                       Error);
 }
 
 }  // namespace ixjit::tests
