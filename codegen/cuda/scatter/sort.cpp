@@ -2,7 +2,6 @@
 
 #include "codegen/cuda/scatter/sort.hpp"
 
-#include <algorithm>
 #include <bit>
 #include <limits>
 #include <utility>
@@ -157,8 +156,8 @@ void schedule_passes(Entries from, Entries to, Size passes, std::int64_t most_pa
 }  // namespace
 
 std::int64_t Entries::most(Size size) const {
-  constexpr std::int64_t most_narrow = std::numeric_limits<std::int32_t>::max();
-  return wide ? highest(size) : std::min(highest(size), most_narrow);
+  if (!size.varies()) return size.hint();
+  return wide ? std::numeric_limits<std::int64_t>::max() : std::numeric_limits<std::int32_t>::max();
 }
 
 Entries Entries::another(Size length, Launches& launches) const {

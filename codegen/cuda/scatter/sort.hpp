@@ -16,7 +16,8 @@ struct Entries {
   std::string_view field_type() const { return wide ? "u64" : "u32"; }
   std::int64_t entry_bytes() const { return wide ? 16 : 8; }
 
-  /// The most that a key or a count of them can be in any call.
+  /// The most that a key or a count of them can be in any call. It asks no guard, so that plans
+  /// with other guards have the same kernels.
   std::int64_t most(Size size) const;
 
   /// Fresh scratch for `length` of the same kind.
