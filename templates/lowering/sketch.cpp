@@ -155,7 +155,7 @@ bool Sketch::interleaves_pieces() const {
   constexpr double least_piece_elements = 32;
   double elements = 1;
   for (std::size_t depth = box_.loops.size(); depth-- > 0;) {
-    elements *= static_cast<double>(graph_[box_.loops[depth]].range.high + 1);
+    elements *= box_.steps[depth];
     const double cuts = totals_.cuts[depth];
     if (cuts > 0.5 && elements < (1 + cuts) * least_piece_elements) return true;
   }
