@@ -70,7 +70,8 @@ endif()
 ixjit_layer(runtime/text USES ixjit_sizes)
 ixjit_layer(runtime/overlap USES ixjit_templates_lowering)
 ixjit_layer(runtime/shapes USES ixjit_sizes ixjit_jit)
-ixjit_layer(runtime/call USES ixjit_runtime_overlap ixjit_runtime_shapes ixjit_runtime_text SEES runtime)
+ixjit_layer(runtime/ranges USES ixjit_sizes)
+ixjit_layer(runtime/call USES ixjit_runtime_overlap ixjit_runtime_ranges ixjit_runtime_shapes ixjit_runtime_text SEES runtime)
 ixjit_layer(runtime USES ixjit_runtime_call ${back_ends} Threads::Threads)
 target_compile_definitions(
   ixjit_runtime PRIVATE IXJIT_VERSION="${PROJECT_VERSION}" IXJIT_WITH_CPU=$<BOOL:${IXJIT_CPU}>

@@ -176,6 +176,7 @@ void Tape::guard(const Polynomial& formula, Interval interval) {
   ensure(!formula.is_constant() && !formula.is_lost(), "a guard that cannot hold");
   learn(formula, interval);
   guards_.add(formula, interval);
+  all_guards_.add(formula, interval);
 }
 
 bool Tape::proves_order(Size a, std::int64_t gap, Size b) {

@@ -58,11 +58,13 @@ class Tape {
 
   /// Those added since it was last asked.
   Limits take_guards() { return std::exchange(guards_, {}); }
+  const Limits& all_guards() const { return all_guards_; }
 
   // The rest is what Size and Replay are made of.
 
   Polynomial formula_of(Size size);
   std::int64_t value_of(Size size);
+  Polynomial atom_of(Origin origin);
   const Origin& origin_of(Atom atom) const { return *origins_[atom]; }
   std::string spell(const Polynomial& formula) const;
   Interval bounds(const Polynomial& formula) const;
@@ -108,7 +110,6 @@ class Tape {
 
   Prover prover();
   Prover unconditional_prover() { return {*this, facts_, atoms_}; }
-  Polynomial atom_of(Origin origin);
   void note_bounds(Atom atom);
   void note(const Polynomial& formula, Interval interval);
   Size size_or_value(const Polynomial& formula, std::int64_t value);
@@ -135,6 +136,7 @@ class Tape {
   Facts facts_;
   std::deque<Supposed> supposed_;  ///< each with all that is in force while it is the last
   Limits guards_;
+  Limits all_guards_;
   bool has_pins_ = false;
   std::map<std::uint32_t, Adopted> adopted_;  ///< by serial
 };

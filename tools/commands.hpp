@@ -32,6 +32,7 @@ struct RunRequest {
 struct ExplainRequest {
   Invocation invocation;
   std::vector<std::string> in_place;
+  std::vector<std::string> extents;  ///< each is `name=least..most`
   std::string stage;
 };
 

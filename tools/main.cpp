@@ -80,10 +80,13 @@ void add_explain(CLI::App& app) {
   add_invocation(command, request->invocation, "NAME=TYPE or NAME=FILE.npy for each operand");
   add_arch(command, request->invocation.runtime);
   add_in_place(command, request->in_place);
+  add_repeated(command, "--extent", "NAME=LEAST..MOST", request->extents,
+               "The range of an extent that a type names; by default 1..2147483647");
   command.add_option("--stage", request->stage, "Print this stage alone")
       ->check(CLI::IsMember({"transfer", "schedule", "llvm", "asm", "cuda", "ptx"}));
   command.footer(R"(Examples:
   ixjit explain 'x[:, 2:5]' 'x=f32[1000000,8]'
+  ixjit explain 'x[:, ::2]' 'x=f32[b,t]' --extent b=1..32
   ixjit explain 'x.T' x=matrix.npy --stage asm --arch x86-64-v3
   ixjit explain 'take(x, i, axis=0)' 'x=f16[50000,64]' 'i=i64[8]' --stage ptx --arch sm_90)");
   command.callback([request, &command] {

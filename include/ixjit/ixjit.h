@@ -51,7 +51,7 @@ typedef struct ixjit_runtime ixjit_runtime;
 /// An expression over named operands, of any shapes, strides and dtypes.
 typedef struct ixjit_function ixjit_function;
 
-/// A function fixed to concrete operand types. It takes bare pointers.
+/// A function fixed to operand types, whose extents are numbers or names. It takes bare pointers.
 typedef struct ixjit_plan ixjit_plan;
 
 /// What is left zero comes from the environment variable named beside it, or else its default.
@@ -112,6 +112,10 @@ typedef struct ixjit_context {
 
   /// Takes that memory back before the call returns. A GPU may use it until `stream` gets there.
   void (*free_workspace)(void* user, void* memory);
+
+  /// For a plan with named extents: their values in this run, in order of first appearance.
+  const int64_t* extents;
+  size_t extent_count;
 } ixjit_context;
 
 /// The options of one function.
@@ -152,6 +156,17 @@ ixjit_status ixjit_function_infer(const ixjit_function* function, const DLTensor
                                   void (*found)(void* user, size_t result, const DLTensor* type),
                                   void* user);
 
+/// Gives the negative number that stands for `name`, such as "batch", in the shape or strides of a
+/// plan's types. Equal names are equal extents.
+ixjit_status ixjit_named_extent(const char* name, int64_t* extent);
+
+/// The values that a named extent may take, both ends included.
+typedef struct ixjit_extent_range {
+  const char* name;
+  int64_t least;
+  int64_t most;
+} ixjit_extent_range;
+
 /// The terms of a plan, beyond its inputs' types.
 typedef struct ixjit_plan_options {
   size_t size;
@@ -159,18 +174,25 @@ typedef struct ixjit_plan_options {
   const int64_t* in_place;  ///< for each result, the input that it is, or -1
   size_t result_count;      ///< the length of those two, where they are not null
   size_t alignment;         ///< of every pointer; by default 1 on the CPU and 16 on a GPU
+
+  const ixjit_extent_range* extents;  ///< a name that is left out is 1 to 2^31 - 1
+  size_t extent_count;
 } ixjit_plan_options;
 
 /// Facts about a plan. What it points to lasts as long as the handle.
 typedef struct ixjit_plan_info {
   size_t size;
-  const DLTensor* results;  ///< their types
+  const DLTensor* results;  ///< their types; an extent that changes is a name's number, or -1
   size_t result_count;
-  size_t workspace_bytes;  ///< the scratch memory that a run needs
-  size_t kernels;          ///< the launches in a run, index checks and grouping aside
+  size_t workspace_bytes;  ///< scratch memory that is enough for any run
+  size_t kernels;          ///< the most launches in a run, index checks and grouping aside
+
+  const ixjit_extent_range* extents;  ///< in the order in which a run takes their values
+  size_t extent_count;
 } ixjit_plan_info;
 
-/// Compiles for these types. A value error when a shape depends on a tensor's data.
+/// Compiles for these types, and for all values of their names. A value error when a shape depends
+/// on a tensor's data.
 ixjit_status ixjit_plan_create(const ixjit_function* function, const DLTensor* inputs,
                                size_t input_count, const ixjit_plan_options* options,
                                ixjit_plan** plan);
@@ -179,6 +201,12 @@ void ixjit_plan_destroy(ixjit_plan* plan);
 
 /// Fills in `info`.
 ixjit_status ixjit_plan_describe(const ixjit_plan* plan, ixjit_plan_info* info);
+
+/// For a run with these values of the named extents, tells `found` each result's type in turn, and
+/// gives the scratch memory that it needs. `found` and `workspace_bytes` may be null.
+ixjit_status ixjit_plan_at(const ixjit_plan* plan, const int64_t* extents, size_t extent_count,
+                           void (*found)(void* user, size_t result, const DLTensor* type),
+                           void* user, size_t* workspace_bytes);
 
 /// Runs on the address of each operand's element zero, and refuses those that break the plan's
 /// terms. Given its workspace, it takes no lock and allocates nothing.

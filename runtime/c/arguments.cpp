@@ -123,6 +123,9 @@ JitOptions options_of(const ixjit_function_options& given) {
 
 PlanOptions options_of(const ixjit_plan_options& given) {
   PlanOptions options{.alignment = given.alignment};
+  for (const ixjit_extent_range& range : list_of(given.extents, given.extent_count, "extents")) {
+    options.extents.push_back({&required(range.name, "a range's name"), range.least, range.most});
+  }
   if (given.result_count == 0 && (given.results != nullptr || given.in_place != nullptr)) {
     fail(ErrorKind::value, "options gives results or in_place, but its result_count is 0");
   }
@@ -144,7 +147,8 @@ Context context_of(const ixjit_context& lent, Device device) {
          lent.workspace_bytes);
   }
   Context context{.stream = lent.stream,
-                  .workspace = {static_cast<std::byte*>(lent.workspace), lent.workspace_bytes}};
+                  .workspace = {static_cast<std::byte*>(lent.workspace), lent.workspace_bytes},
+.extents = list_of(lent.extents, lent.extent_count, "extents")};
   context.allocate = [&lent, device](std::size_t result, const TensorType& type) {
     return allocate_result(lent, device, result, type);
   };

@@ -1,5 +1,6 @@
 // The functions of <ixjit/ixjit.h>, each a call of the C++ interface.
 
+#include <algorithm>
 #include <ixjit/ixjit.h>
 #include <ixjit/runtime.hpp>
 #include <string>
@@ -28,13 +29,23 @@ struct ixjit_function {
 struct ixjit_plan {
   ixjit_plan(ixjit::Plan made, ixjit::Device where)
       : plan(std::move(made)), device(where), result_types(plan.results()) {
-    for (auto& type : result_types) results.push_back(ixjit::dlpack::describe(type, device));
+    for (auto& type : result_types) {
+      // Row-major strides have no numbers if an extent has none.
+      const bool has_strides = !type.strides.empty() ||
+                               std::ranges::all_of(type.shape, [](auto one) { return one >= 0; });
+      results.push_back(ixjit::dlpack::describe(type, device));
+      if (!has_strides) results.back().strides = nullptr;
+    }
+    for (const auto& [name, least, most] : plan.extents()) {
+      extents.push_back({name.c_str(), least, most});
+    }
   }
 
   ixjit::Plan plan;
   ixjit::Device device;
   std::vector<ixjit::TensorType> result_types;  ///< what `results` point into
   std::vector<DLTensor> results;
+  std::vector<ixjit_extent_range> extents;
 };
 
 using namespace ixjit::c;
@@ -116,6 +127,12 @@ ixjit_status ixjit_function_infer(const ixjit_function* function, const DLTensor
   });
 }
 
+ixjit_status ixjit_named_extent(const char* name, int64_t* extent) {
+  return guarded([&] {
+    required(extent, "the place for the extent") = ixjit::named_extent(&required(name, "the name"));
+  });
+}
+
 ixjit_status ixjit_plan_create(const ixjit_function* function, const DLTensor* inputs,
                                size_t input_count, const ixjit_plan_options* options,
                                ixjit_plan** plan) {
@@ -137,8 +154,24 @@ ixjit_status ixjit_plan_describe(const ixjit_plan* plan, ixjit_plan_info* info) 
                 {.results = handle.results.data(),
                  .result_count = handle.results.size(),
                  .workspace_bytes = handle.plan.workspace_bytes(),
-                 .kernels = handle.plan.kernels()},
+                 .kernels = handle.plan.kernels(),
+.extents = handle.extents.data(),
+.extent_count = handle.extents.size()},
                 "info");
+  });
+}
+
+ixjit_status ixjit_plan_at(const ixjit_plan* plan, const int64_t* extents, size_t extent_count,
+                           void (*found)(void* user, size_t result, const DLTensor* type),
+                           void* user, size_t* workspace_bytes) {
+  return guarded([&] {
+    const ixjit_plan& handle = required(plan, "the plan");
+    ixjit::Plan::Operands operands = handle.plan.at(list_of(extents, extent_count, "extents"));
+    if (workspace_bytes != nullptr) *workspace_bytes = operands.workspace_bytes;
+    for (std::size_t result = 0; found != nullptr && result < operands.results.size(); ++result) {
+      const DLTensor type = ixjit::dlpack::describe(operands.results[result], handle.device);
+      found(user, result, &type);
+    }
   });
 }
 

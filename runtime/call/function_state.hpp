@@ -42,7 +42,7 @@ struct [[gnu::visibility("hidden")]] Function::State {
 };
 
 /// Refuses too many, and malformed ones.
-void validate_outs(std::span<const TensorType> outs);
+void validate_outs(std::span<const TensorType> outs, bool may_be_unknown = false);
 
 std::vector<TensorType> types_of(std::span<const Tensor> tensors);
 

@@ -95,7 +95,8 @@ Stage::Stage(Runtime::State& runtime, const Traced& traced, const Program& progr
                         .origin = origin_of(options.name, traced.inputs),
                         .name = origin_of(options.name, {}),
                         .describe_bad_index = std::bind_front(&IndexMessages::describe, messages),
-                        .is_explained = options.is_explained};
+                        .is_explained = options.is_explained,
+.for_any_threads = options.for_any_threads};
   executable_ = on_deep_stack([&] { return runtime.back_end->compile(request); });
 
   std::vector<Size> outputs = executable_->numbers();

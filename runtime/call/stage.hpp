@@ -25,6 +25,7 @@ struct StageOptions {
   Alignments alignments = {};
   bool passes_all = false;  ///< its kernels bake no number that they can be passed
   bool is_explained = false;
+  bool for_any_threads = false;  ///< it also compiles what other thread counts would choose
 };
 
 /// A Program, compiled. A Function is one Stage, or several if a shape depends on data.
@@ -72,8 +73,10 @@ class Stage {
 
   /// With room to align it.
   std::size_t workspace_bytes(StageNumbers numbers) const {
-    const auto needed = static_cast<std::size_t>(numbers.words[own_words_]);
-    return needed == 0 ? 0 : needed + workspace_alignment - 1;
+    return with_room_to_align(numbers.words[own_words_]);
+  }
+  static std::size_t with_room_to_align(std::int64_t needed) {
+    return needed == 0 ? 0 : static_cast<std::size_t>(needed) + workspace_alignment - 1;
   }
 
   /// The bytes that a run moves, roughly.

@@ -6,9 +6,8 @@
 #include <ixjit/internal/table.hpp>
 
 namespace ixjit {
-namespace {
 
-Argument call_with_integers_first(const Operation& operation, List<Argument> positional,
+Argument internal::call_with_integers_first(const Operation& operation, List<Argument> positional,
                                   List<Keyword> keywords) {
   constexpr std::string_view name = "integers_first";
   std::vector<Keyword> completed(keywords.begin(), keywords.end());
@@ -18,8 +17,6 @@ Argument call_with_integers_first(const Operation& operation, List<Argument> pos
   }
   return call(operation, positional, completed);
 }
-
-}  // namespace
 
 TextFunction parse_text(std::string_view source, bool integers_first, std::size_t numbers) {
   const Formula formula(source);

@@ -104,7 +104,7 @@ bool Coverage::includes(const Node& check) const {
   }
 
   // This call's order only saves rounds: each step is proved.
-  std::ranges::stable_sort(left, {}, [](const Stretch& one) { return one.begin.hint(); });
+  std::ranges::sort(left, {}, [](const Stretch& one) { return one.begin.hint(); });
   const Size count = element_count(whole->type.shape);
   Size reached = 0;
   const auto extends = [&](const Stretch& stretch) {

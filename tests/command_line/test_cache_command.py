@@ -35,6 +35,60 @@ def test_a_warmed_kernel_serves_a_run(ixjit, cache, monkeypatch):
     assert "compiled" in log and "for x[:, 2:5] on f32[1000,8]; this one differs in" in log
 
 
+def compiles_of_a_run(ixjit, expression, expected, **operands):
+    """Checks a run in a process of its own, and counts what its log says it compiled."""
+    for name, array in operands.items():
+        np.save(f"{name}.npy", array)
+    bindings = [f"{name}={name}.npy" for name in operands]
+    log = ixjit("run", expression, *bindings, "-o", "result.npy").stderr.decode()
+    np.testing.assert_array_equal(np.load("result.npy"), expected)
+    return log.count("compiled")
+
+
+@pytest.mark.parametrize("threads", ["1", "2", "32"])
+def test_a_warmed_range_compiles_nothing_at_any_size(ixjit, cache, monkeypatch, threads):
+    scatter = "index_reduce(y, i, v, 0, reduce='add')"
+    lines = [
+        ("take(y, i, 0)", {"y": "i32[50000,8]", "i": "i64[n]"}),
+        (scatter, {"y": "i32[50000,8]", "i": "i64[n]", "v": "i32[n,8]"}),
+        ("i[i < 100]", {"i": "i64[n]"}),
+    ]
+    with open("ranges.jsonl", "w") as file:
+        for expr, types in lines:
+            operands = {name: {"type": type} for name, type in types.items()}
+            line = {"expr": expr, "operands": operands, "extents": {"n": [1, 1_000_000]}}
+            print(json.dumps(line), file=file)
+    monkeypatch.setenv("IXJIT_THREADS", "2")
+    assert cache("warm", "ranges.jsonl")["compiled"] > 0
+
+    monkeypatch.setenv("IXJIT_THREADS", threads)
+    monkeypatch.setenv("IXJIT_LOG", "1")
+    y = np.arange(400_000, dtype=np.int32).reshape(-1, 8)
+    for length in (1, 2, 512, 8192, 400_000):
+        i = np.random.default_rng(length).integers(0, len(y), length)
+        summed = y.copy()
+        np.add.at(summed, i, y[i])
+        assert compiles_of_a_run(ixjit, "take(y, i, 0)", y[i], y=y, i=i) == 0
+        assert compiles_of_a_run(ixjit, scatter, summed, y=y, i=i, v=y[i]) == 0
+        assert compiles_of_a_run(ixjit, "i[i < 100]", i[i < 100], i=i) == 0
+
+
+def test_a_line_may_have_lists_constants_and_options(ixjit, cache, monkeypatch):
+    joined = {"xs": ["f32[3,n]", "f32[3,m]"], "axis": {"value": 1}}
+    picked = {"x": {"type": "f32[2,3,4]"}, "i": {"type": "i64[5]"}, "k": {"value": 0}}
+    lines = [
+        {"expr": "concat(xs, axis)", "operands": joined},
+        {"expr": "x[k, :, i]", "operands": picked, "integers_first": True, "deterministic": False},
+    ]
+    Path("more.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    cache("warm", "more.jsonl")
+    monkeypatch.setenv("IXJIT_LOG", "1")
+    a, b = np.ones((3, 70), np.float32), np.zeros((3, 9), np.float32)
+    assert compiles_of_a_run(ixjit, "concat([a, b], 1)", np.hstack([a, b]), a=a, b=b) == 0
+    x, i = np.arange(24, dtype=np.float32).reshape(2, 3, 4), np.array([3, 0, 1, 1, 2])
+    assert compiles_of_a_run(ixjit, "x[0][:, i]", x[0][:, i], x=x, i=i) == 0
+
+
 def test_ls_sorts_and_filters(ixjit, cache):
     def origins(*options):
         return [entry["origin"] for entry in cache("ls", *options)]

@@ -67,3 +67,12 @@ def test_gpu_code_needs_no_gpu(ixjit, nvrtc):
 )
 def test_refusals(ixjit, arguments, status, cause):
     assert cause in ixjit.refusal("explain", *arguments.split(), status=status)
+
+
+def test_named_extents_show_in_formulas_and_split_into_cases(ixjit):
+    arguments = ["explain", "x + y", "x=f32[b,t]", "y=f32[b,t]", "--stage", "transfer"]
+    text = ixjit.text(*arguments, "--extent", "b=2..32")
+    assert text.startswith("## case 1 of ")
+    assert re.search(r"\b(b \* t|t \* b)\b", text)
+    assert "no type has that name" in ixjit.refusal(*arguments, "--extent", "n=1..2")
+    assert "not a range" in ixjit.refusal(*arguments, "--extent", "b=1-32", status=2)

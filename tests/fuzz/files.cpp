@@ -42,6 +42,7 @@ class ScratchFile {
 };
 
 bool is_small(const tools::OperandSpec& operand) {
+  if (has_names(operand.type)) return false;
   const ByteSpan span = byte_span(operand.type);
   return span.end - span.begin <= most_filled_bytes;
 }
@@ -88,7 +89,9 @@ void read_cache_entry(std::string_view input) {
 void read_workloads(std::string_view input) {
   for (const tools::Workload& workload : tools::parse_workloads(input, "input")) {
     is_refused([&] { tools::precompile_workload(dry_runtime(), workload); });
-    if (std::ranges::all_of(workload.operands, is_small)) tools::make_call(dry_runtime(), workload);
+    if (std::ranges::all_of(workload.operands, is_small)) {
+      tools::make_call(dry_runtime(), workload);
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "tools/workload/function.hpp"
 #include "tools/workload/refuse.hpp"
 
 namespace ixjit::tools {
@@ -25,7 +26,7 @@ std::pair<std::vector<TensorType>, PlanOptions> terms_of(const Function& functio
     types.push_back(operand.type);
   }
   const std::vector<std::size_t> in_place = operand_places(function, workload.out);
-  return {types, {.in_place = {in_place.begin(), in_place.end()}}};
+  return {types, {.in_place = {in_place.begin(), in_place.end()}, .extents = workload.extents}};
 }
 
 }  // namespace
@@ -73,13 +74,13 @@ std::vector<std::size_t> operand_places(const Function& function,
 }
 
 Plan make_plan(const Runtime& runtime, const Workload& workload) {
-  const Function function = runtime.jit(workload.expr);
+  const Function function = function_of(runtime, workload);
   const auto [types, options] = terms_of(function, workload);
   return function.plan(types, options);
 }
 
 void precompile_workload(const Runtime& runtime, const Workload& workload) {
-  const Function function = runtime.jit(workload.expr);
+  const Function function = function_of(runtime, workload);
   const auto [types, options] = terms_of(function, workload);
   double true_share = 0.5;
   for (const OperandSpec& operand : workload.operands) {
@@ -89,8 +90,9 @@ void precompile_workload(const Runtime& runtime, const Workload& workload) {
 }
 
 Call make_call(const Runtime& runtime, const Workload& workload) {
-  Call call{runtime.jit(workload.expr)};
+  Call call{function_of(runtime, workload)};
   for (const OperandSpec& operand : operands_in_order(call.function, workload)) {
+    refuse_names(operand.type);
     const std::uint64_t seed = call.inputs.size();
     call.inputs.push_back(make_tensor(runtime, operand.type, operand.fill, seed));
   }

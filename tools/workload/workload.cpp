@@ -35,15 +35,78 @@ std::string string_at(const Json& object, const char* key) {
   return object[key].get<std::string>();
 }
 
-OperandSpec operand_from(const std::string& name, const Json& object) {
-  check_keys(object, "operand " + name, {"type", "fill"});
+bool flag_at(const Json& object, const char* key, bool otherwise) {
+  if (!has(object, key)) return otherwise;
+  if (!object[key].is_boolean()) refuse("\"{}\" must be true or false", key);
+  return object[key].get<bool>();
+}
+
+bool is_i64(const Json& value) {
+  return value.is_number_unsigned() ? value.get<std::uint64_t>() <= INT64_MAX
+                                    : value.is_number_integer();
+}
+
+Argument constant_from(const Json& value, int depth = 0) {
+  constexpr int deepest = 32;  // the greatest rank
+  if (value.is_null()) return None{};
+  if (value.is_boolean()) return value.get<bool>();
+  if (is_i64(value)) return value.get<std::int64_t>();
+  if (value.is_number_unsigned()) return value.get<std::uint64_t>();
+  if (value.is_number()) return value.get<double>();
+  if (value.is_string()) return value.get<std::string>();
+  if (value.is_object() || depth == deepest) {
+    refuse("\"value\" must be a number, a string, true, false, null, or lists of those");
+  }
+  std::vector<Argument> items;
+  for (const Json& item : value) items.push_back(constant_from(item, depth + 1));
+  return Argument::list(std::move(items));
+}
+
+OperandSpec tensor_from(const std::string& name, const Json& object) {
+  check_keys(object, "operand " + name, {"type", "fill", "value"});
   try {
-    OperandSpec operand{name, parse_concrete_type(string_at(object, "type"))};
-    if (has(object, "fill")) operand.fill = parse_fill(string_at(object, "fill"), operand.type);
+    if (object.contains("value")) refuse("a \"value\" stands alone, and not in a list");
+    OperandSpec operand{name, parse_known_type(string_at(object, "type"))};
+    TensorType least = {operand.type.dtype, operand.type.shape};
+    std::ranges::replace_if(least.shape, [](std::int64_t extent) { return extent < 0; }, 1);
+    if (has(object, "fill")) operand.fill = parse_fill(string_at(object, "fill"), least);
     return operand;
   } catch (const Error& error) {
     refuse("operand {}: {}", name, error.what());
   }
+}
+
+void add_operand(const std::string& name, const Json& given, Workload& workload) {
+  if (given.is_object() && given.size() == 1 && given.contains("value")) {
+    workload.constants.emplace(name, constant_from(given["value"]));
+    return;
+  }
+  const bool lists_types = given.is_object() && given.contains("type") && given["type"].is_array();
+  if (!given.is_array() && !lists_types) {
+    return workload.operands.push_back(tensor_from(name, given));
+  }
+  Json typed = Json::object();
+  if (lists_types) check_keys(given, "operand " + name, {"type", "fill"});
+  if (lists_types && has(given, "fill")) typed["fill"] = string_at(given, "fill");
+  std::size_t& length = workload.lists[name];
+  for (const Json& item : lists_types ? given["type"] : given) {
+    if (item.is_string()) typed["type"] = item;
+    workload.operands.push_back(
+        tensor_from(name_of_item(name, length++), item.is_string() ? typed : item));
+  }
+}
+
+std::vector<ExtentRange> extents_from(const Json& object) {
+  if (!object.is_object()) refuse("\"extents\" must be an object, such as {{\"b\": [1, 32]}}");
+  std::vector<ExtentRange> ranges;
+  for (const auto& item : object.items()) {
+    const Json& ends = item.value();
+    if (!ends.is_array() || ends.size() != 2 || !is_i64(ends[0]) || !is_i64(ends[1])) {
+      refuse("the range of {} must be two integers, such as [1, 32]", item.key());
+    }
+    ranges.push_back({item.key(), ends[0].get<std::int64_t>(), ends[1].get<std::int64_t>()});
+  }
+  return ranges;
 }
 
 Json json_from(std::string_view line) {
@@ -59,13 +122,13 @@ Json json_from(std::string_view line) {
 }
 
 Workload workload_from(const Json& object) {
-  check_keys(object, "a workload", {"name", "expr", "operands", "out"});
+  check_keys(object, "a workload", {"name", "expr", "operands", "out", "extents", "integers_first", "deterministic"});
   Workload workload{.expr = string_at(object, "expr")};
   workload.name = has(object, "name") ? string_at(object, "name") : workload.expr;
   if (has(object, "operands")) {
     if (!object["operands"].is_object()) refuse("\"operands\" must be an object, by name");
     for (const auto& item : object["operands"].items()) {
-      workload.operands.push_back(operand_from(item.key(), item.value()));
+      add_operand(item.key(), item.value(), workload);
     }
   }
   if (has(object, "out")) {
@@ -74,22 +137,37 @@ Workload workload_from(const Json& object) {
       workload.out.push_back(name.get<std::string>());
     }
   }
+  if (has(object, "extents")) workload.extents = extents_from(object["extents"]);
+  workload.options.integers_first = flag_at(object, "integers_first", false);
+  workload.options.deterministic = flag_at(object, "deterministic", true);
   return workload;
 }
 
 }  // namespace
 
-TensorType parse_concrete_type(std::string_view text) {
+std::string name_of_item(std::string_view list, std::size_t item) {
+  return fmt::format("{}[{}]", list, item);
+}
+
+TensorType parse_known_type(std::string_view text) {
   TensorType type = parse_type(text);
   if (std::ranges::find(type.shape, unknown) != type.shape.end()) {
     refuse("'{}' has an unknown extent; write a number", text);
   }
-  for (const Dims& numbers : {type.shape, type.strides}) {
-    for (const std::int64_t number : numbers) {
-      if (!extent_name(number).empty()) refuse("'{}' has a named extent; write a number", text);
-    }
-  }
   return type;
+}
+
+TensorType parse_concrete_type(std::string_view text) {
+  TensorType type = parse_known_type(text);
+  refuse_names(type);
+  return type;
+}
+
+void refuse_names(const TensorType& type) {
+  const auto is_named = [](std::int64_t number) { return !extent_name(number).empty(); };
+  if (std::ranges::any_of(type.shape, is_named) || std::ranges::any_of(type.strides, is_named)) {
+    refuse("'{}' has a named extent; write a number", to_string(type));
+  }
 }
 
 std::vector<Workload> parse_workloads(std::string_view text, std::string_view file_name) {

@@ -104,12 +104,19 @@ IXJIT_API bool call_bare(const Function& function, List<BareTensor> inputs,
                          const Context& context);
 
 /// The plan for operands with the types, overlaps and alignment of these. It reads no data.
-IXJIT_API Plan plan_like(const Function& function, List<Tensor> inputs, List<Tensor> out = {});
+IXJIT_API Plan plan_like(const Function& function, List<Tensor> inputs, List<Tensor> out = {},
+                         List<std::int64_t> numbers = {});
+
+/// `Function::plan`, for a tracer that takes numbers. They are fixed.
+IXJIT_API Plan plan_with_numbers(const Function& function, List<TensorType> inputs,
+                                 const PlanOptions& options, List<std::int64_t> numbers);
 
 /// Compiles what a call on these types would, without data or a device, as `Function::plan` does.
 /// It also takes shapes that depend on masks, and supposes that `true_share` of each is true.
+/// With named extents it covers every count.
 IXJIT_API void precompile(const Function& function, List<TensorType> inputs,
-                          const PlanOptions& options = {}, double true_share = 0.5);
+                          const PlanOptions& options = {}, double true_share = 0.5,
+                          List<std::int64_t> numbers = {});
 
 /// The memory that its table of plans takes.
 IXJIT_API std::size_t held_bytes(const Function& function);

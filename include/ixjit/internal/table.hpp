@@ -64,6 +64,10 @@ IXJIT_API const Operation* find_operation(std::string_view name);
 IXJIT_API Argument call(const Operation& operation, List<Argument> positional,
                         List<Keyword> keywords = {});
 
+/// The same, with `integers_first` true where the operation takes it and it is left unsaid.
+IXJIT_API Argument call_with_integers_first(const Operation& operation, List<Argument> positional,
+                                            List<Keyword> keywords);
+
 /// Applies an operator by its Python spelling, such as "//", to one operand or two.
 /// It gives a tensor: arithmetic between plain numbers is the caller's.
 IXJIT_API Argument call_operator(std::string_view symbol, List<Argument> operands);

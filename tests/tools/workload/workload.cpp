@@ -26,6 +26,26 @@ TEST_CASE("a workload file may have a BOM, any line ends and blank lines") {
   }
 }
 
+TEST_CASE("a line may give ranges, lists, constants and options") {
+  const Workload workload = parse_workloads(
+      R"j({"expr": "concat(xs + ys, axis)", "extents": {"n": [0, 9]}, "integers_first": true,)j"
+      R"( "deterministic": false, "operands": {"xs": ["i8[n]", {"type": "i8[2]"}],)"
+      R"( "ys": {"type": ["i8[m]"], "fill": "uniform:5"}, "axis": {"value": [-1, null]}}})",
+      "w.jsonl")[0];
+  std::string tensors;
+  for (const OperandSpec& operand : workload.operands) {
+    tensors += operand.name + '=' + to_string(operand.type) + spelling_of(operand.fill) + ' ';
+  }
+  CHECK(tensors == "xs[0]=i8[n] xs[1]=i8[2] ys[0]=i8[m]uniform:5 ");
+  CHECK(workload.lists == std::map<std::string, std::size_t>{{"xs", 2}, {"ys", 1}});
+  CHECK(workload.constants.at("axis").items().at(1).kind() == Argument::Kind::none);
+  REQUIRE(workload.extents.size() == 1);
+  CHECK(workload.extents[0].least == 0);
+  CHECK(workload.extents[0].most == 9);
+  CHECK(workload.options.integers_first);
+  CHECK(!workload.options.deterministic);
+}
+
 TEST_CASE("a bad line of a workload file is reported with its number and cause") {
   const std::pair<std::string, std::string> cases[] = {
       {R"({"expr": "x",})", "column 14"},
@@ -40,6 +60,12 @@ TEST_CASE("a bad line of a workload file is reported with its number and cause")
       {R"({"expr": "x", "operands": {"x": "f32[2]"}})", "operand x must be a JSON object"},
       {R"({"expr": "x", "operands": {"x": {"type": "f32[?]"}}})", "operand x: 'f32[?]'"},
       {R"({"expr": "x", "operands": {"x": {"type": "i8[2]", "fill": "uniform"}}})", "not a fill"},
+      {R"({"expr": "x", "operands": {"x": ["f32[2]", 3]}})", "operand x[1] must be a JSON object"},
+      {R"({"expr": "x", "operands": {"x": [{"value": 3}]}})", "stands alone"},
+      {R"({"expr": "x", "operands": {"x": {"value": {}}}})", "\"value\" must be"},
+      {R"({"expr": "x", "extents": [1, 2]})", "\"extents\" must be an object"},
+      {R"({"expr": "x", "extents": {"b": [1, 2.5]}})", "the range of b must be two integers"},
+      {R"({"expr": "x", "deterministic": 0})", "must be true or false"},
   };
   for (const auto& [line, cause] : cases) {
     std::string text = lookup_line + "\n\n";

@@ -210,6 +210,45 @@ TEST_CASE("C: a plan keeps its terms, and outlives its function and runtime") {
   CHECK_FAILS(run(), IXJIT_VALUE_ERROR, "workspace is null");
 }
 
+TEST_CASE("C: a plan takes the values of its named extents at each run") {
+  std::int64_t n = 0;
+  REQUIRE_OK(ixjit_named_extent("n", &n));
+  const Int32Tensor rows(nullptr, {n, 2});
+  const ixjit_extent_range range{"n", 0, 9};
+  const ixjit_plan_options options{.size = sizeof options, .extents = &range, .extent_count = 1};
+  const auto plan = owned::plan("x.T, x.reshape(-1)", {rows}, &options);
+
+  ixjit_plan_info info{.size = sizeof info};
+  REQUIRE_OK(ixjit_plan_describe(plan.get(), &info));
+  REQUIRE(info.extent_count == 1);
+  CHECK(std::string_view(info.extents[0].name) == "n");
+  CHECK(info.results[0].shape[1] == n);
+  CHECK(info.results[0].strides == nullptr);
+  CHECK(info.results[1].shape[0] == -1);
+
+  std::int64_t length = 3;
+  std::vector<std::int64_t> firsts;
+  const auto note = [](void* user, std::size_t /*result*/, const DLTensor* type) {
+    static_cast<std::vector<std::int64_t>*>(user)->push_back(type->shape[0]);
+  };
+  std::size_t workspace_bytes = 1;
+  REQUIRE_OK(ixjit_plan_at(plan.get(), &length, 1, note, &firsts, &workspace_bytes));
+  CHECK(firsts == std::vector<std::int64_t>{2, 6});
+  CHECK(workspace_bytes == 0);
+
+  Ints x = counting(6), turned(6), flat(6);
+  const void* input = x.data();
+  const std::array<void*, 2> results{turned.data(), flat.data()};
+  const ixjit_context context{.size = sizeof context, .extents = &length, .extent_count = 1};
+  REQUIRE_OK(ixjit_plan_run(plan.get(), &input, 1, results.data(), 2, &context));
+  CHECK(turned == Ints{0, 2, 4, 1, 3, 5});
+  length = 10;
+  CHECK_FAILS(ixjit_plan_run(plan.get(), &input, 1, results.data(), 2, &context), IXJIT_VALUE_ERROR,
+              "n is 10, but the plan is for 0 to 9");
+  CHECK_FAILS(ixjit_named_extent("2n", &n), IXJIT_VALUE_ERROR, "cannot name an extent");
+  CHECK_FAILS(ixjit_named_extent(nullptr, &n), IXJIT_VALUE_ERROR, "is null");
+}
+
 TEST_CASE("C: each kind of error has its status, and each thread its message") {
   Ints values = counting(3), indices{7};
   const Int32Tensor x(values), i(indices);

@@ -1,0 +1,123 @@
+#include "runtime/ranges/cover.hpp"
+
+#include <algorithm>
+#include <doctest/doctest.h>
+#include <numeric>
+#include <random>
+
+#include "sizes/replay.hpp"
+
+namespace ixjit {
+namespace {
+
+using Planner = std::function<void(std::vector<Size>)>;
+
+struct Covering {
+  Covered covered;
+  std::vector<Replay> plans;
+
+  bool serves(const Point& point) const {
+    return std::ranges::any_of(plans, [&](const Replay& plan) {
+      std::vector<std::int64_t> words(plan.words());
+      return plan.run(point.data(), words.data());
+    });
+  }
+};
+
+Covering covering(const Box& box, const Planner& planner) {
+  Domain domain;
+  for (const Interval& range : box) domain.add_variable(range);
+  std::vector<std::size_t> variables(box.size());
+  std::iota(variables.begin(), variables.end(), 0);
+
+  std::vector<Replay> plans;
+  const auto plan_at = [&](const Point& point) {
+    Tape tape;
+    const Tape::Recording recording(tape);
+    std::vector<Size> inputs;
+    for (const std::int64_t value : point) inputs.push_back(tape.input(value, "n"));
+    planner(inputs);
+    plans.emplace_back(tape, std::span<const Size>());
+    Domain::Import imported(domain, tape, variables);
+    Reliances reliances;
+    for (const auto& [core, allowed] : tape.all_guards().by_core()) {
+      reliances.push_back({{imported(core), allowed}});
+    }
+    return reliances;
+  };
+  const Covered covered = cover(domain, {}, plan_at).covered;
+  return {covered, std::move(plans)};
+}
+
+Planner random_planner(std::uint32_t seed) {
+  return [seed](std::vector<Size> values) {
+    std::mt19937 random(seed);
+    const auto pick = [&]() -> Size {
+      return random() % 4 == 0 ? Size(random() % 20) : values[random() % values.size()];
+    };
+    for (int step = 0; step < 9; ++step) {
+      const Size a = pick();
+      const Size b = pick();
+      const auto kind = random() % 8;
+      values.push_back(kind == 0   ? a + b
+                       : kind == 1 ? a - b
+                       : kind == 2 ? (step < 4 ? a * b : a)
+                       : kind == 3 ? least(a, b)
+                       : kind == 4 ? (b > 0 ? floor_div(a, b) : b)
+                       : kind == 5 ? (a == b ? a : b + 1)
+                                   : (a < b ? a : b - 3));
+    }
+  };
+}
+
+constexpr Interval widest{1, INT32_MAX};
+
+}  // namespace
+
+TEST_CASE("every point of a covered range passes the guards of some plan") {
+  std::size_t most_plans = 0;
+  for (std::uint32_t seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    const Covering found = covering({{0, 12}, {1, 9}, {3, 20}}, random_planner(seed));
+    REQUIRE(found.covered == Covered::wholly);
+    most_plans = std::max(most_plans, found.plans.size());
+    int missed = 0;
+    for (std::int64_t at = 0; at < std::int64_t{13} * 9 * 18; ++at) {
+      missed += found.serves({at % 13, 1 + at / 13 % 9, 3 + at / 13 / 9}) ? 0 : 1;
+    }
+    CHECK(missed == 0);
+  }
+  CHECK(most_plans > 8);
+}
+
+TEST_CASE("a wide range takes one plan for each way that its guards can go") {
+  const Covering found = covering({widest, widest}, [](const std::vector<Size>& n) {
+    const Size bytes = n[0] * n[1] * 160;
+    if (bytes <= 1 << 18) return;
+    // True, but only to one who knows the range.
+    CHECK(ceil_div(bytes, 4096) > least(n[0], 8));
+    if (n[0] < n[1]) CHECK(n[0] != n[1] + 1);
+  });
+  CHECK(found.covered == Covered::wholly);
+  CHECK(found.plans.size() == 3);
+  for (const Point& point : {Point{1, 1638}, {1639, 1}, {70000, 70000}, {3, INT32_MAX}}) {
+    CHECK(found.serves(point));
+  }
+}
+
+TEST_CASE("a pin is covered value by value, up to a limit") {
+  const Planner pinning = [](const std::vector<Size>& n) { CHECK(std::int64_t{n[0]} > 0); };
+  CHECK(covering({{5, 36}}, pinning).plans.size() == 32);
+  const Covering endless = covering({widest}, pinning);
+  CHECK(endless.covered == Covered::too_many_plans);
+  CHECK(endless.plans.size() == most_plans_in_range);
+}
+
+TEST_CASE("what can be neither proved nor refuted is given up") {
+  const Planner opaque = [](const std::vector<Size>& n) {
+    CHECK(applied([](std::int64_t a, std::int64_t) { return a & 1; }, n[0]) <= 1);
+  };
+  CHECK(covering({widest}, opaque).covered == Covered::undecided);
+}
+
+}  // namespace ixjit
