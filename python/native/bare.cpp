@@ -12,9 +12,6 @@
 namespace ixjit::python {
 namespace {
 
-/// A larger result comes from the pool, which spares it the page faults of fresh memory.
-constexpr std::size_t largest_small_bytes = std::size_t{64} << 10;
-
 bool describe(const Leaf& leaf, BareTensor& described, Scratch& scratch) {
   const Library& library = *leaf.library;
   if (library.route == Library::Route::array)
@@ -45,11 +42,10 @@ struct Answer {
 
 }  // namespace
 
-nb::object run_bare(const Arguments& arguments, const Variant& variant, Version& version,
+nb::object run_bare(const Function& function, const Arguments& arguments, const Variant& variant,
                     Scratch& scratch) {
   const std::span<const Leaf> leaves = arguments.inputs();
-  const Function* function = version.function_on(Device::cpu());
-  if (function == nullptr || leaves.empty()) return {};
+  if (leaves.empty()) return {};
   const Library& library = *leaves[variant.first].library;
   if (library.route != Library::Route::array && library.exchange == nullptr) return {};
 

@@ -226,6 +226,27 @@ bool describe_array(nb::handle object, BareTensor& described, std::pmr::memory_r
   return read_strides(array, strides);
 }
 
+ArrayLayout::ArrayLayout(nb::handle object) {
+  auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  descriptor_ = nb::borrow(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
+  shape_.assign(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
+  strides_.assign(PyArray_STRIDES(array), PyArray_STRIDES(array) + PyArray_NDIM(array));
+}
+
+const void* ArrayLayout::data_of(PyObject* object) const {
+  if (Py_TYPE(object) != ndarray_type) return nullptr;
+  auto* array = reinterpret_cast<PyArrayObject*>(object);
+  if (reinterpret_cast<PyObject*>(PyArray_DESCR(array)) != descriptor_.ptr() ||
+      PyArray_NDIM(array) != std::ssize(shape_)) {
+    return nullptr;
+  }
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+    if (PyArray_DIMS(array)[axis] != shape_[axis]) return nullptr;
+    if (PyArray_STRIDES(array)[axis] != strides_[axis]) return nullptr;
+  }
+  return PyArray_DATA(array);
+}
+
 nb::object make_small_array(DType dtype, std::span<const std::int64_t> shape, std::size_t bytes,
                             void*& data) {
   PyArray_Descr* descriptor = descriptor_of(dtype);

@@ -7,6 +7,7 @@
 #include <ixjit/tensor.hpp>
 #include <memory_resource>
 #include <span>
+#include <vector>
 
 #include "package.hpp"
 
@@ -35,7 +36,24 @@ nb::object to_array(const Tensor& tensor);
 /// Describes an array in place, with its strides in `memory`. False if it is at all unusual.
 bool describe_array(nb::handle array, BareTensor& described, std::pmr::memory_resource& memory);
 
-/// A row-major array in one allocation. That is not from the pool, so keep it small.
+/// The dtype, shape and strides of an exact `numpy.ndarray`.
+class ArrayLayout {
+ public:
+  explicit ArrayLayout(nb::handle array);
+
+  /// The data of `object` if it is an array of this layout, else null.
+  const void* data_of(PyObject* object) const;
+
+ private:
+  nb::object descriptor_;
+  std::vector<std::int64_t> shape_;
+  std::vector<std::int64_t> strides_;
+};
+
+/// A larger result comes from the pool, which spares it the page faults of fresh memory.
+constexpr std::size_t largest_small_bytes = std::size_t{64} << 10;
+
+/// A row-major array in one allocation.
 nb::object make_small_array(DType dtype, std::span<const std::int64_t> shape, std::size_t bytes,
                             void*& data);
 

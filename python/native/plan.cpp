@@ -52,8 +52,8 @@ class Rehearsal {
                             std::ranges::none_of(arguments_.inputs(), is_type) &&
                             std::ranges::none_of(arguments_.outputs(), is_type);
     PlanOptions options{types_of(arguments_.outputs(), exchange_.outputs()),
-                        in_place ? std::move(*in_place) : outputs_among_inputs(),
-                        alignment.value_or(0)};
+                              in_place ? std::move(*in_place) : outputs_among_inputs(),
+                              alignment.value_or(0)};
     for (const auto& [name, least, most] : ranges) options.extents.push_back({name, least, most});
     const std::vector<TensorType> inputs = input_types();
     const bool gives_operands = options.results.empty() && options.in_place.empty();
@@ -109,6 +109,14 @@ std::string explain_stage(const Plan& plan, const std::optional<std::string>& st
   return plan.explain(stage.value_or(""));
 }
 
+nb::dict ranges_of(const Plan& plan) {
+  nb::dict ranges;
+  for (const auto& [name, least, most] : plan.extents()) {
+    ranges[name.c_str()] = nb::make_tuple(least, most);
+  }
+  return ranges;
+}
+
 }  // namespace
 
 void bind_plan(nb::module_& module) {
@@ -119,6 +127,7 @@ void bind_plan(nb::module_& module) {
       .def_prop_ro(
           "results", [](const Plan& plan) { return plan.results(); }, nb::rv_policy::move,
           "The results' types.")
+      .def_prop_ro("extents", ranges_of, "The range of each extent that the types name.")
       .def_prop_ro("kernels", &Plan::kernels,
                    "The launches in a run, index checks and grouping aside.")
       .def_prop_ro("workspace_bytes", &Plan::workspace_bytes,
@@ -133,13 +142,12 @@ void bind_plan(nb::module_& module) {
   module.def(
       "plan",
       [](nb::handle function, const nb::tuple& values, const nb::tuple& names,
-         std::optional<InPlace> in_place, std::optional<std::size_t> alignment,
-         const Ranges& ranges, StandIns stand_ins) {
+         std::optional<InPlace> in_place, std::optional<std::size_t> alignment, const Ranges& ranges,
+         StandIns stand_ins) {
         return Rehearsal(function, values, names, std::move(stand_ins))
             .plan(std::move(in_place), alignment, ranges);
       },
-      "function"_a, "values"_a, "names"_a, "in_place"_a.none(), "alignment"_a.none(), "ranges"_a,
-      "stand_ins"_a);
+      "function"_a, "values"_a, "names"_a, "in_place"_a.none(), "alignment"_a.none(), "ranges"_a, "stand_ins"_a);
 }
 
 }  // namespace ixjit::python

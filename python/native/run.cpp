@@ -14,6 +14,9 @@
 namespace ixjit::python {
 namespace {
 
+/// Making a shortcut costs a few calls, which those whose numbers keep changing should rarely pay.
+constexpr std::uint32_t calls_per_shortcut = 32;
+
 /// A jitted function that is called from another becomes part of it.
 nb::object run_inside_trace(Callable& callable, std::span<PyObject* const> values,
                             PyObject* names) {
@@ -112,6 +115,12 @@ std::shared_ptr<Variant> Callable::variant_for(Arguments& arguments) {
 nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* names) {
   if (ActiveCall::is_tracing()) return run_inside_trace(callable, values, names);
 
+  Variants& variants = *callable.variants;
+  const bool is_method = callable.instance != nullptr;
+  if (const std::shared_ptr<const Shortcut> shortcut = variants.shortcut; shortcut && !is_method) {
+    if (nb::object result = shortcut->run(values, names); result.is_valid()) return result;
+  }
+
   Scratch scratch;
   Arguments arguments(values, names, callable.takes_out, callable.instance, scratch);
   const Detours detours = find_detours(arguments);
@@ -126,8 +135,14 @@ nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* 
 
   const std::shared_ptr<Version> version = variant->current();
   if (detours.recording == nullptr && !arguments.out().is_valid()) {
-    if (nb::object result = run_bare(arguments, *variant, *version, scratch); result.is_valid())
-      return result;
+    const Function* function = version->function_on(Device::cpu());
+    if (function != nullptr && !is_method &&
+        ++variants.calls_without_shortcut % calls_per_shortcut == 0) {
+      variants.shortcut = Shortcut::make(*function, callable.runs_python ? version->watch : nullptr,
+                                         values, names, arguments.numbers());
+    }
+    nb::object result = function ? run_bare(*function, arguments, *variant, scratch) : nb::object();
+    if (result.is_valid()) return result;
   }
   Exchange exchange(arguments, *variant, scratch);
   const Function& function = variant->function_of(*version, exchange.device());

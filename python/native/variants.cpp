@@ -107,7 +107,10 @@ void Variants::lend(std::uint64_t hash, const Entry& entry) {
   if (entries_.bytes() > most_table_bytes) entries_.trim(most_table_bytes + entry.weight());
 }
 
-void Variants::clear() { entries_.clear(); }
+void Variants::clear() {
+  shortcut.reset();
+  entries_.clear();
+}
 
 int Variants::traverse(visitproc visit, void* arg) const {
   for (const Entries::Item& item : entries_.items()) {
@@ -120,6 +123,7 @@ int Variants::traverse(visitproc visit, void* arg) const {
 void Variants::clear_all() {
   Entries::Items dropped;
   for (Variants* table : all_tables()) {
+    table->shortcut.reset();
     dropped.splice(dropped.end(), table->entries_.clear());
   }
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "arguments.hpp"
+#include "shortcut.hpp"
 #include "variant.hpp"
 
 namespace ixjit::python {
@@ -30,6 +31,9 @@ class Variants {
 
   /// Empties the tables of all callables, whose Functions belong to runtimes that are gone.
   static void clear_all();
+
+  std::shared_ptr<const Shortcut> shortcut;
+  std::uint32_t calls_without_shortcut = 0;
 
  private:
   struct Entry;

@@ -71,6 +71,8 @@ def test_nothing_else_is_public():
     others = {"configure", "empty_pool", "jit", "s_", "stats", "synchronize"}
     assert public(ixjit) == set(ixjit.__all__) == {*_operations.__all__, *classes, *others}
     assert public(ixjit.take) == public(ixjit.jit("x")) == {"plan", "infer"}
-    assert public(ixjit.Plan) == {"inputs", "results", "kernels", "workspace_bytes", "explain"}
+    assert public(ixjit.Plan) == {
+        *("inputs", "results", "extents", "kernels", "workspace_bytes", "explain")
+    }
     assert public(ixjit.Tensor) == {"dtype", "shape", "ndim", "device"}
     assert public(ixjit.TensorType) == {"dtype", "shape"}

@@ -103,6 +103,14 @@ IXJIT_API bool call_bare(const Function& function, List<BareTensor> inputs,
                          List<std::int64_t> numbers, const AllocateBare& allocate,
                          const Context& context);
 
+/// What `call_bare` would run, for a binding that matches types and numbers by itself.
+struct Rerun {
+  TensorType result;
+  std::function<void(const void* const* inputs, void* result, const Context&)> run;
+};
+IXJIT_API std::optional<Rerun> rerun_of(const Function& function, List<BareTensor> inputs,
+                                        List<std::int64_t> numbers);
+
 /// The plan for operands with the types, overlaps and alignment of these. It reads no data.
 IXJIT_API Plan plan_like(const Function& function, List<Tensor> inputs, List<Tensor> out = {},
                          List<std::int64_t> numbers = {});
