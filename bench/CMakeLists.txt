@@ -9,3 +9,4 @@ target_compile_definitions(ixjit_bench PRIVATE IXJIT_WORKLOADS="${CMAKE_CURRENT_
 set_source_files_properties(general_kernel.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
 
 add_subdirectory(cache)
+add_subdirectory(changing)
