@@ -93,7 +93,7 @@ def record(
     own: Any = dialect.tensor_class
     writes = recorded.writes
     for group in recorded.groups:
-        before = list(operands) if writes else operands
+        before = [*operands, *(results[at] for at in group.feeders)]
         for at, _ in writes:
             if at in group.saved and isinstance(operands[at], own):
                 before[at] = operands[at].clone()

@@ -115,6 +115,7 @@ class Group:
     results: list[int]
     sources: list[int]
     saved: list[int]
+    feeders: list[int]
     def backward(self, gradients: Sequence[Any], /) -> Backward: ...
 
 @final

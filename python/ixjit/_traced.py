@@ -6,6 +6,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,7 +19,7 @@ from ._tracing import conversions, layout, operators, subscripts, views
 from ._tracing.layout import UNTOLD, Layout
 from ._tracing.numbers import Changing, hint
 from ._tracing.places import Place, View
-from ._tracing.session import current
+from ._tracing.session import current, running
 from ._tracing.strict import apply, operation
 from ._unknown import UNKNOWN, as_element
 
@@ -29,6 +30,12 @@ WRITING_NAME = re.compile(r"[a-z]\w*_|__i(add|sub|mul|truediv|floordiv|mod|and|o
 
 # The instructions by which Python code asks for a class, other than through `isinstance`.
 ASKS_FOR_CLASS = {dis.opmap["MATCH_CLASS"], dis.opmap["LOAD_ATTR"]}
+LOADS_ATTRIBUTE = {dis.opmap["LOAD_ATTR"], dis.opmap.get("LOAD_METHOD"), dis.opmap["EXTENDED_ARG"]}
+
+NO_NUMBER = (
+    "has no data yet, so it is no Python number; give it as it is to an ixjit operation, "
+    "or pass a number to the function. To index a captured tensor, pass it in as an argument"
+)
 
 
 class MissingMethod(_errors.TypeError, AttributeError):
@@ -50,8 +57,12 @@ def _operators(sign: str) -> tuple[Callable[["Traced", Any], "Traced"], ...]:
     return _operator(sign), lambda right, left: right._combine(sign, left, right), augment
 
 
-def _refusal(advice: str) -> Callable[..., NoReturn]:
+def _refusal(advice: str, is_final: bool = False) -> Callable[..., NoReturn]:
+    """`is_final`: the tensor would have answered, so an `except` must not go on without it."""
+
     def refuse(value: "Traced", *_: object, **__: object) -> NoReturn:
+        if is_final and (session := running()) is not None:
+            session.watcher.object(f"{value} {advice}")
         raise _errors.TypeError(f"{value} {advice}")
 
     return refuse
@@ -70,6 +81,25 @@ def _frozen(setting: Any) -> Any:
     if isinstance(setting, list | tuple):
         return (list if isinstance(setting, list) else tuple)(map(_frozen, setting))
     return setting if dialect_of(setting) is None else current().constant(setting)
+
+
+class _own_spelling:
+    """A method that some libraries lack. Code may call it, but `hasattr` tells what they have."""
+
+    def __init__(self, method: Callable[..., "Traced"]) -> None:
+        self._method = method
+
+    def __get__(self, value: "Traced | None", _: type) -> Callable[..., "Traced"]:
+        if value is None:
+            return self._method
+        is_lacking = value._kind is not None and not hasattr(value._kind, self._method.__name__)
+        if is_lacking and _instruction_of(sys._getframe(1)) not in LOADS_ATTRIBUTE:
+            raise AttributeError(self._method.__name__)
+        return functools.partial(self._method, value)
+
+
+def _instruction_of(frame: FrameType) -> int:
+    return frame.f_code.co_code[frame.f_lasti]
 
 
 class Traced:
@@ -116,6 +146,7 @@ class Traced:
         """The axes in reverse order."""
         return self.permute(range(self.ndim)[::-1])
 
+    @_own_spelling
     def permute(self, *axes: Any) -> "Traced":
         order = _one_or_spread(axes)
         return self._viewed(*views.permuted(self._own_expr, self._place.layout, order))
@@ -127,6 +158,7 @@ class Traced:
         x, wanted = self._own_expr, _one_or_spread(shape)
         return self._viewed(*views.reshaped(self._dialect, x, self._place.layout, wanted))
 
+    @_own_spelling
     def astype(self, dtype: Any) -> "Traced":
         value = conversions.cast_by_method(self._dialect, self._own_expr, dtype)
         if value.dtype == self._place.type.dtype and conversions.cast_may_alias(self._dialect):
@@ -184,16 +216,19 @@ class Traced:
     __lt__, __le__ = _operator("<"), _operator("<=")
     __gt__, __ge__ = _operator(">"), _operator(">=")
     __eq__, __ne__ = _operator("=="), _operator("!=")  # type: ignore[assignment]
-    __hash__ = object.__hash__
+
+    def __hash__(self) -> int:
+        if self._place.is_operand and (session := running()) is not None:
+            session.watcher.identities.note_comparison()
+        return id(self)
 
     __bool__ = _refusal(
         "has no data yet, so Python cannot branch on it; "
-        "write ixjit.where(condition, a, b), and & | ~ for and, or, not"
+        "write ixjit.where(condition, a, b), and & | ~ for and, or, not",
+        is_final=True,
     )
-    __int__ = __float__ = __complex__ = __index__ = item = tolist = _refusal(
-        "has no data yet, so it is no Python number; give it as it is to an ixjit operation, "
-        "or pass a number to the function. To index a captured tensor, pass it in as an argument"
-    )
+    __int__ = __float__ = __complex__ = item = tolist = _refusal(NO_NUMBER, is_final=True)
+    __index__ = _refusal(NO_NUMBER)
     __array__ = _refusal(
         "has no data yet, so NumPy cannot read it; use ixjit's operations. "
         "To index a captured tensor, pass it in as an argument"
@@ -218,7 +253,7 @@ class Traced:
         """The library's class, but to Python code alone: C would take our word, and crash."""
         asker = sys._getframe(1)
         if self._kind is None or not (
-            _native.is_in_isinstance() or asker.f_code.co_code[asker.f_lasti] in ASKS_FOR_CLASS
+            _native.is_in_isinstance() or _instruction_of(asker) in ASKS_FOR_CLASS
         ):
             return Traced
         return (
@@ -234,8 +269,17 @@ class Traced:
             return lambda: math.prod(self.shape)
         message = f"a traced value has no attribute {name!r}"
         message += PERMUTE_ADVICE if name == "transpose" else ""
-        if name.startswith("_") or not hasattr(self._kind, name):
+        # Code in C looks for protocols, by names that the running function does not have.
+        asker = sys._getframe(1).f_code
+        is_named = name in asker.co_consts or name in asker.co_names
+        if name.startswith("_") and not is_named:
             raise AttributeError(message)
+        if not hasattr(self._kind, name):
+            session = running() if self._kind is not None and not name.startswith("__") else None
+            found = _native.ABSENT if session is None else session.attribute_of(self._place, name)
+            if found is _native.ABSENT:
+                raise AttributeError(message)
+            return found
         # The tensor has it, so `hasattr` must not say otherwise.
         if not callable(getattr(self._kind, name)):
             raise _errors.TypeError(f"{message}; read it outside, and pass it in")
@@ -322,6 +366,11 @@ class Traced:
         dialect = self._dialect
         if (other._dialect if type(other) is Traced else dialect) is not dialect:
             dialect = current().dialect
+        if type(other) is Traced and current().has_weak_operand and other.dtype != self.dtype:
+            raise _errors.TypeError(
+                "an argument is weakly typed, which ixjit cannot follow beside another dtype; "
+                "give it a dtype, or pass a Python number"
+            )
         value = operators.binary(dialect, sign, self._operand(left), self._operand(right))
         is_known = (
             type(other) is Traced or np.ndim(hint(other)) < 2 if other is not UNKNOWN else True

@@ -33,6 +33,10 @@ bool is_out(PyObject* name) {
   return PyUnicode_CHECK_INTERNED(name) == 0 && PyUnicode_Compare(name, out) == 0;
 }
 
+nb::object rebuilt(nb::handle original, nb::handle values) {
+  return call_hook(package_attribute("_containers", "rebuilt"), nb::make_tuple(original, values));
+}
+
 nb::object map_nested(nb::handle nested, const Replace& tensor, const Replace& number,
                       Nested place) {
   PyObject* object = nested.ptr();
@@ -45,6 +49,7 @@ nb::object map_nested(nb::handle nested, const Replace& tensor, const Replace& n
       items.append(map(nb::borrow(PySequence_Fast_GET_ITEM(object, at))));
     }
     if (is_named_tuple(object)) return nested.attr("_make")(items);
+    if (is_subclassed(object)) return rebuilt(nested, items);
     return PyList_Check(object) ? std::move(items) : checked(PyList_AsTuple(items.ptr()));
   }
   if (PySlice_Check(object)) {
@@ -55,7 +60,7 @@ nb::object map_nested(nb::handle nested, const Replace& tensor, const Replace& n
   if (PyDict_Check(object)) {
     nb::dict mapped;
     for (const nb::handle item : checked(PyMapping_Items(object))) mapped[item[0]] = map(item[1]);
-    return mapped;
+    return is_subclassed(object) ? rebuilt(nested, mapped.values()) : std::move(mapped);
   }
   if (library_of(nested) != nullptr) return tensor(nested);
   const bool is_passed =
@@ -68,7 +73,8 @@ nb::object map_nested(nb::handle nested, const Replace& tensor, const Replace& n
 Nested Nested::inside(PyObject* container) const {
   const bool is_long = depth >= 0 && (PyList_Check(container) || PyTuple_Check(container)) &&
                        PySequence_Fast_GET_SIZE(container) > longest_passed_list;
-  return {deeper(depth), is_in_long_list || is_long};
+  const bool is_special = !PyTuple_Check(container) && is_subclassed(container);
+  return {deeper(depth), is_in_long_list || is_long || is_special};
 }
 
 Arguments::Arguments(std::span<PyObject* const> values, PyObject* names, bool takes_out,
@@ -116,6 +122,9 @@ void Arguments::add_identities() {
   for (std::size_t at = 0; at < inputs_.size(); ++at) {
     key_.words.push_back(address(Py_TYPE(inputs_[at].object.ptr())));
     key_.words.push_back(firsts[at]);
+    if (const nb::handle name = inputs_[at].library->telling_attribute; name.is_valid()) {
+      key_.words.push_back(address(nb::getattr(inputs_[at].object, name).ptr()));
+    }
   }
 }
 
@@ -143,6 +152,7 @@ void Arguments::add(PyObject* object, Nested nested) {
   } else if (PyUnicode_Check(object)) {
     add_constant(object, false);
   } else if (PyDict_Check(object)) {
+    if (is_subclassed(object)) add_subclass(object);
     const nb::object items = checked(PyMapping_Items(object));
     key_.words.insert(key_.words.end(), {address(&PyDict_Type), nb::len(items)});
     for (const nb::handle item : items) {
@@ -155,13 +165,24 @@ void Arguments::add(PyObject* object, Nested nested) {
 }
 
 void Arguments::add_items(PyObject* sequence, Nested nested) {
-  if (is_named_tuple(sequence)) add_constant(nb::handle(sequence).type().ptr(), true);
+  if (is_subclassed(sequence)) add_subclass(sequence);
   key_.words.push_back(address(PyList_Check(sequence) ? &PyList_Type : &PyTuple_Type));
   key_.words.push_back(PySequence_Fast_GET_SIZE(sequence));
   // An item's `__hash__` may change the list, so its size is read anew and each item is held.
   for (Py_ssize_t at = 0; at < PySequence_Fast_GET_SIZE(sequence); ++at) {
     add(nb::borrow(PySequence_Fast_GET_ITEM(sequence, at)).ptr(), nested);
   }
+}
+
+void Arguments::add_subclass(PyObject* container) {
+  add_constant(nb::handle(container).type().ptr(), true);
+  if (Py_TYPE(container)->tp_dictoffset == 0) return;
+  const nb::object attributes = checked(PyObject_GenericGetDict(container, nullptr));
+  for (const auto [name, value] : nb::borrow<nb::dict>(attributes)) {
+    key_.words.push_back(static_cast<std::uint64_t>(nb::hash(name)));
+  }
+  int budget = most_fields;
+  add_fields(checked(PyDict_Values(attributes.ptr())).ptr(), budget);
 }
 
 void Arguments::add_other(PyObject* object, Nested nested) {
@@ -280,6 +301,12 @@ nb::object map_arguments(nb::handle nested, const Replace& tensor, const Replace
 
 bool is_named_tuple(PyObject* object) {
   return PyTuple_Check(object) && !PyTuple_CheckExact(object) && nb::hasattr(object, "_make");
+}
+
+bool is_subclassed(PyObject* object) {
+  const bool is_container = PyList_Check(object) || PyTuple_Check(object) || PyDict_Check(object);
+  return is_container && !PyList_CheckExact(object) && !PyTuple_CheckExact(object) &&
+         !PyDict_CheckExact(object);
 }
 
 int deeper(int depth) {

@@ -91,6 +91,7 @@ class Arguments {
  private:
   void add(PyObject* object, Nested nested);
   void add_items(PyObject* sequence, Nested nested);
+  void add_subclass(PyObject* container);
   void add_other(PyObject* object, Nested nested);
   void add_constant(PyObject* object, bool by_identity);
   void add_bits(const Scalar& number);
@@ -121,6 +122,9 @@ using Replace = std::function<nb::object(nb::handle)>;
 nb::object map_arguments(nb::handle nested, const Replace& tensor, const Replace& number = {});
 
 bool is_named_tuple(PyObject* object);
+
+/// Whether its class derives from dict, list or tuple.
+bool is_subclassed(PyObject* object);
 
 /// One level deeper into nested arguments; a value error past the limit, as for a list in itself.
 int deeper(int depth);

@@ -14,8 +14,12 @@ Argument Containers::pack(nb::handle returned, const std::function<Argument(nb::
   for (const nb::handle item : is_dict ? checked(PyMapping_Values(object)) : nb::borrow(returned)) {
     items.push_back(pack(item, leaf, deeper(depth)));
   }
-  if (PyList_Check(object)) return Argument::list(std::move(items));
-  if (is_dict) {
+  if (PyList_CheckExact(object)) return Argument::list(std::move(items));
+  if (is_subclassed(object) && !is_named_tuple(object)) {
+    call_hook(package_attribute("_containers", "check_returned"), nb::make_tuple(returned));
+    const nb::object keys = is_dict ? checked(PyMapping_Keys(object)) : nb::none();
+    items.push_back(tag_for(nb::make_tuple(returned.type(), keys)));
+  } else if (is_dict) {
     items.push_back(tag_for(checked(PyMapping_Keys(object))));
   } else {
     items.push_back(is_named_tuple(object) ? tag_for(nb::borrow(returned.type()))
@@ -48,9 +52,14 @@ nb::object Containers::unpack(const Nesting& nesting, const std::function<nb::ob
   const nb::object form = forms_[tag - 1];
   if (PyLong_Check(form.ptr())) return operands[nb::cast<std::size_t>(form)].object;
   if (PyType_Check(form.ptr())) return form.attr("_make")(items);
-  nb::dict keyed;
-  for (std::size_t at = 0; at < items.size(); ++at) keyed[nb::object(form[at])] = items[at];
-  return keyed;
+  const auto by = [&](nb::handle keys) {
+    nb::dict keyed;
+    for (std::size_t at = 0; at < items.size(); ++at) keyed[nb::object(keys[at])] = items[at];
+    return keyed;
+  };
+  if (PyList_Check(form.ptr())) return by(form);
+  const nb::object keys = form[1];
+  return keys.is_none() ? form[0](items) : form[0](by(keys));
 }
 
 int Containers::traverse(visitproc visit, void* arg) const {

@@ -12,7 +12,8 @@ namespace ixjit::python {
 
 /// The library remembers, with each plan, how results nest in lists and tuples. Dicts and named
 /// tuples ride along: every tuple is given a last item, a list of Nones, whose length picks one of
-/// the forms that are kept here: a dict's keys, a named tuple's class, or an operand's number.
+/// the forms that are kept here: a dict's keys, a named tuple's class, another class with its keys,
+/// or an operand's number.
 class Containers {
  public:
   /// `leaf` converts all that is not a container.

@@ -41,6 +41,7 @@ const Library* library_behind(nb::handle adapter, nb::handle tensor) {
                   .allocates = flag("allocates"),
                   .lends_threads = flag("lends_threads"),
                   .records_apart = flag("records_apart"),
+                  .telling_attribute = kept_attribute(adapter, "telling_attribute"),
                   .gradient_attribute = kept_attribute(adapter, "gradient_attribute"),
                   .gradient_value = kept_attribute(adapter, "gradient_value"),
                   .grad_enabled = kept_attribute(adapter, "grad_enabled"),

@@ -35,6 +35,7 @@ struct Library {
   bool records_apart = false;
 
   // Null where the library has none.
+  nb::handle telling_attribute;
   nb::handle gradient_attribute;
   nb::handle gradient_value;
   nb::handle grad_enabled;

@@ -5,6 +5,7 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <tuple>
 #include <utility>
 
 #include "classes.hpp"
@@ -42,8 +43,9 @@ nb::object trace_backward(const Backward& backward, const nb::list& tensors) {
 
 }  // namespace
 
-Group::Group(std::shared_ptr<const Forward> forward, Places results, Places sources)
-    : whole_{std::move(forward), std::move(sources), std::move(results), {}} {
+Group::Group(std::shared_ptr<const Forward> forward, Places results, Places sources, Places feeders)
+    : whole_{std::move(forward), std::move(sources), std::move(results), {}},
+      feeders_(std::move(feeders)) {
   whole_.saved = whole_.forward->recording.backward(whole_.sources, whole_.seeded).reads;
 }
 
@@ -59,12 +61,26 @@ std::shared_ptr<const Backward> Group::backward(const std::vector<bool>& is_seed
 
 void Recorded::add_groups(const std::shared_ptr<const Forward>& forward, const Places& wanted,
                           bool apart) {
-  std::map<Places, Places> by_sources;
-  for (const std::size_t result : forward->recording.differentiable(wanted)) {
-    by_sources[apart ? forward->recording.sources(result, wanted) : wanted].push_back(result);
+  const Recording& whole = forward->recording;
+  const Places differentiable = whole.differentiable(wanted);
+  // A result has more feeders than any of those has.
+  std::map<std::tuple<std::size_t, Places, Places>, Places> in_order;
+  for (const std::size_t result : differentiable) {
+    const Places feeders = whole.feeders(result, differentiable);
+    const Places sources = apart ? whole.sources(result, wanted) : wanted;
+    in_order[{feeders.size(), feeders, sources}].push_back(result);
   }
-  for (const auto& [sources, results] : by_sources) {
-    groups.push_back(std::make_shared<Group>(forward, results, sources));
+  for (const auto& [key, results] : in_order) {
+    auto [count, feeders, sources] = key;
+    if (count == 0) {
+      groups.push_back(std::make_shared<Group>(forward, results, sources, feeders));
+      continue;
+    }
+    auto rest = std::make_shared<Forward>(*forward);
+    rest->recording = whole.starting_from(feeders);
+    for (std::size_t at = 0; at < count; ++at) sources.push_back(whole.input_count() + at);
+    sources = rest->recording.backward(sources, results).reaches;
+    groups.push_back(std::make_shared<Group>(rest, results, sources, feeders));
   }
 }
 
@@ -83,6 +99,7 @@ void bind_recorded(nb::module_& module) {
   nb::class_<Group>(module, "Group")
       .def_prop_ro("results", &Group::results)
       .def_prop_ro("sources", &Group::sources)
+      .def_prop_ro("feeders", &Group::feeders)
       .def_prop_ro("saved", &Group::saved)
       .def("backward", [](Group& group, nb::handle gradients) {
         std::vector<bool> is_seeded;

@@ -36,17 +36,21 @@ struct Backward {
 class Group {
  public:
   /// Inside the forward trace, since what must be saved may depend on its numbers.
-  Group(std::shared_ptr<const Forward> forward, Places results, Places sources);
+  Group(std::shared_ptr<const Forward> forward, Places results, Places sources, Places feeders);
 
   const Places& results() const { return whole_.seeded; }
   const Places& sources() const { return whole_.sources; }
   const Places& saved() const { return whole_.saved; }
+
+  /// The earlier results that these were made from. To a Backward they are further operands.
+  const Places& feeders() const { return feeders_; }
 
   /// `is_seeded` has an entry for each of its results.
   std::shared_ptr<const Backward> backward(const std::vector<bool>& is_seeded);
 
  private:
   Backward whole_;
+  Places feeders_;
   std::map<std::vector<bool>, std::shared_ptr<const Backward>> passes_;
 };
 
@@ -63,7 +67,8 @@ struct Recorded {
   std::vector<std::shared_ptr<Group>> groups;
 
   /// The results that depend on `wanted`, as one group or, `apart`, by the operands that they
-  /// reach.
+  /// reach. One that was made from another comes in a later group, so that its gradient passes that
+  /// one.
   void add_groups(const std::shared_ptr<const Forward>& forward, const Places& wanted, bool apart);
 };
 

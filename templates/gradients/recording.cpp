@@ -48,6 +48,18 @@ std::vector<const Expr*> in_order(const std::vector<Expr>& roots) {
 
 bool takes_gradient(const Expr& x) { return !is_integer(x.dtype()) && x.dtype() != DType::boolean; }
 
+/// All that a gradient of `result` flows to, itself included.
+std::unordered_set<const void*> upstream_of(const Expr& result) {
+  std::unordered_set<const void*> reached;
+  for (std::vector unvisited{&result}; !unvisited.empty();) {
+    const Expr& expr = *unvisited.back();
+    unvisited.pop_back();
+    if (!takes_gradient(expr) || !reached.insert(identity_of(expr)).second) continue;
+    for (const Expr& source : sources_of(expr)) unvisited.push_back(&source);
+  }
+  return reached;
+}
+
 }  // namespace
 
 Recording::Recording(std::vector<Expr> inputs, std::vector<Expr> results)
@@ -101,17 +113,31 @@ Recording::Places Recording::differentiable(const Places& wanted) const {
 }
 
 Recording::Places Recording::sources(std::size_t result, const Places& wanted) const {
-  std::unordered_set<const void*> reached;
-  for (std::vector unvisited{&results_.at(result)}; !unvisited.empty();) {
-    const Expr& expr = *unvisited.back();
-    unvisited.pop_back();
-    if (!takes_gradient(expr) || !reached.insert(identity_of(expr)).second) continue;
-    for (const Expr& source : sources_of(expr)) unvisited.push_back(&source);
-  }
+  const std::unordered_set<const void*> reached = upstream_of(results_.at(result));
   Places places = wanted;
   std::erase_if(
       places, [&](std::size_t input) { return !reached.contains(identity_of(inputs_.at(input))); });
   return places;
+}
+
+Recording::Places Recording::feeders(std::size_t result, const Places& others) const {
+  if (others.size() < 2) return {};
+  std::unordered_set<const void*> reached = upstream_of(results_.at(result));
+  reached.erase(identity_of(results_[result]));
+  Places places;
+  for (const std::size_t other : others) {
+    const Expr& value = results_.at(other);
+    if (!sources_of(value).empty() && reached.erase(identity_of(value)) != 0) {
+      places.push_back(other);
+    }
+  }
+  return places;
+}
+
+Recording Recording::starting_from(const Places& results) const {
+  Recording rest = *this;
+  for (const std::size_t result : results) rest.inputs_.push_back(results_.at(result));
+  return rest;
 }
 
 BackwardPass Recording::backward(const Places& wanted, const Places& seeded) const {

@@ -30,6 +30,13 @@ class IXJIT_API Recording {
   /// The inputs among `wanted` to which one flows from that result.
   Places sources(std::size_t result, const Places& wanted) const;
 
+  /// The results among `others` that this one's gradient flows through, inputs and its twins aside.
+  Places feeders(std::size_t result, const Places& others) const;
+
+  /// The same, but those results are taken as given: they are its last inputs.
+  Recording starting_from(const Places& results) const;
+  std::size_t input_count() const { return inputs_.size(); }
+
   /// From the gradients of the results that are `seeded`, of which there is at least one.
   BackwardPass backward(const Places& wanted, const Places& seeded) const;
 

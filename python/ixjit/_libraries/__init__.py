@@ -52,6 +52,11 @@ def dialect_named(library: Any) -> Dialect:
     return NUMPY if library == "numpy" else importlib.import_module(f".{library}", __name__).DIALECT
 
 
+def dialects_in_use() -> list[Dialect]:
+    """Of the libraries with state of their own, which a function may read with no such operand."""
+    return [dialect_named(name) for name in ("torch", "paddle") if name in sys.modules]
+
+
 def is_array_library(module: str) -> bool:
     return module.partition(".")[0] in ("numpy", "ml_dtypes", *ADAPTERS)
 

@@ -19,6 +19,9 @@ class Adapter:
     allocates = False  # whether it has `empty(shape, dtype, gpu)`, for results and workspace
     lends_threads = False  # whether its CPU calls run on PyTorch's threads
 
+    # A flag of its tensors that changes what operators give, and that DLPack does not carry.
+    telling_attribute: str | None = None
+
     # After a call, `record(recorded, operands, results, tape_inputs)` is told of it if a tensor has
     # this attribute at this value while gradients are enabled.
     gradient_attribute: str | None = None

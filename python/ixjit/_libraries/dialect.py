@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -33,6 +34,12 @@ class Dialect:
     # the code that it calls for that.
     modes: Mapping[Any, Callable[[], Any]] = {}
 
+    # The classes from which a program derives an operation with a gradient of its own.
+    custom_gradients: tuple[type, ...] = ()
+
+    # The built-ins that take no argument and tell a setting of the process.
+    setting_getters: re.Pattern[str] | None = None
+
     # It gives what decides the dtype of a number that has no tensor to follow.
     defaults: Callable[[], Any] | None = None
     grad_enabled: Callable[[], bool] | None = None
@@ -60,6 +67,21 @@ class Dialect:
     def contents(self, tensor: Any) -> bytes:
         """Its elements, row-major."""
         return np.asarray(tensor).tobytes()
+
+    def may_overlap(self, a: Any, b: Any) -> bool:
+        return a is b
+
+    def is_weak(self, tensor: Any) -> bool:
+        """Whether it takes the dtype of another, as a number does."""
+        return False
+
+    def random_state(self) -> bytes:
+        """That of the generator which its functions share on the CPU."""
+        return b""
+
+    def building_modes(self) -> list[Callable[[], Any]]:
+        """They give what else decides the elements of a tensor that it computes."""
+        return []
 
     def needs_gradient(self, tensor: Any) -> bool:
         return False
@@ -101,6 +123,9 @@ class Numpy(Dialect):
 
     def contents(self, tensor: Any) -> bytes:
         return bytes(tensor.tobytes())
+
+    def may_overlap(self, a: Any, b: Any) -> bool:
+        return bool(np.may_share_memory(a, b))
 
     def is_plain(self, kind: type) -> bool:
         return kind is np.memmap or super().is_plain(kind)

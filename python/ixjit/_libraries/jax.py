@@ -18,6 +18,7 @@ narrow = jit("(astype(x, 'i32'), x[(x < -2147483648) | (x > 2147483647)])")
 
 
 class Jax(Adapter):
+    telling_attribute = "weak_type"
     writable = False
 
     def owns(self, value: Any) -> bool:
@@ -55,6 +56,9 @@ class JaxDialect(Dialect):
 
     def tensor(self, values: Any, dtype: str | None = None) -> Any:
         return jax.numpy.array(values, dtype and DTYPE_NAMES[dtype])
+
+    def is_weak(self, tensor: Any) -> bool:
+        return bool(tensor.weak_type)
 
     def is_plain(self, kind: type) -> bool:
         return True

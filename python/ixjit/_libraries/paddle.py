@@ -1,5 +1,6 @@
 """Paddle: its autograd, and on a GPU its stream and allocator."""
 
+import pickle
 from types import MappingProxyType
 from typing import Any
 
@@ -133,6 +134,12 @@ class PaddleDialect(Dialect):
 
     def contents(self, tensor: Any) -> bytes:
         return bytes(tensor.numpy().tobytes())
+
+    def may_overlap(self, a: Any, b: Any) -> bool:
+        return bool(a._is_shared_buffer_with(b))
+
+    def random_state(self) -> bytes:
+        return pickle.dumps(paddle.get_rng_state("cpu"))
 
     def needs_gradient(self, tensor: Any) -> bool:
         return bool(not tensor.stop_gradient and paddle.is_grad_enabled())

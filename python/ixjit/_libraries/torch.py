@@ -1,7 +1,9 @@
 """PyTorch: its lazy bits, its autograd, and on a GPU its stream and allocator."""
 
 import functools
+import re
 import sys
+from collections.abc import Callable
 from types import MappingProxyType
 from typing import Any
 
@@ -153,14 +155,10 @@ class TorchDialect(Dialect):
         }
     )
     modes = MappingProxyType(
-        {
-            "is_grad_enabled": torch.is_grad_enabled,
-            "is_inference_mode_enabled": torch.is_inference_mode_enabled,
-            "get_default_dtype": torch.get_default_dtype,
-            "is_autocast_enabled": autocast_state,
-            "get_autocast_dtype": autocast_state,
-        }
+        dict.fromkeys(["is_autocast_enabled", "get_autocast_dtype"], autocast_state)
     )
+    custom_gradients = (torch.autograd.Function,)
+    setting_getters = re.compile(r"_?(get|is|are)_|initial_seed")
     defaults = staticmethod(torch.get_default_dtype)
     grad_enabled = staticmethod(torch.is_grad_enabled)
 
@@ -184,6 +182,16 @@ class TorchDialect(Dialect):
             "cpu", memory_format=torch.contiguous_format, copy=True
         )
         return bytes(dense.reshape(-1).view(torch.uint8).numpy().tobytes())
+
+    def may_overlap(self, a: Any, b: Any) -> bool:
+        return bool(a.untyped_storage().data_ptr() == b.untyped_storage().data_ptr())
+
+    def random_state(self) -> bytes:
+        return self.contents(torch.get_rng_state())
+
+    def building_modes(self) -> list[Callable[[], Any]]:
+        is_on = torch._C._is_any_autocast_enabled
+        return [is_on, autocast_state] if is_on() else [is_on]
 
     def needs_gradient(self, tensor: Any) -> bool:
         return bool(tensor.requires_grad and torch.is_grad_enabled())

@@ -22,6 +22,7 @@ from .._libraries import dialect_of, is_array_library
 from .._libraries.dialect import Dialect
 from .._native import ABSENT, Way
 from .._tracing.numbers import Changing
+from .leaks import Leaks
 from .readings import Readings
 from .sites import Attribute, Item, Step, Use
 
@@ -51,6 +52,10 @@ WRAPPERS = (
     *(type({}.keys()), type({}.values()), type({}.items()), tuple, frozenset, slice),
 )
 
+# The methods in C of these packages' classes give the same each time, or are followed otherwise.
+STEADY_PACKAGES = {"builtins", "collections", "array", "functools", "re", "datetime", "decimal"}
+STEADY_PACKAGES |= {"_thread", "_struct", "_contextvars", "weakref", "types"}
+
 # Comparing more at every call would cost about what tracing again does.
 MOST_COMPARED_ELEMENTS = 1 << 16
 
@@ -64,10 +69,13 @@ class Outside:
     *floats*: it is followed in every object that has its first attribute.
     """
 
-    def __init__(self, readings: Readings) -> None:
+    def __init__(self, readings: Readings, traced_class: type) -> None:
         self.is_volatile = False  # it reached something that cannot be compared
         self.has_iterator = False  # which cannot be put back either
         self.functions: dict[types.CodeType, list[Any]] = collections.defaultdict(list)
+        self.leaks = Leaks(traced_class, self.knows)
+        self.tensors: list[Any] = []
+        self.compared_tensors: list[Any] = []  # whose elements count
         self._readings = readings
         self._known: dict[int, Any] = {}
         self._used: set[tuple[int, Use]] = set()
@@ -106,7 +114,9 @@ class Outside:
                 self._read_tensor(value, dialect, steps, use)
                 continue
             self._know(value)
-            if steps:
+            if is_buffer(value):
+                self._read_buffer(value)
+            elif steps:
                 self._step(value, steps[0], (steps[1:], use), writes_count)
             elif (id(value), use) not in self._used:
                 self._used.add((id(value), use))
@@ -119,6 +129,7 @@ class Outside:
         if self.knows(value):
             return
         self._known[id(value)] = value
+        self.leaks.remember(value)
         if is_random(value):
             self._generators.append((value, pickle.dumps(value)))
         elif value is sys.modules.get("numpy.random"):
@@ -147,7 +158,10 @@ class Outside:
 
     def _try(self, value: Any, path: Path) -> None:
         first = path[0][0] if path[0] else None
-        if (
+        if dialect_of(value) is not None:
+            if isinstance(first, Attribute) and is_held_by(value, first.name, if_absent=False):
+                self._later(value, path)
+        elif (
             not isinstance(first, Attribute)
             or _native.peek(Way.attribute, value, first.name) is not ABSENT
             or registries_with(value, first.name)
@@ -179,6 +193,8 @@ class Outside:
             found = self._bound(value, str(key), found, rest)
         if not is_write:
             self._later(found, rest, writes_count)
+        elif dialect_of(found) is not None or (writes_count and isinstance(found, CONTAINERS)):
+            self._later(found)  # `+=` changes it in place
 
     def _bound(self, value: Any, name: str, found: Any, rest: Path) -> Any:
         """The attribute itself, given what the object or its class holds under that name."""
@@ -195,13 +211,29 @@ class Outside:
         elif kind is types.MemberDescriptorType:
             return self._readings.read(Way.call, value, getter(name))
         elif kind is types.GetSetDescriptorType:
-            return getattr(value, name, ABSENT) if name in ("__dict__", "__class__") else ABSENT
+            if name in ("__dict__", "__class__"):
+                return getattr(value, name, ABSENT)
+            self._ask_in_c(value, found)
+            return ABSENT
         elif kind in (types.MethodDescriptorType, types.WrapperDescriptorType):
+            self._ask_in_c(value, found)
             self._later(value)
         else:
             self._float(rest)
             return self._later(found)
         return found
+
+    def _ask_in_c(self, value: Any, descriptor: Any) -> None:
+        """What such an object holds cannot be seen."""
+        module = str(descriptor.__objclass__.__module__)
+        is_steady = module in STEADY_PACKAGES or is_array_library(module) or is_random(value)
+        self.is_volatile |= not is_steady and not is_output(value)
+
+    def _read_buffer(self, value: Any) -> None:
+        if memoryview(value).nbytes > MOST_COMPARED_ELEMENTS:
+            self.is_volatile = True
+        else:
+            self._readings.read(Way.call, value, bytes_of)
 
     def _use(self, value: Any, use: Use) -> None:
         if use is Use.MEASURED and isinstance(value, CONTAINERS):
@@ -232,23 +264,60 @@ class Outside:
         elif isinstance(value, types.ModuleType) and not is_library(value):
             self._admit(value)
         elif type(getattr(type(value), "__next__", None)) is types.WrapperDescriptorType:
-            self.has_iterator |= not isinstance(value, io.IOBase)
+            self.has_iterator |= not is_output(value)
             self.is_volatile |= self.has_iterator
 
     def _read_tensor(
         self, tensor: Any, dialect: Dialect, steps: tuple[Step, ...], use: Use
     ) -> None:
-        self._known[id(tensor)] = tensor
+        if not self.knows(tensor):
+            self._known[id(tensor)] = tensor
+            self.tensors.append(tensor)
+            self._admit(tensor)
         asked = steps[0].name if steps and isinstance(steps[0], Attribute) else None
-        if asked in METADATA or (not steps and use is Use.MEASURED):
+        if asked is not None and is_held_by(tensor, asked, if_absent=True):
+            self._later(self._readings.read(Way.call, tensor, getter(asked)), (steps[1:], use))
+        elif asked in METADATA or (not steps and use is Use.MEASURED):
             self._readings.read(Way.call, tensor, dialect.describe)
         elif not dialect.is_mutable or (not steps and use is Use.NAMED):
             pass
-        elif dialect.count(tensor) > MOST_COMPARED_ELEMENTS:
+        elif dialect.count(tensor) > MOST_COMPARED_ELEMENTS or holds_objects(tensor):
             self.is_volatile = True
+            self.compared_tensors.append(tensor)
         else:
+            self.compared_tensors.append(tensor)
             self._readings.read(Way.call, tensor, dialect.describe)
             self._readings.read(Way.call, tensor, dialect.contents)
+
+
+def is_held_by(tensor: Any, name: str, if_absent: bool) -> bool:
+    """Whether that attribute is an object of its own, and is not computed from the elements."""
+    if name == "grad" and hasattr(type(tensor), name):
+        return bool(tensor.is_leaf)
+    is_own = name in getattr(tensor, "__dict__", ())
+    return is_own or (if_absent and not hasattr(type(tensor), name))
+
+
+def holds_objects(tensor: Any) -> bool:
+    return isinstance(tensor, np.ndarray) and tensor.dtype.hasobject
+
+
+def is_buffer(value: Any) -> bool:
+    kind = type(value)
+    is_of_ctypes = any(base.__module__ == "_ctypes" for base in kind.__mro__)
+    return kind in (memoryview, np.void) or (is_of_ctypes and not callable(value))
+
+
+def bytes_of(buffer: Any) -> bytes:
+    return memoryview(buffer).tobytes()
+
+
+def is_output(value: Any) -> bool:
+    """Writing to a stream is a side effect."""
+    streams = (sys.stdout, sys.stderr)
+    return isinstance(value, io.IOBase) and (
+        value in streams or value.closed or not value.readable()
+    )
 
 
 def held_by(reference: Any) -> Any:

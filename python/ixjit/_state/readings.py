@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,9 +39,10 @@ class Readings:
     def expect_write(self, way: Way, holder: Any, key: Any) -> None:
         self._written.append(self._by_place[way, id(holder), key])
 
-    def undo_writes_of(self, kind: type) -> list[Reading]:
-        """Puts back what the function has replaced with an object of that class."""
-        undone = [r for r in self._written if type(_native.peek(r.way, r.holder, r.key)) is kind]
+    def undo_writes_of(self, is_unwanted: Callable[[Any], bool]) -> list[Reading]:
+        """Puts back what the function has replaced with such an object."""
+        changed = [each for each in self._written if each.way is not Way.call and not each.holds()]
+        undone = [r for r in changed if is_unwanted(_native.peek(r.way, r.holder, r.key))]
         for reading in undone:
             store(reading, reading.value)
         return undone

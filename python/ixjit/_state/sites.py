@@ -9,6 +9,7 @@ import dis
 import enum
 import functools
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from types import CodeType
@@ -28,7 +29,12 @@ class Use(enum.Enum):
     MEASURED = enum.auto()  # by `len`
     OPENED = enum.auto()  # any of its attributes may be asked for
     WRITTEN = enum.auto()  # assigned or appended to
-    CLASSIFIED = enum.auto()  # its `type` is compared
+    CLASSIFIED = enum.auto()  # its `type` is compared, or looked up
+    IDENTIFIED = enum.auto()  # by `is`
+    NUMBERED = enum.auto()  # by `id`
+
+
+IDENTIFYING = (Use.CLASSIFIED, Use.IDENTIFIED, Use.NUMBERED)
 
 
 @dataclass(frozen=True)
@@ -87,8 +93,14 @@ LAST_ARGUMENTS = [("call",), ("constant", "call"), ("variable", "call")]
 COMPARES = ("compare", "identity")
 FILLERS = {"EXTENDED_ARG", "NOP", "PRECALL", "PUSH_NULL", "NOT_TAKEN"}
 
+# No tensor is of one of these classes, so to compare with them gives the right answer.
+PLAIN_CLASSES = {"bool", "int", "float", "complex", "str", "bytes", "list", "tuple", "dict", "set"}
+PLAIN_CLASSES |= {"slice", "range"}
+FORMATTED_ATTRIBUTE = re.compile(r"\{\w*\.\w")
+
 # What the first argument of a built-in is put to.
 USES = {"len": Use.MEASURED, "isinstance": Use.NAMED, "type": Use.CLASSIFIED}
+USES |= {"id": Use.NUMBERED}
 USES |= dict.fromkeys(["getattr", "hasattr", "vars", "dir"], Use.OPENED)
 
 
@@ -135,7 +147,9 @@ class Scanner:
                     yield Site(Root.UNKNOWN, "", (Attribute(keyword),), Use.READ)
             elif kind == "MATCH_CLASS":
                 yield Site(Root.UNKNOWN, "", (), Use.OPENED)
-        if {"attrgetter", "methodcaller"} & set(self._code.co_names):
+        texts = (text for text in self._code.co_consts if type(text) is str)
+        formats = "format" in self._code.co_names and any(map(FORMATTED_ATTRIBUTE.search, texts))
+        if formats or {"attrgetter", "methodcaller"} & set(self._code.co_names):
             yield Site(Root.UNKNOWN, "", (), Use.OPENED)
         if "__getattribute__" in self._code.co_names and self._code.co_argcount:
             yield Site(Root.VARIABLE, self._code.co_varnames[0], (), Use.OPENED)
@@ -147,7 +161,12 @@ class Scanner:
             use = Use.WRITTEN if self._tokens[self._at + 2].value == name else use
         before = self._tokens[start - 1]
         if use is Use.READ and before.kind == "global" and before.value in USES:
-            use = self._use_by(USES[before.value], steps)
+            use = self._use_by(USES[before.value], steps, self._tokens[start - 2])
+        if kind == "variable" and not steps and self._is_identified():
+            yield Site(Root.VARIABLE, name, (), Use.IDENTIFIED)
+        if kind == "variable" and use in (Use.CLASSIFIED, Use.NUMBERED):
+            yield Site(Root.VARIABLE, name, tuple(steps), use)
+        use = Use.READ if use in (Use.CLASSIFIED, Use.NUMBERED) else use
 
         for key in (step.variable for step in steps if isinstance(step, ItemAt)):
             yield Site(Root.VARIABLE, key, (), Use.READ)
@@ -157,7 +176,7 @@ class Scanner:
                 yield Site(Root.UNKNOWN, "", (), Use.OPENED)
             return
         is_given = kind == "variable" and name in (*parameters(self._code), *self._code.co_freevars)
-        if is_given or use is Use.CLASSIFIED:
+        if is_given:
             yield Site(Root.VARIABLE, name, tuple(steps), use)
         if not is_given or name in self._assigned:
             yield Site(Root.UNKNOWN, "", tuple(steps), use)
@@ -184,18 +203,33 @@ class Scanner:
             return steps, Use.READ
         return steps, Use.WRITTEN
 
-    def _use_by(self, use: Use, steps: list[Step]) -> Use:
+    def _use_by(self, use: Use, steps: list[Step], outer: Token) -> Use:
         """Of what is followed by the rest of a call of a built-in."""
         if use is Use.OPENED and any(self._follows("constant", *rest) for rest in LAST_ARGUMENTS):
             steps.append(Attribute(str(self._take(1))))
             return Use.READ
         if use is Use.CLASSIFIED:
-            soon = self._tokens[self._at + 1 : self._at + 8]
-            compared = itertools.takewhile(lambda token: token.kind != "call", soon)
-            is_compared = self._follows("call") and any(t.kind in COMPARES for t in compared)
-            return use if is_compared and not steps else Use.READ
+            return use if self._follows("call") and self._is_class_tested(outer) else Use.READ
         is_whole_argument = use is Use.OPENED or self._follows("call") or self._follows("global")
         return use if is_whole_argument else Use.READ
+
+    def _is_class_tested(self, outer: Token) -> bool:
+        """`outer` is what came before the call of `type`, which ends next."""
+        after = itertools.islice(self._tokens, self._at + 1, None)
+        other = list(itertools.takewhile(is_part_of_operand, after))
+        ending = self._tokens[self._at + 1 + len(other)].kind
+        if ending in COMPARES:
+            names = {token.value for token in other if not token.kind.startswith("BUILD_")}
+            return not names or not names <= PLAIN_CLASSES
+        return ending == "item" or outer in (("global", "issubclass"), ("attribute", "get"))
+
+    def _is_identified(self) -> bool:
+        """Whether `is` compares what has just been loaded with something that has a name."""
+        after = itertools.islice(self._tokens, self._at, None)
+        other = list(itertools.takewhile(is_part_of_operand, after))
+        heads = [token.kind for token in other if token.kind in ("global", "variable", "constant")]
+        is_compared = self._tokens[self._at + len(other)].kind == "identity"
+        return is_compared and heads in ([], ["global"], ["variable"])
 
     def _is_plain_argument(self) -> bool:
         """Whether the site that comes next is all of the first argument of a call."""
@@ -217,6 +251,11 @@ class Scanner:
     def _take(self, count: int) -> Any:
         self._at += count
         return self._tokens[self._at - count].value
+
+
+def is_part_of_operand(token: Token) -> bool:
+    loads = ("global", "variable", "attribute", "constant")
+    return token.kind in (*loads, "BUILD_TUPLE", "BUILD_LIST", "BUILD_SET")
 
 
 def parameters(code: CodeType) -> Sequence[str]:

@@ -63,7 +63,11 @@ class Session:
         self.dialect = self._dialects[first] if operands else NUMPY
         used = dict.fromkeys([self.dialect, *self._dialects])
         self.memory = Memory(next((d for d in used if d.grad_enabled), self.dialect), is_recorded)
-        self.watcher = Watcher(name, used, traced_class, replaces_len=shows_changes)
+        self.watcher = Watcher(name, used, traced_class, shows_changes, is_recorded)
+        self.has_weak_operand = any(
+            d.is_weak(x) for d, x in zip(self._dialects, operands, strict=True)
+        )
+        self._tensors: dict[int, Any] = {}  # by the identity of their Places
 
     def run(self, args: Any, kwargs: Any) -> Outcome:
         """The arguments hold an Expr for each operand."""
@@ -76,7 +80,7 @@ class Session:
         args = args if self._instance is None else (self._instance, *args)
 
         given = list(nested_in([*args, *kwargs.values()]))
-        before = [(each, items_of(each)) for each in given if type(each) in (list, dict)]
+        before = [(each, items_of(each)) for each in given if issubclass(type(each), list | dict)]
         constants = [each for each in given if not is_nesting(each, self._traced_class)]
         outer, _current.session = getattr(_current, "session", None), self
         try:
@@ -94,8 +98,17 @@ class Session:
             for at, traced in by_identity.values()
             if traced._place.is_written
         ]
+        for write in writes:
+            self.watcher.note_write(self._operands[write.operand], self._dialects[write.operand])
         summary = results, spelled(nesting), writes
         return Outcome(result, writes, _native.conclude(summary))
+
+    def attribute_of(self, place: Place, name: str) -> Any:
+        """One that is not its class's. ABSENT if there is none."""
+        tensor = self._tensors.get(id(place))
+        if not type(tensor).__dictoffset__:
+            return _native.ABSENT
+        return self.watcher.follow_attribute(tensor, name)
 
     def show(self, extent: Any) -> Any:
         """What the body gets for an extent that changes."""
@@ -126,6 +139,8 @@ class Session:
             why = f"it builds a {kind} that is too large or too special to be a constant"
         else:
             depend_on_defaults(dialect)
+            for mode in dialect.building_modes():
+                _native.watch(_native.Way.call, mode, None, mode())
             dtype = _native.dtype_name(str(dtype_name(tensor.dtype)))
             return _native.constant(dtype, tuple(tensor.shape), dialect.contents(tensor))
         raise _errors.TypeError(f"{self.name}: {why}; pass it in as an argument")
@@ -135,6 +150,7 @@ class Session:
         laid_out = Layout(lambda: _native.operand_strides(at)) if dialect.tells_strides else UNTOLD
         place = Place(self.memory, value, laid_out)
         place.is_operand = True
+        self._tensors[id(place)] = tensor
         return self._traced_class(place, dialect, None if dialect is NO_LIBRARY else type(tensor))
 
     def _refuse_change(self, container: Any, before: list[Any]) -> None:
@@ -148,12 +164,17 @@ class Session:
 
 
 def current() -> Session:
-    session: Session | None = getattr(_current, "session", None)
+    session = running()
     if session is None:
         raise _errors.TypeError(
             "a traced value is good only inside the call of the jitted function that made it; "
             "return it from there"
         )
+    return session
+
+
+def running() -> Session | None:
+    session: Session | None = getattr(_current, "session", None)
     return session
 
 
@@ -163,11 +184,12 @@ def constant(tensor: Any) -> Expr:
 
 
 def is_nesting(value: Any, traced_class: type) -> bool:
-    return type(value) in (list, dict, slice, traced_class) or issubclass(type(value), tuple)
+    return type(value) in (slice, traced_class) or issubclass(type(value), list | dict | tuple)
 
 
 def items_of(container: Any) -> list[Any]:
-    return [*container, *container.values()] if type(container) is dict else [*container]
+    items = [*container, *dict.values(container)] if isinstance(container, dict) else [*container]
+    return [*items, *vars(container).values()] if type(container).__dictoffset__ else items
 
 
 def nested_in(values: list[Any]) -> Iterator[Any]:
