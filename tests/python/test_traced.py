@@ -104,8 +104,12 @@ def test_out_is_refused_inside():
 
 
 def test_is_useless_once_its_call_has_ended():
-    kept = []
-    ixjit.jit(lambda x: kept.append(x) or x)(X)
+    def escape(x):
+        raise LookupError(x)
+
+    with pytest.raises(LookupError) as raised:
+        ixjit.jit(escape)(X)
+    kept = raised.value.args
     for use in (
         lambda: kept[0] + 1,
         lambda: ixjit.flip(kept[0]),

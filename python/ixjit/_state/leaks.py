@@ -5,7 +5,7 @@ import functools
 import gc
 import operator
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 CACHE = type(functools.cache(len))
@@ -17,9 +17,10 @@ UNSEARCHED = (type, types.ModuleType, types.FrameType, types.TracebackType, type
 class Leaks:
     """Remembers what each container held when the trace first reached it."""
 
-    def __init__(self, traced_class: type, is_outside: Callable[[Any], bool]) -> None:
+    def __init__(self, traced_class: type, outside: Container[int]) -> None:
+        """`outside` has the ids of the objects that were there before the trace."""
         self._traced_class = traced_class
-        self._is_outside = is_outside
+        self._outside = outside
         self._before: dict[int, tuple[Any, list[Any]]] = {}
 
     def remember(self, value: Any) -> None:
@@ -53,7 +54,7 @@ class Leaks:
             kind = type(value)
             if kind is self._traced_class:
                 return True
-            if id(value) in seen or issubclass(kind, UNSEARCHED) or self._is_outside(value):
+            if id(value) in seen or issubclass(kind, UNSEARCHED) or id(value) in self._outside:
                 continue
             seen.add(id(value))
             is_function = kind is types.FunctionType

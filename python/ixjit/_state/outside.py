@@ -73,11 +73,11 @@ class Outside:
         self.is_volatile = False  # it reached something that cannot be compared
         self.has_iterator = False  # which cannot be put back either
         self.functions: dict[types.CodeType, list[Any]] = collections.defaultdict(list)
-        self.leaks = Leaks(traced_class, self.knows)
         self.tensors: list[Any] = []
         self.compared_tensors: list[Any] = []  # whose elements count
         self._readings = readings
         self._known: dict[int, Any] = {}
+        self.leaks = Leaks(traced_class, self._known)
         self._used: set[tuple[int, Use]] = set()
         self._objects: list[Any] = []
         self._floating: dict[Path, None] = {}
