@@ -19,6 +19,9 @@ struct AtomOrigin {
   Polynomial b = {};
   std::size_t input = 0;
 
+  /// A quotient by 1 is only a name for a long sum.
+  bool abbreviates() const { return kind == Kind::quotient && b == 1; }
+
   friend bool operator<(const AtomOrigin& x, const AtomOrigin& y) {
     if (x.function != y.function) return std::less()(x.function, y.function);
     if (x.input != y.input) return x.input < y.input;

@@ -11,8 +11,7 @@
 namespace ixjit {
 namespace {
 
-/// Room for the volume of a tensor that is padded on every axis, or a sum of all of a Tape's
-/// inputs.
+/// Room for the volume of a tensor that is padded on every axis.
 constexpr std::size_t most_monomials = 512;
 constexpr std::size_t highest_degree = 16;
 

@@ -71,8 +71,32 @@ bool Prover::search(const Polynomial& formula) {
     return std::ranges::any_of(
         facts, [&](const Polynomial& fact) { return follows_from(fact, formula, atom); });
   };
+  // Spelling out every part of a long sum would take as long as it is.
+  if (tape_.origin_of(atom).abbreviates() && !has_part_of(atom, formula) &&
+      follows_from_any(ends_of(atom))) {
+    return true;
+  }
   return follows_from_any(facts_.listed_under(atom)) || holds_either_way(formula) ||
          follows_from_any(definition_of(atom)) || follows_from_any(ends_of(atom));
+}
+
+/// Whether `formula` has an atom from among those that an abbreviation spans.
+bool Prover::has_part_of(Atom abbreviation, const Polynomial& formula) const {
+  const auto outermost_part = [&](bool is_last) {
+    Atom atom = abbreviation;
+    while (tape_.origin_of(atom).abbreviates()) {
+      const std::vector<Monomial>& parts = tape_.origin_of(atom).a.monomials();
+      atom = (is_last ? parts.back() : parts.front()).atoms.back();
+    }
+    return atom;
+  };
+  const Atom first = outermost_part(false);
+  const Atom last = outermost_part(true);
+  return std::ranges::any_of(formula.monomials(), [&](const Monomial& monomial) {
+    const Atom own = monomial.atoms.back();
+    return (own >= first && own <= last) ||
+           (own < abbreviation && tape_.origin_of(own).abbreviates() && has_part_of(abbreviation, tape_.origin_of(own).a));
+  });
 }
 
 /// Takes away the multiple of `fact` that cancels `atom`, and tries what is left.

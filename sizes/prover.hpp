@@ -30,6 +30,7 @@ class Prover {
  private:
   bool holds(const Polynomial& given);
   bool search(const Polynomial& formula);
+  bool has_part_of(Atom abbreviation, const Polynomial& formula) const;
   bool follows_from(const Polynomial& fact, const Polynomial& formula, Atom atom);
   bool holds_either_way(const Polynomial& formula);
   Polynomial without_plain_tail(const Polynomial& formula) const;

@@ -31,7 +31,7 @@ std::string Size::formula() const {
 
 Size Size::record_sum(Size a, std::int64_t sign, Size b) {
   Tape& tape = Tape::current();
-  const std::optional<Size> sum = tape.size_of(tape.formula_of(a).plus(sign, tape.formula_of(b)));
+  const std::optional<Size> sum = tape.size_of(tape.sum_of(a, sign, b));
   return sum ? *sum : Size(wrapping_add(pin(a), wrapping_multiply(sign, pin(b))));
 }
 

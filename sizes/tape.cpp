@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 
 namespace ixjit {
@@ -26,15 +25,6 @@ std::uint32_t next_serial() {
        "a number that changes from call to call was kept from a trace, and means nothing outside "
        "it; convert it to a plain integer there");
 }
-
-/// Defined everywhere, since a replay may get here before the guard on `b`.
-std::int64_t quotient_or_zero(std::int64_t a, std::int64_t b) {
-  if (b <= 0) return 0;
-  const bool is_short = (static_cast<std::uint64_t>(a) | static_cast<std::uint64_t>(b)) >> 32 == 0;
-  return is_short ? static_cast<std::uint32_t>(a) / static_cast<std::uint32_t>(b) : floor_div(a, b);
-}
-
-std::int64_t lesser(std::int64_t a, std::int64_t b) { return std::min(a, b); }
 
 /// Without the constants, which may be so far apart that their difference overflows.
 std::pair<Polynomial, Interval::Wide> difference_of(const Polynomial& a, const Polynomial& b) {
@@ -61,37 +51,27 @@ Size Tape::input(std::int64_t value, std::string name) {
   return size_or_value(atom_of({.input = names_.size() - 1}), value);
 }
 
-/// An input's value is in `atoms_` already.
-Polynomial Tape::atom_of(Origin origin) {
-  const auto [found, is_new] =
-      atom_numbers_.try_emplace(std::move(origin), static_cast<Atom>(origins_.size()));
-  const auto& [kept, atom] = *found;
-  if (is_new) origins_.push_back(&kept);
-  if (is_new && kept.function != nullptr) {
-    atoms_.push_back(kept.function(*kept.a.at(atoms_), *kept.b.at(atoms_)));
-    note_bounds(atom);
-  }
-  return rewritten(polynomial_of(atom));
-}
-
 Size Tape::resolved(Size size) {
-  if (eliminated_.empty() && size.place()->tape == serial_) return size;
+  if (size.place()->tape == serial_ && is_current(entries_[size.place()->entry])) return size;
   return size_of(formula_of(size)).value_or(size);
 }
 
 Polynomial Tape::formula_of(Size size) {
   const std::optional<Size::Place> place = size.place();
   if (!place) return size.hint();
-  if (place->tape == serial_) return rewritten(*entries_[place->entry].first);
+  if (place->tape == serial_) {
+    Entry& entry = entries_[place->entry];
+    return is_current(entry) ? *entry.formula : rewritten(*entry.formula);
+  }
   const auto found = adopted_.find(place->tape);
   if (found == adopted_.end()) refuse_stray_size();
-  return formula_of(translated(found->second, *found->second.tape->entries_[place->entry].first));
+  return formula_of(translated(found->second, *found->second.tape->entries_[place->entry].formula));
 }
 
 std::int64_t Tape::value_of(Size size) {
   const std::optional<Size::Place> place = size.place();
   if (!place) return size.hint();
-  if (place->tape == serial_) return entries_[place->entry].second;
+  if (place->tape == serial_) return entries_[place->entry].value;
   const std::optional<std::int64_t> value = formula_of(size).at(atoms_);
   ensure(value.has_value(), "an adopted number overflows");
   return *value;
@@ -104,7 +84,7 @@ std::optional<Size> Tape::size_of(const Polynomial& formula) {
   const auto [found, is_new] =
       entry_numbers_.try_emplace(formula, static_cast<std::uint32_t>(entries_.size()));
   if (is_new) {
-    entries_.emplace_back(&found->first, *value);
+    entries_.push_back({&found->first, *value});
     guard_overflow(formula);
   }
   return Size(Size::Place{serial_, found->second});
@@ -233,11 +213,20 @@ void Tape::eliminate(const Polynomial& zero) {
   }
 }
 
+bool Tape::is_stale(const Polynomial& formula) const {
+  return !eliminated_.empty() && std::ranges::any_of(formula.monomials(), [&](const Monomial& m) {
+    return std::ranges::any_of(m.atoms, [&](Atom atom) { return eliminated_.contains(atom); });
+  });
+}
+
+bool Tape::is_current(Entry& entry) const {
+  if (entry.eliminations != eliminated_.size() && is_stale(*entry.formula)) return false;
+  entry.eliminations = eliminated_.size();
+  return true;
+}
+
 Polynomial Tape::rewritten(Polynomial formula) const {
-  const auto is_stale = [&](const Monomial& monomial) {
-    return std::ranges::any_of(monomial.atoms, [&](Atom a) { return eliminated_.contains(a); });
-  };
-  while (!eliminated_.empty() && std::ranges::any_of(formula.monomials(), is_stale)) {
+  while (is_stale(formula)) {
     Polynomial sum = formula.constant();
     for (const Monomial& monomial : formula.monomials()) {
       Polynomial product = monomial.factor;
@@ -253,146 +242,11 @@ Polynomial Tape::rewritten(Polynomial formula) const {
   return formula;
 }
 
-Size Tape::quotient(Size a, Size b) {
-  const std::int64_t value = quotient_or_zero(value_of(a), value_of(b));
-  const Polynomial divisor = formula_of(b);
-  const Polynomial dividend = formula_of(a);
-  if (proves(dividend) && proves(divisor - dividend - 1)) return 0;
-  auto [whole, rest] = dividend.divided(divisor);
-  for (const std::int64_t borrowed : {0, 1}) {
-    const Polynomial left = rest.plus(borrowed, divisor);
-    if (left == 0 || (proves(left) && proves(divisor - left - 1))) {
-      return size_or_value(whole - borrowed, value);
-    }
-  }
-
-  // What is left of a division by a sum says less than the dividend did, unless it is shorter.
-  const bool is_by_sum = divisor.monomials().size() + (divisor.constant() != 0 ? 1 : 0) > 1;
-  if ((is_by_sum && rest.monomials().size() >= dividend.monomials().size()) || !size_of(rest)) {
-    whole = 0;
-    rest = dividend;
-  }
-  return size_or_value(whole + atom_of({Origin::Kind::quotient, quotient_or_zero, rest, divisor}),
-                       value);
-}
-
-Size Tape::least(Size a, Size b) {
-  if (proves_order(a, 0, b)) return a;
-  if (proves_order(b, 0, a)) return b;
-  const auto [first, second] = std::minmax({formula_of(a), formula_of(b)});
-  return size_or_value(atom_of({Origin::Kind::least, lesser, first, second}),
-                       std::min(value_of(a), value_of(b)));
-}
-
-Size Tape::applied(Size::Pure function, Size a, Size b) {
-  const std::int64_t value = function(value_of(a), value_of(b));
-  const Origin origin{Origin::Kind::applied, function, formula_of(a), formula_of(b)};
-  if (origin.a.is_constant() && origin.b.is_constant()) return value;
-  return size_or_value(atom_of(origin), value);
-}
-
-void Tape::note_bounds(Atom atom) {
-  const auto& [kind, function, a, b, input] = origin_of(atom);
-  const auto always = [&](const Polynomial& formula) {
-    return unconditional_prover().proves(formula);
-  };
-  const Polynomial self = polynomial_of(atom);
-  const Interval first = facts_.bounds(a) & Interval::of_i64();
-  const Interval second = facts_.bounds(b) & Interval::of_i64();
-  if (kind == Origin::Kind::least) {
-    note(self, {std::min(first.low, second.low), std::min(first.high, second.high)});
-    for (const std::int64_t floor : {0, 1}) {
-      if (always(a - floor) && always(b - floor)) note(self, {.low = floor});
-    }
-    note(a - self, {.low = 0});
-    note(b - self, {.low = 0});
-  } else if (kind == Origin::Kind::quotient) {
-    const bool divides = always(b - 1);
-    const auto over = [](Interval::Wide x, Interval::Wide y) {
-      return quotient_or_zero(static_cast<std::int64_t>(x), static_cast<std::int64_t>(y));
-    };
-    const Interval::Wide finest = std::max<Interval::Wide>(second.low, 1);
-    const Interval::Wide coarsest = divides ? second.high : 0;
-    note(self, {std::min(over(first.low, finest), over(first.low, coarsest)),
-                std::max(over(first.high, finest), over(first.high, coarsest))});
-    if (always(a)) note(self, {.low = 0});
-    if (!divides) return;
-    if (always(a - b)) note(self, {.low = 1});
-    const Polynomial remainder = a - self * b;
-    note(remainder, {0, second.high - 1});
-    note(b - remainder, {.low = 1});
-  }
-}
-
-void Tape::adopt(std::shared_ptr<const Tape> earlier, std::span<const Size> inputs) {
-  ensure(inputs.size() >= earlier->inputs(), "a tape that is adopted without its inputs");
-  const Tape& source = *earlier;
-  Adopted& adopted = adopted_[source.serial_];
-  adopted = {std::move(earlier), {inputs.begin(), inputs.end()}, {}};
-  adopted.atoms.resize(source.atoms_.size());
-  inherit_facts(adopted);
-  for (const auto& [serial, inherited] : source.adopted_) {
-    if (adopted_.contains(serial)) continue;
-    std::vector<Size> its_inputs;
-    for (const Size input : inherited.inputs) {
-      its_inputs.push_back(input.place() ? *size_of(formula_of(input)) : input);
-    }
-    adopt(inherited.tape, its_inputs);
-  }
-}
-
-/// Those about its inputs. Most others follow again as its atoms are translated.
-void Tape::inherit_facts(const Adopted& adopted) {
-  const auto over_inputs = [&](const Polynomial& core) -> std::optional<Polynomial> {
-    Polynomial sum;
-    for (const Monomial& monomial : core.monomials()) {
-      Polynomial product = monomial.factor;
-      for (const Atom atom : monomial.atoms) {
-        const Origin& origin = adopted.tape->origin_of(atom);
-        if (origin.kind != Origin::Kind::input) return std::nullopt;
-        product = product * formula_of(adopted.inputs[origin.input]);
-      }
-      sum = sum + product;
-    }
-    return sum;
-  };
-  for (const auto& [core, interval] : adopted.tape->facts_.by_core()) {
-    const std::optional<Polynomial> formula = over_inputs(core);
-    const std::optional<std::int64_t> value = formula ? formula->at(atoms_) : std::nullopt;
-    if (!value) continue;
-    ensure(Interval::of(*value).is_inside(interval), "adopted inputs that fail a guard");
-    learn(*formula, interval);
-    const Polynomial zero = *formula - *value;
-    if (interval.low == interval.high && zero.monomials().size() > 1) eliminate(zero);
-  }
-}
-
-Size Tape::translated(Adopted& adopted, const Polynomial& formula) {
-  Size sum = formula.constant();
-  for (const Monomial& monomial : formula.monomials()) {
-    Size product = monomial.factor;
-    for (const Atom atom : monomial.atoms) product *= translated(adopted, atom);
-    sum += product;
-  }
-  return sum;
-}
-
-Size Tape::translated(Adopted& adopted, Atom atom) {
-  std::optional<Size>& known = adopted.atoms[atom];
-  if (known) return *known;
-  const Origin& origin = adopted.tape->origin_of(atom);
-  if (origin.kind == Origin::Kind::input) return known.emplace(adopted.inputs[origin.input]);
-  const Size a = translated(adopted, origin.a);
-  const Size b = translated(adopted, origin.b);
-  if (origin.kind == Origin::Kind::quotient) return known.emplace(floor_div(a, b));
-  return known.emplace(origin.kind == Origin::Kind::least ? least(a, b)
-                                                          : applied(origin.function, a, b));
-}
-
 std::string Tape::spell(const Polynomial& formula) const {
   const auto spell_atom = [&](Atom atom) {
     const Origin& origin = origin_of(atom);
     if (origin.kind == Origin::Kind::input) return names_[origin.input];
+    if (origin.abbreviates()) return "(" + spell(origin.a) + ")";
     const bool is_quotient = origin.kind == Origin::Kind::quotient;
     const char* name = is_quotient ? "div" : origin.kind == Origin::Kind::least ? "min" : "f";
     return fmt::format("{}({}, {})", name, spell(origin.a), spell(origin.b));

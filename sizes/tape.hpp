@@ -91,6 +91,8 @@ class Tape {
   void guard_equal(Size a, Size b);
   std::int64_t pin(Size size);
 
+  /// `a + sign * b`, kept short.
+  Polynomial sum_of(Size a, std::int64_t sign, Size b);
   /// `b` is positive, or supposed to be.
   Size quotient(Size a, Size b);
   Size least(Size a, Size b);
@@ -103,6 +105,12 @@ class Tape {
     std::vector<std::optional<Size>> atoms;
   };
 
+  struct Entry {
+    const Polynomial* formula;
+    std::int64_t value;
+    std::size_t eliminations = 0;  ///< how many there were when it was last seen to need none
+  };
+
   struct Supposed {
     Facts facts;
     bool holds_now;
@@ -111,12 +119,16 @@ class Tape {
   Prover prover();
   Prover unconditional_prover() { return {*this, facts_, atoms_}; }
   void note_bounds(Atom atom);
+  bool spell_out(Polynomial& sum) const;
+  bool abbreviate(Polynomial& sum);
   void note(const Polynomial& formula, Interval interval);
   Size size_or_value(const Polynomial& formula, std::int64_t value);
   void learn(const Polynomial& formula, Interval interval);
   void guard(const Polynomial& formula, Interval interval);
   void guard_overflow(const Polynomial& formula);
   void eliminate(const Polynomial& zero);
+  bool is_stale(const Polynomial& formula) const;
+  bool is_current(Entry& entry) const;
   void inherit_facts(const Adopted& adopted);
   Size translated(Adopted& adopted, const Polynomial& formula);
   Size translated(Adopted& adopted, Atom atom);
@@ -131,7 +143,7 @@ class Tape {
   std::map<Atom, Polynomial> eliminated_;  ///< each is equal to that, by a guard
 
   std::map<Polynomial, std::uint32_t> entry_numbers_;
-  std::vector<std::pair<const Polynomial*, std::int64_t>> entries_;  ///< with their values
+  std::vector<Entry> entries_;
 
   Facts facts_;
   std::deque<Supposed> supposed_;  ///< each with all that is in force while it is the last

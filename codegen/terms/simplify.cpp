@@ -167,11 +167,11 @@ class BoxSplitter {
 
   /// Narrows the first loop to `count` stretches in a row, from `first` on.
   void place_part(Box box, Stretch first, Size count, double budget, Nest& parent) {
-    if (surely_at_most(first.length, 0)) return;
     const Term loop = box.loops.front();
     Graph& graph = *loop.graph;
     box.gate = gate_of(box, {count, first.length});
     if (first.length.is(1)) first.length = box.gate;
+    if (surely_at_most(first.length, 0)) return;
 
     const Running running(graph, std::array{count, first.length});
     const Term outer = graph.loop(count);
@@ -189,7 +189,8 @@ class BoxSplitter {
     for (const std::span loops : {std::span(enclosing_), std::span(box.loops).subspan(1)}) {
       std::ranges::copy(extents_of(loops), std::back_inserter(extents));
     }
-    if (const Supposition only(extents, Supposition::Earlier::dropped); surely_less(0, replaced)) {
+    if (const Supposition only(extents, Supposition::Earlier::dropped);
+        surely_at_most(extents[1], replaced) || surely_less(0, replaced)) {
       return box.gate;
     }
     const Supposition nothing({}, Supposition::Earlier::dropped);

@@ -157,6 +157,26 @@ TEST_CASE("the starts of many pieces take steps in proportion") {
   CHECK(Replay(tape, starts).steps() < 200);
 }
 
+TEST_CASE("a sum of thousands of inputs is not pinned, and its parts are still known") {
+  Tape tape;
+  const Tape::Recording recording(tape);
+  Integers other;
+  std::vector<Size> lengths;
+  std::vector<Size> starts{0};
+  for (int piece = 0; piece < 2500; ++piece) {
+    lengths.push_back(tape.input(piece % 3, "n"));
+    REQUIRE((lengths.back() >= 0 && lengths.back() <= 1000));
+    starts.push_back(starts.back() + lengths.back());
+    REQUIRE((starts.back() - starts[piece]).identity() == lengths.back().identity());
+    other.push_back(piece % 5);
+  }
+  CHECK(surely_at_most(starts[3], starts[2400]));
+  CHECK(surely_at_most(starts[1000] + lengths[1700], starts[2500]));
+  CHECK_FALSE(surely_less(starts[3], starts[2400]));
+  CHECK_FALSE(tape.has_pins());
+  CHECK(replayed(Replay(tape, std::array{starts.back()}), other, 1) == Integers{5000});
+}
+
 TEST_CASE("an adopted tape's numbers follow the inputs that it is given") {
   const auto forward = std::make_shared<Tape>();
   const auto backward = std::make_shared<Tape>();

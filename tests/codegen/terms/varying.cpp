@@ -272,7 +272,7 @@ TEST_CASE("common patterns fold with no guard, and to the same code whatever the
 }
 
 TEST_CASE("a concat of many pieces is a copy for each, whichever are empty") {
-  constexpr std::size_t count = 40;
+  constexpr std::size_t count = 600;
   Integers lengths(count);
   for (std::size_t k = 0; k < count; ++k) lengths[k] = k % 3;
   Tape tape;
@@ -282,6 +282,7 @@ TEST_CASE("a concat of many pieces is a copy for each, whichever are empty") {
     pieces.push_back(Matrix::input(static_cast<std::uint32_t>(pieces.size()), 1, length));
   }
   const Move move = Matrix::joined(pieces).stored();
+  CHECK_FALSE(tape.has_pins());
   CHECK(move.nests.size() == count);
   CHECK(count_of(Op::load, move) == count);
 
