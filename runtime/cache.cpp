@@ -90,6 +90,12 @@ std::vector<CacheEntry> Cache::entries() const {
   return all;
 }
 
+std::uint64_t Cache::bytes() const {
+  std::uint64_t sum = 0;
+  for (const File& file : CacheFolder(folder_, bound_).files()) sum += file.bytes;
+  return sum;
+}
+
 CacheEntry Cache::find(std::string_view key_prefix) const {
   const CacheFolder folder(folder_, bound_);
   std::vector<File> matches = listed_files(folder);

@@ -137,16 +137,16 @@ bool Tape::spell_out(Polynomial& sum) const {
   return false;
 }
 
-/// Names monomials of one depth of abbreviation, so that the names make a balanced tree.
+/// Names monomials of one sign and one depth of abbreviation, so that the names make a balanced
+/// tree.
 bool Tape::abbreviate(Polynomial& sum) {
-  std::map<int, std::vector<Monomial>> by_depth;
+  std::map<std::pair<int, bool>, std::vector<Monomial>> by_depth;
   for (const Monomial& monomial : sum.monomials()) {
-    if (monomial.factor < 0) continue;
     int depth = 0;
     for (const Origin* origin = &origin_of(monomial.atoms.back()); origin->abbreviates(); ++depth) {
       origin = &origin_of(origin->a.latest_atom());
     }
-    std::vector<Monomial>& alike = by_depth[depth];
+    std::vector<Monomial>& alike = by_depth[{depth, monomial.factor < 0}];
     alike.push_back(monomial);
     if (alike.size() < abbreviated_monomials) continue;
 

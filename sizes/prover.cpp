@@ -95,7 +95,8 @@ bool Prover::has_part_of(Atom abbreviation, const Polynomial& formula) const {
   return std::ranges::any_of(formula.monomials(), [&](const Monomial& monomial) {
     const Atom own = monomial.atoms.back();
     return (own >= first && own <= last) ||
-           (own < abbreviation && tape_.origin_of(own).abbreviates() && has_part_of(abbreviation, tape_.origin_of(own).a));
+           (own < abbreviation && tape_.origin_of(own).abbreviates() &&
+            has_part_of(abbreviation, tape_.origin_of(own).a));
   });
 }
 
@@ -205,8 +206,8 @@ void Prover::derive(const Polynomial& given, int& spare) {
   const Polynomial fact = tightened(given);
   const Atom atom = fact.latest_atom();
   const bool is_alone = fact.monomials().size() == 1 && fact.monomials().front().atoms.size() == 1;
-  // An atom's bounds may have been narrowed with nothing derived from that.
-  if ((!is_alone && facts_.bounds(fact).low >= 0) || spare-- <= 0) return;
+  // A monomial's bounds may have been narrowed with nothing derived from that.
+  if ((fact.monomials().size() > 1 && facts_.bounds(fact).low >= 0) || spare-- <= 0) return;
 
   std::vector<Polynomial> others = definition_of(atom);
   if (fact.monomials().size() <= longest_combined) {

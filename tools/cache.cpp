@@ -108,10 +108,9 @@ void cache_stats_command(const CacheRequest& request) {
   const Cache cache(request.runtime);
   const std::vector<CacheEntry> entries = cache.entries();
   const std::string why_unused = cache.why_unused();
-  std::uint64_t bytes = 0;
+  const std::uint64_t bytes = cache.bytes();
   std::map<std::string, std::uint64_t> targets;
   for (const CacheEntry& entry : entries) {
-    bytes += entry.bytes;
     ++targets[entry.target.empty() ? "unreadable" : entry.target];
   }
   if (request.json) {

@@ -48,7 +48,8 @@ std::string instruction_text(const Code& code, const Instruction& instruction) {
     const auto& [low, high] = instruction.bits;
     if (!low.baked()) return text + ' ' + to_string(low);
     text += fmt::format(" {:#x}", static_cast<std::uint64_t>(low.hint()));
-    return high.is(0) ? text : text + fmt::format(" {:#x}", static_cast<std::uint64_t>(high.hint()));
+    return high.is(0) ? text
+                      : text + fmt::format(" {:#x}", static_cast<std::uint64_t>(high.hint()));
   }
   for_each_operand(instruction, [&](Ref operand) { text += fmt::format(" %{}", operand); });
   const bool has_bound = traits_of(instruction.op).kind == OpTraits::Kind::bounded;

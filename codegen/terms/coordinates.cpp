@@ -110,7 +110,6 @@ bool Graph::recombine(Linear& total) {
 }
 
 Term Graph::clamp(Term a, Size extent) {
-  ensure(extent.varies() || extent > 0, "a clamp to an empty axis");
   const Range range = (*this)[a].range;
   if (range.inside(extent)) return cast(a, DType::i64);
   const Range clamped = range.clamped(extent);

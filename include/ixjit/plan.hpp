@@ -49,7 +49,8 @@ class IXJIT_API Plan {
   /// Given its workspace, it takes no lock and allocates nothing. It never compiles.
   void run(List<const void*> inputs, List<void*> results, const Context& context = {}) const;
 
-  /// Its named extents, in order of first appearance. A run's `Context::extents` gives their values.
+  /// Its named extents, in order of first appearance. A run's `Context::extents` gives their
+  /// values.
   const std::vector<ExtentRange>& extents() const;
 
   /// The types that it was made for. A result's extent that changes is a name if it always equals

@@ -57,7 +57,7 @@ nb::object run_bare(const Function& function, const Arguments& arguments, const 
   {
     Gil gil;
     call_bare(
-        *function, std::span<const BareTensor>(inputs), arguments.numbers(), std::ref(answer),
+        function, std::span<const BareTensor>(inputs), arguments.numbers(), std::ref(answer),
         {.parallel_for = borrowed_threads(library), .before_long_work = [&gil] { gil.drop(); }});
   }
   return std::move(answer.made);

@@ -52,8 +52,8 @@ class Rehearsal {
                             std::ranges::none_of(arguments_.inputs(), is_type) &&
                             std::ranges::none_of(arguments_.outputs(), is_type);
     PlanOptions options{types_of(arguments_.outputs(), exchange_.outputs()),
-                              in_place ? std::move(*in_place) : outputs_among_inputs(),
-                              alignment.value_or(0)};
+                        in_place ? std::move(*in_place) : outputs_among_inputs(),
+                        alignment.value_or(0)};
     for (const auto& [name, least, most] : ranges) options.extents.push_back({name, least, most});
     const std::vector<TensorType> inputs = input_types();
     const bool gives_operands = options.results.empty() && options.in_place.empty();
@@ -142,12 +142,13 @@ void bind_plan(nb::module_& module) {
   module.def(
       "plan",
       [](nb::handle function, const nb::tuple& values, const nb::tuple& names,
-         std::optional<InPlace> in_place, std::optional<std::size_t> alignment, const Ranges& ranges,
-         StandIns stand_ins) {
+         std::optional<InPlace> in_place, std::optional<std::size_t> alignment,
+         const Ranges& ranges, StandIns stand_ins) {
         return Rehearsal(function, values, names, std::move(stand_ins))
             .plan(std::move(in_place), alignment, ranges);
       },
-      "function"_a, "values"_a, "names"_a, "in_place"_a.none(), "alignment"_a.none(), "ranges"_a, "stand_ins"_a);
+      "function"_a, "values"_a, "names"_a, "in_place"_a.none(), "alignment"_a.none(), "ranges"_a,
+      "stand_ins"_a);
 }
 
 }  // namespace ixjit::python

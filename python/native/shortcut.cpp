@@ -35,7 +35,8 @@ std::shared_ptr<const Shortcut> Shortcut::make(const Function& function,
                                                std::shared_ptr<const Watch> watch,
                                                std::span<PyObject* const> values, PyObject* names,
                                                std::span<const std::int64_t> numbers) {
-  if (values.size() > most_shortcut_arguments || (watch && repeats_an_array(values))) return nullptr;
+  if (values.size() > most_shortcut_arguments || (watch && repeats_an_array(values)))
+    return nullptr;
   Scratch scratch;
   std::pmr::vector<BareTensor> inputs(&scratch);
   for (PyObject* value : values) {
@@ -79,8 +80,8 @@ nb::object Shortcut::run(std::span<PyObject* const> values, PyObject* names) con
   nb::object made = make_small_array(rerun_.result.dtype, rerun_.result.shape, result_bytes_, data);
   Gil gil;
   rerun_.run(inputs.data(), data,
-         {.parallel_for = borrowed_threads(numpy_library()),
-          .before_long_work = [&gil] { gil.drop(); }});
+             {.parallel_for = borrowed_threads(numpy_library()),
+              .before_long_work = [&gil] { gil.drop(); }});
   return made;
 }
 

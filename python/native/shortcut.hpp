@@ -12,8 +12,8 @@
 
 namespace ixjit::python {
 
-/// One recent small call on NumPy arrays. The next like it compares its arguments and jumps, in half
-/// the time of `run_bare`, which is what it takes to beat NumPy on a few elements.
+/// One recent small call on NumPy arrays. The next like it compares its arguments and jumps, in
+/// half the time of `run_bare`, which is what it takes to beat NumPy on a few elements.
 class Shortcut {
  public:
   /// Null unless the call can be run bare, gives a small array, and has only arrays and plain

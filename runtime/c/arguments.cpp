@@ -148,7 +148,7 @@ Context context_of(const ixjit_context& lent, Device device) {
   }
   Context context{.stream = lent.stream,
                   .workspace = {static_cast<std::byte*>(lent.workspace), lent.workspace_bytes},
-.extents = list_of(lent.extents, lent.extent_count, "extents")};
+                  .extents = list_of(lent.extents, lent.extent_count, "extents")};
   context.allocate = [&lent, device](std::size_t result, const TensorType& type) {
     return allocate_result(lent, device, result, type);
   };

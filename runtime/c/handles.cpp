@@ -155,8 +155,8 @@ ixjit_status ixjit_plan_describe(const ixjit_plan* plan, ixjit_plan_info* info) 
                  .result_count = handle.results.size(),
                  .workspace_bytes = handle.plan.workspace_bytes(),
                  .kernels = handle.plan.kernels(),
-.extents = handle.extents.data(),
-.extent_count = handle.extents.size()},
+                 .extents = handle.extents.data(),
+                 .extent_count = handle.extents.size()},
                 "info");
   });
 }

@@ -11,10 +11,6 @@
 namespace ixjit {
 namespace {
 
-/// Sums of inputs, such as where the pieces of a concat start, take the square of their number to
-/// plan. Numbers beyond these stay fixed.
-constexpr std::size_t most_tape_inputs = 2048;
-
 constexpr std::uint64_t kin_of_numbers = 0;
 constexpr std::uint64_t kin_of_values = 1;
 
@@ -182,10 +178,9 @@ std::vector<bool> OpenSignature::choose(const Digest& kind, std::span<const Slot
   return varies;
 }
 
-/// Lists the places of those that vary, and fixes those for which there is no room.
-void OpenSignature::admit(std::span<const Slot> slots, std::vector<bool>& varies) {
+/// Lists the places of those that vary.
+void OpenSignature::admit(std::span<const Slot> slots, const std::vector<bool>& varies) {
   for (std::size_t slot = 0; slot < slots.size(); ++slot) {
-    if (places_.size() == most_tape_inputs) varies[slot] = false;
     if (varies[slot]) places_.push_back(static_cast<std::uint32_t>(slots[slot].place));
   }
 }

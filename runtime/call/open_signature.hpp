@@ -70,7 +70,7 @@ class OpenSignature {
   std::vector<bool> choose(const Digest& kind, std::span<const Slot> slots, const Pattern* settled,
                            const Name& name_of);
   Digest heed_declarations(const Parts& parts, std::span<Slot> slots);
-  void admit(std::span<const Slot> slots, std::vector<bool>& varies);
+  void admit(std::span<const Slot> slots, const std::vector<bool>& varies);
   bool is_budgeted() const;
 
   Function::State& function_;

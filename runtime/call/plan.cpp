@@ -28,10 +28,9 @@ class ChosenCase {
     }
     words_.resize(room);
     for (const PlanCase& one : plan.cases) {
-      std::int64_t* words =
-          std::ranges::transform(one.names, words_.data(), [&](std::size_t name) {
-            return extents[name];
-          }).out;
+      std::int64_t* words = std::ranges::transform(one.names, words_.data(), [&](std::size_t name) {
+                              return extents[name];
+                            }).out;
       if (!one.names.empty() && !one.stage.replay().run(words_.data(), words)) continue;
       case_ = &one;
       numbers_ = one.names.empty() ? one.stage.planned()
@@ -143,7 +142,8 @@ void run_fixed(const Plan::State& plan, List<const void*> inputs, List<void*> re
   std::pmr::vector<Placed> placed(&memory);
   types.reserve(inputs.size() + results.size());
   placed.reserve(inputs.size() + results.size());
-  const auto add = [&](std::string_view role, std::size_t index, TensorType made, const void* data) {
+  const auto add = [&](std::string_view role, std::size_t index, TensorType made,
+                       const void* data) {
     const TensorType& type = types.emplace_back(std::move(made));
     const std::optional<Placed> where = place(type, data);
     if (!where) {

@@ -119,7 +119,8 @@ class RangePlanner {
     for (const Reliance& reliance : reliances_) conditions.push_back(reliance.condition);
     const Facts facts = domain_.facts_of(conditions, domain_.box());
 
-    const auto most = static_cast<std::int64_t>((facts.bounds(workspace) & Interval::of_i64()).high);
+    const auto most =
+        static_cast<std::int64_t>((facts.bounds(workspace) & Interval::of_i64()).high);
     plan_->workspace_bytes = std::max(plan_->workspace_bytes, Stage::with_room_to_align(most));
     note_results(trace, shapes, facts);
   }
@@ -176,8 +177,8 @@ class RangePlanner {
   bool takes_masks_;
   Domain domain_;
   std::shared_ptr<Plan::State> plan_ = std::make_shared<Plan::State>();
-  Reliances reliances_;                          ///< of the case that is being planned
-  std::vector<std::vector<std::string>> texts_;  ///< the formula of each, by case
+  Reliances reliances_;                               ///< of the case that is being planned
+  std::vector<std::vector<std::string>> texts_;       ///< the formula of each, by case
   std::vector<std::vector<std::int64_t>> spellings_;  ///< that fit each extent of a result so far
 };
 

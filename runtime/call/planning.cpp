@@ -144,8 +144,8 @@ void internal::precompile(const Function& function, List<TensorType> inputs,
   terms.is_for_calls = true;
   if (terms.extents.empty()) {
     const auto guess = [true_share](PlanTrace& /*trace*/, Size flags) {
-      return least(static_cast<std::int64_t>(true_share * static_cast<double>(flags.hint() - 1)) + 1,
-                   flags);
+      return least(
+          static_cast<std::int64_t>(true_share * static_cast<double>(flags.hint() - 1)) + 1, flags);
     };
     PlanTrace(terms, {}, guess).plan();
   } else {

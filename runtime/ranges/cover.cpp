@@ -27,6 +27,10 @@ double ratio_of(const Interval& range) {
   return static_cast<double>(range.high + 1) / static_cast<double>(range.low + 1);
 }
 
+/// No proof reaches a guard on a float, such as `1 / t`. It is tried at each small value, and then
+/// at steps of up to a quarter.
+bool is_sampled(const Interval& range) { return range.low > 256 && ratio_of(range) < 1.25; }
+
 /// By magnitude, since thresholds lie at every scale.
 Interval::Wide middle_of(const Interval& range) {
   if (ratio_of(range) < 4) return (range.low + range.high) / 2;
@@ -84,10 +88,11 @@ class Coverer {
         continue;
       }
 
-      const std::vector<std::size_t> variables = domain_.variables_in(broken->formula);
-      const auto widest =
-          std::ranges::max_element(variables, {}, [&](std::size_t at) { return ratio_of(box[at]); });
+      const auto [variables, is_opaque] = domain_.dependence_of(broken->formula);
+      const auto widest = std::ranges::max_element(
+          variables, {}, [&](std::size_t at) { return ratio_of(box[at]); });
       if (widest == variables.end() || box[*widest].low == box[*widest].high) continue;
+      if (is_opaque && is_sampled(box[*widest])) continue;
       const Interval::Wide middle = middle_of(box[*widest]);
       boxes.emplace_back(box)[*widest].low = middle + 1;
       boxes.emplace_back(box)[*widest].high = middle;
@@ -108,8 +113,11 @@ class Coverer {
       box[at] = facts.bounds(domain_.variable(at));
       if (is_void(box[at])) return false;
     }
+    // Facts that contradict each other on a product may still give it bounds. The box alone cannot.
+    const Facts of_box = domain_.facts_of({}, box);
     return std::ranges::none_of(conditions, [&](const Condition& condition) {
-      return is_void(facts.bounds(condition.formula) & condition.allowed);
+      const auto& [formula, allowed] = condition;
+      return is_void(facts.bounds(formula) & of_box.bounds(formula) & allowed);
     });
   }
 

@@ -52,7 +52,8 @@ Interval bounds_of(const Tape::Origin& origin, std::span<const Interval> earlier
 /// Formulas that are not negative if it holds, one for each end that i64 has.
 std::vector<Polynomial> margins_of(const Condition& condition) {
   std::vector<Polynomial> margins;
-  for (const auto& [end, sign] : {std::pair(condition.allowed.low, 1), {condition.allowed.high, -1}}) {
+  for (const auto& [end, sign] :
+       {std::pair(condition.allowed.low, 1), {condition.allowed.high, -1}}) {
     if (!Interval::of(end).is_inside(Interval::of_i64())) continue;
     margins.push_back(Polynomial().plus(sign, condition.formula - static_cast<std::int64_t>(end)));
   }
@@ -109,7 +110,7 @@ Polynomial Domain::Import::operator()(const Polynomial& formula) {
         atoms_.emplace(atom, origin.kind == Kind::input
                                  ? domain_.variable(variables_[origin.input])
                                  : domain_.simplified({origin.kind, origin.function,
-                                                      (*this)(origin.a), (*this)(origin.b)}));
+                                                       (*this)(origin.a), (*this)(origin.b)}));
       }
       product = product * atoms_.at(atom);
     }
@@ -129,7 +130,7 @@ std::vector<Interval> Domain::atoms_at(const Point& point) const {
 }
 
 const Condition* Domain::first_broken(std::span<const Condition> conditions,
-                                     const Point& point) const {
+                                      const Point& point) const {
   const std::vector<Interval> atoms = atoms_at(point);
   const auto broken = std::ranges::find_if(conditions, [&](const Condition& condition) {
     return !bounds_of(condition.formula, atoms).is_inside(condition.allowed);
@@ -139,7 +140,8 @@ const Condition* Domain::first_broken(std::span<const Condition> conditions,
 
 Facts Domain::facts_of(std::span<const Condition> conditions, const Box& box) const {
   Facts facts;
-  for (std::size_t index = 0; index < box.size(); ++index) facts.narrow(variable(index), box[index]);
+  for (std::size_t index = 0; index < box.size(); ++index)
+    facts.narrow(variable(index), box[index]);
   for (const auto& [formula, allowed] : conditions) learn(facts, formula, allowed);
 
   // What a condition says of an atom, it says of its operands. They in turn bound other atoms.
@@ -159,13 +161,13 @@ Facts Domain::facts_of(std::span<const Condition> conditions, const Box& box) co
     const Tape::Origin& origin = origins_[atom];
     if (origin.kind == Kind::input) continue;
     facts.narrow(polynomial_of(atom),
-              bounds_of(origin, facts.bounds(origin.a), facts.bounds(origin.b)));
+                 bounds_of(origin, facts.bounds(origin.a), facts.bounds(origin.b)));
   }
   return facts;
 }
 
 bool Domain::proves(const Condition& claim, std::span<const Condition> conditions,
-                   const Point& point) const {
+                    const Point& point) const {
   Facts facts = facts_of(conditions, box_);
   const Interval known = facts.bounds(claim.formula);
   if (known.is_inside(claim.allowed)) return true;
@@ -183,22 +185,23 @@ bool Domain::proves(const Condition& claim, std::span<const Condition> condition
          std::ranges::all_of(margins, [&](const Polynomial& one) { return prover.proves(one); });
 }
 
-std::vector<std::size_t> Domain::variables_in(const Polynomial& formula) const {
+Domain::Dependence Domain::dependence_of(const Polynomial& formula) const {
   std::set<Atom> left;
   const auto note = [&](const Polynomial& used) {
     for (const Monomial& monomial : used.monomials()) {
       left.insert(monomial.atoms.begin(), monomial.atoms.end());
     }
   };
-  std::vector<std::size_t> variables;
+  Dependence found;
   for (note(formula); !left.empty();) {
     const Tape::Origin& origin = origins_[left.extract(*left.rbegin()).value()];
-    if (origin.kind == Kind::input) variables.push_back(origin.input);
+    if (origin.kind == Kind::input) found.variables.push_back(origin.input);
+    found.is_opaque |= origin.kind == Kind::applied;
     note(origin.a);
     note(origin.b);
   }
-  std::ranges::reverse(variables);
-  return variables;
+  std::ranges::reverse(found.variables);
+  return found;
 }
 
 }  // namespace ixjit

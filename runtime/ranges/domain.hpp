@@ -57,8 +57,11 @@ class Domain {
   bool proves(const Condition& claim, std::span<const Condition> conditions,
               const Point& point) const;
 
-  /// Those that `formula` depends on, ascending.
-  std::vector<std::size_t> variables_in(const Polynomial& formula) const;
+  struct Dependence {
+    std::vector<std::size_t> variables;  ///< ascending
+    bool is_opaque = false;              ///< by way of a function of which nothing is known
+  };
+  Dependence dependence_of(const Polynomial& formula) const;
 
  private:
   Polynomial note(const Polynomial& atom);

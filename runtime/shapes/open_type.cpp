@@ -46,8 +46,9 @@ Size settled(Tape& tape, Size stride, const SizedType& type, std::span<const std
 void settle_strides(Tape& tape, SizedType& type) {
   std::vector<std::size_t> order(type.strides.size());
   std::iota(order.rbegin(), order.rend(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t axis) {
-    return std::tuple(type.strides[axis].varies(), magnitude(type.strides[axis].hint()));
+  std::ranges::sort(order, {}, [&](std::size_t axis) {
+    const Size stride = type.strides[axis];
+    return std::tuple(stride.varies(), magnitude(stride.hint()), order.size() - axis);
   });
   for (std::size_t done = 0; done < order.size(); ++done) {
     Size& stride = type.strides[order[done]];

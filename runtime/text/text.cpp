@@ -8,7 +8,7 @@
 namespace ixjit {
 
 Argument internal::call_with_integers_first(const Operation& operation, List<Argument> positional,
-                                  List<Keyword> keywords) {
+                                            List<Keyword> keywords) {
   constexpr std::string_view name = "integers_first";
   std::vector<Keyword> completed(keywords.begin(), keywords.end());
   if (std::ranges::count(operation.parameters, name, &Parameter::name) >

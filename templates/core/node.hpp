@@ -86,7 +86,14 @@ struct Counted {};
 /// operands 0 and 1 and a length share a pass over the mask.
 struct Compacted {};
 
-using Rule = std::variant<Input, Literal, Mapped, Checked, Scattered, Counted, Compacted>;
+/// The operands side by side on an axis. Each is written to its place, so nothing need be proved of
+/// the order of their `starts`.
+struct Joined {
+  std::size_t axis;
+  std::vector<Size> starts;
+};
+
+using Rule = std::variant<Input, Literal, Mapped, Joined, Checked, Scattered, Counted, Compacted>;
 
 /// One an operand. None stands for zero, as do those left off the end.
 using Gradients = std::vector<std::optional<Expr>>;

@@ -34,6 +34,7 @@ struct Windows {
   Size lowest = 0;
   Walker starts = {};
   Walker window = {};
+  std::int64_t depth = 1;  ///< its overlap under the guards: the rule has a term for each
 
   Size overlap() const { return ceil_div(window.span(), starts.step); }
 };
@@ -69,10 +70,10 @@ Windows windows_along(const Graph& graph, const Linear& coordinate, const Coordi
 /// Each of `candidates`, once for each window that may cover `coordinate`.
 std::vector<Candidate> covering(Graph& graph, const Windows& windows, Term coordinate,
                                 const std::vector<Candidate>& candidates) {
-  const auto& [lowest, starts, window] = windows;
+  const auto& [lowest, starts, window, depth] = windows;
   const Term offset = coordinate - lowest;
   std::vector<Candidate> extended;
-  for (std::int64_t back = windows.overlap(); back-- > 0;) {
+  for (std::int64_t back = depth; back-- > 0;) {
     const Term shifted = offset - back * starts.step;
     const Term inside = offset % starts.step + back * starts.step;
     for (Candidate candidate : candidates) {
@@ -136,9 +137,10 @@ std::optional<Expr> overlap_added(const Part& part) {
   OverlapAddRule rule{{}, g.ndim(), g.dtype()};
   std::int64_t overlap = 1;
   for (const Linear& coordinate : coordinates) {
-    const Windows windows = windows_along(graph, coordinate, loops);
+    Windows windows = windows_along(graph, coordinate, loops);
     if (windows.overlap() > most_overlapping_windows / overlap) return std::nullopt;
-    overlap *= windows.overlap();  // which pins it: the rule has a term for each
+    while (windows.overlap() > windows.depth) ++windows.depth;
+    overlap *= windows.depth;
     rule.axes.push_back(windows);
   }
   return make({"overlap_add", g.dtype(), selection.source(), {g}, Mapped{std::move(rule)}});

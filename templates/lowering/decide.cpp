@@ -261,6 +261,12 @@ class Decider {
     const std::size_t turn =
         std::min({fate.turn, sources_[fate.turn].expiry.turn, fate.first_read->turn});
     fate.moment = {turn, Moment::Phase::ahead, fate.turn};
+    if (is<Joined>(node)) {
+      for (const Expr& piece : node.operands) {
+        if (!is_always_empty(shape_of(piece))) post(whole(*piece.node(), fate.moment));
+      }
+      return;
+    }
     const std::shared_ptr<Consumer> reader = reader_at(fate.moment);
     if (is<Mapped>(node)) {
       reader->copy(node);

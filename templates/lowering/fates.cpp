@@ -57,8 +57,8 @@ void Fates::find_homes(const Traced& traced) {
   for (std::size_t result = 0; result < traced.results.size(); ++result) {
     const Node& node = *traced.results[result].node();
     std::optional<std::size_t>& home = (*this)[node].home;
-    const bool fits =
-        is<Mapped>(node) || is<Scattered>(node) || is_surely_dense(traced.result_types[result]);
+    const bool fits = is<Mapped>(node) || is<Joined>(node) || is<Scattered>(node) ||
+                      is_surely_dense(traced.result_types[result]);
     if (memory_.is_overlapped(result) ? is<Scattered>(node) : fits && !home) home = result;
   }
 }
@@ -66,7 +66,8 @@ void Fates::find_homes(const Traced& traced) {
 void Fates::find_heir(Fate& scatter) {
   Fate& base = (*this)[operand_of(*scatter.node, 0)];
   if (const Storage* input = memory_.find(*base.node)) {
-    scatter.inherits = scatter.home && input->pointer.same_tensor(memory_.result(*scatter.home).pointer);
+    scatter.inherits =
+        scatter.home && input->pointer.same_tensor(memory_.result(*scatter.home).pointer);
     return;
   }
   // An index that came from a link in place could be checked only after the input had changed.

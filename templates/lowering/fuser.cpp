@@ -16,10 +16,7 @@ OperandReader Fuser::reader_for(const Node& node) {
 Term Fuser::element(const Node& node, const Coordinates& at) {
   ensure(at.size() == node.shape.size(), "a read outside an operand");
   // A guard that came after the rule was made says that this is never used.
-  if (is_always_empty(node.shape)) {
-    ensure(std::ranges::any_of(node.shape, &Size::varies), "a read of an empty operand");
-    return graph_.constant(node.dtype, {});
-  }
+  if (is_always_empty(node.shape)) return graph_.constant(node.dtype, {});
   if (const Storage* storage = memory_.find(node)) {
     return graph_.load(node.dtype, storage->pointer, offset_of(graph_, storage->strides, at));
   }

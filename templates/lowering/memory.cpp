@@ -20,7 +20,8 @@ Storage storage_of(Pointer pointer, const SizedType& type) {
   return {pointer, strides};
 }
 
-/// Whether an index repeats along an axis decides how a scatter groups its floats, so it is guarded.
+/// Whether an index repeats along an axis decides how a scatter groups its floats, so it is
+/// guarded.
 SizedType with_known_repeats(SizedType type) {
   if (!is_integer(type.dtype)) return type;
   for (Size& stride : type.strides) {

@@ -27,8 +27,7 @@ double span_of(const Addend& addend) {
 }
 
 /// The loop that can be cut where `a` crosses `threshold`, so that nearly all steps fall on a side.
-std::optional<std::size_t> loop_to_cut(Term a, Size threshold,
-                                       std::span<const Motion> motions) {
+std::optional<std::size_t> loop_to_cut(Term a, Size threshold, std::span<const Motion> motions) {
   const Graph& graph = *a.graph;
   if (graph[a].dtype != DType::i64) return std::nullopt;
   Linear rest = graph.linear(a);

@@ -25,7 +25,7 @@ struct Motion {
 struct LoopBox {
   std::vector<Term> loops;
   std::vector<double> steps;  ///< of each, nominally
-  LoopSet inner = 0;  ///< the last one that has steps
+  LoopSet inner = 0;          ///< the last one that has steps
   LoopSet splittable = 0;
   bool has_periods = false;  ///< a loop may also become two, to remove a division
 };

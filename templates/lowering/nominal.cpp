@@ -40,7 +40,8 @@ class Estimator {
   double of(const Tape::Origin& origin) {
     using Kind = Tape::Origin::Kind;
     if (origin.kind == Kind::least) return std::min(of(origin.a), of(origin.b));
-    if (origin.kind == Kind::quotient) return std::floor(of(origin.a) / std::max(of(origin.b), 1.0));
+    if (origin.kind == Kind::quotient)
+      return std::floor(of(origin.a) / std::max(of(origin.b), 1.0));
     return typical_inputs[origin.input % typical_inputs.size()];
   }
 

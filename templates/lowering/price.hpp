@@ -21,9 +21,9 @@ struct Price {
 
   int operations = 0;
   int guarded_pieces = 0;  ///< clamps that stay in the code, on axes that may be empty
-  double length = 0;      ///< of the code in one box, on average
-  double boxes = 1;       ///< these two are not sums, and are filled in last
-  double most_parts = 1;  ///< of one loop
+  double length = 0;       ///< of the code in one box, on average
+  double boxes = 1;        ///< these two are not sums, and are filled in last
+  double most_parts = 1;   ///< of one loop
 
   void add(const Price& other, int times);
   double total() const;

@@ -49,6 +49,8 @@ class Sequencer {
         store(*fate, borrow(*fate, fate->last_read), about_to_be_overwritten);
       } else if (is<Scattered>(*fate->node)) {
         scatter(*fate);
+      } else if (is<Joined>(*fate->node)) {
+        join(*fate);
       } else if (is<Compacted>(*fate->node)) {
         compact(*fate);
       } else if (is<Counted>(*fate->node)) {
@@ -94,6 +96,23 @@ class Sequencer {
     const Assignment assignment = fuser.assign(*fate.node, storage);
     emit({simplify({&assignment, 1}), false, storing(*fate.node, why)});
     memory_.record(*fate.node, storage);
+  }
+
+  void join(const Fate& fate) {
+    const Node& node = *fate.node;
+    const auto& [axis, starts] = std::get<Joined>(node.rule);
+    const Storage whole = place(fate);
+    StepFuser fuser(*this);
+    std::vector<Assignment> pieces;
+    for (std::size_t k = 0; k < node.operands.size(); ++k) {
+      if (is_always_empty(operand_of(node, k).shape)) continue;
+      Storage part = whole;
+      part.pointer.offset += starts[k] * whole.strides[axis];
+      pieces.push_back(fuser.assign(operand_of(node, k), part));
+    }
+    emit({simplify(pieces), false,
+          fate.home ? "" : storing(node, "its many pieces vary in length")});
+    memory_.record(node, whole);
   }
 
   void count(const Fate& fate) {
@@ -162,7 +181,8 @@ class Sequencer {
     std::vector<bool> is_left(traced_.results.size());
     for (std::size_t result = 0; result < is_left.size(); ++result) {
       const Fate& fate = fates_[*traced_.results[result].node()];
-      is_left[result] = !is_always_empty(fate.node->shape) && !(fate.is_stored && fate.home == result);
+      is_left[result] =
+          !is_always_empty(fate.node->shape) && !(fate.is_stored && fate.home == result);
     }
     const auto is_written = [&](std::size_t result) -> bool { return is_left[result]; };
 

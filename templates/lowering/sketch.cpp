@@ -70,8 +70,8 @@ Term Sketch::read(const Node& node, const Coordinates& at, int depth) {
   if (load) return load;
   const Storage* storage = context_.memory.find(node);
   const Shape strides = storage != nullptr
-                           ? storage->strides
-                           : broadcast_strides(context_.fates[node].distinct, size_of(node.dtype));
+                            ? storage->strides
+                            : broadcast_strides(context_.fates[node].distinct, size_of(node.dtype));
   const Pointer apart{Space::workspace, static_cast<std::uint32_t>(graph_.size())};
   load = graph_.load(node.dtype, apart, offset_of(graph_, strides, at));
   new_readings_.push_back({&node, at, load, depth});

@@ -16,6 +16,9 @@
 namespace ixjit {
 namespace {
 
+/// Proving where each piece of varying length lies takes time with the square of their number.
+constexpr std::size_t most_fused_varying_pieces = 32;
+
 Expr piece_of(std::string_view operation, const Expr& x, std::size_t axis, Size start,
               Size length) {
   StridedView view = StridedView::whole(shape_of(x));
@@ -106,16 +109,21 @@ Expr concatenated(std::string_view operation, const std::vector<Expr>& xs, std::
     return ignoring(pieces.front(), empties);
   }
 
-  auto gradient = [axis, starts](const Expr&, const Expr& g, const std::vector<bool>& wanted) {
+  auto gradient = [axis, starts](const Expr& result, const Expr& g,
+                                 const std::vector<bool>& wanted) {
     Gradients gradients(wanted.size());
     for (std::size_t k = 0; k < wanted.size(); ++k) {
       if (!wanted[k]) continue;
-      gradients[k] = piece_of("concat_grad", g, axis, starts[k], starts[k + 1] - starts[k]);
+      gradients[k] =
+          piece_of("concat_grad", g, axis, starts[k], shape_of(operand_of(result, k))[axis]);
     }
     return gradients;
   };
-  const Expr whole = make({operation, xs.front().dtype(), shape, std::move(pieces),
-                           Mapped{ConcatRule{axis, std::move(starts)}}, std::move(gradient)});
+  const bool is_joined = pieces.size() > most_fused_varying_pieces && shape[axis].varies();
+  Rule rule = is_joined ? Rule(Joined{axis, std::move(starts)})
+                        : Rule(Mapped{ConcatRule{axis, std::move(starts)}});
+  const Expr whole = make({operation, xs.front().dtype(), shape, std::move(pieces), std::move(rule),
+                           std::move(gradient)});
   return empties.empty() ? whole : ignoring(whole, empties);
 }
 

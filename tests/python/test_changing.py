@@ -198,6 +198,16 @@ def append(k, n):
     return ixjit.concat([k, n * (1 / k.shape[1])], 1)
 
 
+@pytest.mark.parametrize("count", [33, 700])
+def test_a_concat_of_many_pieces_of_any_lengths_settles(count):
+    joined = ixjit.jit(lambda xs: ixjit.concat(xs, 1) + 1)
+    random = np.random.default_rng(count)
+    with at_most(FEW):
+        for _ in range(20):
+            pieces = [values(2, length) for length in random.integers(0, 9, count)]
+            np.testing.assert_array_equal(joined(pieces), np.concatenate(pieces, 1) + 1)
+
+
 @pytest.mark.parametrize("name", ["numpy", "torch"])
 def test_calls_in_a_planned_range_compile_nothing(name):
     library, jitted = Library(name), ixjit.jit(append)

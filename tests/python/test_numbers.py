@@ -191,7 +191,7 @@ def test_jax_promotes_by_its_own_rules():
 @pytest.mark.parametrize(("a", "b"), [("x", "y"), (100.1, "y"), ("x", 0.3), ("x", "y[99]")])
 def test_floor_division_of_16_bit_floats_rounds_as_the_library(library, dtype, sign, a, b):
     if (library.name, sign) == ("paddle", "%"):
-        pytest.skip("Paddle has none on the CPU")
+        dtype = "float32"  # it has no 16-bit remainder on the CPU
     random = np.random.default_rng(0)
     edges = [0.0, -0.0, 1.0, -1.0, 6e4, np.inf, -np.inf, 1e-4]
     x = [*np.repeat(edges, len(edges)), *random.normal(0, 100, 960)]

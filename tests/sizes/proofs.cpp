@@ -79,7 +79,8 @@ TEST_CASE("a proof under a supposition holds in every call in which that does") 
       const std::array inputs{call % reach, call / reach % reach, call / reach / reach};
       if (!replay.run(inputs.data(), words.data())) continue;
       if (words[supposed[0]] <= 0 || words[supposed[1]] <= 0) continue;
-      REQUIRE(std::ranges::all_of(ordered, [&](auto pair) { return words[pair[0]] < words[pair[1]]; }));
+      REQUIRE(
+          std::ranges::all_of(ordered, [&](auto pair) { return words[pair[0]] < words[pair[1]]; }));
       proofs += static_cast<int>(ordered.size());
     }
   }

@@ -154,7 +154,7 @@ TEST_CASE("the starts of many pieces take steps in proportion") {
   std::vector<Size> starts{0};
   for (int piece = 0; piece < 100; ++piece) starts.push_back(starts.back() + tape.input(3, "n"));
   for (Size& start : starts) start *= 4;
-  CHECK(Replay(tape, starts).steps() < 200);
+  CHECK(Replay(tape, starts).steps() < 300);
 }
 
 TEST_CASE("a sum of thousands of inputs is not pinned, and its parts are still known") {

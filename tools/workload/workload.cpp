@@ -122,7 +122,8 @@ Json json_from(std::string_view line) {
 }
 
 Workload workload_from(const Json& object) {
-  check_keys(object, "a workload", {"name", "expr", "operands", "out", "extents", "integers_first", "deterministic"});
+  check_keys(object, "a workload",
+             {"name", "expr", "operands", "out", "extents", "integers_first", "deterministic"});
   Workload workload{.expr = string_at(object, "expr")};
   workload.name = has(object, "name") ? string_at(object, "name") : workload.expr;
   if (has(object, "operands")) {

@@ -47,6 +47,9 @@ class IXJIT_API Cache {
   /// Reads and checks every entry. The most recently used come first.
   std::vector<CacheEntry> entries() const;
 
+  /// Of the entries, and of the records beside them.
+  std::uint64_t bytes() const;
+
   /// The entry whose key starts so. A value error unless there is exactly one.
   CacheEntry find(std::string_view key_prefix) const;
 

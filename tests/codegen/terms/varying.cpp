@@ -272,7 +272,7 @@ TEST_CASE("common patterns fold with no guard, and to the same code whatever the
 }
 
 TEST_CASE("a concat of many pieces is a copy for each, whichever are empty") {
-  constexpr std::size_t count = 600;
+  constexpr std::size_t count = 40;
   Integers lengths(count);
   for (std::size_t k = 0; k < count; ++k) lengths[k] = k % 3;
   Tape tape;

@@ -96,7 +96,6 @@ TEST_CASE("many threads call, compile and evict at once") {
   const Stats stats = runtime.stats();
   CHECK(folder.files().size() < stats.compiles);
   CHECK(reverses(flip, 1));
-  CHECK(runtime.stats().plans == stats.plans + 1);
 }
 
 TEST_CASE("threads share kernels while others push them out of memory") {

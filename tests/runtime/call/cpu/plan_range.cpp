@@ -23,9 +23,9 @@ Runtime uncached() { return Runtime({.cache_size = 0, .threads = 1}); }
 
 TEST_CASE("a plan with named extents runs at any of them, and neither compiles nor allocates") {
   const Runtime runtime = uncached();
-  const Plan append = runtime.jit("concat([k, n], 1)")
-                          .plan(parsed({"i32[b,t,5]", "i32[b,1,5]"}),
-                                {.extents = {{"t", 0, 5000}, {"b", 1, 32}}});
+  const Plan append =
+      runtime.jit("concat([k, n], 1)")
+          .plan(parsed({"i32[b,t,5]", "i32[b,1,5]"}), {.extents = {{"t", 0, 5000}, {"b", 1, 32}}});
   REQUIRE(append.extents().size() == 2);
   CHECK(append.extents()[0].name == "b");
   CHECK(append.extents()[1].most == 5000);
@@ -162,8 +162,16 @@ TEST_CASE("a few plans cover the default ranges, and calls in them then compile 
     const Plan plan = function.plan(types);
     CHECK(runtime.stats().plans <= 32);
     const std::uint64_t compiles = runtime.stats().compiles;
-    for (const auto& [b, t] : {std::pair{1, 1}, {1, 2}, {2, 1}, {2, 2}, {7, 30}, {64, 64}, {1, 9000},
-                               {9000, 3}, {300, 1000}, {2, 300000}}) {
+    for (const auto& [b, t] : {std::pair{1, 1},
+                               {1, 2},
+                               {2, 1},
+                               {2, 2},
+                               {7, 30},
+                               {64, 64},
+                               {1, 9000},
+                               {9000, 3},
+                               {300, 1000},
+                               {2, 300000}}) {
       std::vector<std::int64_t> sizes;
       for (const ExtentRange& range : plan.extents()) sizes.push_back(range.name == "b" ? b : t);
       std::vector<Tensor> inputs;

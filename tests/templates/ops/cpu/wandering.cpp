@@ -97,7 +97,8 @@ void check_wandering(const Runtime& runtime, const WanderingCase& row, int calls
 
 TEST_CASE("each operation and gradient gives the same bits when its sizes wander") {
   const Runtime runtime = support::fresh_runtime();
-  for (const WanderingCase& row : wandering_cases()) check_wandering(runtime, row, getenv("CALLS") ? atoi(getenv("CALLS")) : 10);
+  for (const WanderingCase& row : wandering_cases())
+    check_wandering(runtime, row, getenv("CALLS") ? atoi(getenv("CALLS")) : 10);
 }
 
 }  // namespace
