@@ -53,14 +53,26 @@ nb::object run_bare(const Function& function, const Arguments& arguments, const 
   for (std::size_t at = 0; at < leaves.size(); ++at) {
     if (!describe(leaves[at], inputs[at], scratch)) return {};
   }
+  const nb::handle out = arguments.out();
+  const auto updated =
+      std::ranges::find_if(leaves, [&](const Leaf& leaf) { return leaf.object.is(out); });
+  if (out.is_valid() && (updated == leaves.end() || !is_writable_array(out))) return {};
+
   Answer answer{library};
+  bool is_updated = false;
   {
     Gil gil;
-    call_bare(
-        function, std::span<const BareTensor>(inputs), arguments.numbers(), std::ref(answer),
-        {.parallel_for = borrowed_threads(library), .before_long_work = [&gil] { gil.drop(); }});
+    const Context context{.parallel_for = borrowed_threads(library),
+                          .before_long_work = [&gil] { gil.drop(); }};
+    const std::span<const BareTensor> all = inputs;
+    if (out.is_valid()) {
+      const auto place = static_cast<std::size_t>(updated - leaves.begin());
+      is_updated = call_bare_in_place(function, all, place, arguments.numbers(), context);
+    } else {
+      call_bare(function, all, arguments.numbers(), std::ref(answer), context);
+    }
   }
-  return std::move(answer.made);
+  return is_updated ? nb::borrow(out) : std::move(answer.made);
 }
 
 }  // namespace ixjit::python

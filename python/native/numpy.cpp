@@ -216,6 +216,11 @@ nb::object to_array(const Tensor& tensor) {
   return made;
 }
 
+bool is_writable_array(nb::handle object) {
+  return Py_TYPE(object.ptr()) == ndarray_type &&
+         PyArray_ISWRITEABLE(reinterpret_cast<PyArrayObject*>(object.ptr()));
+}
+
 bool describe_array(nb::handle object, BareTensor& described, std::pmr::memory_resource& memory) {
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
   const auto rank = static_cast<std::size_t>(PyArray_NDIM(array));

@@ -33,6 +33,9 @@ nb::object array_over_buffer(nb::handle object);
 /// An array that shares the memory of a row-major tensor on the CPU.
 nb::object to_array(const Tensor& tensor);
 
+/// Whether it is an array that may be written.
+bool is_writable_array(nb::handle object);
+
 /// Describes an array in place, with its strides in `memory`. False if it is at all unusual.
 bool describe_array(nb::handle array, BareTensor& described, std::pmr::memory_resource& memory);
 

@@ -134,9 +134,9 @@ nb::object run(Callable& callable, std::span<PyObject* const> values, PyObject* 
   if (detours.recording != nullptr) refuse_lost_gradient(arguments, *variant, detours);
 
   const std::shared_ptr<Version> version = variant->current();
-  if (detours.recording == nullptr && !arguments.out().is_valid()) {
+  if (detours.recording == nullptr) {
     const Function* function = version->function_on(Device::cpu());
-    if (function != nullptr && !is_method &&
+    if (function != nullptr && !is_method && !arguments.out().is_valid() &&
         ++variants.calls_without_shortcut % calls_per_shortcut == 0) {
       variants.shortcut = Shortcut::make(*function, callable.runs_python ? version->watch : nullptr,
                                          values, names, arguments.numbers());

@@ -150,7 +150,7 @@ void Call::sign_overlaps() {
   const std::span<const Placed> placed = all;
   find_overlaps(placed.first(inputs_.size()), placed.last(out_.size()), [this](const Overlap& met) {
     overlaps_.push_back(met);
-    signature_.add(met.result << 32 | met.input << 1 | (met.same ? 1 : 0));
+    signature_.add_overlap(met.result, met.input, met.same);
   });
 }
 

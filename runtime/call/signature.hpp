@@ -54,6 +54,10 @@ class Signature {
     outline_ = mix(outline_, head);
   }
 
+  void add_overlap(std::size_t out, std::size_t input, bool is_same) {
+    add(out << 32 | input << 1 | (is_same ? 1 : 0));
+  }
+
   /// Where the first operand of a call starts.
   static constexpr std::size_t first_operand = 3;
 

@@ -128,13 +128,15 @@ Expr sum_to(const Expr& g, const Shape& shape) {
   return add_back(g, shape, broadcast_map(shape, shape_of(g)));
 }
 
-Expr reshaped(const Expr& x, const Shape& shape) {
+Expr reshaped(const Expr& x, const Shape& shape) { return reshaped(x, shape, shape_of(x)); }
+
+Expr reshaped(const Expr& x, const Shape& shape, const Shape& from) {
   if (surely_equal(shape_of(x), shape)) return alias(x);
-  auto source = [from = shape_of(x), shape](Graph& graph, const Coordinates& at) {
+  auto source = [from, shape](Graph& graph, const Coordinates& at) {
     return regrouped(graph, from, shape, at);
   };
   return remap("reshape", x, shape, source,
-               linear([from = shape_of(x)](const Expr& g) { return reshaped(g, from); }));
+               linear([from](const Expr& g) { return reshaped(g, from); }));
 }
 
 Expr flattened(const Expr& x) { return reshaped(x, {extent_product("reshape", shape_of(x))}); }

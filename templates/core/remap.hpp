@@ -46,6 +46,8 @@ Expr sum_to(const Expr& g, const Shape& shape);
 
 /// `x` in a shape with as many elements, and in one of rank 1.
 Expr reshaped(const Expr& x, const Shape& shape);
+/// `from` is the shape of `x`, perhaps more plainly put.
+Expr reshaped(const Expr& x, const Shape& shape, const Shape& from);
 Expr flattened(const Expr& x);
 
 }  // namespace ixjit

@@ -27,6 +27,21 @@ std::optional<Size> remaining_extent(const Shape& from, Size rest) {
        text, why);
 }
 
+/// Fixes the extents that vary and that `other` lacks, if all that `other` has besides is fixed.
+/// They can then take only a few values, and the reshape's divisions would not fold otherwise.
+Shape settled_by(Shape shape, Shape other) {
+  std::vector<Size*> unmatched;
+  for (Size& extent : shape) {
+    if (!extent.varies()) continue;
+    const auto match = std::ranges::find(other, extent.identity(), &Size::identity);
+    match == other.end() ? unmatched.push_back(&extent) : void(*match = 1);
+  }
+  if (unmatched.empty() || std::ranges::any_of(other, &Size::varies) || is_empty(shape))
+    return shape;
+  for (Size* extent : unmatched) *extent = static_cast<std::int64_t>(*extent);
+  return shape;
+}
+
 }  // namespace
 
 Expr reshape(const Expr& x, const Setting& shape) {
@@ -53,7 +68,8 @@ Expr reshape(const Expr& x, const Setting& shape) {
   } else if (open_axes.empty() && !agree(rest, extent_product("reshape", shape_of(x)))) {
     refuse_reshape(x, asked, "the number of elements must stay the same");
   }
-  return reshaped(x, target);
+  if (!is_known(target) || !is_known(shape_of(x))) return reshaped(x, target);
+  return reshaped(x, settled_by(target, shape_of(x)), settled_by(shape_of(x), target));
 }
 
 }  // namespace ixjit

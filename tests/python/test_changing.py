@@ -198,6 +198,22 @@ def append(k, n):
     return ixjit.concat([k, n * (1 / k.shape[1])], 1)
 
 
+def test_a_warm_update_in_place_still_minds_overlaps_and_read_only_arrays():
+    def put(x, t, v):
+        return ixjit.update(x, ixjit.s_[t : t + 4], v, out=x)
+
+    x, want = values(12), values(12)
+    for t in range(8):
+        assert put(x, t, values(4)) is x
+        want[t : t + 4] = values(4)
+    put(x, 3, x[1:5])
+    want[3:7] = want[1:5].copy()
+    np.testing.assert_array_equal(x, want)
+    x.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        put(x, 3, values(4))
+
+
 @pytest.mark.parametrize("count", [33, 700])
 def test_a_concat_of_many_pieces_of_any_lengths_settles(count):
     joined = ixjit.jit(lambda xs: ixjit.concat(xs, 1) + 1)

@@ -103,6 +103,11 @@ IXJIT_API bool call_bare(const Function& function, List<BareTensor> inputs,
                          List<std::int64_t> numbers, const AllocateBare& allocate,
                          const Context& context);
 
+/// The same, where the one `out` is the input `updated`: row-major, and apart from all the others.
+IXJIT_API bool call_bare_in_place(const Function& function, List<BareTensor> inputs,
+                                  std::size_t updated, List<std::int64_t> numbers,
+                                  const Context& context);
+
 /// What `call_bare` would run, for a binding that matches types and numbers by itself.
 struct Rerun {
   TensorType result;

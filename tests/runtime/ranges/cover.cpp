@@ -113,11 +113,14 @@ TEST_CASE("a pin is covered value by value, up to a limit") {
   CHECK(endless.plans.size() == most_plans_in_range);
 }
 
-TEST_CASE("what can be neither proved nor refuted is given up") {
+TEST_CASE("a guard that no proof reaches is tried at samples") {
   const Planner opaque = [](const std::vector<Size>& n) {
-    CHECK(applied([](std::int64_t a, std::int64_t) { return a & 1; }, n[0]) <= 1);
+    static_cast<void>(applied([](std::int64_t a, std::int64_t) { return a / 1000; }, n[0]) <= 70);
   };
-  CHECK(covering({widest}, opaque).covered == Covered::undecided);
+  const Covering found = covering({widest}, opaque);
+  CHECK(found.covered == Covered::wholly);
+  CHECK(found.plans.size() == 2);
+  CHECK(found.serves({5'000'000}));
 }
 
 }  // namespace ixjit
