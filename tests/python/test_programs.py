@@ -59,7 +59,8 @@ def changing(setup, term, change):
 
 def thrice(setup, line, seen):
     function = f"@jit\ndef f(x, s):\n {line}\n return x * 2"
-    return f"s = types.new_class('State')()\n{setup}\n{function}\nfor _ in 'abc': see(f(x, s), {seen})"
+    calls = f"for _ in 'abc': see(f(x, s), {seen})"
+    return f"s = types.new_class('State')()\n{setup}\n{function}\n{calls}"
 
 
 SAME = {

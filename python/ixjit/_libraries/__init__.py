@@ -31,7 +31,8 @@ def adapter_for(value: Any) -> Adapter | None:
 
 def dialect_of(value: Any) -> Dialect | None:
     """None unless it is a tensor of a library that ixjit knows."""
-    return dialect_of_class(type(value))
+    kind: type = type(value)
+    return dialect_of_class(kind)
 
 
 @functools.lru_cache(maxsize=1024)

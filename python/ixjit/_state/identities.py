@@ -12,7 +12,7 @@ TYPED_TENSOR = re.compile(r"(Float|Double|Half|BFloat16|Long|Int|Short|Char|Byte
 
 
 class Identities:
-    def __init__(self, traced_class: type) -> None:
+    def __init__(self, traced_class: Any) -> None:
         self._traced_class = traced_class
         self._objection: str | None = None
         self._compares_operand = False
@@ -49,7 +49,7 @@ class Identities:
 
 def value_at(frame: FrameType, site: Site) -> Any:
     """As far as it can be found without running code."""
-    value = frame.f_locals.get(site.name)
+    value: Any = frame.f_locals.get(site.name)
     for step in site.steps:
         if isinstance(step, Attribute):
             value = vars(value).get(step.name) if type(value).__dictoffset__ else None

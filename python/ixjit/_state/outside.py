@@ -13,7 +13,7 @@ import sys
 import types
 import weakref
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -46,7 +46,7 @@ ADDING_METHODS = {"append", "appendleft", "extend", "add", "insert"}
 METADATA = {"shape", "ndim", "dtype", "device", "place", "size", "dim", "numel", "itemsize"}
 
 # Written in C, so no frame shows what they read of that which they hold.
-WRAPPERS = (
+WRAPPERS: tuple[type, ...] = (
     *(functools.partial, functools.partialmethod, type(functools.cache(len))),
     *(types.MethodType, types.MappingProxyType, staticmethod, classmethod, property),
     *(type({}.keys()), type({}.values()), type({}.items()), tuple, frozenset, slice),
@@ -133,7 +133,7 @@ class Outside:
         if is_random(value):
             self._generators.append((value, pickle.dumps(value)))
         elif value is sys.modules.get("numpy.random"):
-            self._later(value.random)  # a method of the generator that its functions share
+            self._later(vars(value)["random"])  # a method of the generator that it shares
         elif type(value) is types.FunctionType:
             self.functions[value.__code__].append(value)
         elif isinstance(value, _native.Callable):
@@ -204,7 +204,7 @@ class Outside:
                 return self._readings.read(Way.item, registry, name)
             if hasattr(type(value), "__getattr__"):  # its frame will tell
                 self._float(rest)
-            elif type(value).__getattribute__ is not object.__getattribute__:
+            elif cast(Any, type(value)).__getattribute__ is not object.__getattribute__:
                 return self._readings.read(Way.call, value, getter(name))
         elif isinstance(value, type) or not hasattr(kind, "__get__"):
             pass

@@ -66,8 +66,8 @@ def binary(dialect: Dialect, sign: str, a: Any, b: Any) -> Expr:
     """Each operand is an Expr, a number or a NumPy scalar, and one is an Expr."""
     result = promoted(dialect, sign, a, b)
     if sign == "%" and is_real(result.dtype) and keeps_sign_of_zero(dialect):
-        dividend = astype(a, result.dtype) if isinstance(a, Expr) else math.copysign(1, builtin(a))
-        zero = apply("*", dividend, 0) if isinstance(a, Expr) else dividend * 0
+        is_tensor = isinstance(a, Expr)
+        zero = apply("*", astype(a, result.dtype), 0) if is_tensor else math.copysign(0, builtin(a))
         return operation("where", apply("==", result, 0), zero, result)
     return result
 
@@ -142,7 +142,7 @@ def augmented(dialect: Dialect, sign: str, a: Expr, b: Any) -> Expr:
 @functools.cache
 def augments_in_place(dialect: Dialect) -> bool:
     tensor = dialect.tensor([1], "f32")
-    return operator.iadd(tensor, tensor) is tensor
+    return FUNCTIONS["+="](tensor, tensor) is tensor
 
 
 def depend_on_defaults(dialect: Dialect) -> None:
