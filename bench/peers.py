@@ -1,6 +1,7 @@
 """Times ixjit beside NumPy, PyTorch, torch.compile, JAX and Paddle on bench/workloads.jsonl.
 
-With --generate, on seeded workloads of every family and size instead.
+With --models, on bench/model_workloads.jsonl and dense reductions, beside Numba and PyTorch's
+specialists too. With --generate, on seeded workloads of every family and size instead.
 Each result is checked before it is timed. The exit status is 1 if one of ixjit's is wrong.
 """
 
@@ -19,6 +20,7 @@ from comparison import report
 from comparison.contenders import CONTENDERS
 from comparison.generator import generate
 from comparison.measure import Effort, measure
+from comparison.models.workloads import dense_workloads, model_workloads, variant
 from comparison.workloads import Workload, read_workloads
 
 # Keeps freed memory mapped, so that nobody's time is that of the page faults on a fresh result.
@@ -48,6 +50,9 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
     parser.add_argument("names", nargs="*", help="run the workloads whose name holds one of these")
     parser.add_argument(
         "--generate", type=int, metavar="COUNT", help="run that many generated workloads instead"
+    )
+    parser.add_argument(
+        "--models", action="store_true", help="reductions and ragged batches, or variants of them"
     )
     parser.add_argument("--seed", type=int, default=0, help="of the generated workloads")
     parser.add_argument(
@@ -79,16 +84,21 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
         "--output", type=Path, help="a folder for the table, the JSON and the chart"
     )
     given = parser.parse_args()
+    absent = "paddle" if given.models else "numba"
     parser.set_defaults(
         sizes=USUAL_SIZES if given.growth else SIZES,
-        contenders=QUICK_COLUMNS if given.quick else COLUMNS,
+        contenders=QUICK_COLUMNS if given.quick else [each for each in COLUMNS if each != absent],
         rounds=2 if given.quick else 5,
         turn_seconds=0.006 if given.quick else 0.025,
         malloc="tuned" if given.quick else "both",
     )
     arguments = parser.parse_args()
 
-    if arguments.generate:
+    if arguments.models and arguments.generate:
+        workloads = [variant(arguments.seed, number) for number in range(arguments.generate)]
+    elif arguments.models:
+        workloads = model_workloads() + dense_workloads()
+    elif arguments.generate:
         workloads = generated(arguments)
     elif arguments.growth:
         parser.error("only generated workloads can grow; add --generate COUNT")
@@ -155,10 +165,8 @@ def run(arguments: argparse.Namespace, workloads: list[Workload]) -> int:
 
     if arguments.output:
         arguments.output.mkdir(parents=True, exist_ok=True)
-        stem = (
-            arguments.output
-            / f"{'generated' if arguments.generate else 'peers'}-{arguments.malloc}"
-        )
+        kind = "models-" * arguments.models + ("generated" if arguments.generate else "peers")
+        stem = arguments.output / f"{kind}-{arguments.malloc}"
         stem.with_suffix(".md").write_text("\n".join(lines))
         records = [dataclasses.asdict(measurement) for measurement in measurements]
         stem.with_suffix(".json").write_text(json.dumps(records, indent=1))

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <ixjit/context.hpp>
+#include <ixjit/error.hpp>
 #include <ixjit/runtime.hpp>
 #include <memory>
 #include <optional>
@@ -32,8 +33,8 @@ struct Frame {
   std::span<const std::int64_t> tape_inputs = {};  ///< for messages; none if nothing varies
 };
 
-/// The message for a bad index at a position, in the run that had those `Frame::tape_inputs`.
-using BadIndexDescriber = std::function<std::string(std::span<const std::int64_t> tape_inputs,
+/// The error for a bad index at a position, in the run that had those `Frame::tape_inputs`.
+using BadIndexDescriber = std::function<Error(std::span<const std::int64_t> tape_inputs,
                                                     std::int64_t position, std::uint64_t value)>;
 
 /// What a back end is asked to compile.

@@ -1,5 +1,6 @@
 """Each contender turns a workload into calls, one an idiom. It imports its library when asked."""
 
+import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -24,8 +25,19 @@ def unshared(workload: Workload, operands: list[Array]) -> list[Array]:
     ]
 
 
+def model_idioms(workload: Workload, peer: str) -> list[Callable[..., Any]]:
+    if peer == "paddle":
+        return []
+    module = importlib.import_module(f".models.{peer}_idioms", __package__)
+    if workload.family == "dense" and peer != "numba":
+        return [eval(f"lambda x: {workload.expr}", dict(module.NAMES))]
+    return list(module.IDIOMS.get(workload.kind, []))
+
+
 def idioms_of(workload: Workload, by_name: Idioms, library: ModuleType) -> list[Callable[..., Any]]:
     """Those written for the workload, or else those that the library's spellings give."""
+    if workload.is_of_a_model:
+        return model_idioms(workload, library.__name__.rpartition(".")[2].removesuffix("_steps"))
     if not workload.steps:
         return by_name[workload.name]
     kinds = [step.kind for step in workload.steps]
@@ -74,10 +86,13 @@ def torch_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
     import torch
 
     from . import torch_idioms, torch_steps
+    from .models.torch_idioms import PREPARED
 
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     for idiom in idioms_of(workload, torch_idioms.IDIOMS, torch_steps):
         yield partial(idiom, *map(torch.from_numpy, unshared(workload, operands)))
+    for prepare in PREPARED.get(workload.kind, []):
+        yield prepare(*map(torch.from_numpy, operands))
 
 
 def torch_compile_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
@@ -136,6 +151,11 @@ def paddle_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
         yield partial(idiom, *viewed(workload, parents))
 
 
+def numba_calls(workload: Workload, operands: list[Array]) -> Iterator[Call]:
+    for idiom in model_idioms(workload, "numba") if workload.is_of_a_model else []:
+        yield partial(idiom, *operands)
+
+
 def copy_call(bytes_moved: int) -> Call:
     """The yardstick: a threaded copy that reads and writes that many bytes in all."""
     import torch
@@ -150,5 +170,6 @@ PEERS: dict[str, Contender] = {
     "torch.compile": torch_compile_calls,
     "jax": jax_calls,
     "paddle": paddle_calls,
+    "numba": numba_calls,
 }
 CONTENDERS: dict[str, Contender] = {"ixjit": ixjit_calls, **PEERS}

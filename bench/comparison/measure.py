@@ -21,6 +21,8 @@ BATCH_SECONDS = 0.0002
 HOPELESS_RATIO = 4
 # Only `mean` rounds: the operands' sums are exact.
 TOLERANCE = 1e-6
+# A model's sums of products round, each peer's in its own order. This is of the largest element.
+MODEL_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def as_arrays(results: Any) -> list[Array]:
     ]
 
 
-def check(results: Any, expected: list[Array]) -> None:
+def check(results: Any, expected: list[Array], is_rounded: bool = False) -> None:
     for got, want in zip(as_arrays(results), expected, strict=True):
         if (got.dtype, got.shape) != (want.dtype, want.shape):
             raise ValueError(f"gave {got.dtype}{got.shape} for {want.dtype}{want.shape}")
@@ -63,7 +65,9 @@ def check(results: Any, expected: list[Array]) -> None:
             raise ValueError("gave a result that is not contiguous")
         bits = f"u{min(got.itemsize, 8)}"
         same = np.array_equal(got.view(bits), want.view(bits))
-        if not same and not np.allclose(got, want, rtol=TOLERANCE, atol=0):
+        rounds = is_rounded and not same and want.dtype.kind == "f"
+        slack = MODEL_TOLERANCE * float(abs(want[np.isfinite(want)]).max()) if rounds else 0
+        if not same and not np.allclose(got, want, rtol=TOLERANCE, atol=slack):
             raise ValueError("gave wrong values")
 
 
@@ -97,7 +101,7 @@ def right_calls(
             start = time.perf_counter()
             results = call()
             into.first_call.setdefault(name, time.perf_counter() - start)
-            check(results, expected)
+            check(results, expected, workload.is_of_a_model)
             right.append(call)
         except Exception as error:  # a library may lack a kernel, and each has its own errors
             into.failures[name] = f"{type(error).__name__}: {error}".strip().splitlines()[0]
@@ -108,7 +112,7 @@ def measure(workload: Workload, contenders: list[str], effort: Effort) -> Measur
     turn = partial(time_turn, seconds=effort.turn_seconds)
     operands = workload.make_operands()
     expected = as_arrays(next(numpy_calls(workload, operands))())
-    description = workload.description if workload.steps else ""
+    description = workload.description if workload.steps or workload.is_drawn else ""
     measurement = Measurement(workload.name, description, workload.bytes_moved(expected))
     calls = {}
     for name in contenders:

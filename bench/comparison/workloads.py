@@ -98,10 +98,20 @@ class Workload:
     operands: tuple[Operand, ...]
     out: int | None  # the operand that is updated in place
     steps: tuple[Step, ...] = ()  # what a generated workload's idioms are spelled from
+    is_drawn: bool = False  # its name does not tell its types
 
     @property
     def family(self) -> str:
         return self.name.split("/")[0]
+
+    @property
+    def kind(self) -> str:
+        """What its idioms are listed under."""
+        return self.name.partition(".")[0]
+
+    @property
+    def is_of_a_model(self) -> bool:
+        return self.family in ("fold", "ragged", "value", "dense")
 
     @property
     def description(self) -> str:
@@ -124,7 +134,7 @@ class Workload:
         ]
         written = sum(result.nbytes for result in results)
         if self.out is None:
-            read = sum(data) if self.family == "scatter" else min(sum(data), written)
+            read = sum(data) if self.family in ("scatter", "fold", "dense") else min(sum(data), written)
             return selectors + read + written
         return selectors + sum(data) + 2 * min(written, sum(data) or selectors)
 
@@ -139,6 +149,14 @@ def draw(random: np.random.Generator, operand: Operand) -> Array:
         case ["skewed", bound]:
             ranks = (int(bound) * random.random(shape) ** 3).astype(np.int64)
             return random.permutation(int(bound))[ranks]
+        case ["offsets", rows]:
+            cuts = np.sort(random.integers(int(rows) + 1, size=shape[0] - 2))
+            return np.concatenate([[0], cuts, [int(rows)]])
+        case ["skewed_offsets", rows]:
+            owners = Operand("", "int64", (int(rows),), f"skewed:{shape[0] - 1}")
+            return np.cumsum(np.bincount(draw(random, owners) + 1, minlength=shape[0]))
+        case ["sorted"]:
+            return np.sort(random.integers(-128, 128, size=shape))
         case ["true", share]:
             return random.random(shape, np.float32) < float(share)
         case [""]:

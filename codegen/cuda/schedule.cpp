@@ -1,6 +1,7 @@
 #include "codegen/cuda/schedule.hpp"
 
 #include "base/overloaded.hpp"
+#include "codegen/cuda/fold/folds.hpp"
 #include "codegen/cuda/mask/masks.hpp"
 #include "codegen/cuda/move/choice.hpp"
 #include "codegen/cuda/scatter/choice.hpp"
@@ -12,6 +13,8 @@ void schedule_transfer(const Transfer& transfer, Launches& launches) {
   launches.begin_transfer();
   std::visit(Overloaded{[&](const Move& move) { schedule_move(move, launches); },
                         [&](const Scatter& scatter) { schedule_scatter(scatter, launches); },
+                        [&](const Fold& fold) { schedule_fold(fold, launches); },
+                        [&](const Sort& sort) { schedule_order(sort, launches); },
                         [&](const Count& count) { schedule_count(count, launches); },
                         [&](const Compact& compact) { schedule_compact(compact, launches); }},
              transfer);

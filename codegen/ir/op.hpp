@@ -28,6 +28,10 @@ enum class Op : std::uint8_t {
   load,    ///< from `a` bytes past a Pointer; `a` is a sum
   cast,    ///< as `astype`, rounding once. To bool: not zero. Complex to real: the real part
   select,  ///< `b` if the bool `a` is true, else `c`
+  reinterpret,  ///< the same bits, to or from an unsigned integer
+  pair,         ///< the complex number whose halves have the bits of `a` and `b`
+  low_half,     ///< the bits of a complex number's real part
+  high_half,
   negate,
   invert,     ///< of an integer's bits, or of a bool's truth
   conjugate,  ///< of a complex number
@@ -42,25 +46,25 @@ enum class Op : std::uint8_t {
   maximum,
   bit_and,  ///< integers and bool
   bit_or,
+  bit_xor,
+  shift_left,  ///< of integers. A count outside the width shifts everything out
+  shift_right,
+  absolute,  ///< of integers and floats
+  floor,     ///< these five are on floats
+  round,     ///< to even
+  sqrt,
+  exp,
+  log,
   equal,  ///< gives bool, as do the rest
   not_equal,
   less,  ///< not on complex numbers
   less_equal,
 
-  // Primitives that only a Formula has. It also has `constant`, `select`, and on real numbers
-  // `negate` to `divide` and `bit_and` to `less_equal`. There integers divide as in C.
-  convert,      ///< as in C, and between f16 and f32. A float that does not fit gives any value
-  reinterpret,  ///< the same bits
-  pair,         ///< the complex number whose halves have the bits of `a` and `b`
-  low_half,     ///< the bits of a complex number's real part
-  high_half,
-  absolute,  ///< these four are on floats, as in C
-  floor,
-  copy_sign,
+  // Primitives that only a Formula has. It also has `constant`, `select` to `high_half`, and on real
+  // numbers `negate` to `divide`, `bit_and` to `floor`, `sqrt` and the comparisons, all as in C.
+  convert,    ///< as in C, and between f16 and f32. A float that does not fit gives any value
+  copy_sign,  ///< these two are on floats, as in C
   fmod,
-  bit_xor,
-  shift_left,
-  shift_right,
   divide_wide,  ///< `(a * 2^64 + b) / c`, all u64, where `a < c < 2^63`
 };
 

@@ -160,7 +160,55 @@ struct Compact {
   std::vector<Output> outputs;
 };
 
-using Transfer = std::variant<Move, Scatter, Count, Compact>;
+/// A Fold totals so many steps of each way in a row before it adds that *run* to the earlier ones,
+/// keeping the error of that sum. So its accuracy does not fall with its length.
+inline constexpr std::int64_t fold_run = 32;
+
+/// How the steps of a Fold meet. Float totals depend on this and on the data, and on nothing else.
+struct Grouping {
+  Reduce reduce = Reduce::add;
+  int ways = 1;             ///< totals that take neighbouring steps in turn; at most the extent
+  bool is_running = false;  ///< each step gives a result, the total so far
+
+  /// A power of two. A range of more steps is cut at its multiples, and each whole chunk of it is
+  /// totalled on its own, so that threads can share it.
+  Size chunk = 1;
+};
+
+/// Totals `value` along the last loop, at each step of the others, which are *free*.
+struct Fold {
+  std::vector<Number> extents;  ///< the last is positive
+  Code code;
+  Ref value = no_ref;
+  Grouping grouping;
+
+  /// If given, each step of loop 0 is a *segment*, which takes only these steps of the last loop.
+  /// They depend on no other loop, and are in 0..extent. Segments ascend, unless an index check has
+  /// failed or their data is changing. A running Fold of segments is an `assign`.
+  Ref begin = no_ref;
+  Ref end = no_ref;
+
+  /// What is done with a total, which it reads as the load `total`. That has an address sum of its
+  /// own, and no memory.
+  Statement finish;
+  static constexpr Ref total = 1;
+
+  bool has_segments() const { return begin != no_ref; }
+  std::size_t folded() const { return extents.size() - 1; }
+};
+
+inline constexpr Pointer total_of_fold{Space::workspace, ~std::uint32_t{0} - 2};
+
+/// Fills `order`, a dense i64 for each step of one loop, with those steps: by key, and then in turn.
+struct Sort {
+  Number extent;
+  Code code;
+  Ref key = no_ref;  ///< i64, in 0..keys-1
+  Number keys;
+  Address order;
+};
+
+using Transfer = std::variant<Move, Scatter, Count, Compact, Fold, Sort>;
 
 std::string to_string(const Transfer& transfer);
 

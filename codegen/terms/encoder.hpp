@@ -18,6 +18,9 @@ class Encoder {
 
   Ref value(Term term);
 
+  /// Has an instruction that is there already stand for `term`.
+  void preset(Term term, Ref ref) { values_[term.id] = ref; }
+
   /// The address sum for `offset`, whose constant is added to `pointer` instead.
   Ref address(Term offset, Pointer& pointer);
 

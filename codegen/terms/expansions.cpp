@@ -1,4 +1,4 @@
-// Arithmetic. Casts are in casts.cpp.
+// Arithmetic. Casts are in casts.cpp, and `exp` and `log` in exponentials.cpp.
 
 #include "codegen/terms/expansions.hpp"
 
@@ -45,6 +45,20 @@ FloorDivision divide_coordinate(Symbol a, Symbol divisor, bool nonnegative) {
   const Symbol sign = a >> (8 * size_of(a.dtype()) - 1);
   const Symbol quotient = nonnegative ? divided(a) : divided(a ^ sign) ^ sign;
   return {quotient, a - quotient * divisor};
+}
+
+Symbol shift(Op op, Symbol a, Symbol count) {
+  const std::int64_t last = 8 * size_of(a.dtype()) - 1;
+  const Symbol fits = count.bits() <= last;
+  const Symbol shifted = a.then(op, a.dtype(), choose(fits, count, last));
+  return op == Op::shift_right && is_signed(a.dtype()) ? shifted : choose(fits, shifted, 0);
+}
+
+/// Adding the least float that has no fraction leaves the rounding to the hardware.
+Symbol round_to_even(Symbol a) {
+  const Symbol whole = a.real(a.dtype() == DType::f32 ? 0x1p23 : 0x1p52, a.dtype());
+  const Symbol rounded = (a.absolute() + whole - whole).then(Op::copy_sign, a.dtype(), a);
+  return choose(a.absolute() < whole, rounded, a);
 }
 
 /// `(a + bi) / (c + di)` by Smith's method, which scales by the divisor's larger part so that no
@@ -101,6 +115,11 @@ Symbol expand_op(Op op, Symbol a, Symbol b) {
     const Symbol winner = choose(op == Op::minimum ? a < b : a > b, a, b);
     return is_float(dtype) ? choose(a.is_nan(), a, winner) : winner;
   }
+  if (op == Op::shift_left || op == Op::shift_right) return shift(op, a, b);
+  if (op == Op::absolute && !is_float(dtype)) return choose(a < 0, -a, a);
+  if (op == Op::round) return round_to_even(a);
+  if (op == Op::exp) return expand_exp(a);
+  if (op == Op::log) return expand_log(a);
   const DType result = is_comparison(op) ? DType::boolean : dtype;
   return a.then(op, result, traits_of(op).arity == 2 ? b : Symbol{});
 }
@@ -109,6 +128,9 @@ Formula formula_of(const Instruction& instruction, DType from) {
   const Op op = instruction.op;
   return {from, from, [&](Symbol a, Symbol b) {
             if (op == Op::cast) return expand_cast(a, instruction.dtype);
+            if (traits_of(op).kind == OpTraits::Kind::move) {
+              return a.then(op, instruction.dtype, op == Op::pair ? b : Symbol{});
+            }
             if (!is_division(op)) return expand_op(op, a, b);
             const auto [quotient, remainder] = divide_coordinate(a, b, instruction.nonnegative);
             return op == Op::quotient ? quotient : remainder;

@@ -19,6 +19,10 @@ Formula f16_conversion_from(DType from);
 Symbol expand_op(Op op, Symbol a, Symbol b);
 Symbol expand_cast(Symbol a, DType to);
 
+/// Of an f32 or f64, within 2 ulp.
+Symbol expand_exp(Symbol x);
+Symbol expand_log(Symbol x);
+
 /// Of an integer or a float.
 Symbol highest_of(Symbol any, DType dtype);
 

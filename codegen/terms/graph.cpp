@@ -227,7 +227,8 @@ Term Graph::rebuild(const TermData& original, const std::array<Term, 3>& operand
     case Op::select:
       return select(a, b, c);
     default:
-      return apply(original.op, a, b);
+      return traits_of(original.op).computes() ? apply(original.op, a, b)
+                                               : unfolded(original.op, original.dtype, operands);
   }
 }
 

@@ -101,7 +101,21 @@ Symbol mean(const Reducer& reducer, Symbol total, Symbol count) {
   return complex_of(total.real_part() / divisor, total.imaginary_part() / divisor);
 }
 
+/// Knuth's two-sum.
+Symbol rounding_error(Symbol a, Symbol b) {
+  if (is_complex(a.dtype())) {
+    return complex_of(rounding_error(a.real_part(), b.real_part()),
+                      rounding_error(a.imaginary_part(), b.imaginary_part()));
+  }
+  const Symbol sum = a + b;
+  const Symbol of_b = sum - a;
+  const Symbol error = (a - (sum - of_b)) + (b - of_b);
+  return choose(error.is_nan(), error.like(0), error);
+}
+
 }  // namespace
+
+Formula rounding_error_of(DType total) { return {total, total, rounding_error}; }
 
 Formula identity_of(const Reducer& reducer) {
   const DType total = reducer.total_dtype();

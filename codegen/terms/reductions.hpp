@@ -16,6 +16,9 @@ Formula lift_of(const Reducer& reducer);
 /// The total of the earlier total `a` and the later one `b`.
 Formula combine_of(const Reducer& reducer);
 
+/// What the float sum `a + b` loses to rounding, or 0 if it is not finite.
+Formula rounding_error_of(DType total);
+
 /// The element that the total `a` gives. `b` counts those that went into it: one or more.
 Formula finish_of(const Reducer& reducer, DType count);
 

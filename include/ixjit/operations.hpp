@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <ixjit/expr.hpp>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,9 @@ enum class PadMode : std::uint8_t { constant, edge, reflect, symmetric, wrap };
 
 /// How a scatter combines an update with what is there.
 enum class Reduce : std::uint8_t { assign, add, mul, mean, amin, amax };
+
+/// Which end of a run of equal elements `searchsorted` gives.
+enum class Side : std::uint8_t { left, right };
 
 /// Python's bounds for each of `axes`, by default the first ones.
 struct SliceOptions {
@@ -73,8 +77,10 @@ IXJIT_API Expr roll(const Expr& x, const Setting& shift, const Setting& axis = n
 IXJIT_API Expr broadcast_to(const Expr& x, const Setting& shape);
 /// Repeats the whole of `x`, `reps` times along each axis.
 IXJIT_API Expr tile(const Expr& x, const Setting& reps);
-/// Repeats each element `repeats` times; by default as if `x` were flat.
-IXJIT_API Expr repeat(const Expr& x, const Setting& repeats, const Setting& axis = none);
+/// Repeats each element `repeats` times, which may be a count for each; by default as if `x` were
+/// flat. A `size` fixes the result's length: it cuts, or pads with `fill`.
+IXJIT_API Expr repeat(const Expr& x, const Setting& repeats, const Setting& axis = none,
+                      const Setting& size = none, const Operand& fill = 0);
 /// Slices the named axes.
 IXJIT_API Expr slice(const Expr& x, const SliceOptions& options);
 /// Slices a list of tensors along its one axis. With `decrease_axes`, one tensor comes back.
@@ -138,10 +144,67 @@ IXJIT_API Expr where(const Expr& m, const Operand& a, const Operand& b);
 IXJIT_API std::pair<Expr, Expr> compact(const Expr& x, const Expr& m, const Setting& size,
                                         const CompactOptions& options = {});
 
+// Reductions, over one axis, several, or by default all
+
+/// The sum or the product. That of integers or of `bool` is `i64`, or `u64` if they are unsigned.
+IXJIT_API Expr sum(const Expr& x, const Setting& axis = none, bool keepdims = false);
+IXJIT_API Expr prod(const Expr& x, const Setting& axis = none, bool keepdims = false);
+/// The mean of floats or complex numbers.
+IXJIT_API Expr mean(const Expr& x, const Setting& axis = none, bool keepdims = false);
+/// The greatest or the least, or NaN if any is.
+IXJIT_API Expr amax(const Expr& x, const Setting& axis = none, bool keepdims = false);
+IXJIT_API Expr amin(const Expr& x, const Setting& axis = none, bool keepdims = false);
+/// Whether any element is not zero, or all are.
+IXJIT_API Expr any(const Expr& x, const Setting& axis = none, bool keepdims = false);
+IXJIT_API Expr all(const Expr& x, const Setting& axis = none, bool keepdims = false);
+/// Running sums along one axis; by default as if `x` were flat. `include_initial` puts a 0 first.
+IXJIT_API Expr cumsum(const Expr& x, const Setting& axis = none, bool include_initial = false);
+
+// Ragged batches. Segment `k` is the rows `offsets[k]` to `offsets[k + 1]` of axis 0.
+
+/// One row a segment, or `fill` for an empty one.
+IXJIT_API Expr segment_reduce(const Expr& values, const Index& offsets, Reduce reduce = Reduce::add,
+                              const Operand& fill = 0);
+/// A softmax down each segment, and 0 in rows of none.
+IXJIT_API Expr segment_softmax(const Expr& values, const Index& offsets);
+/// `i64[size]`: each row's segment, or -1.
+IXJIT_API Expr segment_ids(const Index& offsets, const Setting& size);
+/// The segments on a new axis, each cut or padded to `length` rows.
+IXJIT_API Expr segment_pad(const Expr& values, const Index& offsets, const Setting& length,
+                           const Operand& fill = 0);
+/// The inverse of `segment_pad`: as many rows as the last offset, or `size`.
+IXJIT_API Expr segment_unpad(const Expr& x, const Index& offsets, const Setting& size = none,
+                             const Operand& fill = 0);
+/// The values and offsets of the segments `i`. A `size` cuts or pads the values.
+IXJIT_API std::pair<Expr, Expr> segment_take(const Expr& values, const Index& offsets, const Index& i,
+                                             const Setting& size = none, const Operand& fill = 0);
+/// The stable order that sorts `keys`, which are below `count`, and each key's offsets in it.
+IXJIT_API std::pair<Expr, Expr> group_by(const Index& keys, const Setting& count,
+                                         IndexMode mode = IndexMode::raise);
+/// Where each of `v` would go in `a`, which is sorted.
+IXJIT_API Expr searchsorted(const Expr& a, const Operand& v, Side side = Side::left);
+
 // Values. Operands broadcast, and results are NumPy's.
 
 /// Converts. Floats round to nearest even; float to integer truncates and saturates.
 IXJIT_API Expr astype(const Expr& x, DType dtype);
+/// The same bytes. The last axis grows or shrinks with the size of an element.
+IXJIT_API Expr bitcast(const Expr& x, DType dtype);
+/// Of floats. `sqrt` is correctly rounded, and the others are within 2 ulp.
+IXJIT_API Expr exp(const Expr& x);
+IXJIT_API Expr log(const Expr& x);
+IXJIT_API Expr sqrt(const Expr& x);
+/// The distance from zero. That of a complex number is real.
+IXJIT_API Expr abs(const Expr& x);
+/// To a whole number: down, up, or to the nearest, with ties to even.
+IXJIT_API Expr floor(const Expr& x);
+IXJIT_API Expr ceil(const Expr& x);
+IXJIT_API Expr round(const Expr& x);
+/// `minimum(maximum(x, low), high)`, with either bound left out.
+IXJIT_API Expr clip(const Expr& x, const std::optional<Operand>& low = {},
+                    const std::optional<Operand>& high = {});
+/// Python's `**`, of a tensor to a whole number or to 0.5.
+IXJIT_API Expr power(const Operand& a, const Operand& b);
 /// The lesser, or NaN if either is.
 IXJIT_API Expr minimum(const Operand& a, const Operand& b);
 /// The greater, or NaN if either is.
@@ -167,7 +230,11 @@ IXJIT_API Expr operator>=(const Operand& a, const Operand& b);
 /// Logic on `bool`, and on the bits of integers.
 IXJIT_API Expr operator&(const Operand& a, const Operand& b);
 IXJIT_API Expr operator|(const Operand& a, const Operand& b);
+IXJIT_API Expr operator^(const Operand& a, const Operand& b);
 IXJIT_API Expr operator~(const Expr& x);
+/// Shifts of integers. A count that is negative, or the width or more, shifts every bit out.
+IXJIT_API Expr operator<<(const Operand& a, const Operand& b);
+IXJIT_API Expr operator>>(const Operand& a, const Operand& b);
 
 // Gradients
 

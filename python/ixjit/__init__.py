@@ -31,4 +31,5 @@ __all__ = [
     "stats",
     "synchronize",
 ]
-__all__ += _operations.__all__
+# `from ixjit import *` must not hide these built-ins.
+__all__ += [name for name in _operations.__all__ if name not in ("abs", "all", "any", "round", "sum")]

@@ -26,7 +26,7 @@ from ._unknown import UNKNOWN, as_element
 NUMBERS = (int, float, complex, np.number, np.bool_)
 PERMUTE_ADVICE = "; NumPy's and PyTorch's disagree, so write x.permute(...) or x.swapaxes(a, b)"
 
-WRITING_NAME = re.compile(r"[a-z]\w*_|__i(add|sub|mul|truediv|floordiv|mod|and|or)__")
+WRITING_NAME = re.compile(r"[a-z]\w*_|__i(add|sub|mul|truediv|floordiv|mod|pow|and|or|xor|[lr]shift)__")
 
 # The instructions by which Python code asks for a class, other than through `isinstance`.
 ASKS_FOR_CLASS = {dis.opmap["MATCH_CLASS"], dis.opmap["LOAD_ATTR"]}
@@ -202,6 +202,9 @@ class Traced:
     def __neg__(self) -> "Traced":
         return self._computed(apply("-", self._own_expr), self._dialect, [self])
 
+    def __abs__(self) -> "Traced":
+        return self._computed(operation("abs", self._own_expr), self._dialect, [self])
+
     def __invert__(self) -> "Traced":
         return self._computed(apply("~", self._own_expr), self._dialect, [self])
 
@@ -213,6 +216,10 @@ class Traced:
     __mod__, __rmod__, __imod__ = _operators("%")
     __and__, __rand__, __iand__ = _operators("&")
     __or__, __ror__, __ior__ = _operators("|")
+    __xor__, __rxor__, __ixor__ = _operators("^")
+    __lshift__, __rlshift__, __ilshift__ = _operators("<<")
+    __rshift__, __rrshift__, __irshift__ = _operators(">>")
+    __pow__, __rpow__, __ipow__ = _operators("**")
     __lt__, __le__ = _operator("<"), _operator("<=")
     __gt__, __ge__ = _operator(">"), _operator(">=")
     __eq__, __ne__ = _operator("=="), _operator("!=")  # type: ignore[assignment]

@@ -82,6 +82,10 @@ Expr FunctionTrace::add(Expr expr, const SizedType& type) {
   return inputs_.emplace_back(std::move(expr));
 }
 
+Shape FunctionTrace::strides_of(const Expr& input) const {
+  return ixjit::strides_of(input_type(std::get<Input>(input.node()->rule).index));
+}
+
 Expr FunctionTrace::add_input(const SizedType& type) {
   const std::size_t index = inputs_.size();
   return add(input(index, type.dtype, type.shape, function_.name_of(index)), type);

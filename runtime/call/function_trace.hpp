@@ -38,6 +38,8 @@ class FunctionTrace : public Trace {
   /// Counts each mask once, so that what it selects has one length.
   std::optional<Tally> tally(const Expr& counted) final;
 
+  Shape strides_of(const Expr& input) const final;
+
   /// Adds the next input.
   Expr add_input(const SizedType& type);
 

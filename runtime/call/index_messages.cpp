@@ -35,7 +35,7 @@ void IndexMessages::replay_as(std::span<const Size> sizes, Tape& tape) {
   replay_ = Replay(tape, sizes);
 }
 
-std::string IndexMessages::describe(std::span<const std::int64_t> tape_inputs,
+Error IndexMessages::describe(std::span<const std::int64_t> tape_inputs,
                                     std::int64_t position, std::uint64_t value) const {
   std::vector<IndexCheck> checks = checks_;
   std::vector<std::int64_t> words(replay_.words());

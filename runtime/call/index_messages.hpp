@@ -21,7 +21,7 @@ class IndexMessages {
   /// Learns to compute those Sizes, once another Replay has taken the guards of `tape`.
   void replay_as(std::span<const Size> sizes, Tape& tape);
 
-  std::string describe(std::span<const std::int64_t> tape_inputs, std::int64_t position,
+  Error describe(std::span<const std::int64_t> tape_inputs, std::int64_t position,
                        std::uint64_t value) const;
 
  private:

@@ -86,8 +86,7 @@ class CpuExecutable final : public Executable {
     for (const Launch& launch : launches_) {
       const BadIndex bad = launch.run(bases, frame.numbers, {host_->pool, host_->threads, context});
       if (bad.position != BadIndex::none) {
-        throw Error(ErrorKind::index,
-                    describe_bad_index_(frame.tape_inputs, bad.position, bad.value));
+        throw describe_bad_index_(frame.tape_inputs, bad.position, bad.value);
       }
     }
   }

@@ -50,8 +50,9 @@ BadIndexDescriber late_describer(const Request& request) {
   return
       [describe = request.describe_bad_index, origin = request.origin, name = request.name](
           std::span<const std::int64_t> tape_inputs, std::int64_t position, std::uint64_t value) {
-        return fmt::format("{} (found on the GPU, in {})", describe(tape_inputs, position, value),
-                           tape_inputs.empty() ? origin : name);
+        const Error error = describe(tape_inputs, position, value);
+        return Error(error.kind(), fmt::format("{} (found on the GPU, in {})", error.what(),
+                                               tape_inputs.empty() ? origin : name));
       };
 }
 

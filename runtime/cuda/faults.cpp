@@ -99,7 +99,7 @@ Fault* Faults::first_pending(StreamHandle stream) {
 
 bool Faults::pending(StreamHandle stream) { return first_pending(stream) != nullptr; }
 
-std::optional<std::string> Faults::message_of(const Fault& fault) const {
+std::optional<Error> Faults::error_of(const Fault& fault) const {
   std::uint64_t plan = fault.plan;
   std::vector<std::int64_t> noted;
   if ((plan & call_bit) != 0) {
@@ -124,9 +124,7 @@ void Faults::raise(StreamHandle stream) {
   flag(reported->written).store(0);
   flag(reported->claimed).store(0);
 
-  if (const std::optional<std::string> message = message_of(fault)) {
-    throw Error(ErrorKind::index, *message);
-  }
+  if (const std::optional<Error> error = error_of(fault)) throw Error(*error);
   fail(ErrorKind::index, "index {} is out of range, in a call long ago on this stream",
        static_cast<std::int64_t>(fault.value));
 }

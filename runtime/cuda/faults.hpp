@@ -61,7 +61,7 @@ class Faults {
   std::size_t find(StreamHandle stream, bool claim);
   Fault* first_pending(StreamHandle stream);
   /// Empty if its plan or its call is forgotten.
-  std::optional<std::string> message_of(const Fault& fault) const;
+  std::optional<Error> error_of(const Fault& fault) const;
 
   Fault* faults_ = nullptr;
   std::array<std::atomic<std::uintptr_t>, most_streams> owners_ = {};

@@ -25,6 +25,12 @@ class Evaluator {
   }
   void operator()(const PushConstant& step) { push(step.value); }
 
+  void operator()(const Name& step) {
+    if (step.index == named_.size()) named_.emplace_back();
+    named_[step.index] = stack_.back();
+  }
+  void operator()(const PushNamed& step) { stack_.push_back(named_[step.index]); }
+
   void operator()(const Collect& step) {
     std::vector<Argument> items = pop(step.count);
     if (step.kind == Argument::Kind::slice) {
@@ -170,6 +176,7 @@ class Evaluator {
   std::span<const Argument> operands_;
   const Caller& caller_;
   std::vector<Value> stack_;
+  std::vector<Value> named_;
   PythonLists lists_;
   std::optional<Expr> unknown_;
 };

@@ -123,7 +123,17 @@ class Parser {
     if (accept(",")) emit(Collect{Argument::Kind::tuple, 1 + items(close, item)});
   }
 
-  void expression() { binary(comparison_level); }
+  void expression() {
+    if (token_.kind != Token::Kind::name || !look_ahead().is(":=")) return binary(comparison_level);
+    const Token word = advance();
+    if (!advice_on(word).empty() || is_one_of(word, {"True", "False", "None"})) {
+      lexer_.refuse(word, "this word cannot name a value");
+    }
+    if (depth_ == 0) lexer_.refuse(token_, "a named value needs parentheses: (name := value)");
+    advance();
+    binary(comparison_level);
+    emit(Name{named_.try_emplace(word.spelling, named_.size()).first->second});
+  }
 
   void binary(int least_level) {
     unary();
@@ -251,6 +261,8 @@ class Parser {
   void name(const Token& word) {
     if (token_.is("(")) {
       emit(arguments(operation_named(word)));
+    } else if (const auto named = named_.find(word.spelling); named != named_.end()) {
+      emit(PushNamed{named->second});
     } else if (const auto found = operands_.find(word.spelling); found != operands_.end()) {
       emit(PushOperand{found->second});
     } else if (word.is("s_") && token_.is("[")) {
@@ -284,6 +296,7 @@ class Parser {
   Token token_;
   Formula::Program program_;
   std::unordered_map<std::string_view, std::size_t> operands_;
+  std::unordered_map<std::string_view, std::size_t> named_;
   bool operands_are_listed_ = false;
   std::size_t depth_ = 0;
 };

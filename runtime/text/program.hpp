@@ -24,6 +24,15 @@ struct PushNumber {
 struct PushConstant {
   Argument value;
 };
+/// `(name := value)`, which leaves the value where it is. Names are numbered as they first appear.
+struct Name {
+  std::size_t index;
+};
+
+struct PushNamed {
+  std::size_t index;
+};
+
 /// A list, a tuple or a slice of the last `count` values.
 struct Collect {
   Argument::Kind kind;
@@ -46,7 +55,7 @@ struct ReadAttribute {
   std::string name;
 };
 
-using ProgramStep = std::variant<PushOperand, PushNumber, PushConstant, Collect, ApplyOperator,
+using ProgramStep = std::variant<PushOperand, PushNumber, PushConstant, Name, PushNamed, Collect, ApplyOperator,
                                  CallOperation, ApplySubscript, ReadAttribute>;
 
 /// A value error for bad syntax, an unknown operation, or text past the limits.

@@ -22,7 +22,26 @@ std::optional<DType> widened_integer(DType a, DType b) {
   return std::nullopt;
 }
 
+struct ElementwiseRule {
+  std::vector<Shape> shapes;
+  std::function<Term(Graph&, const Terms&)> compute;
+
+  Term operator()(Reader& in, const Coordinates& at) const {
+    Terms terms;
+    for (const Shape& from : shapes) {
+      const std::size_t first = at.size() - from.size();
+      terms.push_back(in.read(terms.size(), broadcast_coordinates(in.graph(), from, at, first)));
+    }
+    return compute(in.graph(), terms);
+  }
+};
+
 }  // namespace
+
+bool is_elementwise(const Node& node) {
+  const auto* mapped = std::get_if<Mapped>(&node.rule);
+  return mapped != nullptr && mapped->element.target<ElementwiseRule>() != nullptr;
+}
 
 Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr>& operands,
                  std::function<Term(Graph&, const Terms&)> compute, ElementGradient gradient) {
@@ -40,16 +59,7 @@ Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr
   std::vector<Shape> shapes;
   for (const Expr& operand : operands) shapes.push_back(as_broadcast(shape_of(operand), shape));
 
-  auto element = [shapes = std::move(shapes), compute = std::move(compute)](Reader& in,
-                                                                            const Coordinates& at) {
-    Terms terms;
-    for (const Shape& from : shapes) {
-      const std::size_t first = at.size() - from.size();
-      terms.push_back(in.read(terms.size(), broadcast_coordinates(in.graph(), from, at, first)));
-    }
-    return compute(in.graph(), terms);
-  };
-
+  ElementwiseRule element{std::move(shapes), std::move(compute)};
   Node node{operation, dtype, shape, operands, Mapped{std::move(element)}, {}, SizedBits{}};
   if (!gradient) return make(std::move(node));
   node.gradient = [gradient = std::move(gradient)](const Expr& result, const Expr& g,

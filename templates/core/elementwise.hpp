@@ -28,6 +28,8 @@ using ElementGradient =
 Expr elementwise(std::string_view operation, DType dtype, const std::vector<Expr>& operands,
                  std::function<Term(Graph&, const Terms&)> compute, ElementGradient gradient = {});
 
+bool is_elementwise(const Node& node);
+
 /// The dtype that two operands meet in: a tensor's, or else the wider default of two numbers.
 /// Two tensors must have the same, unless they are integers that `may_widen`.
 DType common_dtype(std::string_view operation, const Operand& a, const Operand& b, bool may_widen);

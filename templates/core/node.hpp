@@ -7,12 +7,14 @@
 #include <functional>
 #include <ixjit/expr.hpp>
 #include <ixjit/operations.hpp>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "codegen/ir/transfer.hpp"
 #include "codegen/terms/graph.hpp"
 #include "sizes/shape.hpp"
 
@@ -58,6 +60,14 @@ struct Checked {
   /// With more than one, the last axis of the index has a column for each, and they are for `axis`
   /// onward. It is then read one column at a time.
   Shape extents;
+
+  /// An offset or a count is an i64, and has one of these values if that is what is wrong with it.
+  enum class Meaning : std::uint8_t { index, offset, count };
+  static constexpr std::int64_t negative = std::numeric_limits<std::int64_t>::min();
+  static constexpr std::int64_t falling = negative + 1;
+
+  Meaning meaning = Meaning::index;
+  std::optional<std::string> name = {};  ///< of what the operand was made from
 };
 
 /// Operand 0 with updates applied, in the row-major order of `extents`.
@@ -93,7 +103,28 @@ struct Joined {
   std::vector<Size> starts;
 };
 
-using Rule = std::variant<Input, Literal, Mapped, Joined, Checked, Scattered, Counted, Compacted>;
+/// Totals along the last of `extents`, as a Fold does. Its values have the node's dtype.
+struct Folded {
+  struct Step {
+    Term value;
+    Coordinates at;  ///< the element that the total gives. Each is a loop variable, or 0
+    Term begin = {};
+    Term end = {};
+  };
+
+  Shape extents;
+  std::function<Step(Reader&, const Coordinates& loops)> step;
+  Grouping grouping;
+  bool has_segments = false;
+};
+
+/// i64, rank 1: the positions of operand 0, whose elements are in `0..keys-1`, in a stable order.
+struct Sorted {
+  Size keys;
+};
+
+using Rule = std::variant<Input, Literal, Mapped, Joined, Checked, Scattered, Counted, Compacted,
+                          Folded, Sorted>;
 
 /// One an operand. None stands for zero, as do those left off the end.
 using Gradients = std::vector<std::optional<Expr>>;

@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
 #include "templates/core/put_back.hpp"
+#include "templates/core/reduction.hpp"
 #include "templates/core/shape.hpp"
 
 namespace ixjit {
@@ -18,13 +19,16 @@ struct RemapRule {
   }
 };
 
+void require_summable(const Expr& g) {
+  if (!is_float8(g.dtype())) return;
+  fail(ErrorKind::type, "vjp: this gradient is a sum, but {} can only be moved; use astype",
+       name_of(g.dtype()));
+}
+
 /// The transpose of `remap`: zeros of `shape`, with each `g[at]` added at `source(at)`.
 Expr add_back(const Expr& g, const Shape& shape, const CoordinateMap& source) {
   if (is_surely_empty(shape_of(g))) return uniform(g.dtype(), shape);
-  if (is_float8(g.dtype())) {
-    fail(ErrorKind::type, "vjp: this gradient is a sum, but {} can only be moved; use astype",
-         name_of(g.dtype()));
-  }
+  require_summable(g);
   Selection everything("sum", StridedView::whole(shape_of(g)));
   everything.through.push_back({shape, source});
   return added_at(g, everything);
@@ -125,7 +129,13 @@ Expr expand(const Expr& x, const Shape& shape) {
 
 Expr sum_to(const Expr& g, const Shape& shape) {
   if (surely_equal(element_count(shape_of(g)), element_count(shape))) return reshaped(g, shape);
-  return add_back(g, shape, broadcast_map(shape, shape_of(g)));
+  require_summable(g);
+  const Shape kept = spliced(as_broadcast(shape, shape_of(g)), 0, 0, Shape::filled(g.ndim() - shape.size(), 1));
+  std::vector<std::size_t> axes;
+  for (std::size_t axis = 0; axis < kept.size(); ++axis) {
+    if (kept[axis].is(1)) axes.push_back(axis);
+  }
+  return reshaped(reduced("sum", g, axes, Reduce::add, /*keeps_axes=*/true), shape);
 }
 
 Expr reshaped(const Expr& x, const Shape& shape) { return reshaped(x, shape, shape_of(x)); }

@@ -10,21 +10,6 @@
 namespace ixjit {
 namespace {
 
-void require_reducible(std::string_view operation, const Expr& x, Reduce reduce) {
-  if (reduce > Reduce::amax) {
-    fail(ErrorKind::value, "{}: {} is not a reduction", operation, static_cast<int>(reduce));
-  }
-  const auto refuse = [&](std::string_view why) {
-    fail(ErrorKind::type, "{}: cannot reduce into {}, since {}; convert it with astype", operation,
-         type_name(x), why);
-  };
-  if (is_float8(x.dtype()) && reduce != Reduce::assign) refuse("8-bit floats can only be moved");
-  if (x.dtype() == DType::boolean && reduce == Reduce::mean) refuse("bool has no mean");
-  if (is_complex(x.dtype()) && (reduce == Reduce::amin || reduce == Reduce::amax)) {
-    refuse("complex numbers have no order");
-  }
-}
-
 /// The plainest reduction with the same result, so that back ends meet fewer cases.
 ScatterOptions plainest(ScatterOptions options, DType dtype) {
   if (dtype == DType::boolean && options.reduce == Reduce::add) options.reduce = Reduce::amax;
@@ -89,6 +74,21 @@ Expr make_scatter(const Expr& x, const Selection& selection, const Operand& valu
 }
 
 }  // namespace
+
+void require_reducible(std::string_view operation, const Expr& x, Reduce reduce) {
+  if (reduce > Reduce::amax) {
+    fail(ErrorKind::value, "{}: {} is not a reduction", operation, static_cast<int>(reduce));
+  }
+  const auto refuse = [&](std::string_view why) {
+    fail(ErrorKind::type, "{}: cannot reduce into {}, since {}; convert it with astype", operation,
+         type_name(x), why);
+  };
+  if (is_float8(x.dtype()) && reduce != Reduce::assign) refuse("8-bit floats can only be moved");
+  if (x.dtype() == DType::boolean && reduce == Reduce::mean) refuse("bool has no mean");
+  if (is_complex(x.dtype()) && (reduce == Reduce::amin || reduce == Reduce::amax)) {
+    refuse("complex numbers have no order");
+  }
+}
 
 Expr scattered(const Expr& x, const Selection& selection, const Operand& values,
                const ScatterOptions& options) {

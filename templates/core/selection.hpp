@@ -90,6 +90,9 @@ struct Selection : SelectionLayout {
 /// A type error unless `index` has an integer dtype.
 void require_index(std::string_view operation, const Expr& index);
 
+/// An error unless the dtype of `x` has that reduction.
+void require_reducible(std::string_view operation, const Expr& x, Reduce reduce);
+
 /// The selected elements of `x`. Those that are left out read `fill`.
 Expr gathered(const Expr& x, const Selection& selection, const Operand& fill = 0);
 

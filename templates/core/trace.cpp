@@ -43,6 +43,8 @@ std::optional<std::string> Trace::name_of(const Expr& expr) const {
   return expr.node()->name;
 }
 
+Shape Trace::strides_of(const Expr& input) const { return row_major_strides(shape_of(input)); }
+
 bool Trace::owns(const Expr& expr) const { return expr.node() && expr.node()->trace == serial_; }
 
 Expr Trace::counted(const Expr& mask) {

@@ -33,6 +33,9 @@ class Trace {
   /// What messages call an input: its name, or nothing if `expr` is computed.
   std::optional<std::string> name_of(const Expr& expr) const;
 
+  /// Of an input, in elements.
+  virtual Shape strides_of(const Expr& input) const;
+
   /// Whether `expr` was made in this Trace.
   bool owns(const Expr& expr) const;
 

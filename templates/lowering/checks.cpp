@@ -21,6 +21,17 @@ const IndexCheck& check_at(std::span<const IndexCheck> checks, std::int64_t posi
   return *std::prev(after);
 }
 
+Error refusal_of_bound(const IndexCheck& check, std::string_view place, std::int64_t value) {
+  const bool is_count = check.meaning == Checked::Meaning::count;
+  const std::int64_t most = check.extents[0].hint() - 1;
+  std::string fault = is_count ? fmt::format("is {}, more than can be added up", value)
+                               : fmt::format("is {}, past the end at {}", value, most);
+  if (value == Checked::negative) fault = "is negative";
+  if (value == Checked::falling) fault = "is less than the one before it";
+  return {is_count ? ErrorKind::value : ErrorKind::index,
+          fmt::format("{}: the {}{} {}", check.operation, is_count ? "count" : "offset", place, fault)};
+}
+
 }  // namespace
 
 CheckList::CheckList(std::span<const Node* const> nodes, const Fates& fates, Program& program)
@@ -40,10 +51,10 @@ CheckList::CheckList(std::span<const Node* const> nodes, const Fates& fates, Pro
     borders_.push_back(next);
     program.checks.push_back({next + margin,
                               checked->operation,
-                              Trace::current().name_of(index).value_or(""),
+                              checked->name.value_or(Trace::current().name_of(index).value_or("")),
                               {index.dtype(), shape},
                               checked->axis,
-                              checked->extents});
+                              checked->extents, checked->meaning});
     next = *end;
   }
 }
@@ -63,7 +74,7 @@ Term CheckList::position(Graph& graph, const Node& check, const Coordinates& at)
   return offset_of(graph, broadcast_strides(listed.type.shape), at) + listed.first_position;
 }
 
-std::string describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t position,
+Error describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t position,
                                std::uint64_t value) {
   const IndexCheck& check = check_at(checks, position);
   std::int64_t flat = position - check.first_position.hint();
@@ -80,12 +91,14 @@ std::string describe_bad_index(const std::vector<IndexCheck>& checks, std::int64
   } else {
     place = place.empty() ? " in " + check.name : fmt::format(" at {}[{}]", check.name, place);
   }
-  return fmt::format("{}: index {}{} is out of range for axis {} of extent {}; {} would allow it",
-                     check.operation,
-                     is_signed(check.type.dtype) ? std::to_string(static_cast<std::int64_t>(value))
-                                                 : std::to_string(value),
-                     place, check.axis + column, extent,
-                     extent == 0 ? "only mode='skip'" : "mode='clip' or 'skip'");
+  const auto number = static_cast<std::int64_t>(value);
+  if (check.meaning != Checked::Meaning::index) return refusal_of_bound(check, place, number);
+  return {ErrorKind::index,
+          fmt::format("{}: index {}{} is out of range for axis {} of extent {}; {} would allow it",
+                      check.operation,
+                      is_signed(check.type.dtype) ? std::to_string(number) : std::to_string(value),
+                      place, check.axis + column, extent,
+                      extent == 0 ? "only mode='skip'" : "mode='clip' or 'skip'")};
 }
 
 }  // namespace ixjit

@@ -28,6 +28,10 @@ Coverage::Coverage(const Transfer& transfer, const CheckList& checks) : checks_(
                  },
                  [&](const Count& count) { add(count.code, count.extents); },
                  [](const Compact&) {},
+                 [&](const Fold& fold) {
+                   if (!fold.has_segments()) add(fold.code, fold.extents);
+                 },
+                 [&](const Sort& sort) { add(sort.code, {sort.extent}); },
              },
              transfer);
 }

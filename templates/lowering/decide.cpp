@@ -171,13 +171,26 @@ class Decider {
     if (fate.heir != nullptr && !has_heir) fate.overwritten = never;
     if ((all.empty() && !has_heir) || context_.memory.find(node) != nullptr) return;
 
-    if (!is<Mapped>(node) && !is<Checked>(node)) {
+    if (fate.outlet != nullptr) return lead_to_outlet(fate, all);
+    if (fate.fold != nullptr || (!is<Mapped>(node) && !is<Checked>(node))) {
       return store(fate, "only writing all of it tells what each element is");
     }
     std::string_view why = is<Mapped>(node) ? reason_in_memory(fate, all) : "";
     if (why.empty()) why = try_fusing(fate, all);
     if (!why.empty()) return store(fate, why);
     for (const Readings& readings : all) post(readings.by);
+  }
+
+  void lead_to_outlet(const Fate& fate, std::span<const Readings> all) {
+    if (is<Folded>(*fate.node)) {
+      const std::shared_ptr<Consumer> reader = reader_at(fates_[*fate.outlet].moment);
+      reader->fold(*fate.node);
+      return post(reader);
+    }
+    for (const auto& [reader, places] : all) {
+      for (const Sketch::Reading& place : places) reader->fuse(place);
+      post(reader);
+    }
   }
 
   /// A check passes before its index is used, and before any input changes that it need not await.
@@ -271,6 +284,8 @@ class Decider {
     if (is<Mapped>(node)) {
       reader->copy(node);
       reader->fuse(reader->commit().front());
+    } else if (is<Folded>(node)) {
+      reader->fold(node);
     } else {
       reader->scan(node);
     }

@@ -1,10 +1,16 @@
 #include "templates/lowering/fates.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
+
+#include "templates/core/elementwise.hpp"
 
 namespace ixjit {
 namespace {
+
+/// A fold's finish is emitted for each vector of a tile, so it must stay short.
+constexpr std::size_t longest_finish = 8;
 
 bool is_surely_dense(const SizedType& type) {
   if (type.strides.empty()) return true;
@@ -32,6 +38,7 @@ Fates::Fates(const Traced& traced, std::span<const Node* const> nodes, const Mem
   }
 
   find_homes(traced);
+  find_outlets(traced);
   // A chain that ends in a result has the first pick, as it need then never be copied there.
   for (const bool has_home : {true, false}) {
     for (auto fate = fates_.rbegin(); fate != fates_.rend(); ++fate) {
@@ -57,9 +64,35 @@ void Fates::find_homes(const Traced& traced) {
   for (std::size_t result = 0; result < traced.results.size(); ++result) {
     const Node& node = *traced.results[result].node();
     std::optional<std::size_t>& home = (*this)[node].home;
-    const bool fits = is<Mapped>(node) || is<Joined>(node) || is<Scattered>(node) ||
-                      is_surely_dense(traced.result_types[result]);
+    const bool needs_dense = is<Counted>(node) || is<Compacted>(node) || is<Sorted>(node) || node.operands.empty();
+    const bool fits = is<Mapped>(node) || !needs_dense || is_surely_dense(traced.result_types[result]);
     if (memory_.is_overlapped(result) ? is<Scattered>(node) : fits && !home) home = result;
+  }
+}
+
+void Fates::find_outlets(const Traced& traced) {
+  if (std::ranges::none_of(fates_, [](const Fate& fate) { return is<Folded>(*fate.node); })) return;
+  std::unordered_map<const Node*, const Node*> users;
+  for (const Fate& fate : fates_) {
+    for (const Expr& operand : fate.node->operands) users[operand.node().get()] = fate.node;
+  }
+  for (const Expr& result : traced.results) users.erase(result.node().get());
+
+  std::unordered_set<const Node*> taken;
+  for (const Fate& fate : fates_) {
+    if (!is<Folded>(*fate.node)) continue;
+    std::vector<const Node*> chain{fate.node};
+    while (chain.size() <= longest_finish && (*this)[*chain.back()].users == 1) {
+      const auto user = users.find(chain.back());
+      if (user == users.end() || !is_elementwise(*user->second) ||
+          !surely_equal(user->second->shape, fate.node->shape) || !taken.insert(user->second).second) {
+        break;
+      }
+      chain.push_back(user->second);
+    }
+    for (const Node* link : chain) (*this)[*link].outlet = chain.back();
+    (*this)[*chain.back()].outlet = nullptr;
+    (*this)[*chain.back()].fold = fate.node;
   }
 }
 

@@ -25,6 +25,11 @@ struct Fate {
   bool inherits = false;                 ///< a scatter that finds its first operand in place
   Moment overwritten = never;
 
+  /// A fold's step also computes a chain of elementwise nodes that alone read it, and stores the
+  /// last: its *outlet*. Each link but that one has `outlet`, and the outlet has `fold`.
+  const Node* outlet = nullptr;
+  const Node* fold = nullptr;
+
   // The rest is set by `decide`.
 
   Shape distinct = {};  ///< its shape, with 1 on each axis along which all elements are the same
@@ -60,6 +65,7 @@ class Fates {
   void number();
   void find_homes(const Traced& traced);
   void find_heir(Fate& scatter);
+  void find_outlets(const Traced& traced);
   void put_indices_first();
   void find_overwrites();
 

@@ -7,6 +7,26 @@
 #include "codegen/terms/encoder.hpp"
 
 namespace ixjit {
+namespace {
+
+void merge_free_loops(Fold& fold) {
+  const std::size_t first = fold.has_segments() ? 1 : 0;
+  for (std::size_t depth = fold.folded(); depth-- > first;) {
+    if (!fold.extents[depth].is(1)) {
+      const Size inner = fold.extents[depth + 1];
+      if (depth + 1 == fold.folded() || !continues(fold.code, depth, inner) ||
+          !continues(fold.finish.code, depth, inner)) {
+        continue;
+      }
+      fold.extents[depth + 1] *= fold.extents[depth];
+    }
+    erase_loop(fold.code, depth);
+    erase_loop(fold.finish.code, depth);
+    fold.extents.erase(fold.extents.begin() + static_cast<std::ptrdiff_t>(depth));
+  }
+}
+
+}  // namespace
 
 OperandReader Fuser::reader_for(const Node& node) {
   return {graph_, node,
@@ -17,6 +37,7 @@ Term Fuser::element(const Node& node, const Coordinates& at) {
   ensure(at.size() == node.shape.size(), "a read outside an operand");
   // A guard that came after the rule was made says that this is never used.
   if (is_always_empty(node.shape)) return graph_.constant(node.dtype, {});
+  if (&node == folded_) return total_;
   if (const Storage* storage = memory_.find(node)) {
     return graph_.load(node.dtype, storage->pointer, offset_of(graph_, storage->strides, at));
   }
@@ -62,6 +83,40 @@ std::vector<Assignment> Fuser::evaluate(const Node& check) {
 Updates Fuser::updates(const Node& scattered) {
   OperandReader operands = reader_for(scattered);
   return {scattered, loops_over(graph_, std::get<Scattered>(scattered.rule).extents), operands};
+}
+
+Fold Fuser::fold(const Node& folded, const Node& outlet, const Storage& destination) {
+  const auto& rule = std::get<Folded>(folded.rule);
+  const Coordinates loops = loops_over(graph_, rule.extents);
+  OperandReader operands = reader_for(folded);
+  const Folded::Step step = rule.step(operands, loops);
+  Fold fold{.extents = {rule.extents.begin(), rule.extents.end()}, .grouping = rule.grouping};
+  Encoder encoder(fold.code, loops);
+  fold.begin = encoder.value(step.begin);
+  fold.end = encoder.value(step.end);
+  fold.value = encoder.value(step.value);
+
+  Statement& finish = fold.finish;
+  const Instruction nowhere{.strides = std::vector<Number>(loops.size()), .is_address = true};
+  append_load(finish.code, folded.dtype, total_of_fold, append(finish.code, nowhere));
+  folded_ = &folded;
+  total_ = graph_.load(folded.dtype, total_of_fold, graph_.literal(0));
+  Encoder finisher(finish.code, loops);
+  finisher.preset(total_, Fold::total);
+  finish.value = finisher.value(element(outlet, step.at));
+  finish.destination.pointer = destination.pointer;
+  finish.at = finisher.address(offset_of(graph_, destination.strides, step.at), finish.destination.pointer);
+  merge_free_loops(fold);
+  return fold;
+}
+
+Sort Fuser::sort(const Node& node, const Storage& order) {
+  const Coordinates loops = loops_over(graph_, node.shape);
+  Sort sort{.extent = node.shape[0], .keys = std::get<Sorted>(node.rule).keys, .order = {order.pointer}};
+  // The keys may be read from a caller's tensor, which may change after it was checked.
+  const Term key = graph_.clamp(element(operand_of(node, 0), loops), sort.keys);
+  sort.key = Encoder(sort.code, loops).value(key);
+  return sort;
 }
 
 Count Fuser::count(const Node& node, const Storage& table) {

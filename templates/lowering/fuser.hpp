@@ -23,6 +23,9 @@ class Fuser {
   std::vector<Assignment> evaluate(const Node& check);
 
   Updates updates(const Node& scattered);
+  /// `outlet` is `folded`, or an elementwise function of it.
+  Fold fold(const Node& folded, const Node& outlet, const Storage& destination);
+  Sort sort(const Node& node, const Storage& order);
   Count count(const Node& node, const Storage& table);
   /// Nodes that share their mask, table and length.
   Compact compact(std::span<const std::pair<const Node*, Storage>> outputs);
@@ -42,6 +45,8 @@ class Fuser {
   Graph graph_;
   std::map<ElementKey, Term> computed_;
   std::vector<const Node*> checks_read_;
+  const Node* folded_ = nullptr;  ///< whose element is `total_`
+  Term total_;
 };
 
 }  // namespace ixjit

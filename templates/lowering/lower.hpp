@@ -4,11 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ixjit/error.hpp>
 #include <ixjit/expr.hpp>
 #include <string>
 #include <vector>
 
 #include "codegen/ir/transfer.hpp"
+#include "templates/core/node.hpp"
 
 namespace ixjit {
 
@@ -40,6 +42,7 @@ struct IndexCheck {
   SizedType type;    ///< with an extent of 1 on each axis along which it only repeats
   std::size_t axis;
   Shape extents;  ///< of `axis` onward, one for each column of the index
+  Checked::Meaning meaning = Checked::Meaning::index;
 };
 
 struct Step {
@@ -60,9 +63,9 @@ struct Program {
 /// Call it while the Trace lives.
 Program lower(const Traced& traced);
 
-/// The message for a bad index. `value` is sign- or zero-extended from the index's dtype.
+/// The error for a bad index. `value` is sign- or zero-extended from the index's dtype.
 /// Sizes are read as they are on the current Tape, which for a later call adopts the plan's.
-std::string describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t position,
+Error describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t position,
                                std::uint64_t value);
 
 /// The "transfer" stage of `explain`.

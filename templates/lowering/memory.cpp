@@ -32,10 +32,13 @@ SizedType with_known_repeats(SizedType type) {
 
 template <class Visit>
 void for_each_pointer(Transfer& transfer, const Visit& visit) {
-  const auto visit_step = [&](Code& code, Address& written) {
+  const auto visit_loads = [&](Code& code) {
     for (Instruction& load : code) {
       if (load.op == Op::load) visit(load.address.pointer);
     }
+  };
+  const auto visit_step = [&](Code& code, Address& written) {
+    visit_loads(code);
     visit(written.pointer);
   };
   std::visit(Overloaded{
@@ -46,6 +49,11 @@ void for_each_pointer(Transfer& transfer, const Visit& visit) {
                    }
                  },
                  [&](Scatter& scatter) { visit_step(scatter.code, scatter.destination); },
+                 [&](Fold& fold) {
+                   visit_loads(fold.code);
+                   visit_step(fold.finish.code, fold.finish.destination);
+                 },
+                 [&](Sort& sort) { visit_step(sort.code, sort.order); },
                  [&](Count& count) { visit_step(count.code, count.table); },
                  [&](Compact& compact) {
                    visit_step(compact.code, compact.table);

@@ -42,6 +42,7 @@ constexpr double division_by_constant = 4;
 constexpr double float_division = 6;
 constexpr double floored_division = 20;
 constexpr double half_conversion = 3;
+constexpr double exponential = 24;
 
 /// An instruction's share of a compile. A look-up takes several for each lane.
 constexpr double instruction = 20;
@@ -132,7 +133,8 @@ double effort_of(const TermData& data, std::span<const Motion> motions) {
     const bool is_baked = is_integer(data.dtype) && motions[data.operands[1].id].loops == 0;
     return is_baked ? division_by_constant : floored_division;
   }
-  if (data.op == Op::divide) return float_division;
+  if (data.op == Op::divide || data.op == Op::sqrt) return float_division;
+  if (data.op == Op::exp || data.op == Op::log) return exponential;
   if (data.op != Op::cast) return 1;
   return is_half(data.dtype) || is_half(graph[data.operands[0]].dtype) ? half_conversion : 1;
 }

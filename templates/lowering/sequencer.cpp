@@ -49,6 +49,10 @@ class Sequencer {
         store(*fate, borrow(*fate, fate->last_read), about_to_be_overwritten);
       } else if (is<Scattered>(*fate->node)) {
         scatter(*fate);
+      } else if (fate->fold != nullptr) {
+        fold(*fate);
+      } else if (is<Sorted>(*fate->node)) {
+        sort(*fate);
       } else if (is<Joined>(*fate->node)) {
         join(*fate);
       } else if (is<Compacted>(*fate->node)) {
@@ -113,6 +117,19 @@ class Sequencer {
     emit({simplify(pieces), false,
           fate.home ? "" : storing(node, "its many pieces vary in length")});
     memory_.record(node, whole);
+  }
+
+  void fold(const Fate& fate) {
+    const Storage storage = place(fate);
+    emit({StepFuser(*this).fold(*fate.fold, *fate.node, storage), false,
+          fate.home ? "" : storing(*fate.node, fate.why)});
+    memory_.record(*fate.node, storage);
+  }
+
+  void sort(const Fate& fate) {
+    const Storage order = place(fate);
+    emit({StepFuser(*this).sort(*fate.node, order), false, fate.home ? "" : storing(*fate.node, fate.why)});
+    memory_.record(*fate.node, order);
   }
 
   void count(const Fate& fate) {
@@ -233,17 +250,22 @@ class Sequencer {
     return due;
   }
 
-  void verify_due() {
-    for (const Node* check : take_due()) verify(*check);
-  }
+  void verify_due() { verify(take_due()); }
 
-  void verify(const Node& check) {
-    if (!verified_.insert(&check).second || is_always_empty(check.shape)) return;
+  /// In one step.
+  void verify(std::span<const Node* const> checks) {
     StepFuser fuser(*this);
-    const std::vector<Assignment> evaluations = fuser.evaluate(check);
-    const auto& operation = std::get<Checked>(check.rule).operation;
-    append({simplify(evaluations), true, fmt::format("checks the index of {}", operation)},
-           fuser.checks_read());
+    std::vector<Assignment> evaluations;
+    std::string_view operation;
+    for (const Node* check : checks) {
+      if (!verified_.insert(check).second || is_always_empty(check->shape)) continue;
+      std::ranges::move(fuser.evaluate(*check), std::back_inserter(evaluations));
+      operation = std::get<Checked>(check->rule).operation;
+    }
+    if (operation.empty()) return;
+    std::vector<const Node*> read = fuser.checks_read();
+    std::erase_if(read, [&](const Node* check) { return verified_.contains(check); });
+    append({simplify(evaluations), true, fmt::format("checks the index of {}", operation)}, read);
   }
 
   void emit(Step step, Checks checks = Checks::ride) {
@@ -255,9 +277,9 @@ class Sequencer {
   void append(Step step, std::span<const Node* const> due) {
     if (!due.empty()) {
       const Coverage coverage(step.transfer, checks_);
-      for (const Node* check : due) {
-        if (!coverage.includes(*check)) verify(*check);
-      }
+      std::vector<const Node*> left(due.begin(), due.end());
+      std::erase_if(left, [&](const Node* check) { return coverage.includes(*check); });
+      if (!left.empty()) verify(left);
       verified_.insert(due.begin(), due.end());
     }
     const auto* move = std::get_if<Move>(&step.transfer);

@@ -36,6 +36,23 @@ void Sketch::scan(const Node& node) {
   adopt(values, {}, 0);
 }
 
+void Sketch::fold(const Node& node) {
+  const auto& rule = std::get<Folded>(node.rule);
+  // With one way, vectors run along the last free loop.
+  const bool has_row = rule.grouping.ways == 1 && rule.extents.size() > (rule.has_segments ? 2 : 1);
+  const auto exchanged = [has_row](auto loops) {
+    if (has_row) std::swap(loops[loops.size() - 2], loops[loops.size() - 1]);
+    return loops;
+  };
+  const Coordinates loops = exchanged(open(exchanged(rule.extents)));
+  if (rule.has_segments) box_.steps.front() = 1;
+  OperandReader operands(graph_, node, [this](const Node& operand, const Coordinates& at) {
+    return read(operand, at, 1);
+  });
+  const Folded::Step step = rule.step(operands, loops);
+  adopt(std::array{step.value, step.begin, step.end}, {}, 0);
+}
+
 bool Sketch::scatter(const Node& node) {
   OperandReader operands(graph_, node, [this](const Node& operand, const Coordinates& at) {
     return read(operand, at, 1);

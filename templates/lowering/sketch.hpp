@@ -36,8 +36,10 @@ class Sketch {
 
   /// A Move of all of `node`.
   void copy(const Node& node);
-  /// The pass of a Counted or Compacted node over its mask.
+  /// The pass of a Counted, Compacted or Sorted node over its first operand.
   void scan(const Node& node);
+  /// The values of a Folded node.
+  void fold(const Node& node);
   /// The updates of a Scattered node. True if they are a Move.
   bool scatter(const Node& node);
   /// No statement: the shape of a Mapped node, with 1 where its rule ignores an axis.

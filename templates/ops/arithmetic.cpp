@@ -1,4 +1,4 @@
-// The operators, `minimum` and `maximum`.
+// The operators, `minimum`, `maximum` and `clip`.
 
 #include "base/fail.hpp"
 #include "templates/core/constant.hpp"
@@ -20,6 +20,7 @@ std::string_view objection_to(Op op, DType dtype) {
       (traits_of(op).divides || op == Op::subtract || op == Op::negate)) {
     return "bool has no -, // or %";
   }
+  if (dtype == DType::boolean && (op == Op::shift_left || op == Op::shift_right)) return "bool has no shifts";
   return {};
 }
 
@@ -79,8 +80,8 @@ std::optional<Expr> binary_gradient(Op op, const Expr& g, const Expr& a, const E
   }
 }
 
-/// A divisor that is baked into the kernel becomes a multiplication.
-Expr baked_divisor(DType dtype, Size value) {
+/// Baked into the kernel, a divisor becomes a multiplication, and a shift's count needs no test.
+Expr baked_number(DType dtype, Size value) {
   auto element = [=](Reader& in, const Coordinates&) { return in.graph().baked(dtype, value); };
   return make({"full", dtype, {}, {}, Mapped{element}});
 }
@@ -94,8 +95,8 @@ Expr binary_operand(std::string_view name, Op op, const Operand& operand, DType 
   require_kind(name, number, dtype);
   const SizedBits bits = to_bits(name, number, computing_dtype(dtype));
   const std::optional<Size> value = integer_in(number);
-  const bool is_divisor = is_right && (op == Op::floor_divide || op == Op::modulo);
-  if (is_divisor && is_integer(dtype) && value) return baked_divisor(dtype, *value);
+  const bool gains = op == Op::floor_divide || op == Op::modulo || op == Op::shift_left || op == Op::shift_right;
+  if (is_right && gains && is_integer(dtype) && value) return baked_number(dtype, *value);
   return uniform(computing_dtype(dtype), {}, bits);
 }
 
@@ -127,6 +128,17 @@ Expr binary(std::string_view name, Op op, const Operand& a, const Operand& b, bo
       gradient);
 }
 
+/// Whether `bound` is a number that no integer of `dtype` passes, which NumPy allows.
+bool is_beyond_every(const Operand& bound, DType dtype, Op op) {
+  const auto* number = std::get_if<Scalar>(&bound.value);
+  if (number == nullptr || !is_integer(dtype) || !is_integral(*number)) return false;
+  const Size value = saturated_i64(*number);
+  if (op == Op::maximum && is_unsigned(dtype)) return value < 0;
+  if (size_of(dtype) == 8) return false;
+  const std::int64_t end = std::int64_t{1} << (8 * size_of(dtype) - (is_signed(dtype) ? 1 : 0));
+  return op == Op::maximum ? value < -end : value >= end;
+}
+
 Expr unary(std::string_view name, Op op, const Expr& x, ElementGradient gradient = {}) {
   require_operator(name, op, x.dtype());
   return elementwise(
@@ -141,6 +153,22 @@ Expr unary(std::string_view name, Op op, const Expr& x, ElementGradient gradient
 
 Expr minimum(const Operand& a, const Operand& b) { return binary("minimum", Op::minimum, a, b); }
 Expr maximum(const Operand& a, const Operand& b) { return binary("maximum", Op::maximum, a, b); }
+
+Expr clip(const Expr& x, const std::optional<Operand>& low, const std::optional<Operand>& high) {
+  Expr clipped = alias(x);
+  for (const auto& [bound, op] : {std::pair(&low, Op::maximum), {&high, Op::minimum}}) {
+    if (!*bound || is_beyond_every(**bound, clipped.dtype(), op)) continue;
+    const Expr value = binary("clip", op, clipped, **bound);
+    if (!is_float(value.dtype())) {
+      clipped = value;
+      continue;
+    }
+    // An element that is at a bound keeps all of its gradient, as in PyTorch.
+    const Expr is_cut = op == Op::maximum ? clipped < **bound : clipped > **bound;
+    clipped = stand_in(value, where(is_cut, **bound, clipped));
+  }
+  return clipped;
+}
 
 Expr operator+(const Operand& a, const Operand& b) { return binary("a + b", Op::add, a, b); }
 Expr operator-(const Operand& a, const Operand& b) { return binary("a - b", Op::subtract, a, b); }
@@ -168,6 +196,9 @@ Expr operator>=(const Operand& a, const Operand& b) {
 
 Expr operator&(const Operand& a, const Operand& b) { return binary("a & b", Op::bit_and, a, b); }
 Expr operator|(const Operand& a, const Operand& b) { return binary("a | b", Op::bit_or, a, b); }
+Expr operator^(const Operand& a, const Operand& b) { return binary("a ^ b", Op::bit_xor, a, b); }
+Expr operator<<(const Operand& a, const Operand& b) { return binary("a << b", Op::shift_left, a, b); }
+Expr operator>>(const Operand& a, const Operand& b) { return binary("a >> b", Op::shift_right, a, b); }
 Expr operator~(const Expr& x) { return unary("~x", Op::invert, x); }
 
 Expr operator-(const Expr& x) {

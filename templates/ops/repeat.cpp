@@ -1,11 +1,42 @@
 // Moves that read an element several times: broadcasts, tile, repeat and sliding windows.
 
+#include <algorithm>
+
 #include "base/fail.hpp"
+#include "templates/core/constant.hpp"
+#include "templates/core/reduction.hpp"
 #include "templates/core/remap.hpp"
+#include "templates/core/segments.hpp"
 #include "templates/core/setting.hpp"
 #include "templates/core/shape.hpp"
 
 namespace ixjit {
+namespace {
+
+bool is_one_count(const Setting& repeats) {
+  if (repeats.is_sequence()) return repeats.items().size() == 1;
+  if (repeats.kind() != Argument::Kind::tensor) return true;
+  return std::ranges::all_of(shape_of(repeats.tensor()), [](Size extent) { return extent == 1; });
+}
+
+Expr repeat_by_counts(const Expr& x, const Expr& counts, std::size_t axis, const Setting& size,
+                      const Operand& fill) {
+  const Shape each{shape_of(x)[axis]};
+  if (!is_integer(counts.dtype())) {
+    fail(ErrorKind::type, "repeat: repeats is {}, but must hold integers", type_name(counts));
+  }
+  if (!broadcasts_to(shape_of(counts), each)) {
+    fail(ErrorKind::value, "repeat: repeats is {}, but must hold one count, or one for each place on axis {} of {}",
+         type_name(counts), axis, type_name(x));
+  }
+  std::optional<Size> cap;
+  if (!is_none(size)) cap = SettingReader("repeat", "size", size).extent();
+  const Expr checked = checked_counts("repeat", counts.ndim() == 0 ? flattened(counts) : counts, cap);
+  const Segments runs("repeat", running_sums(expand(checked, each), 0, /*include_initial=*/true));
+  return rows_at("repeat", x, runs.ids(cap ? *cap : runs.total()), fill, axis);
+}
+
+}  // namespace
 
 Expr broadcast_to(const Expr& x, const Setting& shape) {
   Shape target = SettingReader("broadcast_to", "shape", shape).shape();
@@ -37,12 +68,17 @@ Expr tile(const Expr& x, const Setting& reps) {
   });
 }
 
-Expr repeat(const Expr& x, const Setting& repeats, const Setting& axis) {
+Expr repeat(const Expr& x, const Setting& repeats, const Setting& axis, const Setting& size,
+            const Operand& fill) {
   if (is_none(axis) || x.ndim() == 0) {
-    return repeat(flattened(x), repeats, is_none(axis) ? Setting(0) : axis);
+    return repeat(flattened(x), repeats, is_none(axis) ? Setting(0) : axis, size, fill);
+  }
+  const auto along = SettingReader("repeat", "axis", axis).axis(x.ndim());
+  if (!is_none(size) || !is_one_count(repeats)) {
+    return along ? repeat_by_counts(x, to_index("repeat", repeats), *along, size, fill)
+                 : placeholder("repeat", x.dtype(), unknown_shape(x.ndim()));
   }
   const Size count = SettingReader("repeat", "repeats", repeats).extent();
-  const auto along = SettingReader("repeat", "axis", axis).axis(x.ndim());
   if (count.is(1)) return alias(x);
   if (!along) return placeholder("repeat", x.dtype(), unknown_shape(x.ndim()));
   Shape shape = shape_of(x);

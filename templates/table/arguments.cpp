@@ -151,11 +151,16 @@ GatherOptions NamedArguments::gather_options() const {
           .integers_first = flag("integers_first", false)};
 }
 
-ScatterOptions NamedArguments::scatter_options() const {
-  const std::size_t reduce =
+Reduce NamedArguments::reduce() const {
+  const std::size_t chosen =
       choice("reduce", {"assign", "add", "mul", "mean", "amin", "amax", "multiply"});
-  return {.reduce = reduce > static_cast<std::size_t>(Reduce::amax) ? Reduce::mul
-                                                                    : static_cast<Reduce>(reduce),
+  return chosen > static_cast<std::size_t>(Reduce::amax) ? Reduce::mul : static_cast<Reduce>(chosen);
+}
+
+Side NamedArguments::side() const { return static_cast<Side>(choice("side", {"left", "right"})); }
+
+ScatterOptions NamedArguments::scatter_options() const {
+  return {.reduce = reduce(),
           .include_self = flag("include_self", true),
           .broadcast = flag("broadcast", true),
           .mode = index_mode(),

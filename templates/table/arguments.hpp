@@ -28,6 +28,10 @@ class NamedArguments {
   DType dtype(std::string_view name) const;
   std::vector<bool> flags(std::string_view name) const;
   PadMode pad_mode() const;
+  IndexMode index_mode() const;
+  Reduce reduce() const;
+  Side side() const;
+  bool flag(std::string_view name, bool otherwise = false) const;
 
   /// Each holds the defaults for the keywords that the operation lacks.
   SliceOptions slice_options() const;
@@ -37,9 +41,7 @@ class NamedArguments {
  private:
   const Argument* find(std::string_view name) const;
   bool to_flag(std::string_view name, const Argument& argument) const;
-  bool flag(std::string_view name, bool otherwise) const;
   std::size_t choice(std::string_view name, List<std::string_view> choices) const;
-  IndexMode index_mode() const;
 
   const Operation& operation_;
   std::span<const Argument> arguments_;

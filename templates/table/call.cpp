@@ -34,11 +34,12 @@ struct BinaryOperator {
 };
 
 // clang-format off
-constexpr std::array<BinaryOperator, 14> binary_operators{{
+constexpr std::array<BinaryOperator, 18> binary_operators{{
     {"+", operator+},   {"-", operator-},   {"*", operator*}, {"/", operator/},
     {"//", floor_divide}, {"%", operator%}, {"&", operator&}, {"|", operator|},
     {"==", operator==}, {"!=", operator!=}, {"<", operator<}, {"<=", operator<=},
-    {">", operator>},   {">=", operator>=}}};
+    {">", operator>},   {">=", operator>=}, {"^", operator^}, {"**", power},
+    {"<<", operator<<}, {">>", operator>>}}};
 // clang-format on
 
 }  // namespace
@@ -88,9 +89,9 @@ Argument internal::call_operator(std::string_view symbol, List<Argument> operand
   const auto* found = std::ranges::find(binary_operators, symbol, &BinaryOperator::symbol);
   if (operands.size() != 2 || found == binary_operators.end()) {
     fail(ErrorKind::type,
-         "tensors have no operator {}; they have + - * / // % & | ~ and the comparisons", symbol);
+         "tensors have no operator {}; they have + - * / // % ** & | ^ ~ << >> and the comparisons", symbol);
   }
-  const bool compares = symbol.find_first_of("<=>") != std::string_view::npos;
+  const bool compares = symbol == "<" || symbol == ">" || symbol.ends_with('=');
   const auto read = compares ? to_operand : to_term;
   const Operand a = read(symbol, "the left operand", operands[0], operands[1]);
   return found->apply(a, read(symbol, "the right operand", operands[1], operands[0]));

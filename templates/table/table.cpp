@@ -32,6 +32,10 @@ struct Common {
   Parameter values = required("values", Role::operand);
   Parameter a = required("a", Role::operand);
   Parameter b = required("b", Role::operand);
+  Parameter rows = required("values", Role::tensor);
+  Parameter offsets = required("offsets", Role::index);
+  Parameter padding = {"fill", Role::operand, Argument(0)};
+  std::vector<Parameter> over_axes = {x, setting("axis", none), {"keepdims", Role::flag, Argument(false)}};
 
   Parameter starts = keyword("starts", Role::setting);
   Parameter ends = keyword("ends", Role::setting);
@@ -67,11 +71,25 @@ struct TableBuilder : Common {
   void add_assembling();
   void add_gathers();
   void add_scatters();
-  void add_masks_and_values();
+  void add_masks();
+  void add_reductions();
+  void add_ragged();
+  void add_values();
   void add_gradients();
 };
 
 using Given = const NamedArguments&;
+
+template <Expr (*reduce)(const Expr&, const Setting&, bool)>
+constexpr auto reduction = [](Given in) { return reduce(in.tensor("x"), in["axis"], in.flag("keepdims")); };
+
+Argument apply_clip(Given in) {
+  const auto bound = [&](std::string_view name) -> std::optional<Operand> {
+    if (in[name].kind() == Argument::Kind::none) return std::nullopt;
+    return in.term(name, "x");
+  };
+  return clip(in.tensor("x"), bound("low"), bound("high"));
+}
 
 Argument apply_slice(Given in) {
   if (!in["x"].is_sequence()) return slice(in.tensor("x"), in.slice_options());
@@ -124,10 +142,12 @@ void TableBuilder::add_moves() {
       [](Given in) { return broadcast_to(in.tensor("x"), in["shape"]); });
   add("tile", {x, setting("reps")}, "Repeats the whole of x, reps times along each axis.",
       "tile(x, [1, 2])", [](Given in) { return tile(in.tensor("x"), in["reps"]); });
-  add("repeat", {x, setting("repeats"), setting("axis", none)},
-      "Repeats each element of x the same number of times; by default as if it were flat.",
-      "repeat(x, 2, axis=1)",
-      [](Given in) { return repeat(in.tensor("x"), in["repeats"], in["axis"]); });
+  add("repeat", {x, setting("repeats"), setting("axis", none), setting("size", none), padding},
+      "Repeats each element of x; by default as if it were flat. repeats is one count, or one for "
+      "each place on the axis. size fixes the result's length: it cuts, or pads with fill.",
+      "repeat(x, [2, 0, 1], axis=1)", [](Given in) {
+        return repeat(in.tensor("x"), in["repeats"], in["axis"], in["size"], in.operand("fill"));
+      });
   add("slice", {required("x", Role::tensors), starts, ends, axes, steps, decrease_axes},
       "Slices the named axes of x by Python's rules, and drops decrease_axes. x may be a list of "
       "tensors, whose one axis is 0.",
@@ -225,7 +245,7 @@ void TableBuilder::add_scatters() {
       });
 }
 
-void TableBuilder::add_masks_and_values() {
+void TableBuilder::add_masks() {
   add("nonzero", {m}, "The coordinates of the true elements of m, as a tuple of i64 tensors.",
       "nonzero(x > 3)", [](Given in) {
         const std::vector<Expr> positions = nonzero(in.tensor("m"));
@@ -238,6 +258,68 @@ void TableBuilder::add_masks_and_values() {
       "compact(x, x > 3, 4, fill=-1)", [](Given in) {
         return compact(in.tensor("x"), in.tensor("m"), in["size"], {in.operand("fill")});
       });
+}
+
+void TableBuilder::add_reductions() {
+  add("sum", over_axes, "The sum over one axis, several, or by default all. Integers and bool give i64 or u64.", "sum(x, axis=1)", reduction<sum>);
+  add("prod", over_axes, "The product over one axis, several, or by default all. Integers and bool give i64 or u64.", "prod(x, axis=1)", reduction<prod>);
+  add("mean", over_axes, "The mean of floats or complex numbers over one axis, several, or by default all.", "mean(x, axis=1)", reduction<mean>);
+  add("amax", over_axes, "The greatest over one axis, several, or by default all. NaN wins.", "amax(x, axis=1)", reduction<amax>);
+  add("amin", over_axes, "The least over one axis, several, or by default all. NaN wins.", "amin(x, axis=1)", reduction<amin>);
+  add("any", over_axes, "Whether any element is not zero, over one axis, several, or by default all.", "any(x, axis=1)", reduction<any>);
+  add("all", over_axes, "Whether no element is zero, over one axis, several, or by default all.", "all(x, axis=1)", reduction<all>);
+  add("cumsum", {x, setting("axis", none), {"include_initial", Role::flag, Argument(false)}},
+      "Running sums along one axis; by default as if x were flat. include_initial puts a 0 first, "
+      "which turns lengths into offsets.",
+      "cumsum(x, axis=1)", [](Given in) { return cumsum(in.tensor("x"), in["axis"], in.flag("include_initial")); });
+}
+
+void TableBuilder::add_ragged() {
+  add("segment_reduce", {rows, offsets, {"reduce", Role::choice, Argument("add")}, padding},
+      "Reduces the rows offsets[k] to offsets[k + 1] to one, for each k. reduce is 'add', 'mul', "
+      "'mean', 'amin' or 'amax'. An empty segment gives fill.",
+      "segment_reduce(x, [0, 0, 2])", [](Given in) {
+        return segment_reduce(in.tensor("values"), in["offsets"], in.reduce(), in.operand("fill"));
+      });
+  add("segment_softmax", {rows, offsets}, "A softmax down each segment of rows, and 0 in rows of none.",
+      "segment_softmax(x, [0, 2])", [](Given in) { return segment_softmax(in.tensor("values"), in["offsets"]); });
+  add("segment_ids", {offsets, setting("size")}, "For each of size rows, its segment, or -1.",
+      "segment_ids([0, 2, 3], 4)", [](Given in) { return segment_ids(in["offsets"], in["size"]); });
+  add("segment_pad", {rows, offsets, setting("length"), padding},
+      "The segments on a new axis, each cut or padded to length rows.", "segment_pad(x, [0, 0, 2], 3)",
+      [](Given in) { return segment_pad(in.tensor("values"), in["offsets"], in["length"], in.operand("fill")); });
+  add("segment_unpad", {x, offsets, setting("size", none), padding},
+      "The inverse of segment_pad. It gives as many rows as the last offset, or size.",
+      "segment_unpad(x, [0, 2, 3])",
+      [](Given in) { return segment_unpad(in.tensor("x"), in["offsets"], in["size"], in.operand("fill")); });
+  add("segment_take", {rows, offsets, i, setting("size", none), padding},
+      "The values and offsets of the segments i. size cuts the values, or pads them with fill.",
+      "segment_take(x, [0, 1, 2], [1, 1, 0])", [](Given in) {
+        return segment_take(in.tensor("values"), in["offsets"], in["i"], in["size"], in.operand("fill"));
+      });
+  add("group_by", {required("keys", Role::index), setting("count"), {"mode", Role::choice, Argument("raise")}},
+      "The stable order that sorts keys, which are below count, and the offsets of each key in it. "
+      "Keys that are skipped come last.",
+      "group_by([2, 0, 2], 3)", [](Given in) { return group_by(in["keys"], in["count"], in.index_mode()); });
+  add("searchsorted", {required("a", Role::tensor), required("v", Role::operand), {"side", Role::choice, Argument("left")}},
+      "Where each of v would go in a, which is sorted. side is 'left' or 'right'.", "searchsorted(x[1], x)",
+      [](Given in) { return searchsorted(in.tensor("a"), in.operand("v", "a"), in.side()); });
+}
+
+void TableBuilder::add_values() {
+  add("bitcast", {x, required("dtype", Role::dtype)},
+      "The same bytes as another dtype. The last axis grows or shrinks.", "bitcast(x, 'u8')",
+      [](Given in) { return bitcast(in.tensor("x"), in.dtype("dtype")); });
+  add("exp", {x}, "e to the power of x, within 2 ulp.", "exp(x)", [](Given in) { return exp(in.tensor("x")); });
+  add("log", {x}, "The natural logarithm, within 2 ulp.", "log(x + 1)", [](Given in) { return log(in.tensor("x")); });
+  add("sqrt", {x}, "The square root, correctly rounded.", "sqrt(x)", [](Given in) { return sqrt(in.tensor("x")); });
+  add("abs", {x}, "The distance from zero.", "abs(x - 2)", [](Given in) { return abs(in.tensor("x")); });
+  add("floor", {x}, "Rounds down.", "floor(x / 2)", [](Given in) { return floor(in.tensor("x")); });
+  add("ceil", {x}, "Rounds up.", "ceil(x / 2)", [](Given in) { return ceil(in.tensor("x")); });
+  add("round", {x}, "Rounds to the nearest whole number, with ties to even.", "round(x / 2)", [](Given in) { return round(in.tensor("x")); });
+  add("clip", {x, {"low", Role::operand, Argument(none)}, {"high", Role::operand, Argument(none)}},
+      "x, raised to low and then lowered to high. Either may be None.", "clip(x, 1, 4)",
+      [](Given in) { return apply_clip(in); });
   add("astype", {x, required("dtype", Role::dtype)},
       "Converts x. Floats round to nearest even; float to integer truncates and saturates.",
       "astype(x, 'i32')", [](Given in) { return astype(in.tensor("x"), in.dtype("dtype")); });
@@ -287,7 +369,10 @@ std::span<const Operation> internal::operations() {
     builder.add_assembling();
     builder.add_gathers();
     builder.add_scatters();
-    builder.add_masks_and_values();
+    builder.add_masks();
+    builder.add_reductions();
+    builder.add_ragged();
+    builder.add_values();
     builder.add_gradients();
     return std::move(builder.table);
   }();

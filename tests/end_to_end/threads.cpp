@@ -17,6 +17,10 @@ TEST_CASE("random large lookups") {
       35);
 }
 
+TEST_CASE("random large folds") {
+  check_draws({.families = {fold_steps(), fold_steps(), ragged_steps()}, .flavours = {Flavour::whole, Flavour::factors}, .large = true}, 30);
+}
+
 TEST_CASE("random large chains") {
   check_draws({.families = {move_steps(), assemble_steps(), gather_steps(), value_steps()},
                .most_operations = 3,
@@ -29,14 +33,14 @@ TEST_CASE("random large bad indices") {
               10);
 }
 
-TEST_CASE("random float scatters give the same bits on any number of threads") {
+TEST_CASE("random float scatters and folds give the same bits on any number of threads") {
   const std::vector runtimes{fresh_runtime(1), fresh_runtime(2), fresh_runtime(7)};
-  const Recipe recipe{.families = {scatter_steps()},
+  const Recipe recipe{.families = {scatter_steps(), fold_steps()},
                       .dtypes = {DType::f32, DType::f32, DType::f64, DType::bf16, DType::c64},
                       .flavours = {Flavour::fractions},
                       .large = true,
                       .any_grouping = true};
-  for_each_draw(recipe, 15, [&](Draw& draw) -> Verdict {
+  for_each_draw(recipe, 25, [&](Draw& draw) -> Verdict {
     // Rounding depends on the grouping, so one thread's result takes the reference's place.
     std::vector<Array> on_one_thread;
     Verdict verdict = judge(runtimes[0], draw.trial, draw.arrangement, Route::call, &on_one_thread);

@@ -88,7 +88,7 @@ TEST_CASE("sizes that wander between small and large") {
   check_wandering({.families = every_family(), .large = true}, 4, 10);
 }
 
-TEST_CASE("float scatters give the same bits whatever came before") {
+TEST_CASE("float scatters and folds give the same bits whatever came before") {
   const ixjit::Runtime without_history = fresh_runtime();
   const auto against_a_fixed_plan = [&](const ixjit::Runtime& runtime,
                                         const ixjit::Function& function, Trial& trial,
@@ -108,6 +108,11 @@ TEST_CASE("float scatters give the same bits whatever came before") {
                    .large = true,
                    .any_grouping = true},
                   5, 10, against_a_fixed_plan, {targets().front()});
+  check_wandering({.families = {fold_steps()},
+                   .dtypes = {DType::f32, DType::f64},
+                   .flavours = {Flavour::fractions},
+                   .any_grouping = true},
+                  10, 20, against_a_fixed_plan, {targets().front()});
 }
 
 }  // namespace support

@@ -108,6 +108,11 @@ Wide compute(Binary op, Wide a, Wide b) {
   if (op == Binary::remainder) return b == 0 ? 0 : floor_remainder(a, b);
   if (op == Binary::bit_and) return a & b;
   if (op == Binary::bit_or) return a | b;
+  if (op == Binary::bit_xor) return a ^ b;
+  // Whatever the width, 64 places shift every bit out.
+  const int places = b < 0 || b > 64 ? 64 : int(b);
+  if (op == Binary::shift_left) return places == 64 ? 0 : Wide{std::uint64_t(a) << places};
+  if (op == Binary::shift_right) return a >> places;
   return op == Binary::minimum ? std::min(a, b) : std::max(a, b);
 }
 
@@ -142,6 +147,15 @@ Array invert(const Array& x) {
   Array result(x.dtype, x.shape);
   for (Int k = 0; k < x.size(); ++k) {
     result.set_integer(k, x.dtype == DType::boolean ? 1 - x.integer_at(k) : ~x.integer_at(k));
+  }
+  return result;
+}
+
+Array mapped(const Array& x, long double (*function)(long double)) {
+  Array result(x.dtype, x.shape);
+  for (Int k = 0; k < x.size(); ++k) {
+    const long double value = function(x.at(k).real);
+    is_inexact(x.dtype) ? result.set(k, {value}) : result.set_integer(k, Wide(value));
   }
   return result;
 }

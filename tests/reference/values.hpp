@@ -13,6 +13,9 @@ enum class Binary : std::uint8_t {
   remainder,
   bit_and,
   bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,
   minimum,
   maximum,
   equal,
@@ -34,6 +37,8 @@ Array binary(Binary op, const Array& a, const Array& b);
 
 Array negative(const Array& x);
 Array invert(const Array& x);
+/// Of each real element, rounded or wrapped once.
+Array mapped(const Array& x, long double (*function)(long double));
 Array astype(const Array& x, DType dtype);
 Array where(const Array& mask, const Array& a, const Array& b);
 Array arange(Int n, DType dtype);

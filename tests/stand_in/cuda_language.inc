@@ -57,5 +57,6 @@ template <class T> static T atomicCAS(T* at, T expected, T value) { const T old 
 
 template <class T> static T fmod(T a, T b) { return T(hooks->fmod(a, b)); }
 template <class T> static T floor(T x) { return T(hooks->floor(x)); }
+template <class T> static T sqrt(T x) { return T(hooks->sqrt(x)); }
 template <class T> static T fabs(T x) { return T(__builtin_fabs(x)); }
 template <class T> static T copysign(T size, T sign) { return T(__builtin_copysign(size, sign)); }

@@ -166,7 +166,8 @@ StandInHooks& hooks() {
                            .f32_to_f16 = f32_to_f16,
                            .f16_to_f32 = f16_to_f32,
                            .fmod = [](double a, double b) { return std::fmod(a, b); },
-                           .floor = [](double x) { return std::floor(x); }};
+                           .floor = [](double x) { return std::floor(x); },
+ .sqrt = [](double x) { return std::sqrt(x); }};
   return only;
 }
 

@@ -20,6 +20,7 @@ struct StandInHooks {
   float (*f16_to_f32)(unsigned short);
   double (*fmod)(double, double);
   double (*floor)(double);
+  double (*sqrt)(double);
 };
 
 /// What the kernel's library tells the stand-in in turn.

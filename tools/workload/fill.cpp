@@ -4,8 +4,10 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <unordered_map>
 #include <vector>
 
@@ -17,8 +19,8 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "elements are the low bytes of a word");
 
-constexpr std::array<std::string_view, 6> fill_names{"",       "uniform",  "unique",
-                                                     "skewed", "constant", "true"};
+constexpr std::array<std::string_view, 9> fill_names{"",       "uniform",  "unique",
+                                                     "skewed", "constant", "true", "offsets", "skewed_offsets", "sorted"};
 
 /// The first values of a random permutation of 0 to `bound - 1`, in memory that grows with the
 /// number drawn and not with `bound`.
@@ -83,6 +85,37 @@ void store_words(std::span<std::byte> memory, std::int64_t width, Next next) {
   if (width == 8) store_words<8>(memory, next);
 }
 
+/// Whole numbers that every dtype holds.
+void fill_sorted(std::span<std::byte> memory, DType dtype) {
+  const auto count = static_cast<double>(std::ssize(memory) / size_of(dtype));
+  double place = 0;
+  store_words(memory, size_of(dtype), [&] {
+    const auto whole = static_cast<int>(place++ / count * 128);
+    return greatest_integer(dtype) != 0 ? static_cast<std::uint64_t>(whole) : float_bits(dtype, whole);
+  });
+}
+
+/// `count` offsets, from 0 to `rows`.
+std::vector<std::uint64_t> draw_offsets(std::size_t count, std::uint64_t rows, bool is_skewed, SplitMix& random) {
+  std::vector<std::uint64_t> offsets(count);
+  if (count < 2) return offsets;
+  const auto segments = static_cast<double>(count - 1);
+  LazyShuffle shuffle(count - 1);
+  for (std::size_t rank = 1; rank < count; ++rank) {
+    // The share of `floor(segments·u³)` that is below a rank.
+    const auto rows_below = [&](std::size_t bound) {
+      const double share = std::cbrt(static_cast<double>(bound) / segments);
+      return std::min(static_cast<std::uint64_t>(share * static_cast<double>(rows)), rows);
+    };
+    if (is_skewed) offsets[1 + shuffle.draw(random)] = rows_below(rank) - rows_below(rank - 1);
+    if (!is_skewed) offsets[rank] = random.below(rows + 1);
+  }
+  if (is_skewed) std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  std::ranges::sort(offsets);
+  offsets.back() = rows;
+  return offsets;
+}
+
 void fill_any(std::span<std::byte> memory, DType dtype, SplitMix& random) {
   const std::int64_t width = size_of(dtype) / (dtype == DType::c64 || dtype == DType::c128 ? 2 : 1);
   const std::uint64_t greatest = dtype == DType::boolean ? 1 : greatest_integer(dtype);
@@ -120,6 +153,16 @@ void fill_memory(std::span<std::byte> memory, DType dtype, const Fill& fill, Spl
       });
       break;
     }
+    case Fill::Kind::offsets:
+    case Fill::Kind::skewed_offsets: {
+      const auto count = static_cast<std::size_t>(std::ssize(memory) / width);
+      const auto offsets = draw_offsets(count, number, fill.kind != Fill::Kind::offsets, random);
+      store_words(memory, width, [next = offsets.begin()]() mutable { return *next++; });
+      break;
+    }
+    case Fill::Kind::sorted:
+      fill_sorted(memory, dtype);
+      break;
     case Fill::Kind::constant:
       store_words(memory, width, [&] { return number; });
       break;
@@ -165,7 +208,9 @@ void check_fits(const Fill& fill, std::string_view text, const TensorType& type)
     return;
   }
   if (greatest == 0) refuse("the fill '{}' is for integers, not {}", text, to_string(type));
-  const bool is_bound = fill.kind != Fill::Kind::constant;
+  const bool is_offsets = fill.kind == Fill::Kind::offsets || fill.kind == Fill::Kind::skewed_offsets;
+  if (is_offsets && fill.number < 0) refuse("the fill '{}' needs 0 rows or more", text);
+  const bool is_bound = fill.kind != Fill::Kind::constant && !is_offsets;
   if (is_bound && fill.number < 1) refuse("the fill '{}' needs a bound of 1 or more", text);
   const std::int64_t least = name_of(type.dtype).starts_with('u') ? 0 : -greatest - 1;
   if (fill.number < least || fill.number - (is_bound ? 1 : 0) > greatest) {
@@ -183,19 +228,23 @@ Fill parse_fill(std::string_view text, const TensorType& type) {
   const auto* const name =
       std::find(fill_names.begin() + 1, fill_names.end(), text.substr(0, colon));
   Fill fill{.kind = static_cast<Fill::Kind>(name - fill_names.begin())};
+  if (text == "sorted") {
+    if (greatest_integer(type.dtype) != 0 || name_of(type.dtype).ends_with("f16") || type.dtype == DType::f32 || type.dtype == DType::f64) return fill;
+    refuse("the fill 'sorted' is for integers and floats, not {}", to_string(type));
+  }
   const std::string_view value = text.substr(colon + 1);
-  if (name == fill_names.end() ||
+  if (name == fill_names.end() || fill.kind == Fill::Kind::sorted ||
       !(fill.kind == Fill::Kind::mask ? read_whole(value, fill.probability)
                                       : read_whole(value, fill.number))) {
-    refuse("'{}' is not a fill; write uniform:N, unique:N, skewed:N, constant:N or true:P", text);
+    refuse("'{}' is not a fill; write uniform:N, unique:N, skewed:N, constant:N, true:P, offsets:N, skewed_offsets:N or sorted", text);
   }
   check_fits(fill, text, type);
   return fill;
 }
 
 std::string spelling_of(const Fill& fill) {
-  if (fill.kind == Fill::Kind::any) return {};
   const std::string_view name = fill_names[static_cast<std::size_t>(fill.kind)];
+  if (fill.kind == Fill::Kind::any || fill.kind == Fill::Kind::sorted) return std::string(name);
   return fill.kind == Fill::Kind::mask ? fmt::format("{}:{}", name, fill.probability)
                                        : fmt::format("{}:{}", name, fill.number);
 }

@@ -16,6 +16,9 @@ struct Fill {
     skewed,    ///< `skewed:N`: floor(N·u³) for a uniform u, through a random permutation
     constant,  ///< `constant:N`
     mask,      ///< `true:P`: true with probability P
+    offsets,   ///< `offsets:N`: 0, sorted uniform cuts, and N
+    skewed_offsets,  ///< `skewed_offsets:N`: of N rows, dealt to segments as `skewed` deals them
+    sorted,    ///< as `any`, but ascending
   };
 
   Kind kind = Kind::any;

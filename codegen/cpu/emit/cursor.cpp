@@ -49,6 +49,12 @@ Cursor Cursor::enter(std::span<const Value> indices) const {
   return indices.empty() ? *this : enter(indices.front()).enter(indices.subspan(1));
 }
 
+Cursor Cursor::supplied(Ref load, Value value) const {
+  Cursor copy = *this;
+  copy.values_[load] = value;
+  return copy;
+}
+
 Cursor Cursor::silent() const {
   Cursor copy = *this;
   copy.checks_ = Checks::silent;
@@ -68,7 +74,7 @@ void Cursor::emit_ready(LoopSet entered) {
     if (is_load) {
       pointers_[ref] = advanced(pointers_[ref], address_of(code(), instruction), entered);
     }
-    if (instruction.op == Op::sum || !becomes_ready((*dependencies_)[ref], entered)) continue;
+    if (instruction.op == Op::sum || values_[ref] || !becomes_ready((*dependencies_)[ref], entered)) continue;
     values_[ref] = is_load ? b_->load(pointers_[ref], instruction.dtype)
                            : emit_operation(*b_, code(), ref, checks_,
                                             [this](Ref operand) { return value(operand); });

@@ -21,6 +21,8 @@ class Cursor {
   /// One loop further in, at step `index`.
   Cursor enter(Value index) const;
   Cursor enter(std::span<const Value> indices) const;
+  /// A copy that takes a load's value as given, once its loops are entered.
+  Cursor supplied(Ref load, Value value) const;
   /// A copy that reports no more bad indices.
   Cursor silent() const;
   /// A copy whose destination is `bytes` further on.

@@ -56,6 +56,8 @@ Value emit_primitive(Builder& builder, const TermData& step, DType from, Value a
       return abs(a);
     case Op::floor:
       return floor(a);
+    case Op::sqrt:
+      return sqrt(a);
     case Op::copy_sign:
       return copy_sign(a, b);
     case Op::divide_wide:

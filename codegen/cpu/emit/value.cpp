@@ -123,6 +123,7 @@ Value select(Value condition, Value if_true, ValueOrNumber if_false) {
 Value min(Value a, ValueOrNumber b) { return select(a < b, a, b); }
 Value max(Value a, ValueOrNumber b) { return select(a > b, a, b); }
 Value floor(Value a) { return unary_intrinsic(llvm::Intrinsic::floor, a); }
+Value sqrt(Value a) { return unary_intrinsic(llvm::Intrinsic::sqrt, a); }
 Value abs(Value a) { return unary_intrinsic(llvm::Intrinsic::fabs, a); }
 
 Value copy_sign(Value magnitude, Value sign) {

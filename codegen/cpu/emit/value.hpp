@@ -69,6 +69,7 @@ Value select(Value condition, Value if_true, ValueOrNumber if_false);
 Value min(Value a, ValueOrNumber b);
 Value max(Value a, ValueOrNumber b);
 Value floor(Value a);
+Value sqrt(Value a);
 Value abs(Value a);
 Value copy_sign(Value magnitude, Value sign);
 

@@ -162,8 +162,8 @@ std::string Sweep::to_string(std::string_view action) const {
   }
   text += ixjit::to_string(code, indent);
   for (const Ref load : prefetched) text += fmt::format("{:{}}prefetch %{}\n", "", indent, load);
-  return text + fmt::format("{:{}}{} of %{} into the place of %{}, {}\n", "", indent,
-                            reducer.to_string(), value, place, action);
+  return text + fmt::format("{:{}}{} of %{}{}, {}\n", "", indent, reducer.to_string(), value,
+                            place == no_ref ? "" : fmt::format(" into the place of %{}", place), action);
 }
 
 Sweep sweep_of(const Bands& bands) {
@@ -224,12 +224,13 @@ void TileCursor::prefetch(const Sweep& sweep) const {
   for (const Span span : tile_.spans) steps += span.lanes;
   for (const Ref load : sweep.prefetched) {
     const Value start = pointer(load, tile_.spans.front());
-    const std::int64_t bytes = steps * size_of(sweep.code[load].dtype);
+    const bool is_one_element = address_of(sweep.code, sweep.code[load]).strides.back().is(0);
+    const std::int64_t bytes = (is_one_element ? 1 : steps) * size_of(sweep.code[load].dtype);
     for (std::int64_t offset = 0; offset < bytes; offset += cache_line_bytes) {
       b.prefetch(start + offset);
     }
     // A row that does not start a line may end in one more.
-    if (steps > 1) b.prefetch(start + (bytes - 1));
+    if (steps > 1 && !is_one_element) b.prefetch(start + (bytes - 1));
   }
 }
 

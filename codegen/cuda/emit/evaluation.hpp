@@ -34,6 +34,9 @@ class Evaluation {
   /// The value at the first step of the first origin.
   Text value(Ref ref) { return values_over(ref, 0).front(); }
 
+  /// Takes those as given, for a load that depends on every loop of the tile.
+  void supply(Ref load, std::vector<Text> values) { values_[load] = std::move(values); }
+
   /// A `char*` to the element of a load or place, likewise.
   Text address(Ref place);
 

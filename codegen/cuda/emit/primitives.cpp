@@ -33,6 +33,7 @@ std::string_view pattern_of(Op op, DType from) {
       {Op::less_equal, "{0} <= {1}"},
       {Op::absolute, "fabs({0})"},
       {Op::floor, "floor({0})"},
+      {Op::sqrt, "sqrt({0})"},
       {Op::copy_sign, "copysign({0}, {1})"},
       {Op::fmod, "fmod({0}, {1})"},
       {Op::divide_wide, "(u128({0}) << 64 | {1}) / {2}"},

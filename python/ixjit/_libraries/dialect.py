@@ -97,7 +97,8 @@ class Dialect:
         return not any(OVERRIDES & vars(base).keys() for base in added)
 
 
-OPERATORS = ["add", "sub", "mul", "truediv", "floordiv", "mod", "and", "or"]
+OPERATORS = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"]
+OPERATORS += ["lshift", "rshift"]
 OVERRIDES = {f"__{prefix}{name}__" for name in OPERATORS for prefix in ("", "r", "i")}
 OVERRIDES |= {
     f"__{name}__"

@@ -17,7 +17,7 @@ from .numbers import Changing, builtin, hint, pinned
 from .strict import HALVES, apply, astype, fits, is_integer, is_real, limits_of, operation
 
 NAMES = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod"}
-NAMES |= {"&": "and", "|": "or"}
+NAMES |= {"&": "and", "|": "or", "^": "xor", "<<": "lshift", ">>": "rshift", "**": "pow"}
 COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
     **{sign: getattr(operator, f"__{name}__") for sign, name in (NAMES | COMPARISONS).items()},
@@ -64,12 +64,29 @@ def answer(dialect: Dialect, sign: str, a: Any, b: Any) -> str | Exception:
 
 def binary(dialect: Dialect, sign: str, a: Any, b: Any) -> Expr:
     """Each operand is an Expr, a number or a NumPy scalar, and one is an Expr."""
+    if sign == "**":
+        return power(dialect, a, b)
     result = promoted(dialect, sign, a, b)
     if sign == "%" and is_real(result.dtype) and keeps_sign_of_zero(dialect):
         is_tensor = isinstance(a, Expr)
         zero = apply("*", astype(a, result.dtype), 0) if is_tensor else math.copysign(0, builtin(a))
         return operation("where", apply("==", result, 0), zero, result)
     return result
+
+
+def power(dialect: Dialect, a: Any, b: Any) -> Expr:
+    if isinstance(b, Expr) or not isinstance(a, Expr):
+        return apply("**", a, b)
+    exponent = pinned(b)
+    found = answer(dialect, "**", sample_of(a), exponent)
+    if isinstance(found, Exception):
+        raise _errors.ValueError(f"a ** b: {found}")
+    dtype = _native.dtype_name(found)
+    if dtype != a.dtype:
+        depend_on_defaults(dialect)
+    if is_integer(dtype) and not is_whole(exponent):
+        raise _errors.TypeError("a ** b: the library would cut the power to an integer; use astype")
+    return apply("**", astype(a, dtype), builtin(exponent))
 
 
 @functools.cache

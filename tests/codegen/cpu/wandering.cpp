@@ -30,6 +30,9 @@ class Stepper {
     for (const ixjit::Nest& root : move.nests) step_through(root);
   }
 
+  void operator()(const ixjit::Fold&) { FAIL("the end-to-end tests let folds wander"); }
+  void operator()(const ixjit::Sort&) { FAIL("the end-to-end tests let sorts wander"); }
+
   void operator()(const ixjit::Scatter& scatter) {
     std::vector<ixjit::Number> extents;
     for (const auto& loop : scatter.loops) extents.push_back(loop.extent);
@@ -189,7 +192,7 @@ Wanderer::Plan Wanderer::plan(const Values& sizes, bool varies) const {
        .constants = {},
        .workspace_bytes = work.workspace_bytes,
        .origin = "a test",
-       .describe_bad_index = [](auto...) { return std::string("a bad index"); },
+       .describe_bad_index = [](auto...) { return ixjit::Error(ixjit::ErrorKind::index, "a bad index"); },
        .is_explained = true,
        .for_any_threads = for_any_threads});
   Sizes outputs = executable->numbers();

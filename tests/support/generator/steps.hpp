@@ -16,10 +16,12 @@ Steps gather_steps();
 Steps scatter_steps();
 Steps mask_steps();
 Steps value_steps();
+Steps fold_steps();
+Steps ragged_steps();
 
 inline std::vector<Steps> every_family() {
   return {move_steps(),    move_steps(), assemble_steps(), gather_steps(),
-          scatter_steps(), mask_steps(), value_steps()};
+          scatter_steps(), mask_steps(), value_steps(), fold_steps(), ragged_steps()};
 }
 
 /// The text of a whole expression, and each of its results.
@@ -35,6 +37,7 @@ std::vector<Finish> list_finishes();
 
 Ending finish_with_compact(Draft& draft, const Term& x);
 Ending finish_with_put_along_axis_grad(Draft& draft, const Term& x);
+Ending finish_with_exponentials(Draft& draft, const Term& x);
 Ending finish_with_vjp(Draft& draft, const Term& y);
 
 // What several families of steps draw
@@ -72,6 +75,13 @@ Term subscripted(Draft& draft, const Term& x, Pick key);
 /// The gradient of a gather, as an operation that `text` spells.
 Term spread(Draft& draft, std::string text, const Term& g, const Shape& shape,
             const Selection& selection);
+
+/// Of segments among so many rows: none, empty ones, single rows, or one that is very long.
+struct Offsets {
+  Shape values;
+  std::string text;
+};
+Offsets draw_offsets(Draft& draft, Int rows);
 
 /// Lengths that sum to `extent`; some may be 0.
 Shape draw_lengths(Random& random, Int extent);
