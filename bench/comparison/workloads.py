@@ -134,7 +134,11 @@ class Workload:
         ]
         written = sum(result.nbytes for result in results)
         if self.out is None:
-            read = sum(data) if self.family in ("scatter", "fold", "dense") else min(sum(data), written)
+            read = (
+                sum(data)
+                if self.family in ("scatter", "fold", "dense")
+                else min(sum(data), written)
+            )
             return selectors + read + written
         return selectors + sum(data) + 2 * min(written, sum(data) or selectors)
 

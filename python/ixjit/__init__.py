@@ -32,4 +32,6 @@ __all__ = [
     "synchronize",
 ]
 # `from ixjit import *` must not hide these built-ins.
-__all__ += [name for name in _operations.__all__ if name not in ("abs", "all", "any", "round", "sum")]
+__all__ += [
+    name for name in _operations.__all__ if name not in ("abs", "all", "any", "round", "sum")
+]

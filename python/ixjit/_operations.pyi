@@ -17,35 +17,60 @@ _DType: TypeAlias = object  # a name such as "f32", or any library's dtype
 _Out: TypeAlias = _Tensor | Sequence[_Tensor | None] | None
 
 __all__ = [
+    "abs",
+    "all",
+    "amax",
+    "amin",
+    "any",
     "arange",
     "astype",
+    "bitcast",
     "broadcast_to",
+    "ceil",
+    "clip",
     "compact",
     "concat",
     "concat_grad",
     "copy",
+    "cumsum",
+    "exp",
     "flip",
+    "floor",
     "full",
     "gather_nd",
     "getitem",
     "getitem_grad",
+    "group_by",
     "index_reduce",
+    "log",
     "maximum",
+    "mean",
     "minimum",
     "nonzero",
     "pad",
+    "prod",
     "put_along_axis",
     "put_along_axis_grad",
     "repeat",
     "reshape",
     "roll",
+    "round",
     "scatter_nd",
+    "searchsorted",
+    "segment_ids",
+    "segment_pad",
+    "segment_reduce",
+    "segment_softmax",
+    "segment_take",
+    "segment_unpad",
     "slice",
     "slice_grad",
     "sliding_window_view",
     "split",
+    "sqrt",
     "stack",
     "stop_gradient",
+    "sum",
     "swapaxes",
     "take",
     "take_along_axis",
@@ -64,7 +89,15 @@ def flip(x: _Tensor, axis: _Setting = None, *, out: _Out = None) -> Any: ...
 def roll(x: _Tensor, shift: _Setting, axis: _Setting = None, *, out: _Out = None) -> Any: ...
 def broadcast_to(x: _Tensor, shape: _Setting, *, out: _Out = None) -> Any: ...
 def tile(x: _Tensor, reps: _Setting, *, out: _Out = None) -> Any: ...
-def repeat(x: _Tensor, repeats: _Setting, axis: _Setting = None, *, out: _Out = None) -> Any: ...
+def repeat(
+    x: _Tensor,
+    repeats: _Setting,
+    axis: _Setting = None,
+    size: _Setting = None,
+    fill: _Tensor | complex = 0,
+    *,
+    out: _Out = None,
+) -> Any: ...
 def slice(
     x: _Tensor | Sequence[_Tensor],
     *,
@@ -180,6 +213,68 @@ def nonzero(m: _Tensor, *, out: _Out = None) -> Any: ...
 def where(m: _Tensor, a: _Tensor | complex, b: _Tensor | complex, *, out: _Out = None) -> Any: ...
 def compact(
     x: _Tensor, m: _Tensor, size: _Setting, *, fill: _Tensor | complex = 0, out: _Out = None
+) -> Any: ...
+def sum(x: _Tensor, axis: _Setting = None, keepdims: bool = False, *, out: _Out = None) -> Any: ...
+def prod(x: _Tensor, axis: _Setting = None, keepdims: bool = False, *, out: _Out = None) -> Any: ...
+def mean(x: _Tensor, axis: _Setting = None, keepdims: bool = False, *, out: _Out = None) -> Any: ...
+def amax(x: _Tensor, axis: _Setting = None, keepdims: bool = False, *, out: _Out = None) -> Any: ...
+def amin(x: _Tensor, axis: _Setting = None, keepdims: bool = False, *, out: _Out = None) -> Any: ...
+def any(x: _Tensor, axis: _Setting = None, keepdims: bool = False, *, out: _Out = None) -> Any: ...
+def all(x: _Tensor, axis: _Setting = None, keepdims: bool = False, *, out: _Out = None) -> Any: ...
+def cumsum(
+    x: _Tensor, axis: _Setting = None, include_initial: bool = False, *, out: _Out = None
+) -> Any: ...
+def segment_reduce(
+    values: _Tensor,
+    offsets: _Tensor | _Setting,
+    reduce: str = "add",
+    fill: _Tensor | complex = 0,
+    *,
+    out: _Out = None,
+) -> Any: ...
+def segment_softmax(values: _Tensor, offsets: _Tensor | _Setting, *, out: _Out = None) -> Any: ...
+def segment_ids(offsets: _Tensor | _Setting, size: _Setting, *, out: _Out = None) -> Any: ...
+def segment_pad(
+    values: _Tensor,
+    offsets: _Tensor | _Setting,
+    length: _Setting,
+    fill: _Tensor | complex = 0,
+    *,
+    out: _Out = None,
+) -> Any: ...
+def segment_unpad(
+    x: _Tensor,
+    offsets: _Tensor | _Setting,
+    size: _Setting = None,
+    fill: _Tensor | complex = 0,
+    *,
+    out: _Out = None,
+) -> Any: ...
+def segment_take(
+    values: _Tensor,
+    offsets: _Tensor | _Setting,
+    i: _Tensor | _Setting,
+    size: _Setting = None,
+    fill: _Tensor | complex = 0,
+    *,
+    out: _Out = None,
+) -> Any: ...
+def group_by(
+    keys: _Tensor | _Setting, count: _Setting, mode: str = "raise", *, out: _Out = None
+) -> Any: ...
+def searchsorted(
+    a: _Tensor, v: _Tensor | complex, side: str = "left", *, out: _Out = None
+) -> Any: ...
+def bitcast(x: _Tensor, dtype: _DType, *, out: _Out = None) -> Any: ...
+def exp(x: _Tensor, *, out: _Out = None) -> Any: ...
+def log(x: _Tensor, *, out: _Out = None) -> Any: ...
+def sqrt(x: _Tensor, *, out: _Out = None) -> Any: ...
+def abs(x: _Tensor, *, out: _Out = None) -> Any: ...
+def floor(x: _Tensor, *, out: _Out = None) -> Any: ...
+def ceil(x: _Tensor, *, out: _Out = None) -> Any: ...
+def round(x: _Tensor, *, out: _Out = None) -> Any: ...
+def clip(
+    x: _Tensor, low: _Tensor | complex = None, high: _Tensor | complex = None, *, out: _Out = None
 ) -> Any: ...
 def astype(x: _Tensor, dtype: _DType, *, out: _Out = None) -> Any: ...
 def minimum(a: _Tensor | complex, b: _Tensor | complex, *, out: _Out = None) -> Any: ...

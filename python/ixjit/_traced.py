@@ -26,7 +26,9 @@ from ._unknown import UNKNOWN, as_element
 NUMBERS = (int, float, complex, np.number, np.bool_)
 PERMUTE_ADVICE = "; NumPy's and PyTorch's disagree, so write x.permute(...) or x.swapaxes(a, b)"
 
-WRITING_NAME = re.compile(r"[a-z]\w*_|__i(add|sub|mul|truediv|floordiv|mod|pow|and|or|xor|[lr]shift)__")
+WRITING_NAME = re.compile(
+    r"[a-z]\w*_|__i(add|sub|mul|truediv|floordiv|mod|pow|and|or|xor|[lr]shift)__"
+)
 
 # The instructions by which Python code asks for a class, other than through `isinstance`.
 ASKS_FOR_CLASS = {dis.opmap["MATCH_CLASS"], dis.opmap["LOAD_ATTR"]}

@@ -164,7 +164,12 @@ class Decider {
   void decide(Fate& fate) {
     const Node& node = *fate.node;
     if (is<Checked>(node) && !is_always_empty(node.shape)) set_deadline(fate);
-    const std::vector<Readings> all = collect(fate);
+    std::vector<Readings> all = collect(fate);
+    // Offsets and counts are read only so that their check comes first.
+    const auto* checked = std::get_if<Checked>(&node.rule);
+    if (checked != nullptr && checked->meaning != Checked::Meaning::index) {
+      std::erase_if(all, [](const Readings& readings) { return !readings.by->is_free; });
+    }
     fate.freed = fate.last_read;
     const bool has_heir = fate.heir != nullptr && fates_[*fate.heir].is_stored;
     if (has_heir) fate.freed = std::max(fate.freed, fates_[*fate.heir].freed);

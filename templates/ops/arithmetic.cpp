@@ -158,14 +158,7 @@ Expr clip(const Expr& x, const std::optional<Operand>& low, const std::optional<
   Expr clipped = alias(x);
   for (const auto& [bound, op] : {std::pair(&low, Op::maximum), {&high, Op::minimum}}) {
     if (!*bound || is_beyond_every(**bound, clipped.dtype(), op)) continue;
-    const Expr value = binary("clip", op, clipped, **bound);
-    if (!is_float(value.dtype())) {
-      clipped = value;
-      continue;
-    }
-    // An element that is at a bound keeps all of its gradient, as in PyTorch.
-    const Expr is_cut = op == Op::maximum ? clipped < **bound : clipped > **bound;
-    clipped = stand_in(value, where(is_cut, **bound, clipped));
+    clipped = binary("clip", op, clipped, **bound);
   }
   return clipped;
 }

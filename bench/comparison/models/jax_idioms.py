@@ -74,7 +74,9 @@ IDIOMS: Idioms = {
     ],
     "value/latent_cache_write": [lambda c, s, a, b: c.at[s].set(jnp.concatenate([a, b], 1))],
     "value/rotary": [
-        lambda q, c, p, s: q * c[p, None] + jnp.concatenate([-q[..., 64:], q[..., :64]], 2) * s[p, None]
+        lambda q, c, p, s: (
+            q * c[p, None] + jnp.concatenate([-q[..., 64:], q[..., :64]], 2) * s[p, None]
+        )
     ],
     "value/token_bitmask": [bitmask],
     "value/nibble_rows": [

@@ -95,7 +95,9 @@ IDIOMS: Idioms = {
     "ragged/buckets": [np.searchsorted],
     "value/latent_cache_write": [cache_write],
     "value/rotary": [
-        lambda q, c, p, s: q * c[p, None] + np.concatenate([-q[..., 64:], q[..., :64]], 2) * s[p, None]
+        lambda q, c, p, s: (
+            q * c[p, None] + np.concatenate([-q[..., 64:], q[..., :64]], 2) * s[p, None]
+        )
     ],
     "value/token_bitmask": [
         lambda m, x: np.where(np.unpackbits(m.view(np.uint8), 1, bitorder="little"), x, -np.inf)

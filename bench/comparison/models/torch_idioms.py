@@ -26,7 +26,9 @@ def bag(mode: str) -> Callable[..., Tensor]:
 
 
 def weighted_bag(t: Tensor, i: Tensor, w: Tensor, o: Tensor) -> Tensor:
-    return functional.embedding_bag(i, t, o, mode="sum", per_sample_weights=w, include_last_offset=True)
+    return functional.embedding_bag(
+        i, t, o, mode="sum", per_sample_weights=w, include_last_offset=True
+    )
 
 
 def softmax(v: Tensor, o: Tensor) -> Tensor:
@@ -75,7 +77,10 @@ IDIOMS: Idioms = {
     "fold/byte_bag": [lambda t, i, s, b, o: summed(t[i] * s[i, None] + b[i, None], o)],
     "fold/graph_sum": WEIGHTED,
     "fold/graph_max": [bag("max")],
-    "fold/segment_sums": [summed, lambda v, o: torch.segment_reduce(v, "sum", offsets=o, unsafe=True)],
+    "fold/segment_sums": [
+        summed,
+        lambda v, o: torch.segment_reduce(v, "sum", offsets=o, unsafe=True),
+    ],
     "fold/segment_softmax": [softmax],
     "fold/expert_combine": TAPS,
     "fold/bilinear": TAPS,
@@ -96,7 +101,9 @@ IDIOMS: Idioms = {
     "ragged/permute": [permute],
     "ragged/repeat": [lambda x, c: x.repeat_interleave(c, 0)],
     "ragged/offsets": [offsets],
-    "ragged/expert_dispatch": [lambda x, e: x.index_select(0, e.view(-1).argsort(stable=True) // 8)],
+    "ragged/expert_dispatch": [
+        lambda x, e: x.index_select(0, e.view(-1).argsort(stable=True) // 8)
+    ],
     "ragged/group": [lambda d: (d.argsort(stable=True), offsets(d.bincount(minlength=100_000)))],
     "ragged/buckets": [torch.searchsorted],
     "value/latent_cache_write": [cache_write],
