@@ -35,7 +35,7 @@ struct Frame {
 
 /// The error for a bad index at a position, in the run that had those `Frame::tape_inputs`.
 using BadIndexDescriber = std::function<Error(std::span<const std::int64_t> tape_inputs,
-                                                    std::int64_t position, std::uint64_t value)>;
+                                              std::int64_t position, std::uint64_t value)>;
 
 /// What a back end is asked to compile.
 struct Request {

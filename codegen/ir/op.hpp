@@ -25,9 +25,9 @@ enum class Op : std::uint8_t {
   // Values. Operands share one dtype, never f16 or bf16 except in a cast, a load or a select.
   // A bool that is computed is 0 or 1; one that is loaded or selected is true if it is not zero.
   constant,
-  load,    ///< from `a` bytes past a Pointer; `a` is a sum
-  cast,    ///< as `astype`, rounding once. To bool: not zero. Complex to real: the real part
-  select,  ///< `b` if the bool `a` is true, else `c`
+  load,         ///< from `a` bytes past a Pointer; `a` is a sum
+  cast,         ///< as `astype`, rounding once. To bool: not zero. Complex to real: the real part
+  select,       ///< `b` if the bool `a` is true, else `c`
   reinterpret,  ///< the same bits, to or from an unsigned integer
   pair,         ///< the complex number whose halves have the bits of `a` and `b`
   low_half,     ///< the bits of a complex number's real part
@@ -60,7 +60,8 @@ enum class Op : std::uint8_t {
   less,  ///< not on complex numbers
   less_equal,
 
-  // Primitives that only a Formula has. It also has `constant`, `select` to `high_half`, and on real
+  // Primitives that only a Formula has. It also has `constant`, `select` to `high_half`, and on
+  // real
   // numbers `negate` to `divide`, `bit_and` to `floor`, `sqrt` and the comparisons, all as in C.
   convert,    ///< as in C, and between f16 and f32. A float that does not fit gives any value
   copy_sign,  ///< these two are on floats, as in C

@@ -40,7 +40,8 @@ std::string access_text(const Address& address, const Instruction& sum) {
 
 std::string instruction_text(const Code& code, const Instruction& instruction) {
   if (instruction.op == Op::sum) return sum_text(instruction);
-  if (instruction.op == Op::load && instruction.address.pointer.same_tensor(total_of_fold)) return "total";
+  if (instruction.op == Op::load && instruction.address.pointer.same_tensor(total_of_fold))
+    return "total";
   std::string text = fmt::format("{}.{}", name_of(instruction.op), name_of(instruction.dtype));
   if (instruction.op == Op::load) {
     return text + ' ' + access_text(instruction.address, address_of(code, instruction));
@@ -111,12 +112,13 @@ std::string transfer_text(const Compact& compact) {
 
 std::string transfer_text(const Fold& fold) {
   const auto& [reduce, ways, is_running, chunk] = fold.grouping;
-  std::string text = fmt::format("fold, in {} way{} and chunks of {}\n", ways, ways == 1 ? "" : "s",
-                                 chunk.hint());
+  std::string text =
+      fmt::format("fold, in {} way{} and chunks of {}\n", ways, ways == 1 ? "" : "s", chunk.hint());
   int indent = 2;
   text += box_text({fold.extents.begin(), fold.extents.end() - 1}, indent);
-  text += loop_line(indent, fold.folded(), fold.extents.back(),
-                    fold.has_segments() ? fmt::format("  # from %{} to %{}", fold.begin, fold.end) : "");
+  text += loop_line(
+      indent, fold.folded(), fold.extents.back(),
+      fold.has_segments() ? fmt::format("  # from %{} to %{}", fold.begin, fold.end) : "");
   text += to_string(fold.code, indent + 2);
   text += line(indent + 2, fmt::format("total {}= %{}", name_of(reduce), fold.value));
   return text + to_string(fold.finish, is_running ? indent + 2 : indent);

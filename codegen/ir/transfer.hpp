@@ -199,7 +199,8 @@ struct Fold {
 
 inline constexpr Pointer total_of_fold{Space::workspace, ~std::uint32_t{0} - 2};
 
-/// Fills `order`, a dense i64 for each step of one loop, with those steps: by key, and then in turn.
+/// Fills `order`, a dense i64 for each step of one loop, with those steps: by key, and then in
+/// turn.
 struct Sort {
   Number extent;
   Code code;

@@ -53,8 +53,9 @@ Symbol narrow(Symbol single, DType dtype) {
   // Adding this leaves a subnormal's bits, rounded by the hardware, at the bottom of the sum.
   const Symbol floor = single.real(format.least() * 0x1p23, DType::f32);
   const Symbol subnormal = (single.absolute() + floor).as(DType::i32) - floor.as(DType::i32);
-  const Symbol normal = expand_op(Op::minimum, round_off(size - format.rebias(), format.dropped_bits()),
-                                  size.like(format.overflow));
+  const Symbol normal =
+      expand_op(Op::minimum, round_off(size - format.rebias(), format.dropped_bits()),
+                size.like(format.overflow));
   const Symbol finite = choose(size < format.rebias() + (1 << 23), subnormal, normal);
   const Symbol nan = ((size >> format.dropped_bits()) & (format.sign() - 1)) | format.nan;
   const Symbol sign = (single.as(DType::i32) >> format.missing_bits()) & format.sign();
@@ -67,7 +68,8 @@ Symbol narrow_to_bf16(Symbol single) {
   return rounded.to(DType::u16).as(DType::bf16);
 }
 
-/// An f32 that rounds to a narrower float as `a` itself would: what is cut off shows as an odd last bit.
+/// An f32 that rounds to a narrower float as `a` itself would: what is cut off shows as an odd last
+/// bit.
 Symbol single_rounded_to_odd(Symbol a) {
   if (a.dtype() == DType::f32 || size_of(a.dtype()) <= 2) return a.to(DType::f32);
   if (is_integer(a.dtype()) && size_of(a.dtype()) == 8) {

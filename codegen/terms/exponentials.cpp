@@ -83,10 +83,12 @@ Symbol expand_log(Symbol x) {
   const Reals real(x);
   const DType integer = real.integer();
   const Symbol is_subnormal = x < real(std::ldexp(1.0, 1 - real.bias()));
-  const Symbol bits = choose(is_subnormal, x * real(std::ldexp(1.0, real.fraction_bits())), x).as(integer);
+  const Symbol bits =
+      choose(is_subnormal, x * real(std::ldexp(1.0, real.fraction_bits())), x).as(integer);
 
   // x is 1 + f, between the root of a half and that of two, times a power of two.
-  const Symbol exponent = (bits - real(std::numbers::sqrt2 / 2).as(integer)) >> real.fraction_bits();
+  const Symbol exponent =
+      (bits - real(std::numbers::sqrt2 / 2).as(integer)) >> real.fraction_bits();
   const Symbol f = (bits - (exponent << real.fraction_bits())).as(x.dtype()) - 1;
   const Symbol doublings = (exponent + real.rounder().as(integer)).as(x.dtype()) - real.rounder() -
                            choose(is_subnormal, x.like(real.fraction_bits()), 0);
@@ -102,7 +104,8 @@ Symbol expand_log(Symbol x) {
   const Symbol usual = doublings * real.ln2_head() + (f - shortfall);
 
   const Symbol infinity = highest_of(x, x.dtype());
-  const Symbol at_or_below_zero = choose(x == 0, -infinity, real(std::numeric_limits<double>::quiet_NaN()));
+  const Symbol at_or_below_zero =
+      choose(x == 0, -infinity, real(std::numeric_limits<double>::quiet_NaN()));
   return choose(x <= 0, at_or_below_zero, choose(x < infinity, usual, x));
 }
 

@@ -176,8 +176,9 @@ IXJIT_API Expr segment_pad(const Expr& values, const Index& offsets, const Setti
 IXJIT_API Expr segment_unpad(const Expr& x, const Index& offsets, const Setting& size = none,
                              const Operand& fill = 0);
 /// The values and offsets of the segments `i`. A `size` cuts or pads the values.
-IXJIT_API std::pair<Expr, Expr> segment_take(const Expr& values, const Index& offsets, const Index& i,
-                                             const Setting& size = none, const Operand& fill = 0);
+IXJIT_API std::pair<Expr, Expr> segment_take(const Expr& values, const Index& offsets,
+                                             const Index& i, const Setting& size = none,
+                                             const Operand& fill = 0);
 /// The stable order that sorts `keys`, which are below `count`, and each key's offsets in it.
 IXJIT_API std::pair<Expr, Expr> group_by(const Index& keys, const Setting& count,
                                          IndexMode mode = IndexMode::raise);

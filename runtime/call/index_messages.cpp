@@ -35,8 +35,8 @@ void IndexMessages::replay_as(std::span<const Size> sizes, Tape& tape) {
   replay_ = Replay(tape, sizes);
 }
 
-Error IndexMessages::describe(std::span<const std::int64_t> tape_inputs,
-                                    std::int64_t position, std::uint64_t value) const {
+Error IndexMessages::describe(std::span<const std::int64_t> tape_inputs, std::int64_t position,
+                              std::uint64_t value) const {
   std::vector<IndexCheck> checks = checks_;
   std::vector<std::int64_t> words(replay_.words());
   if (inputs_ > 0 && tape_inputs.size() >= inputs_ &&

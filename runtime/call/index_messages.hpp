@@ -22,7 +22,7 @@ class IndexMessages {
   void replay_as(std::span<const Size> sizes, Tape& tape);
 
   Error describe(std::span<const std::int64_t> tape_inputs, std::int64_t position,
-                       std::uint64_t value) const;
+                 std::uint64_t value) const;
 
  private:
   std::vector<IndexCheck> checks_;  ///< as in the call that was planned for

@@ -66,7 +66,8 @@ void Lexer::skip_string() {
 }
 
 void Lexer::skip_symbol() {
-  for (const std::string_view symbol : {"...", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", ":="}) {
+  for (const std::string_view symbol :
+       {"...", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", ":="}) {
     if (!text_.substr(at_).starts_with(symbol)) continue;
     at_ += symbol.size();
     return;

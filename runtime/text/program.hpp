@@ -55,8 +55,8 @@ struct ReadAttribute {
   std::string name;
 };
 
-using ProgramStep = std::variant<PushOperand, PushNumber, PushConstant, Name, PushNamed, Collect, ApplyOperator,
-                                 CallOperation, ApplySubscript, ReadAttribute>;
+using ProgramStep = std::variant<PushOperand, PushNumber, PushConstant, Name, PushNamed, Collect,
+                                 ApplyOperator, CallOperation, ApplySubscript, ReadAttribute>;
 
 /// A value error for bad syntax, an unknown operation, or text past the limits.
 Formula::Program parse_program(std::string_view text);

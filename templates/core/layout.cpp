@@ -23,7 +23,8 @@ bool is_row_major(const Walk& walk, const Shape& shape) {
   const Shape dense = row_major_strides(shape);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const std::optional<Size>& stride = walk[axis];
-    if (!stride || (!surely_equal(*stride, dense[axis]) && shape[axis] > 1 && *stride != dense[axis])) {
+    if (!stride ||
+        (!surely_equal(*stride, dense[axis]) && shape[axis] > 1 && *stride != dense[axis])) {
       return false;
     }
   }
@@ -106,7 +107,8 @@ std::size_t Layout::fastest_axis() const {
       if (stride == 1 || stride == -1) ++votes[axis];
     }
   }
-  return std::ranges::max(long_axes_, {}, [&](std::size_t axis) { return std::pair(votes[axis], axis); });
+  return std::ranges::max(long_axes_, {},
+                          [&](std::size_t axis) { return std::pair(votes[axis], axis); });
 }
 
 bool Layout::continues(std::size_t outer, std::size_t inner) const {

@@ -43,7 +43,8 @@ std::int64_t chunk_for(std::int64_t width, std::int64_t ways) {
 template <std::int64_t width_of_line>
 std::int64_t running_chunk_for(std::int64_t width, std::int64_t steps) {
   if (width / width_of_line >= enough_lines) return no_chunks;
-  return std::max(chunk_for(width, 1), power_of_two_from(std::max<std::int64_t>(steps, 0) / most_running_chunks));
+  return std::max(chunk_for(width, 1),
+                  power_of_two_from(std::max<std::int64_t>(steps, 0) / most_running_chunks));
 }
 
 /// Neighbouring axes that one Fold reduces as one.
@@ -70,7 +71,8 @@ Group first_group(const Expr& x, const Layout& layout, const std::vector<bool>& 
   if (groups.size() == 1) return groups.front();
   const auto along = std::ranges::find(groups, layout.fastest_axis(), &Group::last);
   if (along != groups.end() && along->steps >= long_group) return *along;
-  return *std::ranges::max_element(groups, [](const Group& a, const Group& b) { return a.steps < b.steps; });
+  return *std::ranges::max_element(
+      groups, [](const Group& a, const Group& b) { return a.steps < b.steps; });
 }
 
 /// One axis of operand 0 is folded. `result_axes` gives the loop of each axis of the result.
@@ -92,8 +94,13 @@ struct AxisRule {
 class AxisReduction {
  public:
   AxisReduction(std::string_view operation, const Expr& x, const std::vector<std::size_t>& axes,
-          Reduce reduce, bool keeps_axes)
-      : operation_(operation), x_(x), axes_(axes), is_reduced_(x.ndim()), reduce_(reduce), kept_(shape_of(x)) {
+                Reduce reduce, bool keeps_axes)
+      : operation_(operation),
+        x_(x),
+        axes_(axes),
+        is_reduced_(x.ndim()),
+        reduce_(reduce),
+        kept_(shape_of(x)) {
     for (const std::size_t axis : axes) {
       is_reduced_[axis] = true;
       kept_[axis] = 1;
@@ -140,16 +147,18 @@ class AxisReduction {
     for (const std::size_t axis : goes_on ? first_axes(x.ndim()) : result_axes_) {
       shape.push_back(left[axis]);
       const bool is_folded = axis >= first && axis <= last;
-      rule.result_axes.push_back(is_folded ? std::nullopt : std::optional(axis < first ? axis : axis - merged));
+      rule.result_axes.push_back(is_folded ? std::nullopt
+                                           : std::optional(axis < first ? axis : axis - merged));
     }
     const Shape free = spliced(left, first, last + 1, {});
-    const Grouping grouping = grouping_for(reduce_, x.dtype(), steps, element_count(free),
-                                           layout.fastest_axis() == last);
+    const Grouping grouping =
+        grouping_for(reduce_, x.dtype(), steps, element_count(free), layout.fastest_axis() == last);
     std::vector<Expr> operands{reshaped(x, spliced(free, first, first, {steps}))};
     if (!goes_on) operands.push_back(x_);
-    return make({operation_, x.dtype(), shape, std::move(operands),
-                 Folded{spliced(free, free.size(), free.size(), {steps}), std::move(rule), grouping},
-                 goes_on ? Gradient() : gradient()});
+    return make(
+        {operation_, x.dtype(), shape, std::move(operands),
+         Folded{spliced(free, free.size(), free.size(), {steps}), std::move(rule), grouping},
+         goes_on ? Gradient() : gradient()});
   }
 
   Gradient gradient() const {
@@ -157,7 +166,9 @@ class AxisReduction {
                const Expr& result, const Expr& g, const std::vector<bool>& wanted) -> Gradients {
       if (!wanted[1]) return {};
       const Expr& x = operand_of(result, 1);
-      const auto spread = [&](const Expr& totals) { return expand(reshaped(totals, kept), shape_of(x)); };
+      const auto spread = [&](const Expr& totals) {
+        return expand(reshaped(totals, kept), shape_of(x));
+      };
       if (reduce == Reduce::add) return {std::nullopt, spread(g)};
       const auto total = [&](const Expr& all) {
         return reshaped(reduced("sum", all, axes, Reduce::add, true), shape_of(g));
@@ -190,7 +201,8 @@ class AxisReduction {
 Grouping grouping_for(Reduce reduce, DType dtype, Size steps, Size width, bool is_contiguous) {
   // The exact total of a mean of integers is as wide as a complex number.
   const bool fills_lanes = !is_complex(dtype) && !(reduce == Reduce::mean && is_integer(dtype));
-  const int ways = is_contiguous && fills_lanes && steps >= ways_along_memory ? ways_along_memory : 1;
+  const int ways =
+      is_contiguous && fills_lanes && steps >= ways_along_memory ? ways_along_memory : 1;
   return {reduce, ways, false, greatest(applied(chunk_for, width, ways), least_chunk_steps)};
 }
 
@@ -226,14 +238,18 @@ Expr running_sums(const Expr& x, std::size_t axis, bool include_initial) {
     if (!include_initial) return {in.read(0, at), at};
     Coordinates before = at;
     before[axis] = graph.clamp(at[axis] - 1, length);
-    return {graph.select(graph.below(at[axis], 1), graph.constant(dtype, {}), in.read(0, before)), at};
+    return {graph.select(graph.below(at[axis], 1), graph.constant(dtype, {}), in.read(0, before)),
+            at};
   };
   const auto transposed = [=](const Expr& g) {
     StridedView backward = StridedView::whole(shape_of(g));
     backward.narrow(axis, {steps - 1, length.is(1) ? 1 : -1, length});
     return flip(running_sums(viewed("flip", g, backward), axis, false), axis);
   };
-  return make({"cumsum", x.dtype(), shape, {x},
+  return make({"cumsum",
+               x.dtype(),
+               shape,
+               {x},
                Folded{spliced(free, free.size(), free.size(), {steps}), step, grouping},
                linear(transposed)});
 }
@@ -242,7 +258,8 @@ Expr gradient_of_extremes(const Expr& x, const Expr& result, const Expr& g,
                           const std::function<Expr(const Expr&)>& spread,
                           const std::function<Expr(const Expr&)>& total) {
   if (!is_float(g.dtype())) {
-    fail(ErrorKind::type, "vjp: the gradient of a minimum or maximum needs floats, not {}; use astype",
+    fail(ErrorKind::type,
+         "vjp: the gradient of a minimum or maximum needs floats, not {}; use astype",
          type_name(g));
   }
   const Expr wins = is_result(x, spread(result));

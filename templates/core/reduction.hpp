@@ -11,7 +11,8 @@
 
 namespace ixjit {
 
-/// `x` reduced over `axes`, in its own dtype. A minimum or maximum must have elements to choose from.
+/// `x` reduced over `axes`, in its own dtype. A minimum or maximum must have elements to choose
+/// from.
 Expr reduced(std::string_view operation, const Expr& x, const std::vector<std::size_t>& axes,
              Reduce reduce, bool keeps_axes);
 

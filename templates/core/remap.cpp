@@ -130,7 +130,8 @@ Expr expand(const Expr& x, const Shape& shape) {
 Expr sum_to(const Expr& g, const Shape& shape) {
   if (surely_equal(element_count(shape_of(g)), element_count(shape))) return reshaped(g, shape);
   require_summable(g);
-  const Shape kept = spliced(as_broadcast(shape, shape_of(g)), 0, 0, Shape::filled(g.ndim() - shape.size(), 1));
+  const Shape kept =
+      spliced(as_broadcast(shape, shape_of(g)), 0, 0, Shape::filled(g.ndim() - shape.size(), 1));
   std::vector<std::size_t> axes;
   for (std::size_t axis = 0; axis < kept.size(); ++axis) {
     if (kept[axis].is(1)) axes.push_back(axis);

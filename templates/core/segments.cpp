@@ -24,8 +24,10 @@ Term as_i64(Graph& graph, Term integer) {
 
 /// `given`, clamped to 0..most. Reading it makes sure that a check has passed, which refuses what
 /// is outside, and offsets that fall.
-Expr bounded(std::string_view operation, const Expr& given, Checked::Meaning meaning, Size most, Size cap) {
-  const auto marked = [meaning, cap, length = shape_of(given)[0]](Reader& in, const Coordinates& at) {
+Expr bounded(std::string_view operation, const Expr& given, Checked::Meaning meaning, Size most,
+             Size cap) {
+  const auto marked = [meaning, cap, length = shape_of(given)[0]](Reader& in,
+                                                                  const Coordinates& at) {
     Graph& graph = in.graph();
     const auto mark = [&](std::int64_t fault) { return graph.baked(DType::i64, fault); };
     const Term value = as_i64(graph, in.read(0, at));
@@ -38,13 +40,16 @@ Expr bounded(std::string_view operation, const Expr& given, Checked::Meaning mea
   };
   const Shape& shape = shape_of(given);
   const Expr judged = make({operation, DType::i64, shape, {given}, Mapped{marked}});
-  const Checked check{std::string(operation), 0, {most + 1}, meaning,
-                      Trace::current().name_of(given).value_or("")};
+  const Checked check{
+      std::string(operation), 0, {most + 1}, meaning, Trace::current().name_of(given).value_or("")};
   const auto clamped = [most](Reader& in, const Coordinates& at) {
     in.read(1, at);
     return in.graph().clamp(in.read(0, at), most + 1);
   };
-  return make({operation, DType::i64, shape, {given, make({operation, DType::i64, shape, {judged}, check})},
+  return make({operation,
+               DType::i64,
+               shape,
+               {given, make({operation, DType::i64, shape, {judged}, check})},
                Mapped{clamped}});
 }
 
@@ -76,7 +81,8 @@ Segments Segments::checked(std::string_view operation, const Argument& offsets, 
     fail(ErrorKind::type, "{}: offsets is {}, but must hold integers", operation, type_name(given));
   }
   if (given.ndim() != 1 || shape_of(given)[0] == 0) {
-    fail(ErrorKind::value, "{}: offsets is {}, but must have one axis, with an entry more than there are segments",
+    fail(ErrorKind::value,
+         "{}: offsets is {}, but must have one axis, with an entry more than there are segments",
          operation, type_name(given));
   }
   if (end.is(unknown) || !is_known(shape_of(given))) {
@@ -129,32 +135,42 @@ Expr Segments::reduce(const Expr& values, Reduce how) const {
 /// The rows before the first segment are one more, and so are those after the last.
 Expr Segments::spread(Size size, const Expr& fill, std::vector<Expr> tables, Value value) const {
   const Size segments = count();
-  if (size.is(unknown) || segments.is(unknown)) return placeholder(operation_, fill.dtype(), {size});
+  if (size.is(unknown) || segments.is(unknown))
+    return placeholder(operation_, fill.dtype(), {size});
   if (size < 1 || segments < 1) return expand(fill, {size});
 
-  const auto step = [=, last = tables.size() + 1](Reader& in, const Coordinates& loops) -> Folded::Step {
+  const auto step = [=, last = tables.size() + 1](Reader& in,
+                                                  const Coordinates& loops) -> Folded::Step {
     Graph& graph = in.graph();
     const Term part = loops[0];
     const auto bound = [&](Term entry) {
       return graph.clamp(in.read(0, {graph.clamp(entry, segments + 1)}), size + 1);
     };
     const Term begin = graph.select(graph.below(part, 1), graph.literal(0), bound(part - 1));
-    const Term end = graph.select(graph.below(part, segments + 1), bound(part), graph.literal(size));
+    const Term end =
+        graph.select(graph.below(part, segments + 1), bound(part), graph.literal(size));
     const Term inside = value(in, {graph.clamp(part - 1, segments), loops[1] - begin});
-    return {graph.select(graph.within(part - 1, segments), inside, in.read(last, {})), {loops[1]}, begin, end};
+    return {graph.select(graph.within(part - 1, segments), inside, in.read(last, {})),
+            {loops[1]},
+            begin,
+            end};
   };
   Grouping grouping = grouping_for(Reduce::assign, fill.dtype(), size, 1, /*is_contiguous=*/false);
   grouping.is_running = true;
   tables.insert(tables.begin(), bounds_);
   tables.push_back(fill);
-  return make({operation_, fill.dtype(), {size}, std::move(tables),
+  return make({operation_,
+               fill.dtype(),
+               {size},
+               std::move(tables),
                Folded{{segments + 2, size}, step, grouping, /*has_segments=*/true}});
 }
 
 Expr Segments::ids(Size size) const {
   const DType dtype = narrow_index_dtype(count());
-  return spread(size, tensor_like(operation_, "fill", -1, dtype), {},
-                [dtype](Reader& in, const Row& row) { return in.graph().cast(row.segment, dtype); });
+  return spread(
+      size, tensor_like(operation_, "fill", -1, dtype), {},
+      [dtype](Reader& in, const Row& row) { return in.graph().cast(row.segment, dtype); });
 }
 
 Expr as_rows(const Expr& column, std::size_t rank) {
@@ -179,7 +195,8 @@ Expr checked_counts(std::string_view operation, const Expr& counts, std::optiona
 
 Expr rows_at(std::string_view operation, const Expr& x, const Expr& positions, const Operand& fill,
              std::size_t axis) {
-  return take(x, positions, axis, {.mode = IndexMode::skip, .fill = fill_like(operation, "fill", fill, x.dtype())});
+  return take(x, positions, axis,
+              {.mode = IndexMode::skip, .fill = fill_like(operation, "fill", fill, x.dtype())});
 }
 
 }  // namespace ixjit

@@ -18,7 +18,8 @@ class Segments {
   /// Checks that a caller's offsets ascend from 0 or more to `end` or less, which may be `unknown`.
   static Segments checked(std::string_view operation, const Argument& offsets, Size end);
   /// Of i64 offsets that are known to.
-  Segments(std::string_view operation, Expr bounds) : operation_(operation), bounds_(std::move(bounds)) {}
+  Segments(std::string_view operation, Expr bounds)
+      : operation_(operation), bounds_(std::move(bounds)) {}
 
   /// The offsets, as i64. Even if their data changes during the call, they stay in 0..end.
   const Expr& bounds() const { return bounds_; }

@@ -28,8 +28,9 @@ Error refusal_of_bound(const IndexCheck& check, std::string_view place, std::int
                                : fmt::format("is {}, past the end at {}", value, most);
   if (value == Checked::negative) fault = "is negative";
   if (value == Checked::falling) fault = "is less than the one before it";
-  return {is_count ? ErrorKind::value : ErrorKind::index,
-          fmt::format("{}: the {}{} {}", check.operation, is_count ? "count" : "offset", place, fault)};
+  return {
+      is_count ? ErrorKind::value : ErrorKind::index,
+      fmt::format("{}: the {}{} {}", check.operation, is_count ? "count" : "offset", place, fault)};
 }
 
 }  // namespace
@@ -54,7 +55,8 @@ CheckList::CheckList(std::span<const Node* const> nodes, const Fates& fates, Pro
                               checked->name.value_or(Trace::current().name_of(index).value_or("")),
                               {index.dtype(), shape},
                               checked->axis,
-                              checked->extents, checked->meaning});
+                              checked->extents,
+                              checked->meaning});
     next = *end;
   }
 }
@@ -75,7 +77,7 @@ Term CheckList::position(Graph& graph, const Node& check, const Coordinates& at)
 }
 
 Error describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t position,
-                               std::uint64_t value) {
+                         std::uint64_t value) {
   const IndexCheck& check = check_at(checks, position);
   std::int64_t flat = position - check.first_position.hint();
   const std::size_t column = static_cast<std::size_t>(flat) % check.extents.size();

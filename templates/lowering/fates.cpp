@@ -64,8 +64,10 @@ void Fates::find_homes(const Traced& traced) {
   for (std::size_t result = 0; result < traced.results.size(); ++result) {
     const Node& node = *traced.results[result].node();
     std::optional<std::size_t>& home = (*this)[node].home;
-    const bool needs_dense = is<Counted>(node) || is<Compacted>(node) || is<Sorted>(node) || node.operands.empty();
-    const bool fits = is<Mapped>(node) || !needs_dense || is_surely_dense(traced.result_types[result]);
+    const bool needs_dense =
+        is<Counted>(node) || is<Compacted>(node) || is<Sorted>(node) || node.operands.empty();
+    const bool fits =
+        is<Mapped>(node) || !needs_dense || is_surely_dense(traced.result_types[result]);
     if (memory_.is_overlapped(result) ? is<Scattered>(node) : fits && !home) home = result;
   }
 }
@@ -85,7 +87,8 @@ void Fates::find_outlets(const Traced& traced) {
     while (chain.size() <= longest_finish && (*this)[*chain.back()].users == 1) {
       const auto user = users.find(chain.back());
       if (user == users.end() || !is_elementwise(*user->second) ||
-          !surely_equal(user->second->shape, fate.node->shape) || !taken.insert(user->second).second) {
+          !surely_equal(user->second->shape, fate.node->shape) ||
+          !taken.insert(user->second).second) {
         break;
       }
       chain.push_back(user->second);

@@ -105,14 +105,16 @@ Fold Fuser::fold(const Node& folded, const Node& outlet, const Storage& destinat
   finisher.preset(total_, Fold::total);
   finish.value = finisher.value(element(outlet, step.at));
   finish.destination.pointer = destination.pointer;
-  finish.at = finisher.address(offset_of(graph_, destination.strides, step.at), finish.destination.pointer);
+  finish.at =
+      finisher.address(offset_of(graph_, destination.strides, step.at), finish.destination.pointer);
   merge_free_loops(fold);
   return fold;
 }
 
 Sort Fuser::sort(const Node& node, const Storage& order) {
   const Coordinates loops = loops_over(graph_, node.shape);
-  Sort sort{.extent = node.shape[0], .keys = std::get<Sorted>(node.rule).keys, .order = {order.pointer}};
+  Sort sort{
+      .extent = node.shape[0], .keys = std::get<Sorted>(node.rule).keys, .order = {order.pointer}};
   // The keys may be read from a caller's tensor, which may change after it was checked.
   const Term key = graph_.clamp(element(operand_of(node, 0), loops), sort.keys);
   sort.key = Encoder(sort.code, loops).value(key);

@@ -66,7 +66,7 @@ Program lower(const Traced& traced);
 /// The error for a bad index. `value` is sign- or zero-extended from the index's dtype.
 /// Sizes are read as they are on the current Tape, which for a later call adopts the plan's.
 Error describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t position,
-                               std::uint64_t value);
+                         std::uint64_t value);
 
 /// The "transfer" stage of `explain`.
 std::string to_string(const Program& program);

@@ -128,7 +128,8 @@ class Sequencer {
 
   void sort(const Fate& fate) {
     const Storage order = place(fate);
-    emit({StepFuser(*this).sort(*fate.node, order), false, fate.home ? "" : storing(*fate.node, fate.why)});
+    emit({StepFuser(*this).sort(*fate.node, order), false,
+          fate.home ? "" : storing(*fate.node, fate.why)});
     memory_.record(*fate.node, order);
   }
 

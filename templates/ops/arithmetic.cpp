@@ -20,7 +20,8 @@ std::string_view objection_to(Op op, DType dtype) {
       (traits_of(op).divides || op == Op::subtract || op == Op::negate)) {
     return "bool has no -, // or %";
   }
-  if (dtype == DType::boolean && (op == Op::shift_left || op == Op::shift_right)) return "bool has no shifts";
+  if (dtype == DType::boolean && (op == Op::shift_left || op == Op::shift_right))
+    return "bool has no shifts";
   return {};
 }
 
@@ -95,7 +96,8 @@ Expr binary_operand(std::string_view name, Op op, const Operand& operand, DType 
   require_kind(name, number, dtype);
   const SizedBits bits = to_bits(name, number, computing_dtype(dtype));
   const std::optional<Size> value = integer_in(number);
-  const bool gains = op == Op::floor_divide || op == Op::modulo || op == Op::shift_left || op == Op::shift_right;
+  const bool gains =
+      op == Op::floor_divide || op == Op::modulo || op == Op::shift_left || op == Op::shift_right;
   if (is_right && gains && is_integer(dtype) && value) return baked_number(dtype, *value);
   return uniform(computing_dtype(dtype), {}, bits);
 }
@@ -190,8 +192,12 @@ Expr operator>=(const Operand& a, const Operand& b) {
 Expr operator&(const Operand& a, const Operand& b) { return binary("a & b", Op::bit_and, a, b); }
 Expr operator|(const Operand& a, const Operand& b) { return binary("a | b", Op::bit_or, a, b); }
 Expr operator^(const Operand& a, const Operand& b) { return binary("a ^ b", Op::bit_xor, a, b); }
-Expr operator<<(const Operand& a, const Operand& b) { return binary("a << b", Op::shift_left, a, b); }
-Expr operator>>(const Operand& a, const Operand& b) { return binary("a >> b", Op::shift_right, a, b); }
+Expr operator<<(const Operand& a, const Operand& b) {
+  return binary("a << b", Op::shift_left, a, b);
+}
+Expr operator>>(const Operand& a, const Operand& b) {
+  return binary("a >> b", Op::shift_right, a, b);
+}
 Expr operator~(const Expr& x) { return unary("~x", Op::invert, x); }
 
 Expr operator-(const Expr& x) {

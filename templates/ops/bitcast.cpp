@@ -29,8 +29,9 @@ Term word_of(Graph& graph, Term element, Term part, DType word) {
 Term element_of(Graph& graph, std::span<const Term> words, DType dtype) {
   if (dtype == DType::c128) {
     const std::size_t half = words.size() / 2;
-    return graph.unfolded(Op::pair, dtype, {element_of(graph, words.first(half), DType::u64),
-                                            element_of(graph, words.last(half), DType::u64)});
+    return graph.unfolded(Op::pair, dtype,
+                          {element_of(graph, words.first(half), DType::u64),
+                           element_of(graph, words.last(half), DType::u64)});
   }
   const DType whole = opaque_dtype(size_of(dtype));
   Term bits = graph.cast(words.front(), whole);
@@ -39,8 +40,9 @@ Term element_of(Graph& graph, std::span<const Term> words, DType dtype) {
     const Term word = graph.cast(words[static_cast<std::size_t>(part)], whole);
     bits = graph.apply(Op::bit_or, bits, graph.apply(Op::shift_left, word, place));
   }
-  return is_integer(dtype) || dtype == DType::boolean ? graph.cast(bits, dtype)
-                                                      : graph.unfolded(Op::reinterpret, dtype, {bits});
+  return is_integer(dtype) || dtype == DType::boolean
+             ? graph.cast(bits, dtype)
+             : graph.unfolded(Op::reinterpret, dtype, {bits});
 }
 
 Shape recut_shape(const Expr& x, DType dtype) {
@@ -65,7 +67,8 @@ Shape recut_shape(const Expr& x, DType dtype) {
 }  // namespace
 
 Expr bitcast(const Expr& x, DType dtype) {
-  if (!is_valid(dtype)) fail(ErrorKind::value, "bitcast: {} is not a dtype", static_cast<int>(dtype));
+  if (!is_valid(dtype))
+    fail(ErrorKind::value, "bitcast: {} is not a dtype", static_cast<int>(dtype));
   if (x.dtype() == dtype) return alias(x);
   const auto element = [from = size_of(x.dtype()), dtype](Reader& in, const Coordinates& at) {
     Graph& graph = in.graph();
@@ -84,12 +87,15 @@ Expr bitcast(const Expr& x, DType dtype) {
     return element_of(graph, words, dtype);
   };
   // The parts of complex numbers are the one case in which bytes keep a meaning.
-  const auto are_parts = [](DType whole, DType part) { return is_complex(whole) && part_of(whole) == part; };
+  const auto are_parts = [](DType whole, DType part) {
+    return is_complex(whole) && part_of(whole) == part;
+  };
   Gradient gradient;
   if (are_parts(dtype, x.dtype()) || are_parts(x.dtype(), dtype)) {
     gradient = linear([from = x.dtype()](const Expr& g) { return bitcast(g, from); });
   }
-  return make({"bitcast", dtype, recut_shape(x, dtype), {x}, Mapped{element}, gradient, SizedBits{}});
+  return make(
+      {"bitcast", dtype, recut_shape(x, dtype), {x}, Mapped{element}, gradient, SizedBits{}});
 }
 
 }  // namespace ixjit

@@ -20,7 +20,8 @@ constexpr double largest_exponent = 0x1p62;
 using Slope = Expr (*)(const Expr& g, const Expr& x, const Expr& result);
 
 Expr function_of(std::string_view name, Op op, const Expr& x, Slope slope = nullptr) {
-  if (is_half(x.dtype())) return astype(function_of(name, op, astype(x, DType::f32), slope), x.dtype());
+  if (is_half(x.dtype()))
+    return astype(function_of(name, op, astype(x, DType::f32), slope), x.dtype());
   ElementGradient gradient;
   if (slope != nullptr) {
     gradient = [slope](const Expr& result, const Expr& g, std::size_t) {
@@ -34,8 +35,9 @@ Expr function_of(std::string_view name, Op op, const Expr& x, Slope slope = null
 
 const Expr& of_floats(std::string_view name, const Expr& x) {
   if (is_float(x.dtype())) return x;
-  fail(ErrorKind::type, "{}: cannot be applied to {}, since it is for floats; convert it with astype",
-       name, type_name(x));
+  fail(ErrorKind::type,
+       "{}: cannot be applied to {}, since it is for floats; convert it with astype", name,
+       type_name(x));
 }
 
 Expr flat_slope(const Expr& g, const Expr& /*x*/, const Expr& /*result*/) {
@@ -82,21 +84,28 @@ Expr raised(const Expr& x, std::int64_t exponent) {
   const auto element = [exponent](Reader& in, const Coordinates& at) {
     return power_of(in.graph(), in.read(0, at), static_cast<std::uint64_t>(exponent));
   };
-  const auto gradient = [exponent](const Expr& result, const Expr& g, const std::vector<bool>&) -> Gradients {
+  const auto gradient = [exponent](const Expr& result, const Expr& g,
+                                   const std::vector<bool>&) -> Gradients {
     if (!is_inexact(g.dtype())) return {};
     return {g * conjugated(power(operand_of(result, 0), exponent - 1) * exponent)};
   };
-  return make({"a ** b", x.dtype(), shape_of(x), {x}, Mapped{element}, gradient, SizedBits(exponent)});
+  return make(
+      {"a ** b", x.dtype(), shape_of(x), {x}, Mapped{element}, gradient, SizedBits(exponent)});
 }
 
 double exponent_of(const Operand& exponent) {
   const auto* number = std::get_if<Scalar>(&exponent.value);
   if (number == nullptr || default_dtype(*number) == DType::c128) {
-    fail(ErrorKind::type, "a ** b: the exponent must be a whole number or 0.5, and no tensor; write exp(b * log(a))");
+    fail(
+        ErrorKind::type,
+        "a ** b: the exponent must be a whole number or 0.5, and no tensor; write exp(b * log(a))");
   }
-  const auto value = std::bit_cast<double>(static_cast<std::int64_t>(to_bits("a ** b", *number, DType::f64).low));
+  const auto value =
+      std::bit_cast<double>(static_cast<std::int64_t>(to_bits("a ** b", *number, DType::f64).low));
   if (value != 0.5 && (value != std::floor(value) || std::abs(value) > largest_exponent)) {
-    fail(ErrorKind::value, "a ** b: the exponent is {}, but must be a whole number or 0.5; write exp(b * log(a))", value);
+    fail(ErrorKind::value,
+         "a ** b: the exponent is {}, but must be a whole number or 0.5; write exp(b * log(a))",
+         value);
   }
   return value;
 }
@@ -105,29 +114,33 @@ double exponent_of(const Operand& exponent) {
 
 Expr exp(const Expr& x) {
   return function_of("exp", Op::exp, of_floats("exp", x),
-               [](const Expr& g, const Expr&, const Expr& result) { return g * result; });
+                     [](const Expr& g, const Expr&, const Expr& result) { return g * result; });
 }
 
 Expr log(const Expr& x) {
   return function_of("log", Op::log, of_floats("log", x),
-               [](const Expr& g, const Expr& operand, const Expr&) { return g / operand; });
+                     [](const Expr& g, const Expr& operand, const Expr&) { return g / operand; });
 }
 
 Expr sqrt(const Expr& x) {
-  return function_of("sqrt", Op::sqrt, of_floats("sqrt", x),
-               [](const Expr& g, const Expr&, const Expr& result) { return g / (result * 2); });
+  return function_of(
+      "sqrt", Op::sqrt, of_floats("sqrt", x),
+      [](const Expr& g, const Expr&, const Expr& result) { return g / (result * 2); });
 }
 
 Expr abs(const Expr& x) {
   if (is_unsigned(x.dtype()) || x.dtype() == DType::boolean) return alias(x);
   if (is_signed(x.dtype())) return function_of("abs", Op::absolute, x);
   if (!is_complex(x.dtype())) {
-    return function_of("abs", Op::absolute, of_floats("abs", x), [](const Expr& g, const Expr& operand, const Expr&) {
-      return g * (astype(operand > 0, g.dtype()) - astype(operand < 0, g.dtype()));
-    });
+    return function_of("abs", Op::absolute, of_floats("abs", x),
+                       [](const Expr& g, const Expr& operand, const Expr&) {
+                         return g *
+                                (astype(operand > 0, g.dtype()) - astype(operand < 0, g.dtype()));
+                       });
   }
   return elementwise(
-      "abs", part_of(x.dtype()), {x}, [](Graph& graph, const Terms& terms) { return modulus(graph, terms[0]); },
+      "abs", part_of(x.dtype()), {x},
+      [](Graph& graph, const Terms& terms) { return modulus(graph, terms[0]); },
       [](const Expr& result, const Expr& g, std::size_t) {
         const Expr& z = operand_of(result, 0);
         return z * astype(g / where(result == 0, 1, result), z.dtype());
@@ -160,11 +173,14 @@ Expr power(const Operand& a, const Operand& b) {
   if (exponent == 0) return ignoring(uniform(dtype, shape_of(x), to_bits("a ** b", 1, dtype)), {x});
   if (is_integer(dtype)) {
     if (exponent > 0) return raised(x, saturated_i64(std::get<Scalar>(b.value)));
-    fail(ErrorKind::value, "a ** b: {} has no negative powers; convert it with astype", type_name(x));
+    fail(ErrorKind::value, "a ** b: {} has no negative powers; convert it with astype",
+         type_name(x));
   }
   // More than one operation would round more than once.
   const bool is_one_step = exponent >= -1 && exponent <= 2;
-  const DType wide = is_one_step ? computing_dtype(dtype) : is_complex(dtype) ? DType::c128 : DType::f64;
+  const DType wide = is_one_step         ? computing_dtype(dtype)
+                     : is_complex(dtype) ? DType::c128
+                                         : DType::f64;
   const Expr product = raised(astype(x, wide), static_cast<std::int64_t>(std::abs(exponent)));
   return astype(exponent < 0 ? 1 / product : product, dtype);
 }

@@ -38,7 +38,8 @@ struct SearchRule {
       const Term probe = graph.apply(Op::bit_or, position, graph.baked(narrow, step - 1));
       const Term seen = in.read(0, {graph.clamp(probe, length)});
       const Term passed = graph.cast(comes_before(graph, seen, wanted), narrow);
-      position = graph.apply(Op::bit_or, position, graph.apply(Op::multiply, passed, graph.baked(narrow, step)));
+      position = graph.apply(Op::bit_or, position,
+                             graph.apply(Op::multiply, passed, graph.baked(narrow, step)));
     }
     return graph.clamp(position, length + 1);
   }
@@ -48,7 +49,8 @@ struct SearchRule {
     if (!is_float(graph[seen].dtype)) return plain;
     if (is_right) return graph.apply(Op::bit_or, plain, graph.apply(Op::not_equal, wanted, wanted));
     const Term is_not_less = graph.apply(Op::less_equal, wanted, seen);
-    return graph.apply(Op::bit_and, graph.apply(Op::invert, is_not_less), graph.apply(Op::equal, seen, seen));
+    return graph.apply(Op::bit_and, graph.apply(Op::invert, is_not_less),
+                       graph.apply(Op::equal, seen, seen));
   }
 };
 
@@ -58,7 +60,8 @@ std::pair<Expr, Expr> group_by(const Index& keys, const Setting& count, IndexMod
   constexpr std::string_view name = "group_by";
   const Expr given = to_index(name, keys);
   if (given.ndim() != 1) {
-    fail(ErrorKind::value, "{}: keys is {}, but must have one axis; reshape it to [-1]", name, type_name(given));
+    fail(ErrorKind::value, "{}: keys is {}, but must have one axis; reshape it to [-1]", name,
+         type_name(given));
   }
   const Size groups = SettingReader(name, "count", count).extent();
   const Shape& shape = shape_of(given);
@@ -71,7 +74,8 @@ std::pair<Expr, Expr> group_by(const Index& keys, const Setting& count, IndexMod
     return {placeholder(name, DType::i64, shape), placeholder(name, DType::i64, {entries})};
   }
 
-  const Expr sizes = scattered(uniform(narrow_index_dtype(shape[0]), {groups}), selection, 1, {.reduce = Reduce::add});
+  const Expr sizes = scattered(uniform(narrow_index_dtype(shape[0]), {groups}), selection, 1,
+                               {.reduce = Reduce::add});
   const Expr offsets = running_sums(astype(sizes, DType::i64), 0, /*include_initial=*/true);
   if (shape[0] < 1) return {uniform(DType::i64, shape), offsets};
   const Expr key = gathered(arange(integer_scalar(groups)), selection, integer_scalar(groups));
@@ -80,11 +84,14 @@ std::pair<Expr, Expr> group_by(const Index& keys, const Setting& count, IndexMod
 
 Expr searchsorted(const Expr& a, const Operand& v, Side side) {
   constexpr std::string_view name = "searchsorted";
-  if (a.ndim() != 1) fail(ErrorKind::value, "{}: a is {}, but must have one axis", name, type_name(a));
-  if (side > Side::right) fail(ErrorKind::value, "{}: {} is not a side", name, static_cast<int>(side));
+  if (a.ndim() != 1)
+    fail(ErrorKind::value, "{}: a is {}, but must have one axis", name, type_name(a));
+  if (side > Side::right)
+    fail(ErrorKind::value, "{}: {} is not a side", name, static_cast<int>(side));
   const DType dtype = common_dtype(name, a, v, /*may_widen=*/true);
   if (is_complex(dtype) || is_float8(dtype)) {
-    fail(ErrorKind::type, "{}: a is {}, which has no order; convert it with astype", name, type_name(a));
+    fail(ErrorKind::type, "{}: a is {}, which has no order; convert it with astype", name,
+         type_name(a));
   }
   const auto* tensor = std::get_if<Expr>(&v.value);
   const Expr wanted = tensor != nullptr ? *tensor : tensor_like(name, "v", v, dtype);
@@ -93,7 +100,10 @@ Expr searchsorted(const Expr& a, const Operand& v, Side side) {
   if (length < 1) return uniform(DType::i64, shape_of(wanted));
 
   const DType compared = dtype == DType::boolean ? DType::u8 : computing_dtype(dtype);
-  return make({name, DType::i64, shape_of(wanted), {astype(a, compared), astype(wanted, compared)},
+  return make({name,
+               DType::i64,
+               shape_of(wanted),
+               {astype(a, compared), astype(wanted, compared)},
                Mapped{SearchRule{length, halvings_for(length), side == Side::right}}});
 }
 

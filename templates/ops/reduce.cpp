@@ -62,7 +62,8 @@ class Over {
   bool is_told_ = true;
 };
 
-Expr extreme(std::string_view operation, Reduce reduce, const Expr& x, const Setting& axis, bool keepdims) {
+Expr extreme(std::string_view operation, Reduce reduce, const Expr& x, const Setting& axis,
+             bool keepdims) {
   if (is_float8(x.dtype())) refuse_dtype(operation, x, "8-bit floats can only be moved");
   if (is_complex(x.dtype())) refuse_dtype(operation, x, "complex numbers have no order");
   const Over over(operation, x, axis, keepdims);

@@ -26,12 +26,14 @@ Expr repeat_by_counts(const Expr& x, const Expr& counts, std::size_t axis, const
     fail(ErrorKind::type, "repeat: repeats is {}, but must hold integers", type_name(counts));
   }
   if (!broadcasts_to(shape_of(counts), each)) {
-    fail(ErrorKind::value, "repeat: repeats is {}, but must hold one count, or one for each place on axis {} of {}",
+    fail(ErrorKind::value,
+         "repeat: repeats is {}, but must hold one count, or one for each place on axis {} of {}",
          type_name(counts), axis, type_name(x));
   }
   std::optional<Size> cap;
   if (!is_none(size)) cap = SettingReader("repeat", "size", size).extent();
-  const Expr checked = checked_counts("repeat", counts.ndim() == 0 ? flattened(counts) : counts, cap);
+  const Expr checked =
+      checked_counts("repeat", counts.ndim() == 0 ? flattened(counts) : counts, cap);
   const Segments runs("repeat", running_sums(expand(checked, each), 0, /*include_initial=*/true));
   return rows_at("repeat", x, runs.ids(cap ? *cap : runs.total()), fill, axis);
 }

@@ -27,9 +27,11 @@ Expr rows_by(std::string_view operation, const Segments& segments, Size size, co
   const auto narrowed = [=](Reader& in, const Segments::Row& row) {
     return in.graph().cast(in.graph().clamp(position(in, row), rows + 1), narrow);
   };
-  const Expr positions = segments.spread(size, tensor_like(operation, "fill", -1, narrow), tables, narrowed);
+  const Expr positions =
+      segments.spread(size, tensor_like(operation, "fill", -1, narrow), tables, narrowed);
   const Expr looked_up = rows_at(operation, x, positions, fill);
-  if (x.ndim() > 1 || !is_known(shape_of(looked_up)) || rows.is(unknown) || rows < 1) return looked_up;
+  if (x.ndim() > 1 || !is_known(shape_of(looked_up)) || rows.is(unknown) || rows < 1)
+    return looked_up;
 
   // Positions would take as much memory as single elements do.
   const Expr padding = fill_like(operation, "fill", fill, x.dtype());
@@ -37,7 +39,8 @@ Expr rows_by(std::string_view operation, const Segments& segments, Size size, co
   const auto element = [=, last = tables.size()](Reader& in, const Segments::Row& row) {
     Graph& graph = in.graph();
     const Term at = position(in, row);
-    return graph.select(graph.within(at, rows), in.read(last - 1, {graph.clamp(at, rows)}), in.read(last, {}));
+    return graph.select(graph.within(at, rows), in.read(last - 1, {graph.clamp(at, rows)}),
+                        in.read(last, {}));
   };
   return stand_in(segments.spread(size, padding, tables, element), looked_up);
 }
@@ -47,7 +50,8 @@ Expr rows_by(std::string_view operation, const Segments& segments, Size size, co
 Expr segment_reduce(const Expr& values, const Index& offsets, Reduce reduce, const Operand& fill) {
   constexpr std::string_view name = "segment_reduce";
   if (reduce == Reduce::assign) {
-    fail(ErrorKind::value, "{}: reduce is 'assign', but must be 'add', 'mul', 'mean', 'amin' or 'amax'", name);
+    fail(ErrorKind::value,
+         "{}: reduce is 'assign', but must be 'add', 'mul', 'mean', 'amin' or 'amax'", name);
   }
   require_reducible(name, values, reduce);
   const Segments segments = Segments::checked(name, offsets, rows_of(name, values));
@@ -59,7 +63,8 @@ Expr segment_reduce(const Expr& values, const Index& offsets, Reduce reduce, con
 Expr segment_softmax(const Expr& values, const Index& offsets) {
   constexpr std::string_view name = "segment_softmax";
   if (!is_float(values.dtype())) {
-    fail(ErrorKind::type, "{}: values is {}, but must hold floats; convert it with astype", name, type_name(values));
+    fail(ErrorKind::type, "{}: values is {}, but must hold floats; convert it with astype", name,
+         type_name(values));
   }
   const Size rows = rows_of(name, values);
   const Segments segments = Segments::checked(name, offsets, rows);
@@ -77,16 +82,19 @@ Expr segment_ids(const Index& offsets, const Setting& size) {
   return astype(Segments::checked("segment_ids", offsets, rows).ids(rows), DType::i64);
 }
 
-Expr segment_pad(const Expr& values, const Index& offsets, const Setting& length, const Operand& fill) {
+Expr segment_pad(const Expr& values, const Index& offsets, const Setting& length,
+                 const Operand& fill) {
   constexpr std::string_view name = "segment_pad";
   const Size places = SettingReader(name, "length", length).extent();
   const Segments segments = Segments::checked(name, offsets, rows_of(name, values));
   const auto position = [](Reader& in, const Coordinates& at) {
     Graph& graph = in.graph();
     const Term row = in.read(0, {at[0]}) + at[1];
-    return graph.select(graph.apply(Op::less, row, in.read(0, {at[0] + 1})), row, graph.literal(-1));
+    return graph.select(graph.apply(Op::less, row, in.read(0, {at[0] + 1})), row,
+                        graph.literal(-1));
   };
-  const Expr positions = make({name, DType::i64, {segments.count(), places}, {segments.bounds()}, Mapped{position}});
+  const Expr positions =
+      make({name, DType::i64, {segments.count(), places}, {segments.bounds()}, Mapped{position}});
   return rows_at(name, values, positions, fill);
 }
 
@@ -95,14 +103,16 @@ Expr segment_unpad(const Expr& x, const Index& offsets, const Setting& size, con
   const Size end = is_none(size) ? Size(no_end) : SettingReader(name, "size", size).extent();
   const Segments segments = Segments::checked(name, offsets, end);
   if (x.ndim() < 2 || !agree(shape_of(x)[0], segments.count())) {
-    fail(ErrorKind::value, "{}: x is {}, but must have an axis for the {} segments, and then one for their rows",
+    fail(ErrorKind::value,
+         "{}: x is {}, but must have an axis for the {} segments, and then one for their rows",
          name, type_name(x), segments.count());
   }
   const Size places = shape_of(x)[1];
   const Size rows = extent_product(name, shape_of(x)[0], places);
   const auto position = [=](Reader& in, const Segments::Row& row) {
     Graph& graph = in.graph();
-    return graph.select(graph.within(row.place, places), row.segment * places + row.place, graph.literal(rows));
+    return graph.select(graph.within(row.place, places), row.segment * places + row.place,
+                        graph.literal(rows));
   };
   return rows_by(name, segments, is_none(size) ? segments.total() : end,
                  reshaped(x, spliced(shape_of(x), 0, 2, {rows})), {}, position, fill);

@@ -154,7 +154,8 @@ GatherOptions NamedArguments::gather_options() const {
 Reduce NamedArguments::reduce() const {
   const std::size_t chosen =
       choice("reduce", {"assign", "add", "mul", "mean", "amin", "amax", "multiply"});
-  return chosen > static_cast<std::size_t>(Reduce::amax) ? Reduce::mul : static_cast<Reduce>(chosen);
+  return chosen > static_cast<std::size_t>(Reduce::amax) ? Reduce::mul
+                                                         : static_cast<Reduce>(chosen);
 }
 
 Side NamedArguments::side() const { return static_cast<Side>(choice("side", {"left", "right"})); }

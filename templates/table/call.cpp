@@ -89,7 +89,8 @@ Argument internal::call_operator(std::string_view symbol, List<Argument> operand
   const auto* found = std::ranges::find(binary_operators, symbol, &BinaryOperator::symbol);
   if (operands.size() != 2 || found == binary_operators.end()) {
     fail(ErrorKind::type,
-         "tensors have no operator {}; they have + - * / // % ** & | ^ ~ << >> and the comparisons", symbol);
+         "tensors have no operator {}; they have + - * / // % ** & | ^ ~ << >> and the comparisons",
+         symbol);
   }
   const bool compares = symbol == "<" || symbol == ">" || symbol.ends_with('=');
   const auto read = compares ? to_operand : to_term;

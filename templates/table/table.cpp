@@ -35,7 +35,8 @@ struct Common {
   Parameter rows = required("values", Role::tensor);
   Parameter offsets = required("offsets", Role::index);
   Parameter padding = {"fill", Role::operand, Argument(0)};
-  std::vector<Parameter> over_axes = {x, setting("axis", none), {"keepdims", Role::flag, Argument(false)}};
+  std::vector<Parameter> over_axes = {
+      x, setting("axis", none), {"keepdims", Role::flag, Argument(false)}};
 
   Parameter starts = keyword("starts", Role::setting);
   Parameter ends = keyword("ends", Role::setting);
@@ -81,7 +82,8 @@ struct TableBuilder : Common {
 using Given = const NamedArguments&;
 
 template <Expr (*reduce)(const Expr&, const Setting&, bool)>
-constexpr auto reduction = [](Given in) { return reduce(in.tensor("x"), in["axis"], in.flag("keepdims")); };
+constexpr auto reduction =
+    [](Given in) { return reduce(in.tensor("x"), in["axis"], in.flag("keepdims")); };
 
 Argument apply_clip(Given in) {
   const auto bound = [&](std::string_view name) -> std::optional<Operand> {
@@ -261,17 +263,29 @@ void TableBuilder::add_masks() {
 }
 
 void TableBuilder::add_reductions() {
-  add("sum", over_axes, "The sum over one axis, several, or by default all. Integers and bool give i64 or u64.", "sum(x, axis=1)", reduction<sum>);
-  add("prod", over_axes, "The product over one axis, several, or by default all. Integers and bool give i64 or u64.", "prod(x, axis=1)", reduction<prod>);
-  add("mean", over_axes, "The mean of floats or complex numbers over one axis, several, or by default all.", "mean(x, axis=1)", reduction<mean>);
-  add("amax", over_axes, "The greatest over one axis, several, or by default all. NaN wins.", "amax(x, axis=1)", reduction<amax>);
-  add("amin", over_axes, "The least over one axis, several, or by default all. NaN wins.", "amin(x, axis=1)", reduction<amin>);
-  add("any", over_axes, "Whether any element is not zero, over one axis, several, or by default all.", "any(x, axis=1)", reduction<any>);
-  add("all", over_axes, "Whether no element is zero, over one axis, several, or by default all.", "all(x, axis=1)", reduction<all>);
+  add("sum", over_axes,
+      "The sum over one axis, several, or by default all. Integers and bool give i64 or u64.",
+      "sum(x, axis=1)", reduction<sum>);
+  add("prod", over_axes,
+      "The product over one axis, several, or by default all. Integers and bool give i64 or u64.",
+      "prod(x, axis=1)", reduction<prod>);
+  add("mean", over_axes,
+      "The mean of floats or complex numbers over one axis, several, or by default all.",
+      "mean(x, axis=1)", reduction<mean>);
+  add("amax", over_axes, "The greatest over one axis, several, or by default all. NaN wins.",
+      "amax(x, axis=1)", reduction<amax>);
+  add("amin", over_axes, "The least over one axis, several, or by default all. NaN wins.",
+      "amin(x, axis=1)", reduction<amin>);
+  add("any", over_axes,
+      "Whether any element is not zero, over one axis, several, or by default all.",
+      "any(x, axis=1)", reduction<any>);
+  add("all", over_axes, "Whether no element is zero, over one axis, several, or by default all.",
+      "all(x, axis=1)", reduction<all>);
   add("cumsum", {x, setting("axis", none), {"include_initial", Role::flag, Argument(false)}},
       "Running sums along one axis; by default as if x were flat. include_initial puts a 0 first, "
       "which turns lengths into offsets.",
-      "cumsum(x, axis=1)", [](Given in) { return cumsum(in.tensor("x"), in["axis"], in.flag("include_initial")); });
+      "cumsum(x, axis=1)",
+      [](Given in) { return cumsum(in.tensor("x"), in["axis"], in.flag("include_initial")); });
 }
 
 void TableBuilder::add_ragged() {
@@ -281,28 +295,39 @@ void TableBuilder::add_ragged() {
       "segment_reduce(x, [0, 0, 2])", [](Given in) {
         return segment_reduce(in.tensor("values"), in["offsets"], in.reduce(), in.operand("fill"));
       });
-  add("segment_softmax", {rows, offsets}, "A softmax down each segment of rows, and 0 in rows of none.",
-      "segment_softmax(x, [0, 2])", [](Given in) { return segment_softmax(in.tensor("values"), in["offsets"]); });
+  add("segment_softmax", {rows, offsets},
+      "A softmax down each segment of rows, and 0 in rows of none.", "segment_softmax(x, [0, 2])",
+      [](Given in) { return segment_softmax(in.tensor("values"), in["offsets"]); });
   add("segment_ids", {offsets, setting("size")}, "For each of size rows, its segment, or -1.",
       "segment_ids([0, 2, 3], 4)", [](Given in) { return segment_ids(in["offsets"], in["size"]); });
   add("segment_pad", {rows, offsets, setting("length"), padding},
-      "The segments on a new axis, each cut or padded to length rows.", "segment_pad(x, [0, 0, 2], 3)",
-      [](Given in) { return segment_pad(in.tensor("values"), in["offsets"], in["length"], in.operand("fill")); });
+      "The segments on a new axis, each cut or padded to length rows.",
+      "segment_pad(x, [0, 0, 2], 3)", [](Given in) {
+        return segment_pad(in.tensor("values"), in["offsets"], in["length"], in.operand("fill"));
+      });
   add("segment_unpad", {x, offsets, setting("size", none), padding},
       "The inverse of segment_pad. It gives as many rows as the last offset, or size.",
-      "segment_unpad(x, [0, 2, 3])",
-      [](Given in) { return segment_unpad(in.tensor("x"), in["offsets"], in["size"], in.operand("fill")); });
+      "segment_unpad(x, [0, 2, 3])", [](Given in) {
+        return segment_unpad(in.tensor("x"), in["offsets"], in["size"], in.operand("fill"));
+      });
   add("segment_take", {rows, offsets, i, setting("size", none), padding},
       "The values and offsets of the segments i. size cuts the values, or pads them with fill.",
       "segment_take(x, [0, 1, 2], [1, 1, 0])", [](Given in) {
-        return segment_take(in.tensor("values"), in["offsets"], in["i"], in["size"], in.operand("fill"));
+        return segment_take(in.tensor("values"), in["offsets"], in["i"], in["size"],
+                            in.operand("fill"));
       });
-  add("group_by", {required("keys", Role::index), setting("count"), {"mode", Role::choice, Argument("raise")}},
+  add("group_by",
+      {required("keys", Role::index), setting("count"), {"mode", Role::choice, Argument("raise")}},
       "The stable order that sorts keys, which are below count, and the offsets of each key in it. "
       "Keys that are skipped come last.",
-      "group_by([2, 0, 2], 3)", [](Given in) { return group_by(in["keys"], in["count"], in.index_mode()); });
-  add("searchsorted", {required("a", Role::tensor), required("v", Role::operand), {"side", Role::choice, Argument("left")}},
-      "Where each of v would go in a, which is sorted. side is 'left' or 'right'.", "searchsorted(x[1], x)",
+      "group_by([2, 0, 2], 3)",
+      [](Given in) { return group_by(in["keys"], in["count"], in.index_mode()); });
+  add("searchsorted",
+      {required("a", Role::tensor),
+       required("v", Role::operand),
+       {"side", Role::choice, Argument("left")}},
+      "Where each of v would go in a, which is sorted. side is 'left' or 'right'.",
+      "searchsorted(x[1], x)",
       [](Given in) { return searchsorted(in.tensor("a"), in.operand("v", "a"), in.side()); });
 }
 
@@ -310,13 +335,18 @@ void TableBuilder::add_values() {
   add("bitcast", {x, required("dtype", Role::dtype)},
       "The same bytes as another dtype. The last axis grows or shrinks.", "bitcast(x, 'u8')",
       [](Given in) { return bitcast(in.tensor("x"), in.dtype("dtype")); });
-  add("exp", {x}, "e to the power of x, within 2 ulp.", "exp(x)", [](Given in) { return exp(in.tensor("x")); });
-  add("log", {x}, "The natural logarithm, within 2 ulp.", "log(x + 1)", [](Given in) { return log(in.tensor("x")); });
-  add("sqrt", {x}, "The square root, correctly rounded.", "sqrt(x)", [](Given in) { return sqrt(in.tensor("x")); });
-  add("abs", {x}, "The distance from zero.", "abs(x - 2)", [](Given in) { return abs(in.tensor("x")); });
+  add("exp", {x}, "e to the power of x, within 2 ulp.", "exp(x)",
+      [](Given in) { return exp(in.tensor("x")); });
+  add("log", {x}, "The natural logarithm, within 2 ulp.", "log(x + 1)",
+      [](Given in) { return log(in.tensor("x")); });
+  add("sqrt", {x}, "The square root, correctly rounded.", "sqrt(x)",
+      [](Given in) { return sqrt(in.tensor("x")); });
+  add("abs", {x}, "The distance from zero.", "abs(x - 2)",
+      [](Given in) { return abs(in.tensor("x")); });
   add("floor", {x}, "Rounds down.", "floor(x / 2)", [](Given in) { return floor(in.tensor("x")); });
   add("ceil", {x}, "Rounds up.", "ceil(x / 2)", [](Given in) { return ceil(in.tensor("x")); });
-  add("round", {x}, "Rounds to the nearest whole number, with ties to even.", "round(x / 2)", [](Given in) { return round(in.tensor("x")); });
+  add("round", {x}, "Rounds to the nearest whole number, with ties to even.", "round(x / 2)",
+      [](Given in) { return round(in.tensor("x")); });
   add("clip", {x, {"low", Role::operand, Argument(none)}, {"high", Role::operand, Argument(none)}},
       "x, raised to low and then lowered to high. Either may be None.", "clip(x, 1, 4)",
       [](Given in) { return apply_clip(in); });

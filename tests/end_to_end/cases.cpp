@@ -51,7 +51,8 @@ Trial read_trial(const Json& json) {
 /// Whether the case is one of those whose shapes come from a mask or a setting in a tensor.
 bool has_no_plan(const std::string& name) {
   const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
-  return name == "segment/unpad" || name == "segment/take" || name == "ragged/repeat" || has("in_tensor") || (has("mask") && !has("compact"));
+  return name == "segment/unpad" || name == "segment/take" || name == "ragged/repeat" ||
+         has("in_tensor") || (has("mask") && !has("compact"));
 }
 
 }  // namespace

@@ -25,12 +25,17 @@ TEST_CASE("random masks") { check_draws({{mask_steps()}}, 150); }
 TEST_CASE("random values") { check_draws({{value_steps()}}, 300); }
 
 TEST_CASE("random exponentials") {
-  check_draws({.families = {move_steps()}, .finishes = {finish_with_exponentials},
-               .dtypes = {DType::f32, DType::f64, DType::f16}, .flavours = {Flavour::fractions, Flavour::whole}}, 20);
+  check_draws({.families = {move_steps()},
+               .finishes = {finish_with_exponentials},
+               .dtypes = {DType::f32, DType::f64, DType::f16},
+               .flavours = {Flavour::fractions, Flavour::whole}},
+              20);
 }
 
 TEST_CASE("random folds") {
-  check_draws({.families = {fold_steps()}, .flavours = {Flavour::whole, Flavour::factors, Flavour::ties}}, 250);
+  check_draws(
+      {.families = {fold_steps()}, .flavours = {Flavour::whole, Flavour::factors, Flavour::ties}},
+      250);
 }
 
 TEST_CASE("random ragged moves") { check_draws({{ragged_steps()}}, 150); }

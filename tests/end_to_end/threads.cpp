@@ -18,7 +18,10 @@ TEST_CASE("random large lookups") {
 }
 
 TEST_CASE("random large folds") {
-  check_draws({.families = {fold_steps(), fold_steps(), ragged_steps()}, .flavours = {Flavour::whole, Flavour::factors}, .large = true}, 30);
+  check_draws({.families = {fold_steps(), fold_steps(), ragged_steps()},
+               .flavours = {Flavour::whole, Flavour::factors},
+               .large = true},
+              30);
 }
 
 TEST_CASE("random large chains") {

@@ -61,7 +61,7 @@ class DryBackEnd final : public BackEnd {
       const cpu::Kernel kernel =
           cpu::schedule(*transfer, target, request.baking, request.workspace_bytes);
       expect(kernel.workspace_bytes() >= request.workspace_bytes, "scratch follows the workspace");
-      workspace_bytes = std::max(workspace_bytes, kernel.workspace_bytes());
+      workspace_bytes = std::max<std::int64_t>(workspace_bytes, kernel.workspace_bytes());
       kernel.to_string();
       if (kernel.key().low % kernels_for_each_emitted != 0) continue;
       compiler_.source([&](llvm::Module& module) { kernel.emit(module); });

@@ -22,7 +22,8 @@ Array cumsum(const Array& x, Int axis, bool include_initial) {
     --at[axis];
     const Int before = is_first ? to : position_of(shape, at);
     if (is_inexact(x.dtype)) {
-      exact[to] = {exact[before].real + x.at(from).real, exact[before].imaginary + x.at(from).imaginary};
+      exact[to] = {exact[before].real + x.at(from).real,
+                   exact[before].imaginary + x.at(from).imaginary};
       result.set(to, exact[to]);
     } else {
       result.set_integer(to, result.integer_at(before) + x.integer_at(from));
@@ -34,7 +35,8 @@ Array cumsum(const Array& x, Int axis, bool include_initial) {
 Shape segment_ids(const Shape& offsets, Int rows) {
   Shape ids(std::size_t(rows), nowhere);
   for (Int segment = 0; segment + 1 < std::ssize(offsets); ++segment) {
-    for (Int row = offsets[segment]; row < std::min(offsets[segment + 1], rows); ++row) ids[row] = segment;
+    for (Int row = offsets[segment]; row < std::min(offsets[segment + 1], rows); ++row)
+      ids[row] = segment;
   }
   return ids;
 }
@@ -72,7 +74,9 @@ Shape order_of(const Shape& keys) {
 }
 
 Array searchsorted(const Array& a, const Array& v, bool is_right) {
-  const auto is_less = [](long double x, long double y) { return x < y || (std::isnan(y) && !std::isnan(x)); };
+  const auto is_less = [](long double x, long double y) {
+    return x < y || (std::isnan(y) && !std::isnan(x));
+  };
   Array result(DType::i64, v.shape);
   for (Int k = 0; k < v.size(); ++k) {
     Int before = 0;

@@ -167,7 +167,7 @@ StandInHooks& hooks() {
                            .f16_to_f32 = f16_to_f32,
                            .fmod = [](double a, double b) { return std::fmod(a, b); },
                            .floor = [](double x) { return std::floor(x); },
- .sqrt = [](double x) { return std::sqrt(x); }};
+                           .sqrt = [](double x) { return std::sqrt(x); }};
   return only;
 }
 

@@ -19,8 +19,8 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "elements are the low bytes of a word");
 
-constexpr std::array<std::string_view, 9> fill_names{"",       "uniform",  "unique",
-                                                     "skewed", "constant", "true", "offsets", "skewed_offsets", "sorted"};
+constexpr std::array<std::string_view, 9> fill_names{
+    "", "uniform", "unique", "skewed", "constant", "true", "offsets", "skewed_offsets", "sorted"};
 
 /// The first values of a random permutation of 0 to `bound - 1`, in memory that grows with the
 /// number drawn and not with `bound`.
@@ -91,12 +91,14 @@ void fill_sorted(std::span<std::byte> memory, DType dtype) {
   double place = 0;
   store_words(memory, size_of(dtype), [&] {
     const auto whole = static_cast<int>(place++ / count * 128);
-    return greatest_integer(dtype) != 0 ? static_cast<std::uint64_t>(whole) : float_bits(dtype, whole);
+    return greatest_integer(dtype) != 0 ? static_cast<std::uint64_t>(whole)
+                                        : float_bits(dtype, whole);
   });
 }
 
 /// `count` offsets, from 0 to `rows`.
-std::vector<std::uint64_t> draw_offsets(std::size_t count, std::uint64_t rows, bool is_skewed, SplitMix& random) {
+std::vector<std::uint64_t> draw_offsets(std::size_t count, std::uint64_t rows, bool is_skewed,
+                                        SplitMix& random) {
   std::vector<std::uint64_t> offsets(count);
   if (count < 2) return offsets;
   const auto segments = static_cast<double>(count - 1);
@@ -208,7 +210,8 @@ void check_fits(const Fill& fill, std::string_view text, const TensorType& type)
     return;
   }
   if (greatest == 0) refuse("the fill '{}' is for integers, not {}", text, to_string(type));
-  const bool is_offsets = fill.kind == Fill::Kind::offsets || fill.kind == Fill::Kind::skewed_offsets;
+  const bool is_offsets =
+      fill.kind == Fill::Kind::offsets || fill.kind == Fill::Kind::skewed_offsets;
   if (is_offsets && fill.number < 0) refuse("the fill '{}' needs 0 rows or more", text);
   const bool is_bound = fill.kind != Fill::Kind::constant && !is_offsets;
   if (is_bound && fill.number < 1) refuse("the fill '{}' needs a bound of 1 or more", text);
@@ -229,14 +232,19 @@ Fill parse_fill(std::string_view text, const TensorType& type) {
       std::find(fill_names.begin() + 1, fill_names.end(), text.substr(0, colon));
   Fill fill{.kind = static_cast<Fill::Kind>(name - fill_names.begin())};
   if (text == "sorted") {
-    if (greatest_integer(type.dtype) != 0 || name_of(type.dtype).ends_with("f16") || type.dtype == DType::f32 || type.dtype == DType::f64) return fill;
+    if (greatest_integer(type.dtype) != 0 || name_of(type.dtype).ends_with("f16") ||
+        type.dtype == DType::f32 || type.dtype == DType::f64)
+      return fill;
     refuse("the fill 'sorted' is for integers and floats, not {}", to_string(type));
   }
   const std::string_view value = text.substr(colon + 1);
   if (name == fill_names.end() || fill.kind == Fill::Kind::sorted ||
       !(fill.kind == Fill::Kind::mask ? read_whole(value, fill.probability)
                                       : read_whole(value, fill.number))) {
-    refuse("'{}' is not a fill; write uniform:N, unique:N, skewed:N, constant:N, true:P, offsets:N, skewed_offsets:N or sorted", text);
+    refuse(
+        "'{}' is not a fill; write uniform:N, unique:N, skewed:N, constant:N, true:P, offsets:N, "
+        "skewed_offsets:N or sorted",
+        text);
   }
   check_fits(fill, text, type);
   return fill;

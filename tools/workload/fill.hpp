@@ -10,15 +10,15 @@ namespace ixjit::tools {
 /// What a made-up operand holds.
 struct Fill {
   enum class Kind : std::uint8_t {
-    any,       ///< integers from 0 up; small whole floats, whose sums are exact in any order
-    uniform,   ///< `uniform:N`: 0 to N-1
-    unique,    ///< `unique:N`: the same, with no repeats
-    skewed,    ///< `skewed:N`: floor(N·u³) for a uniform u, through a random permutation
-    constant,  ///< `constant:N`
-    mask,      ///< `true:P`: true with probability P
-    offsets,   ///< `offsets:N`: 0, sorted uniform cuts, and N
+    any,             ///< integers from 0 up; small whole floats, whose sums are exact in any order
+    uniform,         ///< `uniform:N`: 0 to N-1
+    unique,          ///< `unique:N`: the same, with no repeats
+    skewed,          ///< `skewed:N`: floor(N·u³) for a uniform u, through a random permutation
+    constant,        ///< `constant:N`
+    mask,            ///< `true:P`: true with probability P
+    offsets,         ///< `offsets:N`: 0, sorted uniform cuts, and N
     skewed_offsets,  ///< `skewed_offsets:N`: of N rows, dealt to segments as `skewed` deals them
-    sorted,    ///< as `any`, but ascending
+    sorted,          ///< as `any`, but ascending
   };
 
   Kind kind = Kind::any;

@@ -74,7 +74,8 @@ void Cursor::emit_ready(LoopSet entered) {
     if (is_load) {
       pointers_[ref] = advanced(pointers_[ref], address_of(code(), instruction), entered);
     }
-    if (instruction.op == Op::sum || values_[ref] || !becomes_ready((*dependencies_)[ref], entered)) continue;
+    if (instruction.op == Op::sum || values_[ref] || !becomes_ready((*dependencies_)[ref], entered))
+      continue;
     values_[ref] = is_load ? b_->load(pointers_[ref], instruction.dtype)
                            : emit_operation(*b_, code(), ref, checks_,
                                             [this](Ref operand) { return value(operand); });

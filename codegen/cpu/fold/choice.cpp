@@ -47,9 +47,11 @@ Fit fit_along(const Fold& fold, std::size_t depth) {
     const Number& stride = address.strides[depth];
     const std::int64_t size = size_of(load.dtype);
     const bool is_looked_up = (lookup_dependencies(address, needs) & loop_bit(depth)) != 0;
-    const bool is_short = !stride.varies() && std::abs(stride.hint()) <= most_shuffled_elements * size;
+    const bool is_short =
+        !stride.varies() && std::abs(stride.hint()) <= most_shuffled_elements * size;
     fit.is_shuffled = fit.is_shuffled && !is_looked_up && is_short;
-    if (!is_looked_up && stride.is(size) && (needs[ref] & loop_bit(fold.folded())) != 0) ++fit.contiguous;
+    if (!is_looked_up && stride.is(size) && (needs[ref] & loop_bit(fold.folded())) != 0)
+      ++fit.contiguous;
   }
   return fit;
 }
@@ -65,7 +67,8 @@ std::optional<std::size_t> choose_row(const Fold& fold, int ways) {
   const Fit fit = fit_along(fold, best);
   const bool is_written_in_runs =
       fold.finish.code[fold.finish.at].strides[best].is(width_of(fold.finish));
-  const bool suits = fold.grouping.is_running ? is_written_in_runs : fit.contiguous > 0 || fit.is_shuffled;
+  const bool suits =
+      fold.grouping.is_running ? is_written_in_runs : fit.contiguous > 0 || fit.is_shuffled;
   return suits ? std::optional(best) : std::nullopt;
 }
 
@@ -83,7 +86,8 @@ std::int64_t instructions_in(const Code& code, std::size_t depth) {
 
 class FoldChooser {
  public:
-  FoldChooser(const Fold& fold, Kernel& kernel) : fold_(fold), kernel_(kernel), sweep_(routine_.sweep) {
+  FoldChooser(const Fold& fold, Kernel& kernel)
+      : fold_(fold), kernel_(kernel), sweep_(routine_.sweep) {
     routine_.is_running = fold.grouping.is_running;
     routine_.ways = routine_.is_running ? 1 : fold.grouping.ways;
     take_code();
@@ -146,16 +150,19 @@ class FoldChooser {
     const Statement& finish = fold_.finish;
     routine_.finish = finish.code;
     routine_.result = finish.value;
-    routine_.place = append_load(routine_.finish, finish.code[finish.value].dtype, finish.destination.pointer, finish.at);
+    routine_.place = append_load(routine_.finish, finish.code[finish.value].dtype,
+                                 finish.destination.pointer, finish.at);
   }
 
   void arrange_loops(std::optional<std::size_t> row_loop) {
     using enum Sweep::Extent;
     for (const Number& extent : fold_.extents) sweep_.loops.push_back({extent, from_box});
-    sweep_.loops.back().kind = fold_.has_segments() || !surely_at_most(steps(), fold_run * routine_.ways) ? passed : baked;
+    sweep_.loops.back().kind =
+        fold_.has_segments() || !surely_at_most(steps(), fold_run * routine_.ways) ? passed : baked;
     routine_.is_one_run = sweep_.loops.back().kind == baked;
     for (Code* code : {&sweep_.code, &routine_.finish}) {
-      row_loop ? move_loop(*code, *row_loop, fold_.folded()) : insert_loop(*code, fold_.extents.size());
+      row_loop ? move_loop(*code, *row_loop, fold_.folded())
+               : insert_loop(*code, fold_.extents.size());
     }
     if (row_loop) sweep_.loops.erase(sweep_.loops.begin() + static_cast<std::ptrdiff_t>(*row_loop));
     const Number extent = row_loop ? fold_.extents[*row_loop] : Number(1);
@@ -170,7 +177,8 @@ class FoldChooser {
     element_bytes_ = routine_.is_running ? total_bytes() : 0;
     for (std::size_t ref = 0; ref < needs.size(); ++ref) {
       if (sweep_.code[ref].op != Op::load || (needs[ref] & inner) == 0) continue;
-      const bool jumps = (lookup_dependencies(address_of(sweep_.code, sweep_.code[ref]), needs) & inner) != 0;
+      const bool jumps =
+          (lookup_dependencies(address_of(sweep_.code, sweep_.code[ref]), needs) & inner) != 0;
       element_bytes_ += jumps ? cache_line_bytes / 2 : size_of(sweep_.code[ref].dtype);
     }
     element_bytes_ = std::max(element_bytes_, total_bytes());
@@ -184,13 +192,18 @@ class FoldChooser {
       const std::int64_t each = std::max(instructions_in(sweep_.code, sweep_.first_row),
                                          instructions_in(routine_.finish, sweep_.first_row));
       const bool is_plain = std::ranges::any_of(sweep_.code, [&](const Instruction& load) {
-        return load.op == Op::load && address_of(sweep_.code, load).strides.back().is(size_of(load.dtype));
+        return load.op == Op::load &&
+               address_of(sweep_.code, load).strides.back().is(size_of(load.dtype));
       });
-      const std::int64_t useful = std::min(ceil_div(typical(row()), sweep_.lanes), most_tile_vectors);
-      const std::int64_t vectors = std::clamp<std::int64_t>(is_plain ? most_tile_instructions / each : 1, 1, std::max<std::int64_t>(useful, 1));
+      const std::int64_t useful =
+          std::min(ceil_div(typical(row()), sweep_.lanes), most_tile_vectors);
+      const std::int64_t vectors = std::clamp<std::int64_t>(
+          is_plain ? most_tile_instructions / each : 1, 1, std::max<std::int64_t>(useful, 1));
       // A row that one tile holds needs no power of two.
-      const bool is_one_tile = sweep_.loops.back().kind == Sweep::Extent::baked && vectors * sweep_.lanes >= row() && !kernel_.is_general();
-      sweep_.tile_vectors = static_cast<int>(is_one_tile ? vectors : std::bit_floor(static_cast<std::uint64_t>(vectors)));
+      const bool is_one_tile = sweep_.loops.back().kind == Sweep::Extent::baked &&
+                               vectors * sweep_.lanes >= row() && !kernel_.is_general();
+      sweep_.tile_vectors = static_cast<int>(
+          is_one_tile ? vectors : std::bit_floor(static_cast<std::uint64_t>(vectors)));
     }
     if (routine_.is_one_run && routine_.ways == 1 && !steps().varies() && !kernel_.is_general() &&
         steps() * instructions * sweep_.tile_vectors <= most_tile_instructions) {
@@ -228,13 +241,15 @@ class FoldChooser {
   /// The folded loop's is left to fill in.
   std::vector<Blocking> outer_tasks() const {
     std::vector<Blocking> tasks(sweep_.loops.size());
-    tasks.back() = {row(), sweep_.loops.back().kind == Sweep::Extent::from_box ? Size(row_block()) : row()};
+    tasks.back() = {
+        row(), sweep_.loops.back().kind == Sweep::Extent::from_box ? Size(row_block()) : row()};
     Amount inside = step_bytes() * least(Amount(steps()), fold_.grouping.chunk);
     for (std::size_t depth = routine_.folded(); depth-- > (fold_.has_segments() ? 1 : 0);) {
       Blocking& loop = tasks[depth];
       loop.extent = sweep_.loops[depth].extent;
       // The segments' own rows are read once if all that is inside them is one task's.
-      loop.cut_into(fold_.has_segments() ? Amount(loop.extent) : ceil_div(Amount(task_bytes), inside));
+      loop.cut_into(fold_.has_segments() ? Amount(loop.extent)
+                                         : ceil_div(Amount(task_bytes), inside));
       inside = inside * loop.taken();
     }
     return tasks;
@@ -249,9 +264,11 @@ class FoldChooser {
       bytes = capped_product(bytes, sweep_.loops[depth].extent);
     }
     routine_.partial_strides.back() = bytes;
-    const Amount chunks = select(Amount(routine_.chunk) < steps(), ceil_div(Amount(steps()), routine_.chunk), 0);
+    const Amount chunks =
+        select(Amount(routine_.chunk) < steps(), ceil_div(Amount(steps()), routine_.chunk), 0);
     constexpr std::int64_t beyond_memory = std::int64_t{1} << 56;
-    routine_.partials = {kernel_.scratch(least(greatest((chunks * bytes).size(), 0), beyond_memory))};
+    routine_.partials = {
+        kernel_.scratch(least(greatest((chunks * bytes).size(), 0), beyond_memory))};
   }
 
   void add_phase(const std::vector<Blocking>& tasks, Size bytes) {

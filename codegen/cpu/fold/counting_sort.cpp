@@ -28,7 +28,8 @@ class CountingSort {
  public:
   enum Pointers : std::uint8_t { keys_at, counters_at, order_at };
 
-  static void count(const std::int64_t* arguments, const Bases* bases, const Steps* box, BadIndex*) {
+  static void count(const std::int64_t* arguments, const Bases* bases, const Steps* box,
+                    BadIndex*) {
     const CountingSort sort(arguments, *bases);
     Word* counters = sort.counters_of(box->begin);
     std::fill_n(counters, sort.key_count_, 0);
@@ -36,7 +37,8 @@ class CountingSort {
   }
 
   /// Turns each count into the place of the first element that it counted.
-  static void add_up(const std::int64_t* arguments, const Bases* bases, const Steps* box, BadIndex*) {
+  static void add_up(const std::int64_t* arguments, const Bases* bases, const Steps* box,
+                     BadIndex*) {
     const CountingSort sort(arguments, *bases);
     const std::int64_t counters = ceil_div(box->end, sort.chunk_) * sort.key_count_;
     Word place = 0;
@@ -47,12 +49,14 @@ class CountingSort {
     }
   }
 
-  static void place(const std::int64_t* arguments, const Bases* bases, const Steps* box, BadIndex*) {
+  static void place(const std::int64_t* arguments, const Bases* bases, const Steps* box,
+                    BadIndex*) {
     const CountingSort sort(arguments, *bases);
     Word* places = sort.counters_of(box->begin);
     const auto address_of = [&](Word place) { return sort.order_ + place * sizeof(std::int64_t); };
     for (std::int64_t step = box->begin; step < box->end; ++step) {
-      __builtin_prefetch(address_of(places[sort.keys_[std::min(step + placings_ahead, box->end - 1)]]), 1);
+      __builtin_prefetch(
+          address_of(places[sort.keys_[std::min(step + placings_ahead, box->end - 1)]]), 1);
       std::memcpy(address_of(places[sort.keys_[step]]++), &step, sizeof step);
     }
   }
@@ -75,8 +79,10 @@ class CountingSort {
 };
 
 Pointer store_keys(const Sort& sort, DType word, Kernel& kernel) {
-  Statement statement{.code = sort.code, .destination = {kernel.scratch(sort.extent * size_of(word))}};
-  statement.value = append(statement.code, {.op = Op::cast, .dtype = word, .operands = {sort.key, no_ref, no_ref}});
+  Statement statement{.code = sort.code,
+                      .destination = {kernel.scratch(sort.extent * size_of(word))}};
+  statement.value = append(statement.code,
+                           {.op = Op::cast, .dtype = word, .operands = {sort.key, no_ref, no_ref}});
   statement.at = append(statement.code, {.strides = {size_of(word)}, .is_address = true});
   const Pointer keys = statement.destination.pointer;
   schedule_move({{nest_around(std::move(statement), {&sort.extent, 1})}}, kernel, Scale::large);
@@ -88,9 +94,11 @@ void schedule_in_words(const Sort& sort, Kernel& kernel) {
   constexpr auto word_bytes = static_cast<std::int64_t>(sizeof(Word));
   const Pointer keys = store_keys(sort, opaque_dtype(word_bytes), kernel);
   const Amount least_chunk = greatest(Amount(sort.keys) * elements_per_counter, least_sorted_chunk);
-  const Size chunk = greatest(least_chunk, ceil_div(Amount(sort.extent), kernel.target().threads)).size();
+  const Size chunk =
+      greatest(least_chunk, ceil_div(Amount(sort.extent), kernel.target().threads)).size();
   // No chunk but a first has fewer elements than counters.
-  const Pointer counters = kernel.scratch(capped_product(sort.keys + floor_div(sort.extent, elements_per_counter) + 1, word_bytes));
+  const Pointer counters = kernel.scratch(
+      capped_product(sort.keys + floor_div(sort.extent, elements_per_counter) + 1, word_bytes));
   const Arguments arguments{{keys, counters, sort.order.pointer}, {sort.keys, chunk}};
   const auto add_phase = [&](Precompiled pass, Size block) {
     const Job job{{{sort.extent, block}}, {{0, PackedArguments(arguments), pass}}};
@@ -104,7 +112,8 @@ void schedule_in_words(const Sort& sort, Kernel& kernel) {
 }  // namespace
 
 void schedule_counting_sort(const Sort& sort, Kernel& kernel) {
-  const bool is_narrow = greatest(sort.extent, sort.keys) <= std::numeric_limits<std::int32_t>::max();
+  const bool is_narrow =
+      greatest(sort.extent, sort.keys) <= std::numeric_limits<std::int32_t>::max();
   (is_narrow ? schedule_in_words<std::uint32_t> : schedule_in_words<std::uint64_t>)(sort, kernel);
 }
 

@@ -58,7 +58,8 @@ class FoldEmitter {
 
  private:
   Value step_ahead(Value step, std::size_t depth) const {
-    return min(step + b_.value_of(sweep_.updates_ahead), b_.value_of(sweep_.loops[depth].extent) - 1);
+    return min(step + b_.value_of(sweep_.updates_ahead),
+               b_.value_of(sweep_.loops[depth].extent) - 1);
   }
 
   Line entered(const Line& line, Value step) const {
@@ -67,7 +68,8 @@ class FoldEmitter {
     const bool looks_ahead = !sweep_.prefetched.empty() && depth == routine_.ahead_loop;
     return {body, line.finish.enter(step),
             looks_ahead ? line.body.silent().enter(step_ahead(step, depth)) : body.silent(),
-            line.partials ? line.partials + step * b_.value_of(routine_.partial_strides[depth]) : Value{}};
+            line.partials ? line.partials + step * b_.value_of(routine_.partial_strides[depth])
+                          : Value{}};
   }
 
   void outer_loops(const Line& line, StepRange range) {
@@ -107,7 +109,8 @@ class FoldEmitter {
 
   void fold_tile(const Line& line, StepRange range, const Run& run, const Tile& tile) {
     std::vector<Total> totals;
-    for (const Span span : routine_.ways > 1 ? std::vector{Span{b_.number(0), routine_.ways}} : tile.spans) {
+    for (const Span span :
+         routine_.ways > 1 ? std::vector{Span{b_.number(0), routine_.ways}} : tile.spans) {
       totals.push_back({span, Variable(splat(start(), span.lanes))});
     }
     if (routine_.is_running && carries()) {
@@ -117,10 +120,12 @@ class FoldEmitter {
     }
 
     const auto take_steps = [&] {
-      routine_.ways > 1 ? steps_in_lanes(line, run, totals.front()) : steps_in_turn(line, run, tile, totals);
+      routine_.ways > 1 ? steps_in_lanes(line, run, totals.front())
+                        : steps_in_turn(line, run, tile, totals);
     };
     const auto leap = [&] {
-      for (const Total& total : totals) add(total, load_total(partial_of(line, run.begin, total), total));
+      for (const Total& total : totals)
+        add(total, load_total(partial_of(line, run.begin, total), total));
     };
     run.leaps ? b_.when(~run.leaps, take_steps, leap) : take_steps();
 
@@ -135,26 +140,34 @@ class FoldEmitter {
   /// NumPy's sums start at +0, unlike its running ones.
   Value start() const {
     const Value none = identity(b_, reducer_);
-    return routine_.is_compensated() ? evaluate(b_, rounding_error_of(none.dtype), none, none) : none;
+    return routine_.is_compensated() ? evaluate(b_, rounding_error_of(none.dtype), none, none)
+                                     : none;
   }
 
-  Value bytes_before(const Total& total) const { return total.span.start * size_of(reducer_.total_dtype()); }
+  Value bytes_before(const Total& total) const {
+    return total.span.start * size_of(reducer_.total_dtype());
+  }
   Value kept_of(const Total& total) const {
     return kept_ + (bytes_before(total) - row_begin_ * size_of(reducer_.total_dtype()));
   }
   Value partial_of(const Line& line, Value step, const Total& total) const {
     const Value chunk = step >> count_trailing_zeros(b_.value_of(routine_.chunk));
-    return line.partials + chunk * b_.value_of(routine_.partial_strides.back()) + bytes_before(total);
+    return line.partials + chunk * b_.value_of(routine_.partial_strides.back()) +
+           bytes_before(total);
   }
   Value load_total(Value pointer, const Total& total) const {
     return b_.load(pointer, reducer_.total_dtype(), total.span.lanes);
   }
 
-  void add(const Total& total, Value more) const { total.value.set(combine(reducer_, total.value.get(), more)); }
+  void add(const Total& total, Value more) const {
+    total.value.set(combine(reducer_, total.value.get(), more));
+  }
 
   /// Leaves in each total that of the range so far.
   void join_runs(const Run& run, std::span<const Total> totals) const {
-    const auto errors_of = [&](const Total& total) { return kept_of(total) + most_row_block_bytes; };
+    const auto errors_of = [&](const Total& total) {
+      return kept_of(total) + most_row_block_bytes;
+    };
     const auto begin_anew = [&] {
       for (const Total& total : totals) {
         b_.store(kept_of(total), total.value.get());
@@ -177,12 +190,14 @@ class FoldEmitter {
     });
   }
 
-  void steps_in_turn(const Line& line, const Run& run, const Tile& tile, std::span<const Total> totals) {
+  void steps_in_turn(const Line& line, const Run& run, const Tile& tile,
+                     std::span<const Total> totals) {
     const auto take = [&](Value step) {
       const Cursor at = line.body.enter(step);
       prefetch(line, step, tile);
       const TileCursor row(at, tile);
-      for (const Total& total : totals) add(total, lift(reducer_, row.value(sweep_.value, total.span)));
+      for (const Total& total : totals)
+        add(total, lift(reducer_, row.value(sweep_.value, total.span)));
       if (!routine_.is_running) return;
       unless_first_pass([&] {
         const Cursor finish = line.finish.enter(step);
@@ -199,8 +214,8 @@ class FoldEmitter {
     const auto masked = [&](Value step) {
       const Value first = min(step, steps_ - ways);
       const Value lanes = b_.numbers(LaneLoop::consecutive({}, ways).steps, DType::i32);
-      const Value is_wanted =
-          (lanes >= convert(step - first, DType::i32)) & (lanes < convert(run.end - first, DType::i32));
+      const Value is_wanted = (lanes >= convert(step - first, DType::i32)) &
+                              (lanes < convert(run.end - first, DType::i32));
       add(total, select(is_wanted, values_from(line, first), splat(start(), ways)));
     };
     if (routine_.has_segments()) return b_.loop(run.begin, run.end, ways, masked);
@@ -220,7 +235,8 @@ class FoldEmitter {
       }
     }
     if (!has_complex(sweep_.code)) {
-      return lift(reducer_, Lanes(line.body, {LaneLoop::consecutive(first, ways)}).vector(sweep_.value));
+      return lift(reducer_,
+                  Lanes(line.body, {LaneLoop::consecutive(first, ways)}).vector(sweep_.value));
     }
     std::vector<Value> lanes;
     for (int lane = 0; lane < ways; ++lane) {
@@ -253,7 +269,8 @@ class FoldEmitter {
       }
     };
     unless_first_pass(write_results, [&] {
-      for (const Total& total : totals) b_.store(partial_of(line, range.begin, total), total.value.get());
+      for (const Total& total : totals)
+        b_.store(partial_of(line, range.begin, total), total.value.get());
     });
   }
 
@@ -262,7 +279,8 @@ class FoldEmitter {
       std::vector<int> lanes(static_cast<std::size_t>(totals.lanes));
       std::iota(lanes.begin(), lanes.end(), 0);
       const std::span<const int> all = lanes;
-      totals = combine(reducer_, permute(totals, all.first(all.size() / 2)), permute(totals, all.last(all.size() / 2)));
+      totals = combine(reducer_, permute(totals, all.first(all.size() / 2)),
+                       permute(totals, all.last(all.size() / 2)));
     }
     return combine(reducer_, extract(totals, 0), extract(totals, 1));
   }
@@ -270,7 +288,8 @@ class FoldEmitter {
   /// `finish` has entered every loop but the row's.
   void write(const Cursor& finish, Span span, Value total) const {
     const auto result = [&] {
-      if (span.lanes == 1) return finish.supplied(Fold::total, total).enter(span.start).value(routine_.result);
+      if (span.lanes == 1)
+        return finish.supplied(Fold::total, total).enter(span.start).value(routine_.result);
       Lanes lanes(finish, {LaneLoop::consecutive(span.start, span.lanes)});
       lanes.supply(Fold::total, total);
       return lanes.vector(routine_.result);

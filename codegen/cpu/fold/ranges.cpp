@@ -33,7 +33,8 @@ StepRange Ranges::segment_around_box() const {
   const Value found = first_with([&](Value, StepRange rows) { return rows.end >= box_.end; });
   const Value segment = min(found, b_.value_of(routine_.sweep.loops.front().extent) - 1);
   const auto [begin, end] = bounds_of(segment);
-  const Value has_it = (begin <= box_.begin) & (end >= box_.end) & (end - begin > b_.value_of(routine_.chunk));
+  const Value has_it =
+      (begin <= box_.begin) & (end >= box_.end) & (end - begin > b_.value_of(routine_.chunk));
   return {segment, segment + convert(has_it, DType::i64)};
 }
 
@@ -44,7 +45,8 @@ StepRange Ranges::segments() const {
   }
   const auto share = [&] {
     const auto first_from = [&](Value work) {
-      return first_with([&](Value segment, StepRange rows) { return rows.begin + segment >= work; });
+      return first_with(
+          [&](Value segment, StepRange rows) { return rows.begin + segment >= work; });
     };
     return StepRange{first_from(box_.begin), first_from(box_.end)};
   };
@@ -63,11 +65,13 @@ StepRange Ranges::of_segment(Value segment) const {
   const auto [begin, end] = bounds_of(segment);
   if (routine_.is_running) return {max(begin, box_.begin), min(end, box_.end)};
   if (!routine_.has_chunks) return {begin, max(begin, end)};
-  return {select(is_first_pass_, box_.begin, begin), select(is_first_pass_, box_.end, max(begin, end))};
+  return {select(is_first_pass_, box_.begin, begin),
+          select(is_first_pass_, box_.end, max(begin, end))};
 }
 
 StepRange Ranges::of_axis() const {
-  if (!routine_.has_chunks) return {b_.number(0), b_.value_of(routine_.sweep.loops[routine_.folded()].extent)};
+  if (!routine_.has_chunks)
+    return {b_.number(0), b_.value_of(routine_.sweep.loops[routine_.folded()].extent)};
   return {select(is_first_pass_, box_.begin, 0), box_.end};
 }
 

@@ -35,10 +35,12 @@ std::vector<std::string_view> FoldRoutine::techniques() const {
 std::string FoldRoutine::to_string() const {
   std::string text;
   if (has_segments()) {
-    text = fmt::format("  i{} goes from %{} to %{} of:\n{}", folded(), begin, end, ixjit::to_string(bounds, 4));
+    text = fmt::format("  i{} goes from %{} to %{} of:\n{}", folded(), begin, end,
+                       ixjit::to_string(bounds, 4));
   }
   return text + sweep.to_string(fmt::format("along i{}, in {} way(s)", folded(), ways)) +
-         fmt::format("  then %{} goes into the place of %{}:\n{}", result, place, ixjit::to_string(finish, 4));
+         fmt::format("  then %{} goes into the place of %{}:\n{}", result, place,
+                     ixjit::to_string(finish, 4));
 }
 
 }  // namespace ixjit::cpu

@@ -37,7 +37,7 @@ class FoldRoutine final : public Routine {
 
   int ways = 1;  ///< with more than one, lanes run along the folded loop
   bool is_running = false;
-  bool is_one_run = false;  ///< in every call
+  bool is_one_run = false;          ///< in every call
   std::int64_t unrolled_steps = 0;  ///< all of them, or none
 
   /// The loop along which the sweep's prefetches look ahead: the folded one, or the last outer one.

@@ -163,7 +163,8 @@ std::string Sweep::to_string(std::string_view action) const {
   text += ixjit::to_string(code, indent);
   for (const Ref load : prefetched) text += fmt::format("{:{}}prefetch %{}\n", "", indent, load);
   return text + fmt::format("{:{}}{} of %{}{}, {}\n", "", indent, reducer.to_string(), value,
-                            place == no_ref ? "" : fmt::format(" into the place of %{}", place), action);
+                            place == no_ref ? "" : fmt::format(" into the place of %{}", place),
+                            action);
 }
 
 Sweep sweep_of(const Bands& bands) {

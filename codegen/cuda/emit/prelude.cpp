@@ -1,6 +1,7 @@
 #include "codegen/cuda/emit/prelude.hpp"
 
 #include <array>
+#include <ranges>
 
 namespace ixjit::cuda {
 namespace {
@@ -138,10 +139,10 @@ __device__ __forceinline__ f16 to_f16(f32 x) { f16 h; asm("cvt.rn.f16.f32 %0, %1
 
 std::string prelude_for(std::string_view body) {
   std::string prelude;
-  for (auto each = definitions.rbegin(); each != definitions.rend(); ++each) {
-    if (body.find(each->mention) != std::string_view::npos ||
-        prelude.find(each->mention) != std::string::npos) {
-      prelude.insert(0, each->text);
+  for (const Definition& each : std::views::reverse(definitions)) {
+    if (body.find(each.mention) != std::string_view::npos ||
+        prelude.find(each.mention) != std::string::npos) {
+      prelude.insert(0, each.text);
     }
   }
   return prelude;

@@ -21,7 +21,8 @@ Crew::Crew(const Fold& fold, const Extents& leading, Premises& premises)
   const std::size_t row = fold.folded() - 1;
   std::vector<std::int64_t> tile_steps(extents.size(), 1);
   const std::int64_t word = widest_word / size_of(reducer.total_dtype());
-  if (threads == 1 && fold.folded() > first_free && word > 1 && word <= 8 && exact_quotient(extents[row], word) &&
+  if (threads == 1 && fold.folded() > first_free && word > 1 && word <= 8 &&
+      exact_quotient(extents[row], word) &&
       fold.finish.code[fold.finish.at].strides[row].is(width_of(fold.finish))) {
     tile_steps[row] = word;
   }
@@ -40,7 +41,8 @@ Crew::Crew(const Fold& fold, const Extents& leading, Premises& premises)
 }
 
 Launch Crew::launch(std::string schedule) const {
-  std::string details = fmt::format("{} over {}: {} thread(s) for {} total(s)\n", schedule, crews.to_string(), threads, columns());
+  std::string details = fmt::format("{} over {}: {} thread(s) for {} total(s)\n", schedule,
+                                    crews.to_string(), threads, columns());
   return {.schedule = std::move(schedule),
           .details = std::move(details),
           .checks = tile.checks() || finish.checks(),
@@ -57,12 +59,14 @@ void Crew::describe(Spec& spec) {
 }
 
 Coordinates Crew::find(Source& source) const {
-  source.line("const {0} crew = {0}(blockIdx.x) * {1} + threadIdx.x / {2};", crews.step_type(), block_threads / threads, threads);
+  source.line("const {0} crew = {0}(blockIdx.x) * {1} + threadIdx.x / {2};", crews.step_type(),
+              block_threads / threads, threads);
   source.line("if (crew >= {}({})) return;", crews.step_type(), text_of(crews.steps()));
   source.line("const u32 lane = threadIdx.x % {};", threads);
   source.name("i64", "steps", steps);
   Coordinates at = crews.coordinates(source, "crew");
-  if (columns() > 1) at.back() = source.let("i64", fmt::format("i64({}) * {}", at.back(), columns()));
+  if (columns() > 1)
+    at.back() = source.let("i64", fmt::format("i64({}) * {}", at.back(), columns()));
   return at;
 }
 
@@ -77,12 +81,14 @@ Text Crew::segment_at(Source& source, const Text& row) const {
   const Text high = source.variable("i64", fmt::format("{} - 1", text_of(segments)));
   source.scope(fmt::format("while ({} < {})", low, high), [&] {
     const Text middle = source.variable("i64", fmt::format("({} + {}) / 2", low, high));
-    source.line("if ({0} > {1}) {2} = {4}; else {3} = {4} + 1;", bounds_of(source, middle).second, row, high, low, middle);
+    source.line("if ({0} > {1}) {2} = {4}; else {3} = {4} + 1;", bounds_of(source, middle).second,
+                row, high, low, middle);
   });
   return low;
 }
 
-std::vector<Text> Crew::values_at(Source& source, const Coordinates& free, const std::vector<Text>& folded_steps) const {
+std::vector<Text> Crew::values_at(Source& source, const Coordinates& free,
+                                  const std::vector<Text>& folded_steps) const {
   std::vector<Coordinates> origins(folded_steps.size(), free);
   for (std::size_t k = 0; k < origins.size(); ++k) origins[k].push_back(folded_steps[k]);
   std::vector<Text> values = Evaluation(source, tile, std::move(origins)).values(value);
@@ -92,18 +98,21 @@ std::vector<Text> Crew::values_at(Source& source, const Coordinates& free, const
 
 // What `Source::let` names must not change, and a total does.
 Text Crew::combined(Source& source, const Text& earlier, const Text& later) const {
-  return evaluate(source, combine_of(reducer), source.variable(total_type(), earlier), source.variable(total_type(), later));
+  return evaluate(source, combine_of(reducer), source.variable(total_type(), earlier),
+                  source.variable(total_type(), later));
 }
 
 void Crew::merge_lanes(Source& source, const Text& total) const {
   if (threads == 1) return;
-  source.scope(fmt::format("for (u32 distance = {}; distance > 0; distance /= 2)", threads / 2), [&] {
-    const Text other = fmt::format("__shfl_sync(~0u, {}, lane ^ distance)", total);
-    source.line("{} = {};", total, combined(source, total, other));
-  });
+  source.scope(fmt::format("for (u32 distance = {}; distance > 0; distance /= 2)", threads / 2),
+               [&] {
+                 const Text other = fmt::format("__shfl_sync(~0u, {}, lane ^ distance)", total);
+                 source.line("{} = {};", total, combined(source, total, other));
+               });
 }
 
-void Crew::write(Source& source, Coordinates free, const Text& step, std::vector<Text> elements) const {
+void Crew::write(Source& source, Coordinates free, const Text& step,
+                 std::vector<Text> elements) const {
   free.push_back(step);
   Evaluation evaluation(source, finish, {std::move(free)});
   evaluation.supply(Fold::total, std::move(elements));

@@ -16,14 +16,17 @@ struct Crew {
   /// free loops.
   Crew(const Fold& fold, const Extents& leading, Premises& premises);
 
-  std::int64_t columns() const { return tile.steps.size() < 2 ? 1 : tile.steps[tile.steps.size() - 2]; }
+  std::int64_t columns() const {
+    return tile.steps.size() < 2 ? 1 : tile.steps[tile.steps.size() - 2];
+  }
   bool has_segments() const { return begin != no_ref; }
   std::string_view total_type() const { return type_of(reducer.total_dtype()); }
 
   Launch launch(std::string schedule) const;
   void describe(Spec& spec);
 
-  /// Declares `crew`, `lane` and `steps`, and gives the crew's coordinates. Those past the last exit.
+  /// Declares `crew`, `lane` and `steps`, and gives the crew's coordinates. Those past the last
+  /// exit.
   Coordinates find(Source& source) const;
 
   /// The first row of a segment, and the end of its rows.
@@ -32,7 +35,8 @@ struct Crew {
   Text segment_at(Source& source, const Text& row) const;
 
   /// The totals of single values: for each of `folded_steps` in turn, each column.
-  std::vector<Text> values_at(Source& source, const Coordinates& free, const std::vector<Text>& folded_steps) const;
+  std::vector<Text> values_at(Source& source, const Coordinates& free,
+                              const std::vector<Text>& folded_steps) const;
   Text combined(Source& source, const Text& earlier, const Text& later) const;
   /// Gives each lane the total of all.
   void merge_lanes(Source& source, const Text& total) const;

@@ -57,31 +57,37 @@ class Totals {
   /// Each lane takes its share of `from..to`.
   void add_steps(const Coordinates& free, const Text& from, const Text& to) {
     const std::int64_t stride = crew_.threads;
-    source_.scope(fmt::format("for (i64 step = {} + lane; step < {}; step += {})", from, to, stride * steps_in_flight), [&] {
-      std::vector<Text> exists;
-      std::vector<Text> steps;
-      for (std::int64_t ahead = 0; ahead < stride * steps_in_flight; ahead += stride) {
-        exists.push_back(fmt::format("step + {} < {}", ahead, to));
-        steps.push_back(source_.let("i64", fmt::format("{} ? step + {} : step", exists.back(), ahead)));
-      }
-      const std::vector<Text> all = crew_.values_at(source_, free, steps);
-      for (std::size_t column = 0; column < values.size(); ++column) {
-        Text run = all[column];
-        for (std::size_t k = 1; k < steps.size(); ++k) {
-          const Text both = crew_.combined(source_, run, all[k * values.size() + column]);
-          run = source_.let(crew_.total_type(), fmt::format("{} ? {} : {}", exists[k], both, run));
-        }
-        add(column, run);
-      }
-    });
+    source_.scope(
+        fmt::format("for (i64 step = {} + lane; step < {}; step += {})", from, to,
+                    stride * steps_in_flight),
+        [&] {
+          std::vector<Text> exists;
+          std::vector<Text> steps;
+          for (std::int64_t ahead = 0; ahead < stride * steps_in_flight; ahead += stride) {
+            exists.push_back(fmt::format("step + {} < {}", ahead, to));
+            steps.push_back(
+                source_.let("i64", fmt::format("{} ? step + {} : step", exists.back(), ahead)));
+          }
+          const std::vector<Text> all = crew_.values_at(source_, free, steps);
+          for (std::size_t column = 0; column < values.size(); ++column) {
+            Text run = all[column];
+            for (std::size_t k = 1; k < steps.size(); ++k) {
+              const Text both = crew_.combined(source_, run, all[k * values.size() + column]);
+              run = source_.let(crew_.total_type(),
+                                fmt::format("{} ? {} : {}", exists[k], both, run));
+            }
+            add(column, run);
+          }
+        });
   }
 
   void add_chunks(const Text& from, const Text& to) {
-    source_.scope(fmt::format("for (i64 k = {} + lane; k < {}; k += {})", from, to, crew_.threads), [&] {
-      for (std::size_t column = 0; column < values.size(); ++column) {
-        add(column, source_.variable(crew_.total_type(), partial("k", column)));
-      }
-    });
+    source_.scope(fmt::format("for (i64 k = {} + lane; k < {}; k += {})", from, to, crew_.threads),
+                  [&] {
+                    for (std::size_t column = 0; column < values.size(); ++column) {
+                      add(column, source_.variable(crew_.total_type(), partial("k", column)));
+                    }
+                  });
   }
 
   Text partial(const Text& chunk, std::size_t column) const {
@@ -90,7 +96,9 @@ class Totals {
 
   void merge() {
     for (std::size_t column = 0; column < values.size(); ++column) {
-      if (!errors_.empty()) source_.line("{} = {};", values[column], crew_.combined(source_, values[column], errors_[column]));
+      if (!errors_.empty())
+        source_.line("{} = {};", values[column],
+                     crew_.combined(source_, values[column], errors_[column]));
       crew_.merge_lanes(source_, values[column]);
     }
   }
@@ -132,7 +140,8 @@ struct FoldKernel : Crew {
 
   std::pair<Text, Text> rows_of_chunk(Source& source, const Text& number) const {
     const Text first = source.let("i64", fmt::format("{} * chunk", number));
-    return {first, source.let("i64", fmt::format("steps - {0} < chunk ? steps : {0} + chunk", first))};
+    return {first,
+            source.let("i64", fmt::format("steps - {0} < chunk ? steps : {0} + chunk", first))};
   }
 };
 
@@ -144,8 +153,10 @@ struct TotalChunks : FoldKernel {
       free.insert(free.begin(), segment_at(source, from));
       const auto [first, last] = bounds_of(source, free.front());
       // Lanes must leave together, even if the offsets change under them.
-      const Text is_outside = fmt::format("{0} > {2} || {1} < {3} || {1} - {0} <= chunk", first, last, from, to);
-      source.line("if ({}) return;", threads == 1 ? is_outside : fmt::format("__ballot_sync(~0u, {})", is_outside));
+      const Text is_outside =
+          fmt::format("{0} > {2} || {1} < {3} || {1} - {0} <= chunk", first, last, from, to);
+      source.line("if ({}) return;",
+                  threads == 1 ? is_outside : fmt::format("__ballot_sync(~0u, {})", is_outside));
     }
     Totals totals(source, *this, /*is_running=*/false);
     totals.add_steps(free, from, to);
@@ -160,22 +171,27 @@ struct TotalRanges : FoldKernel {
   void emit(Source& source) const {
     auto [segment, free] = start(source);
     if (has_segments()) free.insert(free.begin(), segment);
-    const auto [from, to] = has_segments() ? bounds_of(source, segment) : std::pair<Text, Text>("0", "steps");
+    const auto [from, to] =
+        has_segments() ? bounds_of(source, segment) : std::pair<Text, Text>("0", "steps");
     Totals totals(source, *this, /*is_running=*/false);
-    has_chunks ? add_around_chunks(source, totals, free, from, to) : totals.add_steps(free, from, to);
+    has_chunks ? add_around_chunks(source, totals, free, from, to)
+               : totals.add_steps(free, from, to);
     totals.merge();
     source.lines("if (lane != 0) return;");
     const Text count = source.let("i64", fmt::format("{1} > {0} ? {1} - {0} : 1", from, to));
     for (Text& total : totals.values) {
-      total = evaluate(source, finish_of(reducer, DType::i64), source.variable(total_type(), total), count);
+      total = evaluate(source, finish_of(reducer, DType::i64), source.variable(total_type(), total),
+                       count);
     }
     write(source, free, "0", totals.values);
   }
 
-  static void add_around_chunks(Source& source, Totals& totals, const Coordinates& free, const Text& from, const Text& to) {
+  static void add_around_chunks(Source& source, Totals& totals, const Coordinates& free,
+                                const Text& from, const Text& to) {
     source.line("const bool is_long = {} - {} > chunk;", to, from);
     source.line("const i64 first = is_long ? ({} + chunk - 1) / chunk : 0;", from);
-    source.line("const i64 last = is_long ? ({0} + ({0} == steps ? chunk - 1 : 0)) / chunk : 0;", to);
+    source.line("const i64 last = is_long ? ({0} + ({0} == steps ? chunk - 1 : 0)) / chunk : 0;",
+                to);
     totals.add_chunks("first", "last");
     source.scope("for (int is_tail = 0; is_tail <= is_long; ++is_tail)", [&] {
       source.line("const i64 from = is_tail ? last * chunk : {};", from);
@@ -190,18 +206,22 @@ struct RunAlong : FoldKernel {
   void emit(Source& source) const {
     const auto [number, at] = start(source);
     const Coordinates& free = at;
-    const auto [from, to] = has_chunks ? rows_of_chunk(source, number) : std::pair<Text, Text>("0", "steps");
+    const auto [from, to] =
+        has_chunks ? rows_of_chunk(source, number) : std::pair<Text, Text>("0", "steps");
     const Text& last = to;
     Totals totals(source, *this, /*is_running=*/true);
     if (has_chunks) totals.add_chunks("0", number);
     totals.merge();
     source.scope(fmt::format("for (i64 base = {}; base < {}; base += {})", from, to, threads), [&] {
-      const Text step = source.let("i64", fmt::format("base + lane < {} ? base + lane : base", last));
+      const Text step =
+          source.let("i64", fmt::format("base + lane < {} ? base + lane : base", last));
       std::vector<Text> sums = values_at(source, free, {step});
       for (std::size_t column = 0; column < sums.size(); ++column) {
         sums[column] = combined(source, totals.values[column], up_the_lanes(source, sums[column]));
         source.line("{} = {};", totals.values[column],
-                    threads == 1 ? sums[column] : fmt::format("__shfl_sync(~0u, {}, {})", sums[column], threads - 1));
+                    threads == 1
+                        ? sums[column]
+                        : fmt::format("__shfl_sync(~0u, {}, {})", sums[column], threads - 1));
       }
       source.when(fmt::format("base + lane < {}", last), [&] { write(source, free, step, sums); });
     });
@@ -211,7 +231,8 @@ struct RunAlong : FoldKernel {
     if (threads == 1) return own;
     Text sum = source.variable(total_type(), own);
     source.scope(fmt::format("for (u32 distance = 1; distance < {}; distance *= 2)", threads), [&] {
-      const Text both = combined(source, fmt::format("__shfl_up_sync(~0u, {}, distance)", sum), sum);
+      const Text both =
+          combined(source, fmt::format("__shfl_up_sync(~0u, {}, distance)", sum), sum);
       source.line("if (lane >= distance) {} = {};", sum, both);
     });
     return sum;
@@ -231,7 +252,9 @@ struct SpreadRows : FoldKernel {
 
 void schedule_fold(const Fold& fold, Launches& launches) {
   const Size steps = fold.extents.back();
-  const auto kernel_over = [&](Size leading) { return FoldKernel{Crew(fold, {leading}, launches.premises())}; };
+  const auto kernel_over = [&](Size leading) {
+    return FoldKernel{Crew(fold, {leading}, launches.premises())};
+  };
   const auto launch = [&]<class Kernel>(Kernel kernel, std::string schedule) {
     Launch made = kernel.launch(std::move(schedule));
     launches.add(std::move(kernel), std::move(made));
@@ -241,21 +264,31 @@ void schedule_fold(const Fold& fold, Launches& launches) {
 
   const FoldKernel one_line = kernel_over(1);
   Size width = 1;
-  for (std::size_t depth = 0; depth < fold.folded() && !fold.has_segments(); ++depth) width *= fold.extents[depth];
-  const Size chunk = applied(one_line.threads == 1 ? chunk_of<1> : chunk_of<warp_threads>, steps, width);
-  const bool has_chunks = !surely_at_most(steps, least_thread_steps * one_line.threads) && !surely_at_most(steps, chunk);
-  const Size chunks = has_chunks ? least(greatest(per_call::divide_up(steps, chunk), 1), steps) : Size(1);
-  const Size long_chunks = least(greatest(per_call::only_if(per_call::less(chunk, steps), chunks), 0), chunks);
+  for (std::size_t depth = 0; depth < fold.folded() && !fold.has_segments(); ++depth)
+    width *= fold.extents[depth];
+  const Size chunk =
+      applied(one_line.threads == 1 ? chunk_of<1> : chunk_of<warp_threads>, steps, width);
+  const bool has_chunks = !surely_at_most(steps, least_thread_steps * one_line.threads) &&
+                          !surely_at_most(steps, chunk);
+  const Size chunks =
+      has_chunks ? least(greatest(per_call::divide_up(steps, chunk), 1), steps) : Size(1);
+  const Size long_chunks =
+      least(greatest(per_call::only_if(per_call::less(chunk, steps), chunks), 0), chunks);
   const Size lines = one_line.crews.steps();
-  const Address partials = has_chunks ? launches.scratch(long_chunks * lines * one_line.columns(), size_of(one_line.reducer.total_dtype())) : Address{};
+  const Address partials = has_chunks ? launches.scratch(long_chunks * lines * one_line.columns(),
+                                                         size_of(one_line.reducer.total_dtype()))
+                                      : Address{};
   const auto kernel_with_chunks = [&](Size leading) {
-    return FoldKernel{Crew(fold, {leading}, launches.premises()), has_chunks, chunk, lines, partials};
+    return FoldKernel{Crew(fold, {leading}, launches.premises()), has_chunks, chunk, lines,
+                      partials};
   };
 
   launches.in_one_module([&] {
     if (has_chunks) launch(TotalChunks{kernel_with_chunks(long_chunks)}, "fold chunks");
     if (is_running) return launch(RunAlong{kernel_with_chunks(chunks)}, "running fold");
-    launch(TotalRanges{kernel_with_chunks(fold.has_segments() ? Size(fold.extents.front()) : Size(1))}, "fold");
+    launch(
+        TotalRanges{kernel_with_chunks(fold.has_segments() ? Size(fold.extents.front()) : Size(1))},
+        "fold");
   });
 }
 

@@ -45,8 +45,8 @@ struct WriteOrder {
   }
 
   void emit(Source& source) const {
-    source.line("store<i64, {}>({} + u64({}) * 8, entries[step].update);", alignment, text_of(order),
-                take_entry(source, entries));
+    source.line("store<i64, {}>({} + u64({}) * 8, entries[step].update);", alignment,
+                text_of(order), take_entry(source, entries));
   }
 };
 
@@ -58,10 +58,13 @@ void schedule_order(const Sort& sort, Launches& launches) {
   const Entries entries = Entries{.wide = wide}.another(sort.extent, launches);
   const Size blocks = per_call::divide_up(sort.extent, block_threads);
   const Tile tile(sort.code, Extents{sort.extent}, {1}, 1, premises);
-  launches.add(ListKeys{tile, sort.key, entries}, {.schedule = "list keys", .checks = tile.checks(), .blocks = blocks});
+  launches.add(ListKeys{tile, sort.key, entries},
+               {.schedule = "list keys", .checks = tile.checks(), .blocks = blocks});
   const Entries sorted = schedule_sort(entries, sort.keys - 1, launches);
-  const std::int64_t alignment = std::min<std::int64_t>(alignment_of(sort.order.pointer, premises.alignments), 8);
-  launches.add(WriteOrder{sorted, sort.order, alignment}, {.schedule = "write order", .blocks = blocks});
+  const std::int64_t alignment =
+      std::min<std::int64_t>(alignment_of(sort.order.pointer, premises.alignments), 8);
+  launches.add(WriteOrder{sorted, sort.order, alignment},
+               {.schedule = "write order", .blocks = blocks});
 }
 
 }  // namespace ixjit::cuda

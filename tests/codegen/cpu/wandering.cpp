@@ -192,7 +192,8 @@ Wanderer::Plan Wanderer::plan(const Values& sizes, bool varies) const {
        .constants = {},
        .workspace_bytes = work.workspace_bytes,
        .origin = "a test",
-       .describe_bad_index = [](auto...) { return ixjit::Error(ixjit::ErrorKind::index, "a bad index"); },
+       .describe_bad_index =
+           [](auto...) { return ixjit::Error(ixjit::ErrorKind::index, "a bad index"); },
        .is_explained = true,
        .for_any_threads = for_any_threads});
   Sizes outputs = executable->numbers();

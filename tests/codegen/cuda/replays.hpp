@@ -115,7 +115,8 @@ class Replayed {
     Request request{.transfers = steps, .alignments = {16}};
     request.describe_bad_index = [](std::span<const std::int64_t> numbers, std::int64_t position,
                                     std::uint64_t value) {
-      return Error(ErrorKind::index, fmt::format("index {} at {} of {}", value, position, numbers.front()));
+      return Error(ErrorKind::index,
+                   fmt::format("index {} at {} of {}", value, position, numbers.front()));
     };
     request.is_explained = true;
     executable_ = Runtime::State::of(replaying_gpu()).back_end->compile(request);

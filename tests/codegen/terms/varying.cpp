@@ -205,35 +205,36 @@ struct Pattern {
 
 std::vector<Pattern> patterns() {
   return {
-      {"slice", 1, 0, [](auto x, Size a, Size) { return x.sliced(a, 2); }},
-      {"reshape", 1, 0, [](auto x, Size, Size) { return x.reshaped(x.columns, x.rows); }},
-      {"flat transpose", 1, 0, [](auto x, Size, Size) { return x.transposed().flat(); }},
-      {"repeat", 1, 0, [](auto x, Size a, Size) { return x.repeated(a); }},
-      {"tile", 1, 0, [](auto x, Size a, Size) { return x.tiled(a); }},
-      {"roll", 2, 0, [](auto x, Size a, Size b) { return x.rolled(a - b); }},
+      {"slice", 1, 0, [](const auto& x, Size a, Size) { return x.sliced(a, 2); }},
+      {"reshape", 1, 0, [](const auto& x, Size, Size) { return x.reshaped(x.columns, x.rows); }},
+      {"flat transpose", 1, 0, [](const auto& x, Size, Size) { return x.transposed().flat(); }},
+      {"repeat", 1, 0, [](const auto& x, Size a, Size) { return x.repeated(a); }},
+      {"tile", 1, 0, [](const auto& x, Size a, Size) { return x.tiled(a); }},
+      {"roll", 2, 0, [](const auto& x, Size a, Size b) { return x.rolled(a - b); }},
       {"flat roll", 6, 0,
-       [](auto x, Size, Size) {
+       [](const auto& x, Size, Size) {
          return x.transposed().flat().rolled(3).reshaped(x.columns, x.rows);
        }},
-      {"slice of a repeat", 2, 0, [](auto x, Size a, Size) { return x.repeated(2).sliced(a, 1); }},
+      {"slice of a repeat", 2, 0,
+       [](const auto& x, Size a, Size) { return x.repeated(2).sliced(a, 1); }},
       {"append", 2, 0,
-       [](auto x, Size, Size) {
+       [](const auto& x, Size, Size) {
          return Matrix::joined(std::array{x, Matrix::input(1, x.rows, 1)});
        }},
       {"slice of a concat", 2, 0,
-       [](auto x, Size a, Size b) {
+       [](const auto& x, Size a, Size b) {
          return Matrix::joined(std::array{x, Matrix::input(1, x.rows, a)}).sliced(b, 2);
        }},
       {"pad", 5, 0,
-       [](auto x, Size a, Size b) {
+       [](const auto& x, Size a, Size b) {
          return x.padded(a, b).transposed().padded(b, a).transposed();
        }},
       {"reflect", 8, 0,
-       [](auto x, Size a, Size b) {
+       [](const auto& x, Size a, Size b) {
          return Matrix::input(0, x.rows, x.columns + 2).reflected(a, b);
        }},
       {"chain", 2, 6,
-       [](auto x, Size a, Size b) {
+       [](const auto& x, Size a, Size b) {
          return x.transposed().flat().repeated(a).flipped().rolled(b).flipped().sliced(0, 2);
        }},
   };

@@ -18,8 +18,9 @@ using reference::Reduce;
 
 Reduce draw_fold(Draft& draft, DType dtype) {
   using enum Reduce;
-  const Reduce reduce = draft.brief.any_grouping ? draft.random.pick({add, add, mul, mean})
-                                                 : draft.random.pick({add, add, mul, mean, amin, amax});
+  const Reduce reduce = draft.brief.any_grouping
+                            ? draft.random.pick({add, add, mul, mean})
+                            : draft.random.pick({add, add, mul, mean, amin, amax});
   require(kind_of(dtype) != Kind::opaque);
   require(kind_of(dtype) != Kind::complex || (reduce != amin && reduce != amax));
   require(kind_of(dtype) != Kind::boolean || reduce != mean);
@@ -41,7 +42,8 @@ Term folded(Draft& draft, std::string text, const Term& x, const Array& values, 
   if (draft.brief.differentiable) {
     term.backward = [=](Array g, std::vector<Array>& totals) {
       g.shape = start.shape;
-      x.pass_back(reference::Scatter{start, into, values, reduce, false}.gradients(g).second, totals);
+      x.pass_back(reference::Scatter{start, into, values, reduce, false}.gradients(g).second,
+                  totals);
     };
   }
   return term;
@@ -53,8 +55,10 @@ Array filled(const Array& element, const Shape& shape) {
 
 Term draw_reduction(Draft& draft, const Term& x) {
   Random& random = draft.random;
-  const bool is_logical = !draft.brief.differentiable && !draft.brief.any_grouping && random.one_in(6);
-  const Reduce reduce = is_logical ? random.pick({Reduce::amin, Reduce::amax}) : draw_fold(draft, x.dtype());
+  const bool is_logical =
+      !draft.brief.differentiable && !draft.brief.any_grouping && random.one_in(6);
+  const Reduce reduce =
+      is_logical ? random.pick({Reduce::amin, Reduce::amax}) : draw_fold(draft, x.dtype());
   const bool orders = reduce == Reduce::amin || reduce == Reduce::amax;
   require(kind_of(x.dtype()) != Kind::opaque);
   require(reduce != Reduce::mean || reference::is_inexact(x.dtype()));
@@ -66,20 +70,25 @@ Term draw_reduction(Draft& draft, const Term& x) {
   Shape shape;
   for (Int axis = 0; axis < x.rank(); ++axis) {
     const bool is_reduced = takes_all || std::ranges::count(axes, axis) > 0;
-    require(!is_reduced || x.shape()[axis] > 0 || is_logical || (!orders && reduce != Reduce::mean));
+    require(!is_reduced || x.shape()[axis] > 0 || is_logical ||
+            (!orders && reduce != Reduce::mean));
     kept.push_back(is_reduced ? 1 : x.shape()[axis]);
     if (keepdims || !is_reduced) shape.push_back(kept.back());
   }
 
   constexpr std::array names{"", "sum", "prod", "mean", "amin", "amax"};
   const char* logical_name = reduce == Reduce::amin ? "all" : "any";
-  const Array values = is_logical ? astype(x.value, DType::boolean) : orders ? x.value : widened(x.value);
+  const Array values = is_logical ? astype(x.value, DType::boolean)
+                       : orders   ? x.value
+                                  : widened(x.value);
   const bool starts_at_one = reduce == Reduce::mul || reduce == Reduce::amin;
-  Term term = folded(draft,
-                     fmt::format("{}({}, {}{})", is_logical ? logical_name : names.at(std::size_t(reduce)), x.text,
-                                 takes_all ? "None" : draft.axes(axes, x.rank()), keepdims ? ", keepdims=True" : ""),
-                     x, values, filled(reference::scalar(values.dtype, {starts_at_one ? 1.0L : 0.0L}), kept),
-                     reference::broadcast_to(kept, x.shape()), reduce);
+  Term term = folded(
+      draft,
+      fmt::format("{}({}, {}{})", is_logical ? logical_name : names.at(std::size_t(reduce)), x.text,
+                  takes_all ? "None" : draft.axes(axes, x.rank()),
+                  keepdims ? ", keepdims=True" : ""),
+      x, values, filled(reference::scalar(values.dtype, {starts_at_one ? 1.0L : 0.0L}), kept),
+      reference::broadcast_to(kept, x.shape()), reduce);
   term.value.shape = shape;
   return term;
 }
@@ -93,17 +102,21 @@ Term draw_cumsum(Draft& draft, const Term& x) {
   kept[axis] = 1;
   const Array zeros(values.dtype, kept);
   const Selection lines = reference::broadcast_to(kept, x.shape());
-  require(draft.brief.any_grouping || !reference::Scatter{zeros, lines, values, Reduce::add}.depends_on_grouping());
+  require(draft.brief.any_grouping ||
+          !reference::Scatter{zeros, lines, values, Reduce::add}.depends_on_grouping());
   draft.loosen(Match::any_zero);
 
-  Term term{fmt::format("cumsum({}, {}{})", x.text, draft.axis(axis, x.rank()), include_initial ? ", True" : ""),
+  Term term{fmt::format("cumsum({}, {}{})", x.text, draft.axis(axis, x.rank()),
+                        include_initial ? ", True" : ""),
             cumsum(values, axis, include_initial)};
   require(term.size() <= draft.brief.most_elements);
   if (draft.brief.differentiable) {
     term.backward = [=](const Array& g, std::vector<Array>& totals) {
       const Selection back = reference::flip(g.shape, {axis});
       const Array sums = gather(cumsum(gather(g, back), axis, false), back);
-      x.pass_back(gather(sums, reference::narrow(g.shape, axis, include_initial ? 1 : 0, x.shape()[axis])), totals);
+      x.pass_back(
+          gather(sums, reference::narrow(g.shape, axis, include_initial ? 1 : 0, x.shape()[axis])),
+          totals);
     };
   }
   return term;
@@ -121,13 +134,17 @@ Term draw_segment_reduce(Draft& draft, const Term& x) {
 
   constexpr std::array names{"", "add", "mul", "mean", "amin", "amax"};
   return folded(draft,
-                fmt::format("segment_reduce({}, {}, '{}', {})", x.text, offsets.text, names.at(std::size_t(reduce)), spell(fill, 0)),
+                fmt::format("segment_reduce({}, {}, '{}', {})", x.text, offsets.text,
+                            names.at(std::size_t(reduce)), spell(fill, 0)),
                 x, x.value, filled(fill, shape),
-                reference::rows_at(shape, 0, reference::segment_ids(offsets.values, rows), {rows}), reduce);
+                reference::rows_at(shape, 0, reference::segment_ids(offsets.values, rows), {rows}),
+                reduce);
 }
 
 }  // namespace
 
-Steps fold_steps() { return {draw_reduction, draw_reduction, draw_cumsum, draw_segment_reduce, draw_segment_reduce}; }
+Steps fold_steps() {
+  return {draw_reduction, draw_reduction, draw_cumsum, draw_segment_reduce, draw_segment_reduce};
+}
 
 }  // namespace support

@@ -19,12 +19,16 @@ using reference::nowhere;
 /// An operand of any integer dtype that holds them.
 std::string spell_integers(Draft& draft, const Shape& values) {
   DType dtype = draw_integer_dtype(draft.random);
-  const auto fits = [&](Int value) { return value >= reference::lowest(dtype) && value <= reference::highest(dtype); };
+  const auto fits = [&](Int value) {
+    return value >= reference::lowest(dtype) && value <= reference::highest(dtype);
+  };
   if (!std::ranges::all_of(values, fits)) dtype = DType::i64;
   return draft.operand(astype(reference::integers(values), dtype)).text;
 }
 
-Int draw_count(Random& random, Int usual) { return random.pick({Int{0}, Int{1}, Int{2}, random.between(0, usual), usual}); }
+Int draw_count(Random& random, Int usual) {
+  return random.pick({Int{0}, Int{1}, Int{2}, random.between(0, usual), usual});
+}
 
 /// The `size` argument, and the rows that then come out.
 std::pair<std::string, Int> draw_size(Draft& draft, Int natural, bool may_cut) {
@@ -47,22 +51,27 @@ Term draw_segment_pad(Draft& draft, const Term& x) {
   require(x.rank() > 0 && x.rank() < 6);
   const auto [offsets, text] = draw_offsets(draft, x.shape()[0]);
   const Int length = draw_count(draft.random, 9);
-  require(std::ssize(offsets) * length * x.size() <= draft.brief.most_elements * (x.shape()[0] + 1));
-  return rows_of(draft, fmt::format("segment_pad({}, {}, {}", x.text, text, draft.setting(length)), x,
-                 reference::rows_at(x.shape(), 0, reference::padded_rows(offsets, length), {std::ssize(offsets) - 1, length}));
+  require(std::ssize(offsets) * length * x.size() <=
+          draft.brief.most_elements * (x.shape()[0] + 1));
+  return rows_of(draft, fmt::format("segment_pad({}, {}, {}", x.text, text, draft.setting(length)),
+                 x,
+                 reference::rows_at(x.shape(), 0, reference::padded_rows(offsets, length),
+                                    {std::ssize(offsets) - 1, length}));
 }
 
 Term draw_segment_unpad(Draft& draft, const Term& x) {
   require(x.rank() > 1);
   const Int length = x.shape()[1];
   Shape offsets{draft.random.below(3)};
-  while (std::ssize(offsets) <= x.shape()[0]) offsets.push_back(offsets.back() + draw_count(draft.random, length + 1));
+  while (std::ssize(offsets) <= x.shape()[0])
+    offsets.push_back(offsets.back() + draw_count(draft.random, length + 1));
   const std::string text = spell_integers(draft, offsets);
   const auto [size, rows] = draw_size(draft, offsets.back(), /*may_cut=*/false);
   Shape flat(x.shape().begin() + 1, x.shape().end());
   flat[0] *= x.shape()[0];
-  return rows_of(draft, fmt::format("segment_unpad({}, {}, {}", x.text, text, size), x,
-                 reference::rows_at(flat, 0, reference::unpadded_rows(offsets, length, rows), {rows}));
+  return rows_of(
+      draft, fmt::format("segment_unpad({}, {}, {}", x.text, text, size), x,
+      reference::rows_at(flat, 0, reference::unpadded_rows(offsets, length, rows), {rows}));
 }
 
 Term draw_segment_take(Draft& draft, const Term& x) {
@@ -97,8 +106,9 @@ Term draw_repeat_by_counts(Draft& draft, const Term& x) {
   const auto [size, count] = draw_size(draft, std::ssize(rows), /*may_cut=*/true);
   require(counts.size() != 1 || size != "None");
   rows.resize(std::size_t(count), nowhere);
-  return rows_of(draft, fmt::format("repeat({}, {}, {}, {}", x.text, text, draft.axis(axis, x.rank()), size), x,
-                 reference::rows_at(x.shape(), axis, rows, {count}));
+  return rows_of(
+      draft, fmt::format("repeat({}, {}, {}, {}", x.text, text, draft.axis(axis, x.rank()), size),
+      x, reference::rows_at(x.shape(), axis, rows, {count}));
 }
 
 /// `x` at positions that an expression gives.
@@ -122,8 +132,10 @@ Term draw_group_by(Draft& draft, const Term& x) {
   const Int count = 1 + draw_count(draft.random, draft.random.pick({rows / 8, 2 * rows}));
   const bool skips = draft.random.one_in(3);
   Shape keys;
-  while (std::ssize(keys) < rows) keys.push_back(draft.random.between(skips ? -1 : 0, count - (skips ? 0 : 1)));
-  const std::string call = fmt::format("group_by({}, {}{})", spell_integers(draft, keys), draft.setting(count), skips ? ", 'skip'" : "");
+  while (std::ssize(keys) < rows)
+    keys.push_back(draft.random.between(skips ? -1 : 0, count - (skips ? 0 : 1)));
+  const std::string call = fmt::format("group_by({}, {}{})", spell_integers(draft, keys),
+                                       draft.setting(count), skips ? ", 'skip'" : "");
   std::ranges::replace(keys, -1, count);
   if (draft.random.one_in(2)) return looked_up(draft, x, call + "[0]", reference::order_of(keys));
 
@@ -139,13 +151,15 @@ Term draw_group_by(Draft& draft, const Term& x) {
 Term draw_searchsorted(Draft& draft, const Term& x) {
   require(!draft.brief.differentiable && x.size() < 20'000);
   require(kind_of(x.dtype()) != Kind::opaque && kind_of(x.dtype()) != Kind::complex);
-  const Array drawn = draw_array(draft.random, x.dtype(), {draw_count(draft.random, 70)}, draft.brief.flavour);
+  const Array drawn =
+      draw_array(draft.random, x.dtype(), {draw_count(draft.random, 70)}, draft.brief.flavour);
   Shape ranks;
   const Array places = searchsorted(drawn, drawn, false);
   for (Int k = 0; k < drawn.size(); ++k) ranks.push_back(Int(places.integer_at(k)));
   const Array sorted = gather(drawn, {drawn.shape, reference::order_of(ranks)});
   const bool is_right = draft.random.one_in(2);
-  return {fmt::format("searchsorted({}, {}{})", draft.operand(sorted).text, x.text, is_right ? ", 'right'" : ""),
+  return {fmt::format("searchsorted({}, {}{})", draft.operand(sorted).text, x.text,
+                      is_right ? ", 'right'" : ""),
           searchsorted(sorted, x.value, is_right)};
 }
 

@@ -20,8 +20,8 @@ Steps fold_steps();
 Steps ragged_steps();
 
 inline std::vector<Steps> every_family() {
-  return {move_steps(),    move_steps(), assemble_steps(), gather_steps(),
-          scatter_steps(), mask_steps(), value_steps(), fold_steps(), ragged_steps()};
+  return {move_steps(), move_steps(),  assemble_steps(), gather_steps(), scatter_steps(),
+          mask_steps(), value_steps(), fold_steps(),     ragged_steps()};
 }
 
 /// The text of a whole expression, and each of its results.

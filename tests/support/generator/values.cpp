@@ -1,5 +1,6 @@
-#include <cmath>
 #include "tests/reference/values.hpp"
+
+#include <cmath>
 
 #include "tests/support/generator/steps.hpp"
 
@@ -22,12 +23,13 @@ Binary draw_operator(Draft& draft, DType dtype) {
   if (random.one_in(3)) return random.pick({add, multiply, minimum, maximum});
   if (kind_of(dtype) == Kind::boolean) return random.pick({bit_and, bit_or, bit_xor});
   if (kind_of(dtype) == Kind::real) return random.pick({subtract, divide, floor_divide, remainder});
-  return random.pick({subtract, floor_divide, floor_divide, remainder, remainder, bit_and, bit_or, bit_xor, shift_left, shift_right});
+  return random.pick({subtract, floor_divide, floor_divide, remainder, remainder, bit_and, bit_or,
+                      bit_xor, shift_left, shift_right});
 }
 
 std::string spell_operation(Binary op, const Term& a, const Term& b) {
-  constexpr std::array symbols{"+",       "-",       "*",  "/",  "//", "%",  "&", "|", "^", "<<", ">>",
-                               "minimum", "maximum", "==", "!=", "<",  "<=", ">", ">="};
+  constexpr std::array symbols{"+",  "-",       "*",       "/",  "//", "%", "&",  "|", "^", "<<",
+                               ">>", "minimum", "maximum", "==", "!=", "<", "<=", ">", ">="};
   const char* symbol = symbols.at(std::size_t(op));
   if (op == Binary::minimum || op == Binary::maximum) {
     return fmt::format("{}({}, {})", symbol, a.text, b.text);
@@ -105,17 +107,21 @@ Term draw_astype(Draft& draft, const Term& x) {
 }
 
 Term draw_function(Draft& draft, const Term& x) {
-  require(!draft.brief.differentiable && (reference::is_integer(x.dtype()) || kind_of(x.dtype()) == Kind::real));
+  require(!draft.brief.differentiable &&
+          (reference::is_integer(x.dtype()) || kind_of(x.dtype()) == Kind::real));
   using Function = std::pair<const char*, long double (*)(long double)>;
-  const auto [name, function] = draft.random.pick<Function>({{"abs", fabsl}, {"floor", floorl}, {"ceil", ceill}, {"round", nearbyintl}, {"sqrt", sqrtl}});
+  const auto [name, function] = draft.random.pick<Function>(
+      {{"abs", fabsl}, {"floor", floorl}, {"ceil", ceill}, {"round", nearbyintl}, {"sqrt", sqrtl}});
   // Through a long double, the root of an f64 would be rounded twice.
-  require(name != std::string_view("sqrt") || reference::is_half(x.dtype()) || x.dtype() == DType::f32);
+  require(name != std::string_view("sqrt") || reference::is_half(x.dtype()) ||
+          x.dtype() == DType::f32);
   draft.loosen(Match::any_nan);
   return {fmt::format("{}({})", name, x.text), mapped(x.value, function)};
 }
 
 Term draw_clip(Draft& draft, const Term& x) {
-  require(!draft.brief.differentiable && kind_of(x.dtype()) != Kind::opaque && kind_of(x.dtype()) != Kind::complex);
+  require(!draft.brief.differentiable && kind_of(x.dtype()) != Kind::opaque &&
+          kind_of(x.dtype()) != Kind::complex);
   const Term low = draft.fresh(x.dtype(), draft.shrunk(x.shape()));
   const Term high = draft.fresh(x.dtype(), {});
   draft.loosen(Match::any_zero);
@@ -124,10 +130,12 @@ Term draw_clip(Draft& draft, const Term& x) {
 }
 
 Term draw_power(Draft& draft, const Term& x) {
-  require(!draft.brief.differentiable && kind_of(x.dtype()) != Kind::opaque && x.dtype() != DType::boolean);
+  require(!draft.brief.differentiable && kind_of(x.dtype()) != Kind::opaque &&
+          x.dtype() != DType::boolean);
   const Int exponent = reference::is_integer(x.dtype()) ? draft.random.between(1, 7) : 2;
   Array product = x.value;
-  for (Int factors = 1; factors < exponent; ++factors) product = binary(Binary::multiply, product, x.value);
+  for (Int factors = 1; factors < exponent; ++factors)
+    product = binary(Binary::multiply, product, x.value);
   draft.loosen(Match::any_nan);
   return {fmt::format("(({}) ** {})", x.text, exponent), product};
 }
@@ -156,7 +164,8 @@ Term draw_stop_gradient(Draft& draft, const Term& x) {
 Ending finish_with_exponentials(Draft& draft, const Term& x) {
   require(kind_of(x.dtype()) == Kind::real);
   draft.loosen(Match::close);
-  return {fmt::format("exp(named := {}), log(named)", x.text), {mapped(x.value, expl), mapped(x.value, logl)}};
+  return {fmt::format("exp(named := {}), log(named)", x.text),
+          {mapped(x.value, expl), mapped(x.value, logl)}};
 }
 
 Ending finish_with_vjp(Draft& draft, const Term& y) {
@@ -182,8 +191,8 @@ Ending finish_with_vjp(Draft& draft, const Term& y) {
 }
 
 Steps value_steps() {
-  return {draw_binary, draw_binary, draw_binary,       draw_unary,
-          draw_astype, draw_astype, draw_stop_gradient, draw_function, draw_clip, draw_power, draw_bitcast};
+  return {draw_binary,        draw_binary,   draw_binary, draw_unary, draw_astype, draw_astype,
+          draw_stop_gradient, draw_function, draw_clip,   draw_power, draw_bitcast};
 }
 
 }  // namespace support

@@ -119,7 +119,7 @@ TEST_CASE("a check rides in a step only for calls in which that step runs") {
 TEST_CASE("values of varying size take turns in the workspace") {
   std::string text = "x";
   for (int round = 0; round < 20; ++round) {
-    text = "index_reduce(" + text + "[1:], i, 1, 0, reduce='add')";
+    text.insert(0, "index_reduce(").append("[1:], i, 1, 0, reduce='add')");
   }
   const Varying chain(text, {"i32[a,64]", "i64[b]"}, {100, 5});
   for (const std::int64_t rows : {50, 100000}) {
