@@ -111,7 +111,7 @@ std::string transfer_text(const Compact& compact) {
 }
 
 std::string transfer_text(const Fold& fold) {
-  const auto& [reduce, ways, is_running, chunk] = fold.grouping;
+  const auto& [reduce, ways, is_running, has_initial, chunk] = fold.grouping;
   std::string text =
       fmt::format("fold, in {} way{} and chunks of {}\n", ways, ways == 1 ? "" : "s", chunk.hint());
   int indent = 2;
@@ -121,6 +121,9 @@ std::string transfer_text(const Fold& fold) {
       fold.has_segments() ? fmt::format("  # from %{} to %{}", fold.begin, fold.end) : "");
   text += to_string(fold.code, indent + 2);
   text += line(indent + 2, fmt::format("total {}= %{}", name_of(reduce), fold.value));
+  if (fold.if_empty != no_ref)
+    text += line(indent, fmt::format("with no steps: total = %{}", fold.if_empty));
+  if (has_initial) text += line(indent, "# also with a total of 0, at a step of -1");
   return text + to_string(fold.finish, is_running ? indent + 2 : indent);
 }
 

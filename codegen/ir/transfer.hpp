@@ -167,8 +167,9 @@ inline constexpr std::int64_t fold_run = 32;
 /// How the steps of a Fold meet. Float totals depend on this and on the data, and on nothing else.
 struct Grouping {
   Reduce reduce = Reduce::add;
-  int ways = 1;             ///< totals that take neighbouring steps in turn; at most the extent
-  bool is_running = false;  ///< each step gives a result, the total so far
+  int ways = 1;              ///< totals that take neighbouring steps in turn; at most the extent
+  bool is_running = false;   ///< each step gives a result, the total so far
+  bool has_initial = false;  ///< so does a step of -1: zero
 
   /// A power of two. A range of more steps is cut at its multiples, and each whole chunk of it is
   /// totalled on its own, so that threads can share it.
@@ -187,6 +188,7 @@ struct Fold {
   /// failed or their data is changing. A running Fold of segments is an `assign`.
   Ref begin = no_ref;
   Ref end = no_ref;
+  Ref if_empty = no_ref;  ///< if given, the total of a segment with no steps. It depends on no loop
 
   /// What is done with a total, which it reads as the load `total`. That has an address sum of its
   /// own, and no memory.

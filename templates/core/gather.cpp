@@ -45,6 +45,11 @@ Expr gathered(const Expr& x, const Selection& selection, const Operand& fill) {
                Mapped{GatherRule{layout}}, std::move(gradient)});
 }
 
+bool is_gather(const Node& node) {
+  const auto* mapped = std::get_if<Mapped>(&node.rule);
+  return mapped != nullptr && mapped->element.target<GatherRule>() != nullptr;
+}
+
 std::optional<Selection> selection_read_by(const Expr& expr) {
   if (const auto* rule = element_rule<GatherRule>(expr)) return Selection(rule->layout, expr);
   const StridedView* view = view_read_by(expr);

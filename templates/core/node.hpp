@@ -107,9 +107,10 @@ struct Joined {
 struct Folded {
   struct Step {
     Term value;
-    Coordinates at;  ///< the element that the total gives. Each is a loop variable, or 0
+    Coordinates at;  ///< the element that the total gives. It is affine in the loops
     Term begin = {};
     Term end = {};
+    Term if_empty = {};  ///< the element of a segment with no steps
   };
 
   Shape extents;

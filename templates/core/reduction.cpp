@@ -203,7 +203,7 @@ Grouping grouping_for(Reduce reduce, DType dtype, Size steps, Size width, bool i
   const bool fills_lanes = !is_complex(dtype) && !(reduce == Reduce::mean && is_integer(dtype));
   const int ways =
       is_contiguous && fills_lanes && steps >= ways_along_memory ? ways_along_memory : 1;
-  return {reduce, ways, false, greatest(applied(chunk_for, width, ways), least_chunk_steps)};
+  return {reduce, ways, false, false, greatest(applied(chunk_for, width, ways), least_chunk_steps)};
 }
 
 Expr reduced(std::string_view operation, const Expr& x, const std::vector<std::size_t>& axes,
@@ -223,34 +223,35 @@ Expr running_sums(const Expr& x, std::size_t axis, bool include_initial) {
   if (!is_known(shape)) return placeholder("cumsum", x.dtype(), shape);
   if (is_empty(shape_of(x))) return ignoring(uniform(x.dtype(), shape), {x});
 
+  if (length < 2)
+    return include_initial ? concat({uniform(x.dtype(), shape_of(x)), x}, axis) : alias(x);
+
   const Shape free = spliced(shape, axis, axis + 1, {});
   const Size width = element_count(free);
-  const bool is_contiguous = length > 1 && Layout(x).fastest_axis() == axis;
-  Grouping grouping = grouping_for(Reduce::add, x.dtype(), steps, width, is_contiguous);
+  const bool is_contiguous = Layout(x).fastest_axis() == axis;
+  Grouping grouping = grouping_for(Reduce::add, x.dtype(), length, width, is_contiguous);
   grouping.is_running = true;
+  grouping.has_initial = include_initial;
   const auto chunk = is_contiguous ? running_chunk_for<1> : running_chunk_for<columns_in_line>;
-  grouping.chunk = greatest(applied(chunk, width, steps), least_chunk_steps);
+  grouping.chunk = greatest(applied(chunk, width, length), least_chunk_steps);
 
-  auto step = [=, dtype = x.dtype()](Reader& in, const Coordinates& loops) -> Folded::Step {
-    Graph& graph = in.graph();
+  auto step = [=](Reader& in, const Coordinates& loops) -> Folded::Step {
     Coordinates at(loops.begin(), loops.end() - 1);
     at.insert(at.begin() + static_cast<std::ptrdiff_t>(axis), loops.back());
-    if (!include_initial) return {in.read(0, at), at};
-    Coordinates before = at;
-    before[axis] = graph.clamp(at[axis] - 1, length);
-    return {graph.select(graph.below(at[axis], 1), graph.constant(dtype, {}), in.read(0, before)),
-            at};
+    const Term value = in.read(0, at);
+    if (include_initial) at[axis] = at[axis] + 1;
+    return {value, at};
   };
   const auto transposed = [=](const Expr& g) {
     StridedView backward = StridedView::whole(shape_of(g));
-    backward.narrow(axis, {steps - 1, length.is(1) ? 1 : -1, length});
+    backward.narrow(axis, {steps - 1, -1, length});
     return flip(running_sums(viewed("flip", g, backward), axis, false), axis);
   };
   return make({"cumsum",
                x.dtype(),
                shape,
                {x},
-               Folded{spliced(free, free.size(), free.size(), {steps}), step, grouping},
+               Folded{spliced(free, free.size(), free.size(), {length}), step, grouping},
                linear(transposed)});
 }
 

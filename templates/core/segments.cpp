@@ -16,6 +16,9 @@
 namespace ixjit {
 namespace {
 
+/// Longer rows go by a list of their positions, which costs little beside them and lets them fuse.
+constexpr std::int64_t longest_spread_row_bytes = 128;
+
 /// By value, as far as i64 reaches.
 Term as_i64(Graph& graph, Term integer) {
   if (graph[integer].dtype != DType::u64) return graph.cast(integer, DType::i64);
@@ -59,18 +62,17 @@ Expr part_of_bounds(const Expr& bounds, Size first, Size length) {
   return viewed("slice", bounds, view);
 }
 
-Gradients segment_gradients(const Expr& result, const Expr& g, Reduce how) {
+Expr gradient_of_values(const Segments& segments, const Expr& result, const Expr& g, Reduce how) {
   const Expr& values = operand_of(result, 0);
-  const Segments segments("vjp", operand_of(result, 1));
   const Expr ids = segments.ids(shape_of(values)[0]);
   const auto spread = [&](const Expr& totals) { return rows_at("vjp", totals, ids, 0); };
-  if (how == Reduce::add) return {spread(g)};
+  if (how == Reduce::add) return spread(g);
   if (how == Reduce::mean) {
     const Expr counts = astype(maximum(segments.ends() - segments.begins(), 1), g.dtype());
-    return {spread(g / as_rows(counts, g.ndim()))};
+    return spread(g / as_rows(counts, g.ndim()));
   }
   const auto total = [&](const Expr& all) { return segments.reduce(all, Reduce::add); };
-  return {gradient_of_extremes(values, result, g, spread, total)};
+  return gradient_of_extremes(values, result, g, spread, total);
 }
 
 }  // namespace
@@ -104,72 +106,111 @@ Size Segments::total() const {
   return SettingReader(operation_, "the last offset", last).extent();
 }
 
-Expr Segments::reduce(const Expr& values, Reduce how) const {
+Expr Segments::reduce(const Expr& values, Reduce how, const Operand& fill) const {
   const DType dtype = values.dtype();
-  if (is_half(dtype)) return astype(reduce(astype(values, DType::f32), how), dtype);
+  const Expr padding = fill_like(operation_, "fill", fill, dtype);
+  if (is_half(dtype)) {
+    return astype(reduce(astype(values, DType::f32), how, astype(padding, DType::f32)), dtype);
+  }
   const Size rows = shape_of(values)[0];
   const Shape shape = spliced(shape_of(values), 0, 1, {count()});
   if (!is_known(shape) || rows.is(unknown)) return placeholder(operation_, dtype, shape);
-  if (is_empty(shape_of(values)) || count() < 1) return ignoring(uniform(dtype, shape), {values});
+  if (is_empty(shape_of(values)) || count() < 1) return ignoring(expand(padding, shape), {values});
 
   const auto step = [rows](Reader& in, const Coordinates& loops) -> Folded::Step {
     const Coordinates at(loops.begin(), loops.end() - 1);
     Coordinates source = at;
     source[0] = loops.back();
     const auto bound = [&](Term entry) { return in.graph().clamp(in.read(1, {entry}), rows + 1); };
-    return {in.read(0, source), at, bound(at[0]), bound(at[0] + 1)};
+    return {in.read(0, source), at, bound(at[0]), bound(at[0] + 1), in.read(2, {})};
   };
   const Size width = element_count(spliced(shape, 0, 1, {}));
   const Folded rule{spliced(shape, shape.size(), shape.size(), {rows}), step,
                     grouping_for(how, dtype, rows, width, width == 1), /*has_segments=*/true};
   const auto gradient = [how](const Expr& result, const Expr& g, const std::vector<bool>& wanted) {
-    return wanted[0] ? segment_gradients(result, g, how) : Gradients{};
+    const Segments again("vjp", operand_of(result, 1));
+    Gradients gradients(wanted.size());
+    if (wanted[0]) gradients[0] = gradient_of_values(again, result, g, how);
+    if (wanted[2])
+      gradients[2] = sum_to(where(as_rows(again.begins() < again.ends(), g.ndim()), 0, g), {});
+    return gradients;
   };
-  const Expr totals = make({operation_, dtype, shape, {values, bounds_}, rule, gradient});
+  const Expr totals = make({operation_, dtype, shape, {values, bounds_, padding}, rule, gradient});
   if (how != Reduce::mul) return totals;
   // A scatter's gradient is right at zeros, and past the range of the dtype.
   const ScatterOptions options{.reduce = how, .include_self = false, .mode = IndexMode::skip};
-  return stand_in(totals, index_reduce(uniform(dtype, shape), ids(rows), values, 0, options));
+  return stand_in(totals, index_reduce(expand(padding, shape), ids(rows), values, 0, options));
 }
 
 /// The rows before the first segment are one more, and so are those after the last.
-Expr Segments::spread(Size size, const Expr& fill, std::vector<Expr> tables, Value value) const {
+Expr Segments::spread(const Shape& shape, const Expr& fill, std::vector<Expr> tables,
+                      Value value) const {
   const Size segments = count();
-  if (size.is(unknown) || segments.is(unknown))
-    return placeholder(operation_, fill.dtype(), {size});
-  if (size < 1 || segments < 1) return expand(fill, {size});
+  const Size size = shape[0];
+  if (!is_known(shape) || segments.is(unknown)) return placeholder(operation_, fill.dtype(), shape);
+  if (is_empty(shape) || segments < 1) return expand(fill, shape);
 
   const auto step = [=, last = tables.size() + 1](Reader& in,
                                                   const Coordinates& loops) -> Folded::Step {
     Graph& graph = in.graph();
-    const Term part = loops[0];
+    const Term part = loops.front();
     const auto bound = [&](Term entry) {
       return graph.clamp(in.read(0, {graph.clamp(entry, segments + 1)}), size + 1);
     };
     const Term begin = graph.select(graph.below(part, 1), graph.literal(0), bound(part - 1));
     const Term end =
         graph.select(graph.below(part, segments + 1), bound(part), graph.literal(size));
-    const Term inside = value(in, {graph.clamp(part - 1, segments), loops[1] - begin});
-    return {graph.select(graph.within(part - 1, segments), inside, in.read(last, {})),
-            {loops[1]},
-            begin,
+    Coordinates at(loops.begin(), loops.end() - 1);
+    at[0] = loops.back();
+    const Term inside =
+        value(in, {graph.clamp(part - 1, segments), at[0] - begin, {at.begin() + 1, at.end()}});
+    return {graph.select(graph.within(part - 1, segments), inside, in.read(last, {})), at, begin,
             end};
   };
-  Grouping grouping = grouping_for(Reduce::assign, fill.dtype(), size, 1, /*is_contiguous=*/false);
+  const Shape row = spliced(shape, 0, 1, {});
+  Grouping grouping =
+      grouping_for(Reduce::assign, fill.dtype(), size, element_count(row), /*is_contiguous=*/false);
   grouping.is_running = true;
   tables.insert(tables.begin(), bounds_);
   tables.push_back(fill);
-  return make({operation_,
-               fill.dtype(),
-               {size},
-               std::move(tables),
-               Folded{{segments + 2, size}, step, grouping, /*has_segments=*/true}});
+  const Shape extents = spliced(spliced(row, row.size(), row.size(), {size}), 0, 0, {segments + 2});
+  return make({operation_, fill.dtype(), shape, std::move(tables),
+               Folded{extents, step, grouping, /*has_segments=*/true}});
+}
+
+Expr Segments::rows_of(const Expr& x, Size size, std::vector<Expr> tables, const Value& position,
+                       const Operand& fill) const {
+  const Size rows = shape_of(x)[0];
+  const DType narrow = narrow_index_dtype(rows.is(unknown) ? Size(0) : rows + 1);
+  const auto narrowed = [=](Reader& in, const Row& row) {
+    return in.graph().cast(in.graph().clamp(position(in, row), rows + 1), narrow);
+  };
+  const Expr positions =
+      spread({size}, tensor_like(operation_, "fill", -1, narrow), tables, narrowed);
+  Expr looked_up = rows_at(operation_, x, positions, fill);
+  const Shape& shape = shape_of(looked_up);
+  if (!is_known(shape) || rows.is(unknown) || is_empty(shape_of(x)) ||
+      !surely_at_most(element_count(spliced(shape, 0, 1, {})) * size_of(x.dtype()),
+                      longest_spread_row_bytes)) {
+    return looked_up;
+  }
+
+  const Expr padding = fill_like(operation_, "fill", fill, x.dtype());
+  tables.insert(tables.end(), {x, padding});
+  const auto element = [=, last = tables.size()](Reader& in, const Row& row) {
+    Graph& graph = in.graph();
+    const Term found = position(in, row);
+    Coordinates at = row.columns;
+    at.insert(at.begin(), graph.clamp(found, rows));
+    return graph.select(graph.within(found, rows), in.read(last - 1, at), in.read(last, {}));
+  };
+  return stand_in(spread(shape, padding, tables, element), looked_up);
 }
 
 Expr Segments::ids(Size size) const {
   const DType dtype = narrow_index_dtype(count());
   return spread(
-      size, tensor_like(operation_, "fill", -1, dtype), {},
+      {size}, tensor_like(operation_, "fill", -1, dtype), {},
       [dtype](Reader& in, const Row& row) { return in.graph().cast(row.segment, dtype); });
 }
 

@@ -30,18 +30,23 @@ class Segments {
   /// The last offset, which takes a stage of the Function to read.
   Size total() const;
 
-  /// A row for each segment. That of an empty one is unspecified.
-  Expr reduce(const Expr& values, Reduce how) const;
+  /// A row for each segment, or `fill` for an empty one.
+  Expr reduce(const Expr& values, Reduce how, const Operand& fill = 0) const;
 
   /// One row of a segment, as a Value sees it. Operands 1 onward are the `tables`.
   struct Row {
     Term segment;
     Term place;  ///< among the segment's rows
+    Coordinates columns;
   };
   using Value = std::function<Term(Reader&, const Row&)>;
 
-  /// Rank 1: `value` for each of the first `size` rows, or `fill` for one that is in no segment.
-  Expr spread(Size size, const Expr& fill, std::vector<Expr> tables, Value value) const;
+  /// `value` for each element of `shape`, or `fill` in a row that is in no segment.
+  Expr spread(const Shape& shape, const Expr& fill, std::vector<Expr> tables, Value value) const;
+
+  /// `size` rows, each the row of `x` that `position` gives, or `fill` if that is out of range.
+  Expr rows_of(const Expr& x, Size size, std::vector<Expr> tables, const Value& position,
+               const Operand& fill) const;
 
   /// Each row's segment, or -1, in as narrow a dtype as will do.
   Expr ids(Size size) const;

@@ -19,11 +19,24 @@ std::string list_position(const Dims& shape, std::int64_t number) {
   return shape.empty() ? text : " at [" + text + "] of the list";
 }
 
+/// One index into several tables of one length is checked once. The first would be named anyway.
+std::optional<Expr> recent_check_of(const Expr& index, const Shape& extents) {
+  constexpr std::size_t most_recent = 8;
+  const std::span<const Expr> checks = Trace::current().checks();
+  for (const Expr& check : checks.last(std::min(checks.size(), most_recent))) {
+    const Checked& rule = std::get<Checked>(check.node()->rule);
+    if (operand_of(check, 0).node() == index.node() && surely_equal(rule.extents, extents))
+      return check;
+  }
+  return std::nullopt;
+}
+
 /// `index` as coordinates, by `mode='raise'`. A constant one is checked here and now.
 Expr checked_index(std::string_view operation, const Expr& index, std::size_t axis,
                    const Shape& extents) {
   std::optional<std::vector<std::int64_t>> values = literal_integers(index);
   const auto checked_in_each_call = [&] {
+    if (const std::optional<Expr> earlier = recent_check_of(index, extents)) return *earlier;
     return make({operation,
                  DType::i64,
                  shape_of(index),

@@ -96,6 +96,9 @@ void require_reducible(std::string_view operation, const Expr& x, Reduce reduce)
 /// The selected elements of `x`. Those that are left out read `fill`.
 Expr gathered(const Expr& x, const Selection& selection, const Operand& fill = 0);
 
+/// Whether it is a `gathered` with an index.
+bool is_gather(const Node& node);
+
 /// If `expr` is a `gathered` or a `viewed`, what it selects of operand 0.
 std::optional<Selection> selection_read_by(const Expr& expr);
 

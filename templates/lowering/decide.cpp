@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "templates/core/selection.hpp"
 #include "templates/lowering/sketch.hpp"
 
 namespace ixjit {
@@ -43,6 +44,7 @@ struct Consumer : Sketch {
   Moment moment;
   Moment until;  ///< later, if it may not read what it writes at all
   double bytes_before;
+  bool is_fold = false;
   bool is_free = false;  ///< it is there for a check, which most likely rides in another step
 };
 
@@ -189,6 +191,7 @@ class Decider {
   void lead_to_outlet(const Fate& fate, std::span<const Readings> all) {
     if (is<Folded>(*fate.node)) {
       const std::shared_ptr<Consumer> reader = reader_at(fates_[*fate.outlet].moment);
+      reader->is_fold = true;
       reader->fold(*fate.node);
       return post(reader);
     }
@@ -250,7 +253,12 @@ class Decider {
     }
     const bool is_only_copied = all.size() == 1 && all.front().places.back().depth == 0;
     if (is<Checked>(*fate.node) || is_only_copied) return "";
-    if (why.empty() && premium > std::max(price_of_step, hidden) &&
+    // A fold prefetches its look-ups, which prices do not foresee.
+    const bool feeds_folds =
+        is_gather(*fate.node) && std::ranges::all_of(all, [](const Readings& one) {
+          return one.by->is_free || (one.by->is_fold && one.places.size() == 1);
+        });
+    if (why.empty() && !feeds_folds && premium > std::max(price_of_step, hidden) &&
         premium > price_of_storing(fate)) {
       why = "computing it where it is read costs more";
     }
@@ -290,6 +298,7 @@ class Decider {
       reader->copy(node);
       reader->fuse(reader->commit().front());
     } else if (is<Folded>(node)) {
+      reader->is_fold = true;
       reader->fold(node);
     } else {
       reader->scan(node);

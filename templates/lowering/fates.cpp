@@ -84,7 +84,9 @@ void Fates::find_outlets(const Traced& traced) {
   for (const Fate& fate : fates_) {
     if (!is<Folded>(*fate.node)) continue;
     std::vector<const Node*> chain{fate.node};
-    while (chain.size() <= longest_finish && (*this)[*chain.back()].users == 1) {
+    // Terms fold by the loops' ranges, which an initial step is outside.
+    const bool has_initial = std::get<Folded>(fate.node->rule).grouping.has_initial;
+    while (!has_initial && chain.size() <= longest_finish && (*this)[*chain.back()].users == 1) {
       const auto user = users.find(chain.back());
       if (user == users.end() || !is_elementwise(*user->second) ||
           !surely_equal(user->second->shape, fate.node->shape) ||

@@ -94,6 +94,7 @@ Fold Fuser::fold(const Node& folded, const Node& outlet, const Storage& destinat
   Encoder encoder(fold.code, loops);
   fold.begin = encoder.value(step.begin);
   fold.end = encoder.value(step.end);
+  fold.if_empty = encoder.value(step.if_empty);
   fold.value = encoder.value(step.value);
 
   Statement& finish = fold.finish;

@@ -50,7 +50,7 @@ void Sketch::fold(const Node& node) {
     return read(operand, at, 1);
   });
   const Folded::Step step = rule.step(operands, loops);
-  adopt(std::array{step.value, step.begin, step.end}, {}, 0);
+  adopt(std::array{step.value, step.begin, step.end, step.if_empty}, {}, 0);
 }
 
 bool Sketch::scatter(const Node& node) {

@@ -35,7 +35,10 @@ Expr repeat_by_counts(const Expr& x, const Expr& counts, std::size_t axis, const
   const Expr checked =
       checked_counts("repeat", counts.ndim() == 0 ? flattened(counts) : counts, cap);
   const Segments runs("repeat", running_sums(expand(checked, each), 0, /*include_initial=*/true));
-  return rows_at("repeat", x, runs.ids(cap ? *cap : runs.total()), fill, axis);
+  const Size length = cap ? *cap : runs.total();
+  if (axis > 0) return rows_at("repeat", x, runs.ids(length), fill, axis);
+  return runs.rows_of(
+      x, length, {}, [](Reader&, const Segments::Row& row) { return row.segment; }, fill);
 }
 
 }  // namespace

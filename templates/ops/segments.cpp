@@ -19,32 +19,6 @@ Size rows_of(std::string_view operation, const Expr& values) {
   fail(ErrorKind::value, "{}: values is {}, which has no rows", operation, type_name(values));
 }
 
-/// `size` rows, each the row of `x` that `position` gives, or `fill` if that is out of range.
-Expr rows_by(std::string_view operation, const Segments& segments, Size size, const Expr& x,
-             std::vector<Expr> tables, const Segments::Value& position, const Operand& fill) {
-  const Size rows = shape_of(x)[0];
-  const DType narrow = narrow_index_dtype(rows.is(unknown) ? Size(0) : rows + 1);
-  const auto narrowed = [=](Reader& in, const Segments::Row& row) {
-    return in.graph().cast(in.graph().clamp(position(in, row), rows + 1), narrow);
-  };
-  const Expr positions =
-      segments.spread(size, tensor_like(operation, "fill", -1, narrow), tables, narrowed);
-  const Expr looked_up = rows_at(operation, x, positions, fill);
-  if (x.ndim() > 1 || !is_known(shape_of(looked_up)) || rows.is(unknown) || rows < 1)
-    return looked_up;
-
-  // Positions would take as much memory as single elements do.
-  const Expr padding = fill_like(operation, "fill", fill, x.dtype());
-  tables.insert(tables.end(), {x, padding});
-  const auto element = [=, last = tables.size()](Reader& in, const Segments::Row& row) {
-    Graph& graph = in.graph();
-    const Term at = position(in, row);
-    return graph.select(graph.within(at, rows), in.read(last - 1, {graph.clamp(at, rows)}),
-                        in.read(last, {}));
-  };
-  return stand_in(segments.spread(size, padding, tables, element), looked_up);
-}
-
 }  // namespace
 
 Expr segment_reduce(const Expr& values, const Index& offsets, Reduce reduce, const Operand& fill) {
@@ -54,10 +28,7 @@ Expr segment_reduce(const Expr& values, const Index& offsets, Reduce reduce, con
          "{}: reduce is 'assign', but must be 'add', 'mul', 'mean', 'amin' or 'amax'", name);
   }
   require_reducible(name, values, reduce);
-  const Segments segments = Segments::checked(name, offsets, rows_of(name, values));
-  const Expr padding = fill_like(name, "fill", fill, values.dtype());
-  const Expr totals = segments.reduce(values, reduce);
-  return where(as_rows(segments.begins() < segments.ends(), values.ndim()), totals, padding);
+  return Segments::checked(name, offsets, rows_of(name, values)).reduce(values, reduce, fill);
 }
 
 Expr segment_softmax(const Expr& values, const Index& offsets) {
@@ -114,8 +85,8 @@ Expr segment_unpad(const Expr& x, const Index& offsets, const Setting& size, con
     return graph.select(graph.within(row.place, places), row.segment * places + row.place,
                         graph.literal(rows));
   };
-  return rows_by(name, segments, is_none(size) ? segments.total() : end,
-                 reshaped(x, spliced(shape_of(x), 0, 2, {rows})), {}, position, fill);
+  return segments.rows_of(reshaped(x, spliced(shape_of(x), 0, 2, {rows})),
+                          is_none(size) ? segments.total() : end, {}, position, fill);
 }
 
 std::pair<Expr, Expr> segment_take(const Expr& values, const Index& offsets, const Index& i,
@@ -137,7 +108,7 @@ std::pair<Expr, Expr> segment_take(const Expr& values, const Index& offsets, con
   const auto position = [](Reader& in, const Segments::Row& row) {
     return in.read(1, {row.segment}) + row.place;
   };
-  return {rows_by(name, chosen, rows, values, {begins}, position, fill), chosen.bounds()};
+  return {chosen.rows_of(values, rows, {begins}, position, fill), chosen.bounds()};
 }
 
 }  // namespace ixjit

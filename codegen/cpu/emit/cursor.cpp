@@ -55,9 +55,9 @@ Cursor Cursor::supplied(Ref load, Value value) const {
   return copy;
 }
 
-Cursor Cursor::silent() const {
+Cursor Cursor::silent(Checks checks) const {
   Cursor copy = *this;
-  copy.checks_ = Checks::silent;
+  copy.checks_ = checks;
   return copy;
 }
 

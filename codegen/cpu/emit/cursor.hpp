@@ -24,7 +24,7 @@ class Cursor {
   /// A copy that takes a load's value as given, once its loops are entered.
   Cursor supplied(Ref load, Value value) const;
   /// A copy that reports no more bad indices.
-  Cursor silent() const;
+  Cursor silent(Checks checks = Checks::silent) const;
   /// A copy whose destination is `bytes` further on.
   Cursor redirected(Value bytes) const;
 

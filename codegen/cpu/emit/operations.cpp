@@ -52,6 +52,7 @@ Value emit_check(RoutineBuilder& b, const Instruction& check, Checks checks,
                  const std::function<Value(Ref)>& operand) {
   const Bounded given(b, check, operand(check.operands[0]));
   const Value index = given.index;
+  if (checks == Checks::skipped) return index;
   const Value wrapped = is_signed(index.dtype) ? index + select(index < 0, given.bound, 0) : index;
   const Value is_good = given.contains(wrapped);
   if (checks == Checks::silent) return as_unsigned(select(is_good, wrapped, 0));

@@ -8,7 +8,8 @@ namespace ixjit::cpu {
 
 enum class Checks : std::uint8_t {
   reported,
-  silent,  ///< made safe without a word: for looking ahead, or when another pass reports them
+  silent,   ///< made safe without a word: for looking ahead, or when another pass reports them
+  skipped,  ///< only for addresses that are prefetched, and never read
 };
 
 /// Emits an instruction other than a sum or a load, on scalars or vectors. `operand` gives the

@@ -25,11 +25,15 @@ constexpr std::int64_t exponential_instructions = 24;
 constexpr std::int64_t most_shuffled_elements = 4;
 
 /// The bytes that are asked for ahead of time: what hides the wait for memory.
-constexpr std::int64_t bytes_in_flight = 4096;
-constexpr std::int64_t most_steps_ahead = 32;
-constexpr std::int64_t least_rows_ahead = 8;
+constexpr std::int64_t bytes_in_flight = 8192;
+constexpr std::int64_t most_steps_ahead = 48;
+constexpr std::int64_t least_rows_ahead = 16;
+constexpr std::int64_t segments_ahead = 8;
 
 constexpr std::int64_t task_bytes = std::int64_t{64} << 10;
+
+/// A share of segments starts with two searches, so there are no more than even the threads out.
+constexpr std::int64_t shares_per_thread = 32;
 
 /// How the loads that the folded loop moves go along another loop.
 struct Fit {
@@ -72,6 +76,22 @@ std::optional<std::size_t> choose_row(const Fold& fold, int ways) {
   return suits ? std::optional(best) : std::nullopt;
 }
 
+/// Whether an address needs a load from a place that was itself looked up.
+bool has_chained_lookups(const Code& code) {
+  std::vector<bool> is_checked(code.size());
+  std::vector<bool> is_found(code.size());
+  for (std::size_t ref = 0; ref < code.size(); ++ref) {
+    is_checked[ref] = code[ref].op == Op::check;
+    for_each_operand(code[ref], [&](Ref operand) {
+      is_checked[ref] = is_checked[ref] || is_checked[operand];
+      is_found[ref] =
+          is_found[ref] || is_found[operand] || (code[ref].op == Op::load && is_checked[operand]);
+    });
+    if (is_found[ref] && (code[ref].is_address || code[ref].op == Op::check)) return true;
+  }
+  return false;
+}
+
 /// Those of one step of the loops from `depth` inward.
 std::int64_t instructions_in(const Code& code, std::size_t depth) {
   const std::vector<LoopSet> needs = dependencies(code);
@@ -89,11 +109,13 @@ class FoldChooser {
   FoldChooser(const Fold& fold, Kernel& kernel)
       : fold_(fold), kernel_(kernel), sweep_(routine_.sweep) {
     routine_.is_running = fold.grouping.is_running;
+    routine_.has_initial = fold.grouping.has_initial;
     routine_.ways = routine_.is_running ? 1 : fold.grouping.ways;
     take_code();
     arrange_loops(choose_row(fold, routine_.ways));
     choose_tiles();
-    choose_prefetches();
+    choose_streams();
+    routine_.is_running&& fold.has_segments() ? choose_segment_starts() : choose_prefetches();
   }
 
   void schedule() {
@@ -117,7 +139,9 @@ class FoldChooser {
     folded = {steps(), routine_.is_running ? chunk : steps()};
     if (fold_.has_segments() && !is_spread) {
       const Amount work = Amount(steps()) + fold_.extents.front();
-      folded = {work.size(), greatest(Amount(task_bytes) / step_bytes(), fold_run).size()};
+      folded = {work.size(), greatest(Amount(task_bytes) / step_bytes(),
+                                      work / (kernel_.target().threads * shares_per_thread))
+                                 .size()};
     }
     if (fold_.has_segments()) {
       bytes += capped_product(fold_.extents.front(), sweep_.loops.back().extent) * element_bytes_;
@@ -137,10 +161,11 @@ class FoldChooser {
   Amount step_bytes() const { return least(Amount(row()), row_block()) * element_bytes_; }
 
   void take_code() {
-    std::array bounds{fold_.begin, fold_.end};
+    std::array bounds{fold_.begin, fold_.end, fold_.if_empty};
     routine_.bounds = needed_by(fold_.code, bounds);
     routine_.begin = bounds[0];
     routine_.end = bounds[1];
+    routine_.if_empty = bounds[2];
     for (std::size_t depth = fold_.folded(); depth > 0; --depth) erase_loop(routine_.bounds, depth);
 
     sweep_.value = fold_.value;
@@ -211,7 +236,26 @@ class FoldChooser {
     }
   }
 
-  /// Of rows that are looked up. Hardware finds the others.
+  void choose_streams() {
+    for (Ref ref = 0; ref < std::ssize(sweep_.code) && routine_.ways > 1; ++ref) {
+      const Instruction& load = sweep_.code[ref];
+      if (load.op != Op::load) continue;
+      const Instruction& address = address_of(sweep_.code, load);
+      if (address.addends.empty() && address.strides[routine_.folded()].is(size_of(load.dtype)))
+        routine_.streams.push_back(ref);
+    }
+  }
+
+  void choose_segment_starts() {
+    const std::vector<LoopSet> needs = dependencies(sweep_.code);
+    for (Ref ref = 0; ref < std::ssize(sweep_.code) && routine_.folded() == 1; ++ref) {
+      if (sweep_.code[ref].op == Op::load && (needs[ref] & loop_bit(1)) != 0)
+        routine_.segment_starts.push_back(ref);
+    }
+    sweep_.updates_ahead = segments_ahead;
+  }
+
+  /// Of rows that are looked up.
   void choose_prefetches() {
     const std::size_t folded = routine_.folded();
     const std::vector<LoopSet> needs = dependencies(sweep_.code);
@@ -219,6 +263,7 @@ class FoldChooser {
                           (lookup_loops(sweep_.code) & loop_bit(folded)) != 0;
     if (!is_along && (folded == 0 || (fold_.has_segments() && folded == 1))) return;
     routine_.ahead_loop = is_along ? folded : folded - 1;
+    if (!has_chained_lookups(sweep_.code)) routine_.checks_ahead = Checks::skipped;
 
     const std::size_t vector_loop = routine_.ways > 1 ? folded : sweep_.first_row;
     for (Ref ref = 0; ref < std::ssize(sweep_.code); ++ref) {

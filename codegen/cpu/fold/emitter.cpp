@@ -6,9 +6,19 @@
 
 #include "codegen/cpu/emit/lanes.hpp"
 #include "codegen/cpu/fold/ranges.hpp"
+#include "codegen/terms/expansions.hpp"
 
 namespace ixjit::cpu {
 namespace {
+
+constexpr std::int64_t stream_bytes_ahead = 8192;
+
+/// Hardware finds the rest of a longer one.
+constexpr std::int64_t lines_of_segment = 4;
+
+/// Short segments take this many masked vectors whatever their length, so that few branches depend
+/// on it.
+constexpr std::int64_t masked_vectors = 2;
 
 /// One step of the outer loops.
 struct Line {
@@ -47,11 +57,12 @@ class FoldEmitter {
 
   void emit() {
     const Cursor body(b_, sweep_.code);
-    const Line outside{body, Cursor(b_, routine_.finish), body.silent(),
+    const Line outside{body, Cursor(b_, routine_.finish), body.silent(routine_.checks_ahead),
                        routine_.has_chunks ? b_.pointer_to(routine_.partials) : Value{}};
     if (!routine_.has_segments()) return outer_loops(outside, ranges_.of_axis());
     const auto [first, last] = ranges_.segments();
     b_.loop(first, last, 1, [&](Value segment) {
+      prefetch_segment(outside, segment);
       outer_loops(entered(outside, segment), ranges_.of_segment(segment));
     });
   }
@@ -62,12 +73,24 @@ class FoldEmitter {
                b_.value_of(sweep_.loops[depth].extent) - 1);
   }
 
+  void prefetch_segment(const Line& outside, Value segment) const {
+    if (routine_.segment_starts.empty()) return;
+    const Value later = step_ahead(segment, 0);
+    const Value row = min(ranges_.bounds_of(later).begin, steps_ - 1);
+    const Cursor start = outside.later.enter(later).enter(row);
+    for (const Ref load : routine_.segment_starts) {
+      for (std::int64_t line = 0; line < lines_of_segment; ++line)
+        b_.prefetch(start.source(load) + line * cache_line_bytes);
+    }
+  }
+
   Line entered(const Line& line, Value step) const {
     const std::size_t depth = line.body.depth();
     const Cursor body = line.body.enter(step);
     const bool looks_ahead = !sweep_.prefetched.empty() && depth == routine_.ahead_loop;
     return {body, line.finish.enter(step),
-            looks_ahead ? line.body.silent().enter(step_ahead(step, depth)) : body.silent(),
+            looks_ahead ? line.body.silent(routine_.checks_ahead).enter(step_ahead(step, depth))
+                        : body.silent(routine_.checks_ahead),
             line.partials ? line.partials + step * b_.value_of(routine_.partial_strides[depth])
                           : Value{}};
   }
@@ -95,16 +118,19 @@ class FoldEmitter {
   Run run_from(Value begin, StepRange range) const {
     // A running total of single elements has no use for runs.
     const bool is_bounded = !routine_.is_running || !sweep_.loops.back().extent.is(1);
-    Value end = is_bounded ? min(begin + fold_run * routine_.ways, range.end) : range.end;
-    Value leaps;
-    if (routine_.has_chunks) {
+    const Value end = is_bounded ? min(begin + fold_run * routine_.ways, range.end) : range.end;
+    if (!routine_.has_chunks) return {begin, end, {}, begin == range.begin, end >= range.end};
+
+    const Variable cut(end);
+    const Variable leaps(b_.number(0));
+    b_.rarely(ranges_.has_whole_chunks(range), [&] {
       const Value within = b_.value_of(routine_.chunk) - 1;
       const Value border = min((begin | within) + 1, steps_);
-      const Value is_cut = ranges_.may_leap(range, border);
-      leaps = is_cut & ((begin & within) == 0) & (begin < border);
-      end = select(leaps, border, select(is_cut, min(end, border), end));
-    }
-    return {begin, end, leaps, begin == range.begin, end >= range.end};
+      const Value is_whole = ((begin & within) == 0) & (border <= ranges_.end_of_leaps(range));
+      leaps.set(convert(is_whole, DType::i64));
+      cut.set(select(is_whole, border, min(end, border)));
+    });
+    return {begin, cut.get(), leaps.get() != 0, begin == range.begin, cut.get() >= range.end};
   }
 
   void fold_tile(const Line& line, StepRange range, const Run& run, const Tile& tile) {
@@ -138,10 +164,11 @@ class FoldEmitter {
   bool carries() const { return !routine_.is_one_run && reducer_.reduce != Reduce::assign; }
 
   /// NumPy's sums start at +0, unlike its running ones.
-  Value start() const {
-    const Value none = identity(b_, reducer_);
-    return routine_.is_compensated() ? evaluate(b_, rounding_error_of(none.dtype), none, none)
-                                     : none;
+  Value start() const { return routine_.is_compensated() ? zero() : identity(b_, reducer_); }
+
+  Value zero() const {
+    const Formula cast = formula_of({.op = Op::cast, .dtype = reducer_.total_dtype()}, DType::i64);
+    return evaluate(b_, cast, b_.number(0));
   }
 
   Value bytes_before(const Total& total) const {
@@ -160,7 +187,12 @@ class FoldEmitter {
   }
 
   void add(const Total& total, Value more) const {
-    total.value.set(combine(reducer_, total.value.get(), more));
+    // A minimum or maximum tests its first operand for NaN, and the next step need not wait for
+    // that.
+    const bool swaps = reducer_.reduce == Reduce::amin || reducer_.reduce == Reduce::amax;
+    const Value total_so_far = total.value.get();
+    total.value.set(swaps ? combine(reducer_, more, total_so_far)
+                          : combine(reducer_, total_so_far, more));
   }
 
   /// Leaves in each total that of the range so far.
@@ -192,20 +224,35 @@ class FoldEmitter {
 
   void steps_in_turn(const Line& line, const Run& run, const Tile& tile,
                      std::span<const Total> totals) {
-    const auto take = [&](Value step) {
-      const Cursor at = line.body.enter(step);
-      prefetch(line, step, tile);
-      const TileCursor row(at, tile);
-      for (const Total& total : totals)
-        add(total, lift(reducer_, row.value(sweep_.value, total.span)));
-      if (!routine_.is_running) return;
-      unless_first_pass([&] {
-        const Cursor finish = line.finish.enter(step);
-        for (const Total& total : totals) write(finish, total.span, total.value.get());
-      });
+    const auto take_all = [&](bool writes) {
+      const auto take = [&](Value step) {
+        const Cursor at = line.body.enter(step);
+        prefetch(line, step, tile);
+        const TileCursor row(at, tile);
+        for (const Total& total : totals)
+          add(total, lift(reducer_, row.value(sweep_.value, total.span)));
+        if (writes) write_step(line, step, totals);
+      };
+      if (routine_.unrolled_steps == 0) return b_.loop(run.begin, run.end, 1, take);
+      for (std::int64_t step = 0; step < routine_.unrolled_steps; ++step) take(b_.number(step));
     };
-    if (routine_.unrolled_steps == 0) return b_.loop(run.begin, run.end, 1, take);
-    for (std::int64_t step = 0; step < routine_.unrolled_steps; ++step) take(b_.number(step));
+    if (!routine_.is_running) return take_all(false);
+    unless_first_pass(
+        [&] {
+          if (routine_.has_initial) b_.when(run.begin == 0, [&] { write_initial(line, totals); });
+          take_all(true);
+        },
+        [&] { take_all(false); });
+  }
+
+  void write_step(const Line& line, Value step, std::span<const Total> totals) const {
+    const Cursor finish = line.finish.enter(step);
+    for (const Total& total : totals) write(finish, total.span, total.value.get());
+  }
+
+  void write_initial(const Line& line, std::span<const Total> totals) const {
+    const Cursor finish = line.finish.enter(b_.number(-1));
+    for (const Total& total : totals) write(finish, total.span, splat(zero(), total.span.lanes));
   }
 
   /// A last vector may start early, so that all its steps exist. Lanes outside the run are masked.
@@ -218,7 +265,12 @@ class FoldEmitter {
                               (lanes < convert(run.end - first, DType::i32));
       add(total, select(is_wanted, values_from(line, first), splat(start(), ways)));
     };
-    if (routine_.has_segments()) return b_.loop(run.begin, run.end, ways, masked);
+    if (routine_.has_segments()) {
+      return b_.loop_at_least_once(run.begin, run.end, masked_vectors * ways, [&](Value step) {
+        for (std::int64_t vector = 0; vector < masked_vectors; ++vector)
+          masked(step + vector * ways);
+      });
+    }
 
     const Value whole = run.end - ((run.end - run.begin) & (ways - 1));
     b_.loop(run.begin, whole, ways, [&](Value step) { add(total, values_from(line, step)); });
@@ -228,12 +280,14 @@ class FoldEmitter {
 
   Value values_from(const Line& line, Value first) const {
     const int ways = routine_.ways;
-    for (const Ref load : sweep_.prefetched) {
+    const auto ask_for = [&](const Cursor& cursor, Ref load, std::int64_t ahead) {
       const std::int64_t size = size_of(sweep_.code[load].dtype);
       for (std::int64_t bytes = 0; bytes < ways * size; bytes += cache_line_bytes) {
-        b_.prefetch(line.later.source(load) + (first * size + bytes));
+        b_.prefetch(cursor.source(load) + (first * size + (ahead + bytes)));
       }
-    }
+    };
+    for (const Ref load : sweep_.prefetched) ask_for(line.later, load, 0);
+    for (const Ref load : routine_.streams) ask_for(line.body, load, stream_bytes_ahead);
     if (!has_complex(sweep_.code)) {
       return lift(reducer_,
                   Lanes(line.body, {LaneLoop::consecutive(first, ways)}).vector(sweep_.value));
@@ -264,8 +318,10 @@ class FoldEmitter {
       for (const Total& total : totals) {
         const bool has_ways = routine_.ways > 1;
         const Value all = has_ways ? across_lanes(total.value.get()) : total.value.get();
-        write(finish, has_ways ? Span{row_begin_, 1} : total.span,
-              evaluate(b_, finish_of(reducer_, DType::i64), all, count));
+        Value result = evaluate(b_, finish_of(reducer_, DType::i64), all, count);
+        if (routine_.if_empty != no_ref)
+          result = emit_select(range.begin < range.end, result, ranges_.if_empty());
+        write(finish, has_ways ? Span{row_begin_, 1} : total.span, result);
       }
     };
     unless_first_pass(write_results, [&] {

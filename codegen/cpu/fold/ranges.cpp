@@ -75,9 +75,8 @@ StepRange Ranges::of_axis() const {
   return {select(is_first_pass_, box_.begin, 0), box_.end};
 }
 
-Value Ranges::may_leap(StepRange range, Value border) const {
-  if (routine_.is_running) return border <= box_.begin;
-  return (border <= range.end) & (range.end - range.begin > b_.value_of(routine_.chunk));
+Value Ranges::has_whole_chunks(StepRange range) const {
+  return range.end - range.begin > b_.value_of(routine_.chunk);
 }
 
 }  // namespace ixjit::cpu

@@ -21,17 +21,20 @@ class Ranges {
   /// The steps of loop 0 that are this task's, if they are segments.
   StepRange segments() const;
 
+  StepRange bounds_of(Value segment) const;
+  Value if_empty() const { return bounds_.value(routine_.if_empty); }
+
   /// What this task totals of one segment. In the first pass that is a whole chunk of a long one.
   StepRange of_segment(Value segment) const;
 
   /// The same where there are no segments.
   StepRange of_axis() const;
 
-  /// Whether the chunk that ends at `border` has its total ready, for a range that has all of it.
-  Value may_leap(StepRange range, Value border) const;
+  /// Whether some of a range's chunks may have their totals ready, and up to which step.
+  Value has_whole_chunks(StepRange range) const;
+  Value end_of_leaps(StepRange range) const { return routine_.is_running ? box_.begin : range.end; }
 
  private:
-  StepRange bounds_of(Value segment) const;
   Value first_with(const std::function<Value(Value segment, StepRange rows)>& holds) const;
   StepRange segment_around_box() const;
 

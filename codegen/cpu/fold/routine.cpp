@@ -13,11 +13,13 @@ bool FoldRoutine::is_compensated() const {
 }
 
 void FoldRoutine::describe(Spec& spec) {
-  spec.fix('o', ways, is_running, is_one_run, unrolled_steps, ahead_loop, has_chunks);
+  spec.fix('o', ways, is_running, has_initial, streams, segment_starts, is_one_run, unrolled_steps,
+           ahead_loop, checks_ahead, has_chunks);
   sweep.describe(spec, ways > 1 ? 2 : 1);
   spec.add(bounds, 1);
+
   spec.add(finish, sweep.first_row, widest_shuffled_stride);
-  spec.fix(begin, end, result, place);
+  spec.fix(begin, end, if_empty, result, place);
   if (!has_chunks) return;
   spec.pass(chunk, is_first_pass, partials);
   for (Number& stride : partial_strides) spec.pass(stride);

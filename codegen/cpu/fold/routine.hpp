@@ -30,6 +30,7 @@ class FoldRoutine final : public Routine {
   Code bounds;  ///< over loop 0 alone
   Ref begin = no_ref;
   Ref end = no_ref;
+  Ref if_empty = no_ref;
 
   Code finish;
   Ref result = no_ref;
@@ -37,11 +38,15 @@ class FoldRoutine final : public Routine {
 
   int ways = 1;  ///< with more than one, lanes run along the folded loop
   bool is_running = false;
+  bool has_initial = false;
   bool is_one_run = false;          ///< in every call
   std::int64_t unrolled_steps = 0;  ///< all of them, or none
 
   /// The loop along which the sweep's prefetches look ahead: the folded one, or the last outer one.
   std::size_t ahead_loop = 0;
+  std::vector<Ref> streams;         ///< loads that lanes read in order, and ask for further on
+  std::vector<Ref> segment_starts;  ///< loads of which a later segment's first lines are asked for
+  Checks checks_ahead = Checks::silent;
 
   bool has_chunks = false;
   Number chunk;

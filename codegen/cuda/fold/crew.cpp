@@ -15,6 +15,8 @@ Crew::Crew(const Fold& fold, const Extents& leading, Premises& premises)
       value(fold.value),
       begin(fold.begin),
       end(fold.end),
+      if_empty(fold.if_empty),
+      has_initial(fold.grouping.has_initial),
       result(fold.finish.value) {
   const Extents extents(fold.extents.begin(), fold.extents.end());
   const std::size_t first_free = fold.has_segments() ? 1 : 0;
@@ -50,7 +52,7 @@ Launch Crew::launch(std::string schedule) const {
 }
 
 void Crew::describe(Spec& spec) {
-  spec.fix(threads, value, begin, end, result, place);
+  spec.fix(threads, value, begin, end, if_empty, has_initial, result, place);
   spec.pass(steps, segments);
   crews.describe(spec);
   reducer.describe(spec);

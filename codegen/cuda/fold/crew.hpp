@@ -54,6 +54,8 @@ struct Crew {
   Ref value;
   Ref begin;
   Ref end;
+  Ref if_empty;
+  bool has_initial;
 
   Tile finish;
   Ref result;

@@ -182,6 +182,10 @@ struct TotalRanges : FoldKernel {
     for (Text& total : totals.values) {
       total = evaluate(source, finish_of(reducer, DType::i64), source.variable(total_type(), total),
                        count);
+      if (if_empty == no_ref) continue;
+      const Text fill = Evaluation(source, tile, {free}).value(if_empty);
+      total = source.let(type_of(reducer.dtype),
+                         fmt::format("{} < {} ? {} : {}", from, to, total, fill));
     }
     write(source, free, "0", totals.values);
   }
@@ -210,6 +214,11 @@ struct RunAlong : FoldKernel {
         has_chunks ? rows_of_chunk(source, number) : std::pair<Text, Text>("0", "steps");
     const Text& last = to;
     Totals totals(source, *this, /*is_running=*/true);
+    if (has_initial) {
+      const std::vector<Text> zeros(totals.values.size(), fmt::format("{}{{}}", total_type()));
+      source.when(fmt::format("{} == 0 && lane == 0", number),
+                  [&] { write(source, free, "-1", zeros); });
+    }
     if (has_chunks) totals.add_chunks("0", number);
     totals.merge();
     source.scope(fmt::format("for (i64 base = {}; base < {}; base += {})", from, to, threads), [&] {
