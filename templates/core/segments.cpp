@@ -16,6 +16,9 @@
 namespace ixjit {
 namespace {
 
+/// Each chunk costs a search for the segment around it, so it is this many times the usual.
+constexpr std::int64_t chunks_for_a_search = 4;
+
 /// Longer rows go by a list of their positions, which costs little beside them and lets them fuse.
 constexpr std::int64_t longest_spread_row_bytes = 128;
 
@@ -125,8 +128,10 @@ Expr Segments::reduce(const Expr& values, Reduce how, const Operand& fill) const
     return {in.read(0, source), at, bound(at[0]), bound(at[0] + 1), in.read(2, {})};
   };
   const Size width = element_count(spliced(shape, 0, 1, {}));
-  const Folded rule{spliced(shape, shape.size(), shape.size(), {rows}), step,
-                    grouping_for(how, dtype, rows, width, width == 1), /*has_segments=*/true};
+  Grouping grouping = grouping_for(how, dtype, rows, width, width == 1);
+  grouping.chunk = least(grouping.chunk, no_end / chunks_for_a_search) * chunks_for_a_search;
+  const Folded rule{spliced(shape, shape.size(), shape.size(), {rows}), step, grouping,
+                    /*has_segments=*/true};
   const auto gradient = [how](const Expr& result, const Expr& g, const std::vector<bool>& wanted) {
     const Segments again("vjp", operand_of(result, 1));
     Gradients gradients(wanted.size());

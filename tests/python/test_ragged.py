@@ -10,11 +10,11 @@ from judge import assert_same
 import ixjit
 
 RANDOM = np.random.default_rng(0)
-ROWS = 150_000
+ROWS = 300_000
 OFFSETS = {
     "even": np.arange(0, ROWS + 1, 30),
-    "one very long": np.array([5, 5, 6, 90_000, 90_001, ROWS - 1]),
-    "long, at the borders of chunks": np.array([0, 32_768, 98_304, 98_305, ROWS]),
+    "one very long": np.array([5, 5, 6, 290_000, 290_001, ROWS - 1]),
+    "long, at the borders of chunks": np.array([0, 65_536, 131_072, ROWS]),
     "mostly empty": np.sort(RANDOM.integers(0, 40, 20_000) * 3000),
 }
 
@@ -23,13 +23,22 @@ def segments_of(values, offsets):
     return [values[begin:end] for begin, end in itertools.pairwise(offsets)]
 
 
-@pytest.mark.parametrize("row", [(), (3,), (2, 20)])
+@pytest.mark.parametrize("row", [(), (3,), (2, 17)])
 @pytest.mark.parametrize("offsets", OFFSETS.values(), ids=OFFSETS)
 def test_segments_of_any_length_are_reduced(offsets, row):
     values = RANDOM.integers(-9, 10, (ROWS, *row)).astype(np.float32)
     for name, reduce in [("add", np.sum), ("amin", np.amin)]:
         want = [reduce(s, 0) if len(s) else np.full(row, 7) for s in segments_of(values, offsets)]
         assert_same(ixjit.segment_reduce(values, offsets, name, 7), np.array(want, np.float32))
+
+
+@pytest.mark.parametrize("width", [600, 2100])
+def test_bags_of_wide_rows(width):
+    table = RANDOM.integers(-9, 10, (50, width)).astype(np.float32)
+    ids, offsets = RANDOM.integers(-50, 50, 2600), np.array([0, 0, 3, 70, 2590])
+    want = np.array([table[each].sum(0) for each in segments_of(ids, offsets)])
+    assert_same(ixjit.jit("segment_reduce(t[i], o)")(table, ids, offsets), want)
+    assert_same(ixjit.jit("amax(t[i], 1)")(table, ids.reshape(-1, 5)), table[ids.reshape(-1, 5)].max(1))
 
 
 @pytest.mark.parametrize("offsets", OFFSETS.values(), ids=OFFSETS)

@@ -40,7 +40,8 @@ def variant(seed: int, number: int) -> Workload:
     table = max(base.operands, key=lambda each: each.bytes)
     width = draw.choice(WIDTHS)
     dtype = draw.choice(["float32", "float32", "float64"]) if table.dtype == "float32" else None
-    skew = draw.choice(["uniform", "skewed"])
+    # No peer unpads a segment that is longer than its padding.
+    skew = "uniform" if base.name.endswith("unpad") else draw.choice(["uniform", "skewed"])
     # Wide rows come in smaller numbers, so that every peer's intermediate values fit in memory.
     rows = max(math.prod(each.shape) for each in base.operands if len(each.shape) == 1 or each.fill)
     fewer = math.ceil(max(rows, math.prod(table.shape[:-1])) * width * 8 / MOST_BYTES)

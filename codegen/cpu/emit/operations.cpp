@@ -53,12 +53,17 @@ Value emit_check(RoutineBuilder& b, const Instruction& check, Checks checks,
   const Bounded given(b, check, operand(check.operands[0]));
   const Value index = given.index;
   if (checks == Checks::skipped) return index;
-  const Value wrapped = is_signed(index.dtype) ? index + select(index < 0, given.bound, 0) : index;
-  const Value is_good = given.contains(wrapped);
-  if (checks == Checks::silent) return as_unsigned(select(is_good, wrapped, 0));
+  const auto from_start = [&] {
+    return is_signed(index.dtype) ? index + select(index < 0, given.bound, 0) : index;
+  };
+  const Value usual = checks == Checks::reported_aside ? index : from_start();
+  const Value is_usual = given.contains(usual);
+  if (checks == Checks::silent) return as_unsigned(select(is_usual, usual, 0));
 
-  const Variable safe(wrapped);
-  b.rarely(any(~is_good), [&] {
+  const Variable safe(usual);
+  b.rarely(any(~is_usual), [&] {
+    const Value wrapped = checks == Checks::reported_aside ? from_start() : usual;
+    const Value is_good = given.contains(wrapped);
     report_lanes(b, ~is_good, operand(check.operands[1]), index);
     safe.set(select(is_good, wrapped, 0));
   });

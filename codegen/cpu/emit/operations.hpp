@@ -8,6 +8,7 @@ namespace ixjit::cpu {
 
 enum class Checks : std::uint8_t {
   reported,
+  reported_aside,  ///< the same, but an index that counts from the end leaves the main path too
   silent,   ///< made safe without a word: for looking ahead, or when another pass reports them
   skipped,  ///< only for addresses that are prefetched, and never read
 };

@@ -56,7 +56,7 @@ class FoldEmitter {
   }
 
   void emit() {
-    const Cursor body(b_, sweep_.code);
+    const Cursor body(b_, sweep_.code, Checks::reported_aside);
     const Line outside{body, Cursor(b_, routine_.finish), body.silent(routine_.checks_ahead),
                        routine_.has_chunks ? b_.pointer_to(routine_.partials) : Value{}};
     if (!routine_.has_segments()) return outer_loops(outside, ranges_.of_axis());
@@ -224,10 +224,14 @@ class FoldEmitter {
 
   void steps_in_turn(const Line& line, const Run& run, const Tile& tile,
                      std::span<const Total> totals) {
+    const bool looks_along = routine_.ahead_loop == routine_.folded();
+    const Value ahead =
+        looks_along ? min(steps_ - run.end, b_.value_of(sweep_.updates_ahead)) : b_.number(0);
     const auto take_all = [&](bool writes) {
       const auto take = [&](Value step) {
         const Cursor at = line.body.enter(step);
-        prefetch(line, step, tile);
+        if (!sweep_.prefetched.empty())
+          TileCursor(line.later.enter(step + ahead), tile).prefetch(sweep_);
         const TileCursor row(at, tile);
         for (const Total& total : totals)
           add(total, lift(reducer_, row.value(sweep_.value, total.span)));
@@ -297,13 +301,6 @@ class FoldEmitter {
       lanes.push_back(lift(reducer_, line.body.enter(first + lane).value(sweep_.value)));
     }
     return join(lanes);
-  }
-
-  void prefetch(const Line& line, Value step, const Tile& tile) const {
-    if (sweep_.prefetched.empty()) return;
-    const bool is_along = routine_.ahead_loop == routine_.folded();
-    const Cursor later = line.later.enter(is_along ? step_ahead(step, routine_.folded()) : step);
-    TileCursor(later, tile).prefetch(sweep_);
   }
 
   void unless_first_pass(const Builder::Body& body, const Builder::Body& otherwise = {}) const {

@@ -8,7 +8,7 @@
 namespace ixjit::cpu {
 
 /// The totals of a row that one task keeps between runs, on its stack.
-inline constexpr std::int64_t most_row_block_bytes = 4096;
+inline constexpr std::int64_t most_row_block_bytes = 8192;
 
 /// Its loops are the outer ones, the folded one and a row, which may have a single step.
 ///
