@@ -30,6 +30,9 @@ constexpr std::int64_t most_steps_ahead = 48;
 constexpr std::int64_t least_rows_ahead = 16;
 constexpr std::int64_t segments_ahead = 8;
 
+/// A few rows of this size are more than should be in flight at once.
+constexpr std::int64_t wide_row_bytes = 2048;
+
 constexpr std::int64_t task_bytes = std::int64_t{64} << 10;
 
 /// A share of segments starts with two searches, so there are no more than even the threads out.
@@ -277,6 +280,8 @@ class FoldChooser {
         sweep_.prefetched.push_back(ref);
       }
     }
+    routine_.asks_for_next_tile =
+        routine_.is_one_run && !row().varies() && row() * total_bytes() >= wide_row_bytes;
     const Amount tile = least(Amount(row()), sweep_.lanes * sweep_.tile_vectors) * element_bytes_;
     const Amount ahead = is_along ? greatest(Amount(bytes_in_flight) / tile, least_rows_ahead)
                                   : greatest(Amount(bytes_in_flight) / (step_bytes() * steps()), 1);

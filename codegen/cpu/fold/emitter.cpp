@@ -230,8 +230,11 @@ class FoldEmitter {
     const auto take_all = [&](bool writes) {
       const auto take = [&](Value step) {
         const Cursor at = line.body.enter(step);
-        if (!sweep_.prefetched.empty())
+        if (routine_.asks_for_next_tile) {
+          TileCursor(at, next_to(tile)).prefetch(sweep_);
+        } else if (!sweep_.prefetched.empty()) {
           TileCursor(line.later.enter(step + ahead), tile).prefetch(sweep_);
+        }
         const TileCursor row(at, tile);
         for (const Total& total : totals)
           add(total, lift(reducer_, row.value(sweep_.value, total.span)));
@@ -247,6 +250,12 @@ class FoldEmitter {
           take_all(true);
         },
         [&] { take_all(false); });
+  }
+
+  Tile next_to(Tile tile) const {
+    for (Span& span : tile.spans)
+      span.start = span.start + std::int64_t{sweep_.lanes} * sweep_.tile_vectors;
+    return tile;
   }
 
   void write_step(const Line& line, Value step, std::span<const Total> totals) const {

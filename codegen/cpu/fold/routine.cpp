@@ -14,7 +14,7 @@ bool FoldRoutine::is_compensated() const {
 
 void FoldRoutine::describe(Spec& spec) {
   spec.fix('o', ways, is_running, has_initial, streams, segment_starts, is_one_run, unrolled_steps,
-           ahead_loop, checks_ahead, has_chunks);
+           ahead_loop, asks_for_next_tile, checks_ahead, has_chunks);
   sweep.describe(spec, ways > 1 ? 2 : 1);
   spec.add(bounds, 1);
 

@@ -44,6 +44,7 @@ class FoldRoutine final : public Routine {
 
   /// The loop along which the sweep's prefetches look ahead: the folded one, or the last outer one.
   std::size_t ahead_loop = 0;
+  bool asks_for_next_tile = false;  ///< of the same rows, instead
   std::vector<Ref> streams;         ///< loads that lanes read in order, and ask for further on
   std::vector<Ref> segment_starts;  ///< loads of which a later segment's first lines are asked for
   Checks checks_ahead = Checks::silent;
