@@ -89,6 +89,7 @@ inline WanderingCase wandering_pieces(int count, const std::string& before,
 inline std::vector<WanderingCase> wandering_cases() {
   const std::string x = "f32[n,m] ";
   const std::string indexed = x + "i64[k] ";
+  const std::string offsets = "minimum(cumsum(i % 3, include_initial=True), x.shape[0])";
   return {
       {"lambda x: x.T", x, 1},
       {"lambda x: flip(x)", x, 1},
@@ -158,15 +159,20 @@ inline std::vector<WanderingCase> wandering_cases() {
       {"lambda m: nonzero(m)", "bool[n,m]", 3},
       {"lambda x, m, a: update(x, m, a)", x + "bool[n] a", 1},
       {"lambda x, m, k: compact(x, m, k)", x + "bool[n] k", 2},
+      {"lambda x: sum(x * x, 1)", x, 4},
+      {"lambda x: cumsum(x, 0)", x, 5},
+      {"lambda x, i: segment_reduce(x, " + offsets + ")", indexed, 12},
+      {"lambda x, i, p: segment_pad(x, " + offsets + ", p)", indexed + "p", 12},
+      {"lambda i, p: group_by(i, p + 1, mode='wrap')", "i64[k] p", 4},
       {"lambda x, p, q: vjp(x[p:q, ::-1], x, 1)", x + "p q", 1},
       {"lambda x, p, q: vjp(x[p:q:2], x, 1)", x + "p q", 1},
       {"lambda x, p: vjp([x[:p], x[p:]], x, [1, 2])", x + "p", 1},
       {"lambda x, p, q: vjp(split(x, [p, q, -1], 1), x, [x[:, :p], 2, 3])", x + "p q", 1},
       {"lambda x: vjp(x[:-2] * x[1:-1] * x[2:], x, 1)", "f32[n]", 5},
-      {"lambda x, y, a: vjp(x * y * a, [x, y], x)", x + "f32[m] a", 1},
+      {"lambda x, y, a: vjp(x * y * a, [x, y], x)", x + "f32[m] a", 5},
       {"lambda x, y: vjp(concat([x, y]) * 2, [x, y], concat([y, x]))", x + "f32[k,m]", 1},
       {"lambda x, k, s: vjp(roll(repeat(x, k, 0), s, 1), x, 1)", x + "k s", 1},
-      {"lambda x, p, v: vjp(pad(x, p, value=v), [x, v], 1)", x + "p f32[]", 1},
+      {"lambda x, p, v: vjp(pad(x, p, value=v), [x, v], 1)", x + "p f32[]", 12},
       {"lambda x, p: vjp(pad(x, p + 1, mode='reflect'), x, 1)", x + "p", 2},
       {"lambda x: vjp(sliding_window_view(x, 3, 1)[:, ::2], x, 1)", x, 5},
       {"lambda x, i: vjp(x[i] * x[i], x, 1)", indexed, 2},

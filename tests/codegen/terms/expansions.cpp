@@ -19,6 +19,7 @@ bool is_primitive(const TermData& step, DType from) {
   if (op == Op::select || op == Op::low_half || op == Op::high_half) return true;
   if (is_complex(from) || (is_complex(step.dtype) && op != Op::pair)) return false;
   if (op == Op::constant || op == Op::reinterpret) return true;
+  if (op == Op::absolute || op == Op::floor || op == Op::sqrt) return is_float(from);
   if (is_half(from) || is_half(step.dtype)) {
     return op == Op::convert &&
            std::minmax({from, step.dtype}) == std::pair(DType::f16, DType::f32);
