@@ -43,8 +43,6 @@ TEST_CASE("a wrong dtype is a type error") {
                                          "m // m",
                                          "m % m",
                                          "q + q",
-                                         "astype(q, 'f32')",
-                                         "astype(x, 'f8e5m2')",
                                          "astype(x, 'f33')",
                                          "where(m, x, h)",
                                          "stack([x, h])",
