@@ -52,6 +52,15 @@ def test_a_sparse_tensor_is_refused():
         ixjit.copy(X.to_sparse_coo(3))
 
 
+def test_a_lod_tensor_is_refused_with_what_to_pass():
+    x = paddle.base.create_lod_tensor(VALUES.reshape(6, 4), [[3, 3]], paddle.CPUPlace())
+    for call in (ixjit.copy, ixjit.jit(lambda x: x[1:]), lambda x: ixjit.concat([X[0], x])):
+        with pytest.raises(TypeError, match=r"LoD.* paddle\.to_tensor\(x\) .*x\.lod\(\)\[-1\]"):
+            call(x)
+    rows, offsets = paddle.to_tensor(x), paddle.to_tensor(x.lod()[-1])
+    assert_equal(ixjit.segment_reduce(rows, offsets), VALUES.sum(1))
+
+
 def test_operations_are_paddles():
     i = paddle.to_tensor([3, 0])
     assert_equal(ixjit.jit("x[0, :, i]")(X, i), X[0, :, i])

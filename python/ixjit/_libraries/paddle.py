@@ -75,6 +75,12 @@ class Paddle(Adapter):
         self.note_writes = bump_versions
 
     def owns(self, value: Any) -> bool:
+        # Its rows alone would run the sequences together.
+        if isinstance(value, paddle.base.core.DenseTensor):
+            raise _errors.TypeError(
+                "a Paddle LoD tensor would lose its offsets; pass paddle.to_tensor(x) for its "
+                "rows, and paddle.to_tensor(x.lod()[-1]) where an operation takes offsets"
+            )
         return isinstance(value, paddle.Tensor)
 
     def export(self, tensor: Any, stream: int | None) -> object:
