@@ -42,6 +42,20 @@ def test_a_program_agrees_with_pytorch_after_few_compiles(name, sizes, run):
     assert int(compiles[1]) <= 9  # eight for a growing length, and one more function
 
 
+@pytest.mark.parametrize(
+    ("name", "library", "sizes", "races"),
+    [
+        ("graph_attention", "torch", {"nodes": 160, "epochs": 2}, 1),
+        ("embedding_bags", "torch", {"items": 200, "users": 30, "steps": 2}, 2),
+        ("experts", "torch", {"tokens": 6, "steps": 2}, 1),  # so few that some experts get none
+        ("paddle_sequences", "paddle", {"count": 20}, 6),
+    ],
+)
+def test_a_ragged_program_agrees_with_its_original(name, library, sizes, races, run):
+    pytest.importorskip(library)
+    assert run(name, **sizes).count("The results agree") == races
+
+
 @pytest.mark.filterwarnings("ignore:This DataLoader")
 def test_the_image_pipeline_pickles_for_a_spawned_worker(monkeypatch):
     torch = pytest.importorskip("torch")
