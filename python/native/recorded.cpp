@@ -32,7 +32,11 @@ nb::object trace_backward(const Backward& backward, const nb::list& tensors) {
   std::vector<Expr> given;
   for (std::size_t seed = 0; seed < backward.seeded.size(); ++seed) given.push_back(tensor(seed));
   for (const std::size_t operand : pass.reads) {
-    given.push_back(tensor(backward.seeded.size() + position_of(operand, backward.saved)));
+    // The forward plan's guards showed that the gradient ignores what was not saved. This tape may
+    // not see that, and any values will do.
+    const std::size_t place = position_of(operand, backward.saved);
+    given.push_back(place < backward.saved.size() ? tensor(backward.seeded.size() + place)
+                                                  : pass.recording.zeros_for(given.size()));
   }
   std::vector<Argument> gradients(backward.sources.size(), none);
   for (std::size_t at = 0; const Expr& gradient : pass.recording.replay(given)) {

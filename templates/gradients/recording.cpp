@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/tensor_type.hpp"
+#include "templates/core/constant.hpp"
 #include "templates/core/node.hpp"
 #include "templates/core/trace.hpp"
 
@@ -94,6 +95,10 @@ std::vector<Expr> Recording::replay(std::span<const Expr> inputs) const {
   std::vector<Expr> results;
   for (const Expr& result : results_) results.push_back(made.at(identity_of(result)));
   return results;
+}
+
+Expr Recording::zeros_for(std::size_t input) const {
+  return uniform(inputs_.at(input).dtype(), shape_of(inputs_[input]));
 }
 
 Recording::Places Recording::differentiable(const Places& wanted) const {

@@ -83,6 +83,8 @@ Shape Sketch::distinct_shape(const Node& node) {
 }
 
 Term Sketch::read(const Node& node, const Coordinates& at, int depth) {
+  // A rule that was made before its operand was known to be empty still reads it.
+  if (is_always_empty(node.shape)) return graph_.constant(node.dtype, {});
   Term& load = loads_[key_of(node, at)];
   if (load) return load;
   const Storage* storage = context_.memory.find(node);

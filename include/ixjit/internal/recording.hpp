@@ -21,6 +21,9 @@ class IXJIT_API Recording {
   /// The results again, in the current trace, from inputs of the same dtypes and shapes.
   std::vector<Expr> replay(std::span<const Expr> inputs) const;
 
+  /// Zeros of that input's type, in the current trace.
+  Expr zeros_for(std::size_t input) const;
+
   /// Inputs or results, by their numbers in rising order.
   using Places = std::vector<std::size_t>;
 
