@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/fail.hpp"
+#include "sizes/floats.hpp"
 #include "sizes/tape.hpp"
 
 namespace ixjit {
@@ -25,7 +26,18 @@ Atom commonest_atom(const Polynomial& formula) {
   return std::ranges::max_element(counts, {}, by_count)->first;
 }
 
-std::string guard_text(const std::string& formula, std::int64_t low, std::int64_t high) {
+bool compares_floats(const Tape& tape, const Polynomial& core) {
+  const Atom atom = core.latest_atom();
+  const FloatOperator* known = float_operator_of(tape.origin_of(atom).function);
+  return known != nullptr && known->compares && core == polynomial_of(atom);
+}
+
+std::string guard_text(const Tape& tape, const Polynomial& core, std::int64_t low,
+                       std::int64_t high) {
+  const std::string formula = tape.spell(core);
+  if (compares_floats(tape, core) && (low > 0 || high < 1)) {
+    return low > 0 ? formula.substr(1, formula.size() - 2) : "not " + formula;
+  }
   if (low == high) return fmt::format("{} == {}", formula, low);
   if (high == std::numeric_limits<std::int64_t>::max())
     return fmt::format("{} >= {}", formula, low);
@@ -47,7 +59,7 @@ class Replay::Builder {
     const auto high = static_cast<std::int64_t>(interval.high);
     Check check{word_of(core), static_cast<Word>(replay_.guard_texts_.size()), low,
                 static_cast<std::uint64_t>(interval.high - interval.low)};
-    replay_.guard_texts_.push_back(guard_text(tape_.spell(core), low, high));
+    replay_.guard_texts_.push_back(guard_text(tape_, core, low, high));
     const auto load = std::ranges::find(replay_.loads_, check.word, &Load::to);
     if (load == replay_.loads_.end()) return replay_.checks_.push_back(check);
     check.word = load->check.word;

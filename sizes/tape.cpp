@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstdlib>
 
 #include "base/fail.hpp"
+#include "sizes/floats.hpp"
 
 namespace ixjit {
 namespace {
@@ -243,10 +245,18 @@ Polynomial Tape::rewritten(Polynomial formula) const {
 }
 
 std::string Tape::spell(const Polynomial& formula) const {
+  const auto spell_float = [&](const Polynomial& bits) {
+    return bits.is_constant() ? fmt::format("{}", std::bit_cast<double>(bits.constant()))
+                              : spell(bits);
+  };
   const auto spell_atom = [&](Atom atom) {
     const Origin& origin = origin_of(atom);
     if (origin.kind == Origin::Kind::input) return names_[origin.input];
     if (origin.abbreviates()) return "(" + spell(origin.a) + ")";
+    if (origin.function == bits_of_nearest_float) return "float(" + spell(origin.a) + ")";
+    if (const FloatOperator* known = float_operator_of(origin.function)) {
+      return fmt::format("({} {} {})", spell_float(origin.a), known->symbol, spell_float(origin.b));
+    }
     const bool is_quotient = origin.kind == Origin::Kind::quotient;
     const char* name = is_quotient ? "div" : origin.kind == Origin::Kind::least ? "min" : "f";
     return fmt::format("{}({}, {})", name, spell(origin.a), spell(origin.b));

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <functional>
 #include <ixjit/internal/expressions.hpp>
+#include <ixjit/internal/floats.hpp>
 #include <map>
 #include <nanobind/stl/string_view.h>
 #include <string_view>
@@ -23,7 +24,6 @@ using Word = std::int64_t;
 
 Word word_of(double value) { return std::bit_cast<Word>(value); }
 Word word_of(Word value) { return value; }
-Word word_of(bool value) { return value ? 1 : 0; }
 
 /// `Compute` at each call, on two words that it reads as `Operand`s.
 template <class Operand, auto Compute>
@@ -80,16 +80,11 @@ const Primitive& primitive_named(std::string_view name, bool of_floats) {
       {"&", {at_each_call<Word, std::bit_and<>{}>}},
       {"|", {at_each_call<Word, std::bit_or<>{}>}},
       {"^", {at_each_call<Word, std::bit_xor<>{}>}},
-      {"float", {at_each_call<Word, [](Word a, Word) { return static_cast<double>(a); }>, false}},
+      {"float", {[](Size a, Size) { return float_of_integer(a); }, false}},
   };
   static const std::map<std::string_view, Primitive> for_floats{
-      {"+", {on_floats<std::plus<>{}>}},
-      {"-", {on_floats<std::minus<>{}>}},
-      {"*", {on_floats<std::multiplies<>{}>}},
-      {"/", {on_floats<std::divides<>{}>}},
       {"//", {on_floats<float_floor_quotient>}},
       {"%", {on_floats<float_remainder>}},
-      {"**", {on_floats<[](double a, double b) { return std::pow(a, b); }>}},
       {"neg", {on_floats<[](double a, double) { return -a; }>}},
       {"abs", {on_floats<[](double a, double) { return std::fabs(a); }>}},
       {"f16", {on_floats<narrowed<11, 15>>}},
@@ -99,9 +94,6 @@ const Primitive& primitive_named(std::string_view name, bool of_floats) {
       {"ceil", {on_floats<[](double a, double) { return whole(std::ceil(a)); }>, false}},
       {"trunc", {on_floats<[](double a, double) { return whole(a); }>, false}},
       {"round", {on_floats<[](double a, double) { return whole(std::nearbyint(a)); }>, false}},
-      {"<", {on_floats<std::less<>{}>, false}},
-      {"<=", {on_floats<std::less_equal<>{}>, false}},
-      {"==", {on_floats<std::equal_to<>{}>, false}},
   };
   return (of_floats ? for_floats : for_integers).at(name);
 }
@@ -119,8 +111,14 @@ TracedSize in_this_trace(nb::handle operand) {
 
 TracedSize compute(std::string_view name, nb::handle a, nb::handle b) {
   TracedSize made = in_this_trace(a);
+  const Size other = in_this_trace(b).size;
+  if (const auto result = made.is_float ? float_operation(name, made.size, other) : std::nullopt) {
+    made.size = *result;
+    made.is_float = name.find_first_of("<=") == std::string_view::npos;
+    return made;
+  }
   const Primitive& primitive = primitive_named(name, made.is_float);
-  made.size = primitive.apply(made.size, in_this_trace(b).size);
+  made.size = primitive.apply(made.size, other);
   made.is_float = made.is_float == primitive.keeps_kind;
   return made;
 }

@@ -1,70 +1,30 @@
 #include "runtime/text/varying_number.hpp"
 
-#include <algorithm>
-#include <array>
 #include <bit>
-#include <cmath>
-#include <functional>
 #include <ixjit/internal/expressions.hpp>
+#include <ixjit/internal/floats.hpp>
 
 #include "runtime/text/python_number.hpp"
 
 namespace ixjit::text {
 namespace {
 
-/// `Function` on doubles, each as its bits. A truth is 0 or 1.
-template <auto Function>
-std::int64_t on_bits(std::int64_t a, std::int64_t b) {
-  const auto result = Function(std::bit_cast<double>(a), std::bit_cast<double>(b));
-  if constexpr (std::same_as<decltype(result), const bool>) {
-    return result ? 1 : 0;
-  } else {
-    return std::bit_cast<std::int64_t>(result);
-  }
+std::int64_t negated_float(std::int64_t bits, std::int64_t /*unused*/) {
+  return std::bit_cast<std::int64_t>(-std::bit_cast<double>(bits));
 }
 
-double negative_of(double a, double /*unused*/) { return -a; }
-double power_of(double a, double b) { return std::pow(a, b); }
-
-struct FloatOperator {
-  std::string_view symbol;
-  Size::Pure function;
-};
-
-constexpr std::array<FloatOperator, 5> float_operators{{{"+", on_bits<std::plus<double>{}>},
-                                                        {"-", on_bits<std::minus<double>{}>},
-                                                        {"*", on_bits<std::multiplies<double>{}>},
-                                                        {"/", on_bits<std::divides<double>{}>},
-                                                        {"**", on_bits<power_of>}}};
-
-constexpr std::array<FloatOperator, 6> float_comparisons{
-    {{"==", on_bits<std::equal_to<double>{}>},
-     {"!=", on_bits<std::not_equal_to<double>{}>},
-     {"<", on_bits<std::less<double>{}>},
-     {"<=", on_bits<std::less_equal<double>{}>},
-     {">", on_bits<std::greater<double>{}>},
-     {">=", on_bits<std::greater_equal<double>{}>}}};
-
 std::optional<Size> bits_as_float(const Scalar& number) {
-  const auto convert = [](std::int64_t value, std::int64_t /*unused*/) {
-    return std::bit_cast<std::int64_t>(static_cast<double>(value));
-  };
   const std::optional<Size> integer = integer_in(number);
-  return integer ? applied(convert, *integer) : float_bits_in(number);
+  return integer ? float_of_integer(*integer) : float_bits_in(number);
 }
 
 std::optional<Scalar> calculate_floats(std::string_view symbol, Size a, Size b) {
-  const auto* comparison = std::ranges::find(float_comparisons, symbol, &FloatOperator::symbol);
-  if (comparison != float_comparisons.end()) return applied(comparison->function, a, b) == 1;
-  const auto* found = std::ranges::find(float_operators, symbol, &FloatOperator::symbol);
-  const auto is_zero = [](Size bits) {
-    return applied(on_bits<std::equal_to<double>{}>, bits) == 1;
-  };
-  if (found == float_operators.end() || (symbol == "/" && is_zero(b)) ||
-      (symbol == "**" && b < 0 && is_zero(a))) {
-    return std::nullopt;
-  }
-  return float_scalar(applied(found->function, a, b));
+  const auto is_zero = [](Size bits) { return float_operation("==", bits, 0) == Size(1); };
+  if ((symbol == "/" && is_zero(b)) || (symbol == "**" && b < 0 && is_zero(a))) return std::nullopt;
+  const std::optional<Size> result = float_operation(symbol, a, b);
+  if (!result) return std::nullopt;
+  const bool compares = symbol.find_first_of("<=>") != std::string_view::npos;
+  return compares ? Scalar(*result == 1) : float_scalar(*result);
 }
 
 std::optional<Size> calculate_integers(std::string_view symbol, Size a, Size b) {
@@ -91,7 +51,7 @@ std::optional<Scalar> calculate_on_tape(std::string_view symbol, const Scalar& a
   if (integer_in(a)) return calculate_on_tape("-", symbol == "~" ? -1 : 0, a);
   const std::optional<Size> bits = float_bits_in(a);
   if (symbol != "-" || !bits) return std::nullopt;
-  return float_scalar(applied(on_bits<negative_of>, *bits));
+  return float_scalar(applied(negated_float, *bits));
 }
 
 std::optional<Scalar> calculate_on_tape(std::string_view symbol, const Scalar& a, const Scalar& b) {
