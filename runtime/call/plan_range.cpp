@@ -17,6 +17,9 @@ namespace {
 /// The default ranges of two names multiply to more than any memory, so a range ends here.
 constexpr std::int64_t most_input_bytes = std::int64_t{1} << 40;
 
+/// A longer one tells a reader less than the names in it do.
+constexpr std::size_t longest_shown_formula = 80;
+
 class RangePlanner {
  public:
   RangePlanner(const PlanTerms& terms, bool takes_masks)
@@ -95,7 +98,7 @@ class RangePlanner {
       const Condition condition{imported(core), allowed};
       if (domain_.always_holds(condition)) continue;
       reliances_.push_back({condition});
-      texts_.back().push_back(tape.spell(core));
+      texts_.back().push_back(readable(tape.spell(core), condition.formula));
       if (planned == nullptr || domain_.always_holds({condition.formula, telling_part(allowed)})) {
         continue;
       }
@@ -103,6 +106,18 @@ class RangePlanner {
         planned->guards.emplace_back(*size, telling_part(allowed));
       }
     }
+  }
+
+  std::string readable(std::string text, const Polynomial& formula) const {
+    if (text.size() <= longest_shown_formula) return text;
+    const std::vector<ExtentRange>& ranges = terms_.extents.ranges();
+    std::string names;
+    for (const std::size_t variable : domain_.dependence_of(formula).variables) {
+      if (names.size() > longest_shown_formula) return "a formula of " + names + " and others";
+      names += names.empty() ? "" : ", ";
+      names += variable < ranges.size() ? ranges[variable].name : "a mask's count";
+    }
+    return "a formula of " + names;
   }
 
   /// Widens what the Plan says of all runs, to take in those of one more case.

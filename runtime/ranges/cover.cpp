@@ -17,6 +17,27 @@ constexpr Interval::Wide largest_telling_end = Interval::Wide{1} << 36;
 /// The boxes that all searches together may look at: a second or two. Usual ranges take hundreds.
 constexpr int most_boxes = 50'000;
 
+/// Where the search fails, a range with up to this many points has each one tried. That takes
+/// a few seconds at most.
+constexpr double most_tried_points = 1 << 18;
+constexpr int boxes_before_trying_points = 5'000;
+
+double points_in(const Box& box) {
+  double points = 1;
+  for (const Interval& range : box) points *= static_cast<double>(range.high - range.low + 1);
+  return points;
+}
+
+/// False after the last.
+bool advance(Point& point, const Box& box) {
+  for (std::size_t at = point.size(); at-- > 0;) {
+    const bool wraps = point[at] == box[at].high;
+    point[at] = wraps ? static_cast<std::int64_t>(box[at].low) : point[at] + 1;
+    if (!wraps) return true;
+  }
+  return false;
+}
+
 Point least_corner(const Box& box) {
   Point corner;
   for (const Interval& range : box) corner.push_back(static_cast<std::int64_t>(range.low));
@@ -72,7 +93,7 @@ class Coverer {
   /// A small point that meets the conditions. None if there is none, or if it has to give up.
   std::optional<Point> find(std::span<const Condition> conditions) {
     for (std::vector<Box> boxes{domain_.box()}; !boxes.empty();) {
-      if (++boxes_seen_ > most_boxes) {
+      if (++boxes_seen_ > boxes_worth_seeing()) {
         outcome_.covered = Covered::undecided;
         return std::nullopt;
       }
@@ -100,10 +121,31 @@ class Coverer {
     return std::nullopt;
   }
 
+  /// Needs no proof, so formulas may be as tangled as they like.
+  void try_each_point(std::span<const Condition> given) {
+    const Box box = domain_.box();
+    Point point = least_corner(box);
+    std::optional<std::size_t> plan = 0;
+    do {
+      poll_interrupt();
+      if (domain_.first_broken(conditions_[*plan], point) == nullptr) continue;
+      if (domain_.first_broken(given, point) == nullptr) plan = plan_for(point);
+    } while (plan && advance(point, box));
+    // A plan may have added a variable, whose values were not tried.
+    if (domain_.box().size() == box.size()) {
+      outcome_.covered = plan ? Covered::wholly : Covered::too_many_plans;
+    }
+  }
+
   const CoverOutcome& outcome() const { return outcome_; }
 
  private:
   bool goes_on() const { return outcome_.covered == Covered::wholly; }
+
+  double boxes_worth_seeing() const {
+    const double points = points_in(domain_.box());
+    return points > most_tried_points ? most_boxes : boxes_before_trying_points;
+  }
 
   /// False if no point of `box` can meet the conditions.
   bool narrow(Box& box, std::span<const Condition> conditions) const {
@@ -115,10 +157,11 @@ class Coverer {
     }
     // Facts that contradict each other on a product may still give it bounds. The box alone cannot.
     const Facts of_box = domain_.facts_of({}, box);
-    return std::ranges::none_of(conditions, [&](const Condition& condition) {
+    const auto is_unmet = [&](const Condition& condition) {
       const auto& [formula, allowed] = condition;
       return is_void(facts.bounds(formula) & of_box.bounds(formula) & allowed);
-    });
+    };
+    return std::ranges::none_of(conditions, is_unmet) && !domain_.clash(conditions, facts);
   }
 
   std::optional<std::size_t> plan_for(const Point& point) {
@@ -156,7 +199,11 @@ CoverOutcome cover(const Domain& domain, std::vector<Condition> given,
   const Point corner = least_corner(domain.box());
   // A range that starts beyond them is meant to.
   if (domain.first_broken(given, corner) != nullptr) given.clear();
-  coverer.cover(std::move(given), corner);
+  coverer.cover(given, corner);
+  if (coverer.outcome().covered == Covered::undecided &&
+      points_in(domain.box()) <= most_tried_points) {
+    coverer.try_each_point(given);
+  }
   return coverer.outcome();
 }
 

@@ -53,6 +53,10 @@ class Domain {
   /// What is known wherever in `box` the conditions hold.
   Facts facts_of(std::span<const Condition> conditions, const Box& box) const;
 
+  /// Whether the conditions contradict each other, once they are spelled as simply as their `facts`
+  /// allow. Two plans may spell one threshold in two ways, and no halving of boxes gets between.
+  bool clash(std::span<const Condition> conditions, const Facts& facts) const;
+
   /// Whether `claim` follows from the conditions, which hold at `point`.
   bool proves(const Condition& claim, std::span<const Condition> conditions,
               const Point& point) const;

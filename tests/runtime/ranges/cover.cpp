@@ -105,6 +105,40 @@ TEST_CASE("a wide range takes one plan for each way that its guards can go") {
   }
 }
 
+TEST_CASE("conditions that some point meets never clash") {
+  const Box box{{0, 12}, {1, 9}, {3, 20}};
+  for (std::uint32_t seed = 0; seed < 2000; ++seed) {
+    CAPTURE(seed);
+    Domain domain;
+    for (const Interval& range : box) domain.add_variable(range);
+    Tape tape;
+    const Tape::Recording recording(tape);
+    const Point point{seed % 13, 1 + seed / 13 % 9, 3 + seed / 7 % 18};
+    std::vector<Size> n;
+    for (const std::int64_t value : point) n.push_back(tape.input(value, "n"));
+    n.push_back(n[1] * floor_mod(n[2], 4) - least(n[0], n[1]));
+    random_planner(seed)(n);
+    const std::vector<std::size_t> variables{0, 1, 2};
+    Domain::Import imported(domain, tape, variables);
+    std::vector<Condition> conditions;
+    for (const auto& [core, allowed] : tape.all_guards().by_core()) {
+      conditions.push_back({imported(core), allowed});
+    }
+    CHECK_FALSE(domain.clash(conditions, domain.facts_of(conditions, box)));
+  }
+}
+
+TEST_CASE("one threshold in two spellings leaves no gap to search") {
+  const Covering found = covering({widest, widest}, [](const std::vector<Size>& n) {
+    if (n[0] < 2) return;
+    if (n[1] * greatest(24, 8 * n[0] + 8) > std::int64_t{1} << 35) {
+      CHECK(n[1] * n[0] + n[1] > std::int64_t{1} << 32);
+    }
+    if (n[1] < 1000) CHECK(n[1] * floor_mod(n[0], 8) < 7000);
+  });
+  CHECK(found.covered == Covered::wholly);
+}
+
 TEST_CASE("a pin is covered value by value, up to a limit") {
   const Planner pinning = [](const std::vector<Size>& n) { CHECK(std::int64_t{n[0]} > 0); };
   CHECK(covering({{5, 36}}, pinning).plans.size() == 32);
