@@ -168,6 +168,9 @@ std::vector<bool> OpenSignature::choose(const Digest& kind, std::span<const Slot
     sighting.values.push_back(slot.varies.has_value() ? 0 : signature_.words()[slot.place]);
     sighting.kin.push_back(slot.kin);
   }
+  sighting.restless = function_.runtime->families.restless_kin(function_.family);
+  // How many numbers there are mostly follows a rank.
+  std::erase_if(sighting.restless, [](std::uint64_t kin) { return kin <= kin_of_values; });
   openness_ = function_.changes->choose(sighting);
   if (const std::optional<Openness::Change>& change = openness_.change) {
     broken_guard_ = fmt::format("{} == {}", name_of(change->number), change->was);
@@ -203,7 +206,10 @@ bool OpenSignature::may_be_baked() const {
 Pattern OpenSignature::close(bool took_new_kernels) {
   if (took_new_kernels && is_budgeted())
     function_.runtime->families.charge(function_.family, outline_);
-  if (sighting_) function_.changes->learn(*sighting_, openness_);
+  if (sighting_) {
+    function_.changes->learn(*sighting_, openness_);
+    if (!is_declared_) function_.runtime->families.note_lists(function_.family, *sighting_);
+  }
   return {signature_, places_};
 }
 

@@ -36,6 +36,9 @@ Openness Changes::choose(const Sighting& sighting) {
     chosen.varies.push_back(since != 0 && since <= generation);
   }
   if (has_precedent) return chosen;
+  for (std::size_t at = 0; at < chosen.varies.size() && kind.first.empty(); ++at) {
+    if (std::ranges::count(sighting.restless, sighting.kin[at]) > 0) chosen.varies[at] = true;
+  }
 
   std::unordered_map<std::uint64_t, std::size_t> changed_by_kin;
   for (std::size_t at = 0; at < kind.first.size(); ++at) {

@@ -20,7 +20,8 @@ namespace ixjit {
 struct Sighting {
   Digest kind;  ///< the same for signatures whose numbers correspond
   std::vector<std::int64_t> values = {};
-  std::vector<std::uint64_t> kin = {};  ///< equal for those that are likely to change together
+  std::vector<std::uint64_t> kin = {};       ///< equal for those that are likely to change together
+  std::vector<std::uint64_t> restless = {};  ///< the kin that vary from the first in a new kind
 };
 
 /// How to plan for a Sighting.

@@ -44,6 +44,31 @@ std::shared_ptr<Changes> Families::common_changes(const Digest& family) {
   return account->changes;
 }
 
+void Families::note_lists(const Digest& family, const Sighting& planned) {
+  std::map<std::uint64_t, std::vector<std::int64_t>> lists;
+  for (std::size_t at = 0; at < planned.kin.size(); ++at) {
+    lists[planned.kin[at]].push_back(planned.values[at]);
+  }
+  const std::lock_guard lock(mutex_);
+  for (const auto& [key, values] : lists) {
+    if (values.size() < 2) continue;
+    Kin& kin = account_of(family).kin.try_emplace(key, Kin{values.front()}).first->second;
+    const bool differs = std::ranges::count(values, kin.first) < std::ssize(values);
+    if (differs && kin.lengths.size() < most_baked_plans) kin.lengths.insert(values.size());
+  }
+}
+
+std::vector<std::uint64_t> Families::restless_kin(const Digest& family) {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::uint64_t> restless;
+  if (const Account* account = accounts_.use(family.low)) {
+    for (const auto& [key, kin] : account->kin) {
+      if (kin.lengths.size() == most_baked_plans) restless.push_back(key);
+    }
+  }
+  return restless;
+}
+
 Families::Account& Families::account_of(const Digest& key) {
   if (accounts_.use(key.low) == nullptr) {
     accounts_.trim(most_accounts);

@@ -3,7 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <ixjit/internal/lru.hpp>
+#include <map>
 #include <memory>
+#include <set>
+#include <vector>
 
 #include "base/digest.hpp"
 #include "jit/cache_folder.hpp"
@@ -30,10 +33,23 @@ class Families {
   /// take their literals as numbers of the call, and keep these Changes in common.
   std::shared_ptr<Changes> common_changes(const Digest& family);
 
+  /// Each length of a list of tensors is a kind of its own, or a Function of its own. So it is here
+  /// that an axis is seen to change from one length to the next.
+  void note_lists(const Digest& family, const Sighting& planned);
+
+  /// The kin that have changed along with several lengths.
+  std::vector<std::uint64_t> restless_kin(const Digest& family);
+
  private:
+  struct Kin {
+    std::int64_t first;
+    std::set<std::size_t> lengths = {};  ///< of the lists in which it had another value
+  };
+
   struct Account {
     int charges = 0;  ///< of a family as a whole, the most for any outline
     std::shared_ptr<Changes> changes = {};
+    std::map<std::uint64_t, Kin> kin = {};
   };
 
   Account& account_of(const Digest& key);

@@ -194,6 +194,28 @@ def test_a_backward_pass_has_the_numbers_of_its_own_forward_call():
             assert second.tolist() == [6 * n * t / 4 if n >= t else 0 for n in range(30)]
 
 
+@pytest.mark.parametrize(
+    ("function", "calls"),
+    [
+        (lambda x, y, t, u: x[t:] * x[t:] * y[t:], [(3, 2, 1, 0), (4, 2, 2, 0), (0, 2, 1, 0)]),
+        (lambda x, y, t, u: x[t:] * x[t:], [(3, 2, 2, 0), (0, 4, 4, 0)]),
+        (lambda x, y, t, u: x[t:u] * 3, [(3, 2, 5, -1), (0, 0, 2, 4), (2, 3, 2, 0)]),
+    ],
+)
+def test_a_backward_pass_survives_a_batch_that_becomes_empty(function, calls):
+    torch = pytest.importorskip("torch")
+    jitted = ixjit.jit(function)
+
+    def gradients(function, m, n, t, u):
+        x, y = (torch.tensor(values(m, n) + k, requires_grad=True) for k in (1, 2))
+        result = function(x, y, t, u)
+        result.backward(torch.ones_like(result))
+        return [(torch.zeros_like(z) if z.grad is None else z.grad).tolist() for z in (x, y)]
+
+    for call in calls:
+        assert gradients(jitted, *call) == gradients(function, *call)
+
+
 def append(k, n):
     return ixjit.concat([k, n * (1 / k.shape[1])], 1)
 
@@ -222,6 +244,51 @@ def test_a_concat_of_many_pieces_of_any_lengths_settles(count):
         for _ in range(20):
             pieces = [values(2, length) for length in random.integers(0, 9, count)]
             np.testing.assert_array_equal(joined(pieces), np.concatenate(pieces, 1) + 1)
+
+
+def test_a_concat_of_ever_more_pieces_settles():
+    joined = ixjit.jit(lambda xs: ixjit.concat(xs, 1))
+    random = np.random.default_rng(0)
+    with at_most(80, compiles=8):
+        for count in random.permutation(40) + 1:
+            pieces = [values(4, length) for length in random.integers(0, 50, count)]
+            np.testing.assert_array_equal(joined(pieces), np.concatenate(pieces, 1))
+
+
+def test_a_range_of_tangled_formulas_is_covered():
+    def tangle(xp, x):
+        return xp.roll(xp.flip(xp.repeat(x.T.reshape(-1), 3), 0), 5)[::-2]
+
+    jitted = ixjit.jit(lambda x: tangle(ixjit, x))
+    jitted.plan("f32[n,d]", extents={"n": (1, 200), "d": (1, 200)})
+    with at_most(2 * FEW, compiles=0):
+        for n, d in [(1, 1), (2, 1), (7, 31), (200, 3), (200, 200)]:
+            x = values(n, d).astype(np.float32)
+            np.testing.assert_array_equal(jitted(x), tangle(np, x))
+
+
+def test_a_range_of_scatters_is_covered():
+    added = ixjit.jit(lambda x, i, v: ixjit.index_reduce(x, i, v, 0, reduce="add"))
+    extents = {"m": (1, 50000), "n": (1, 100000), "d": (1, 256)}
+    added.plan("f32[m,d]", "i64[n]", "f32[n,d]", extents=extents)
+    with at_most(2 * FEW, compiles=0):
+        for m, n, d in [(1, 1, 1), (50000, 512, 255), (9000, 100000, 3), (40, 3000, 64)]:
+            x, i, v = np.zeros((m, d), "f4"), np.arange(n) * 7 % m, np.ones((n, d), "f4")
+            want = np.bincount(i, minlength=m)[:, None] + x
+            np.testing.assert_array_equal(added(x, i, v), want)
+
+
+def test_a_guard_on_a_float_is_logged_as_it_was_written():
+    program = """
+        import os, numpy as np
+        os.dup2(1, 2)
+        import ixjit
+        f = ixjit.jit(lambda x, s: x * s if s * 2 < 1.5 else x + s)
+        for s in (0.1, 0.2, 3.0):
+            f(np.ones(3), s)
+    """
+    log = run_python(program, env=os.environ | {"IXJIT_LOG": "1", "IXJIT_CACHE_SIZE": "0"})
+    assert "it fails the guard '(s * 2) < 1.5'" in log
 
 
 @pytest.mark.parametrize("name", ["numpy", "torch"])
