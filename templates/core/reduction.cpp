@@ -117,7 +117,11 @@ class AxisReduction {
       const Scalar identity = reduce_ == Reduce::mul || reduce_ == Reduce::amin ? 1 : 0;
       return ignoring(uniform(x_.dtype(), shape, to_bits(operation_, identity, x_.dtype())), {x_});
     }
-    if (!has_work(shape_of(x_))) return reshaped(x_, shape);
+    if (!has_work(shape_of(x_))) {
+      // A sum starts from +0, so it is never -0.
+      const bool has_signed_zero = reduce_ == Reduce::add && is_inexact(x_.dtype());
+      return reshaped(has_signed_zero ? x_ + 0 : x_, shape);
+    }
     Expr totals = x_;
     for (bool goes_on = true; goes_on;) totals = fold_a_group(totals, goes_on);
     return reduce_ == Reduce::mul ? stand_in(totals, reshaped(as_scatter(), shape)) : totals;

@@ -108,3 +108,28 @@ def test_a_named_value_is_no_operand():
     assert doubled(np.arange(2)).tolist() == [0, 2, 3, 5, 0]
     with pytest.raises(ValueError, match="parentheses"):
         ixjit.jit("y := x")
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex128"])
+@pytest.mark.parametrize("name", ["sum", "mean", "cumsum"])
+def test_negative_zeros_total_as_in_numpy(name, dtype):
+    for length in (1, 2):
+        x = -np.zeros((3, length), dtype)
+        assert getattr(ixjit, name)(x, 1).tobytes() == getattr(np, name)(x, 1).tobytes()
+
+
+@pytest.mark.parametrize("most", [8, 100_000])
+@pytest.mark.parametrize(
+    ("text", "types"),
+    [
+        ("sum(x, 0)", ["f32[n,64]"]),
+        ("sum(x, 1)", ["f32[64,n]"]),
+        ("sum(x, 0)", ["f32[5000,n]"]),
+        ("cumsum(x, 0)", ["f32[n,64]"]),
+        ("segment_reduce(x, o)", ["f32[n,64]", "i64[9]"]),
+    ],
+)
+def test_the_workspace_for_a_range_is_far_less_than_its_largest_input(text, types, most):
+    plan = ixjit.jit(text).plan(*types, extents={"n": (1, most)})
+    largest = 4 * most * (5000 if "5000" in types[0] else 64)
+    assert plan.workspace_bytes <= largest // 8 + 8192

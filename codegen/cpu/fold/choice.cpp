@@ -35,6 +35,9 @@ constexpr std::int64_t wide_row_bytes = 2048;
 
 constexpr std::int64_t task_bytes = std::int64_t{64} << 10;
 
+/// The steps that a chunk which varies can usually be proved to have.
+constexpr std::int64_t usual_least_chunk = 256;
+
 /// A share of segments starts with two searches, so there are no more than even the threads out.
 constexpr std::int64_t shares_per_thread = 32;
 
@@ -316,9 +319,12 @@ class FoldChooser {
     routine_.partial_strides.back() = bytes;
     const Amount chunks =
         select(Amount(routine_.chunk) < steps(), ceil_div(Amount(steps()), routine_.chunk), 0);
-    constexpr std::int64_t beyond_memory = std::int64_t{1} << 56;
-    routine_.partials = {
-        kernel_.scratch(least(greatest((chunks * bytes).size(), 0), beyond_memory))};
+    // The Tape knows nothing of an Amount, so a plan for a range needs this bound on its workspace.
+    Size shortest = fold_.grouping.chunk;
+    if (shortest.varies())
+      shortest = surely_at_most(usual_least_chunk, shortest) ? usual_least_chunk : 1;
+    const Size most = capped_product(floor_div(steps(), shortest) + 1, bytes);
+    routine_.partials = {kernel_.scratch(least(greatest((chunks * bytes).size(), 0), most))};
   }
 
   void add_phase(const std::vector<Blocking>& tasks, Size bytes) {

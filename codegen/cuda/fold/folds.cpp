@@ -277,10 +277,12 @@ void schedule_fold(const Fold& fold, Launches& launches) {
     width *= fold.extents[depth];
   const Size chunk =
       applied(one_line.threads == 1 ? chunk_of<1> : chunk_of<warp_threads>, steps, width);
-  const bool has_chunks = !surely_at_most(steps, least_thread_steps * one_line.threads) &&
-                          !surely_at_most(steps, chunk);
+  const std::int64_t least_chunk = least_thread_steps * one_line.threads;
+  const bool has_chunks = !surely_at_most(steps, least_chunk) && !surely_at_most(steps, chunk);
+  // The Tape knows nothing of `chunk`, so this is what bounds the workspace of a plan for a range.
+  const Size most_chunks = floor_div(steps - 1, least_chunk) + 1;
   const Size chunks =
-      has_chunks ? least(greatest(per_call::divide_up(steps, chunk), 1), steps) : Size(1);
+      has_chunks ? least(greatest(per_call::divide_up(steps, chunk), 1), most_chunks) : Size(1);
   const Size long_chunks =
       least(greatest(per_call::only_if(per_call::less(chunk, steps), chunks), 0), chunks);
   const Size lines = one_line.crews.steps();
