@@ -50,6 +50,9 @@ struct Literal {
 /// A tensor with a rule for each element.
 struct Mapped {
   std::function<Term(Reader&, const Coordinates&)> element;
+  /// What prices see instead, where `element` will prove simpler than they can foresee. It reads
+  /// the same nodes, and depends on the same coordinates.
+  std::function<Term(Reader&, const Coordinates&)> priced_as = {};
 };
 
 /// Operand 0, an integer tensor, as i64 coordinates on an axis, by `mode='raise'`. It is checked

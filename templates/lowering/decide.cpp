@@ -60,7 +60,8 @@ class Decider {
       : context_{fates, memory, program.terms_built},
         fates_(fates),
         sources_(fates.all().size()),
-        readings_(fates.all().size()) {
+        readings_(fates.all().size()),
+        is_field_(fates.all().size()) {
     for (Fate& fate : fates.all()) survey(fate);
     const auto is_deep = [](const Sources& under) { return under.depth > depth_in_long_program; };
     is_long_ = std::cmp_greater(std::ranges::count_if(sources_, is_deep), nodes_in_long_program);
@@ -104,6 +105,10 @@ class Decider {
       if (offer.expiry == never || offer.expiry.turn < sources.after) continue;
       sources.expiry = std::min(sources.expiry, offer.expiry);
       sources.bytes_at_risk += offer.bytes_at_risk;
+    }
+    if (const auto* mapped = std::get_if<Mapped>(&node.rule);
+        mapped != nullptr && mapped->priced_as) {
+      is_field_[fates_[operand_of(node, 0)].turn] = true;
     }
     if (fates_.is_in_place(fate)) changes_.push_back(fate.first_write());
     fate.distinct = distinct_shape(node);
@@ -253,9 +258,10 @@ class Decider {
     }
     const bool is_only_copied = all.size() == 1 && all.front().places.back().depth == 0;
     if (is<Checked>(*fate.node) || is_only_copied) return "";
-    // A fold prefetches its look-ups, which prices do not foresee.
+    // A fold prefetches its look-ups, which prices do not foresee. A field comes with its row.
     const bool feeds_folds =
-        is_gather(*fate.node) && std::ranges::all_of(all, [](const Readings& one) {
+        (is_gather(*fate.node) || is_field_[fate.turn]) &&
+        std::ranges::all_of(all, [](const Readings& one) {
           return one.by->is_free || (one.by->is_fold && one.places.size() == 1);
         });
     if (why.empty() && !feeds_folds && premium > std::max(price_of_step, hidden) &&
@@ -321,8 +327,9 @@ class Decider {
   std::vector<Sources> sources_;  ///< by turn, of the node's operands
   std::vector<Sources> offers_;
   std::vector<std::vector<Readings>> readings_;  ///< by turn
-  std::vector<Moment> changes_;                  ///< when inputs are written
-  double bytes_allocated_ = 0;                   ///< by the steps that are decided so far
+  std::vector<bool> is_field_;   ///< by turn: bytes of an input's rows that are loaded as one value
+  std::vector<Moment> changes_;  ///< when inputs are written
+  double bytes_allocated_ = 0;   ///< by the steps that are decided so far
   bool is_long_ = false;
 };
 

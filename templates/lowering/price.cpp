@@ -34,6 +34,9 @@ constexpr double dependent_lookup = 4;
 /// Rows that are shorter, and apart, are put into a vector lane by lane.
 constexpr double least_vector_bytes = 16;
 
+/// What is the same all along a row of this many elements is loaded once, for whole vectors.
+constexpr double least_broadcast_row = 16;
+
 constexpr double scalar_operation = 0.4;
 constexpr double vector_operation_per_byte = 0.012;
 
@@ -117,7 +120,9 @@ Price price_of_load(const TermData& load, const Use& use, const LoopBox& box,
     (use.hops > 0 ? price.always : price.untiled) += steps * (miss - turn);
   }
   if ((address.loops & box.inner) != 0) price.one_by_one = steps * scalar_operation;
-  if (jumps > 0 && steps * size < jumps * least_vector_bytes) price.obstacles = 1;
+  const bool is_broadcast =
+      (address.loops & box.inner) == 0 && places(box, box.inner) >= least_broadcast_row;
+  if (!is_broadcast && steps * size < jumps * least_vector_bytes) price.obstacles = 1;
   return price;
 }
 

@@ -101,7 +101,9 @@ Term Sketch::rule_of(const Node& node, const Coordinates& at, int depth) {
   OperandReader operands(graph_, node, [this, depth](const Node& operand, const Coordinates& from) {
     return read(operand, from, depth);
   });
-  if (const auto* mapped = std::get_if<Mapped>(&node.rule)) return mapped->element(operands, at);
+  if (const auto* mapped = std::get_if<Mapped>(&node.rule)) {
+    return (mapped->priced_as ? mapped->priced_as : mapped->element)(operands, at);
+  }
   const Shape& extents = std::get<Checked>(node.rule).extents;
   const Size longest = std::ranges::max(extents, {}, [](Size extent) { return nominal(extent); });
   return graph_.check(operands.read(0, at), longest, graph_.literal(0));

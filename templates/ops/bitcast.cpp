@@ -1,8 +1,12 @@
 // The same bytes as another dtype. They pass through unsigned integers of up to 8 bytes: *words*.
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "templates/core/elementwise.hpp"
+#include "templates/core/selection.hpp"
 #include "templates/core/shape.hpp"
+#include "templates/core/trace.hpp"
 
 namespace ixjit {
 namespace {
@@ -45,6 +49,79 @@ Term element_of(Graph& graph, std::span<const Term> words, DType dtype) {
              : graph.unfolded(Op::reinterpret, dtype, {bits});
 }
 
+/// One load of `dtype` for `parts`, if they are loads that follow one another. Schedules take
+/// strides to be whole elements, so it must lie a whole number of them into its tensor.
+Term joined_load(Graph& graph, std::span<const Term> parts, DType dtype) {
+  const TermData& first = graph[parts.front()];
+  if (first.op != Op::load || first.dtype == DType::boolean) return {};
+  const Term offset = first.operands[0];
+  for (std::int64_t part = 1; part < std::ssize(parts); ++part) {
+    const Term next = offset + part * size_of(first.dtype);
+    if (parts[static_cast<std::size_t>(part)] != graph.load(first.dtype, first.pointer, next))
+      return {};
+  }
+  const auto is_whole = [&](Size bytes) {
+    return exact_quotient(bytes, size_of(dtype)).has_value();
+  };
+  const Linear linear = graph.linear(offset);
+  if (!is_whole(linear.constant) || !std::ranges::all_of(linear.addends, is_whole, &Addend::factor))
+    return {};
+  return graph.load(dtype, first.pointer, offset);
+}
+
+/// Whether a run along the last axis of the selection is one along that of its source.
+bool keeps_runs(const Selection& selection) {
+  const StridedView& view = selection.view;
+  if (view.axes.empty() || !selection.through.empty() || selection.is_guarded()) return false;
+  const std::size_t last = view.shape.size() - 1;
+  const auto varies = [last](const Selection::Lookup& one) {
+    return one.first + one.shape.size() > last && !one.shape.empty() && !one.shape.back().is(1);
+  };
+  return view.axes.back().along == last && view.axes.back().range.step.is(1) &&
+         std::ranges::none_of(selection.lookups, varies);
+}
+
+/// Whether the last axis of `x` is contiguous in an input, under any slices and look-ups of rows.
+bool has_runs_in_memory(Expr x) {
+  while (const std::optional<Selection> selection = selection_read_by(x)) {
+    if (!keeps_runs(*selection)) return false;
+    x = Expr(operand_of(x, 0));
+  }
+  return std::holds_alternative<Input>(x.node()->rule) &&
+         Trace::current().strides_of(x).back().is(1);
+}
+
+Mapped narrowing(const Expr& x, DType dtype) {
+  return {[dtype, parts = size_of(x.dtype()) / size_of(dtype)](Reader& in, const Coordinates& at) {
+    Graph& graph = in.graph();
+    Coordinates source = at;
+    if (parts > 1) source.back() = at.back() / parts;
+    const Term part = parts > 1 ? at.back() % parts : graph.literal(0);
+    const Term word = word_of(graph, in.read(0, source), part, opaque_dtype(size_of(dtype)));
+    return element_of(graph, {&word, 1}, dtype);
+  }};
+}
+
+Mapped widening(const Expr& x, DType dtype) {
+  const std::int64_t count = size_of(dtype) / size_of(x.dtype());
+  const auto read_part = [count](Reader& in, Coordinates at, std::int64_t part) {
+    at.back() = at.back() * count + part;
+    return in.read(0, at);
+  };
+  Mapped rule{[=, word = opaque_dtype(size_of(x.dtype()))](Reader& in, const Coordinates& at) {
+    Graph& graph = in.graph();
+    Terms parts;
+    for (std::int64_t part = 0; part < count; ++part) parts.push_back(read_part(in, at, part));
+    if (const Term whole = joined_load(graph, parts, dtype)) return whole;
+    for (Term& part : parts) part = word_of(graph, part, graph.literal(0), word);
+    return element_of(graph, parts, dtype);
+  }};
+  if (is_known(shape_of(x)) && has_runs_in_memory(x)) {
+    rule.priced_as = [=](Reader& in, const Coordinates& at) { return read_part(in, at, 0); };
+  }
+  return rule;
+}
+
 Shape recut_shape(const Expr& x, DType dtype) {
   Shape shape = shape_of(x);
   const std::int64_t from = size_of(x.dtype());
@@ -70,22 +147,9 @@ Expr bitcast(const Expr& x, DType dtype) {
   if (!is_valid(dtype))
     fail(ErrorKind::value, "bitcast: {} is not a dtype", static_cast<int>(dtype));
   if (x.dtype() == dtype) return alias(x);
-  const auto element = [from = size_of(x.dtype()), dtype](Reader& in, const Coordinates& at) {
-    Graph& graph = in.graph();
-    const std::int64_t to = size_of(dtype);
-    const DType word = opaque_dtype(std::min(from, to));
-    Coordinates source = at;
-    Terms words;
-    if (from > to) {
-      source.back() = at.back() / (from / to);
-      words.push_back(word_of(graph, in.read(0, source), at.back() % (from / to), word));
-    }
-    for (std::int64_t part = 0; part < to / from; ++part) {
-      if (to > from) source.back() = at.back() * (to / from) + part;
-      words.push_back(word_of(graph, in.read(0, source), graph.literal(0), word));
-    }
-    return element_of(graph, words, dtype);
-  };
+  const Shape shape = recut_shape(x, dtype);
+  const Mapped rule =
+      size_of(dtype) > size_of(x.dtype()) ? widening(x, dtype) : narrowing(x, dtype);
   // The parts of complex numbers are the one case in which bytes keep a meaning.
   const auto are_parts = [](DType whole, DType part) {
     return is_complex(whole) && part_of(whole) == part;
@@ -94,8 +158,7 @@ Expr bitcast(const Expr& x, DType dtype) {
   if (are_parts(dtype, x.dtype()) || are_parts(x.dtype(), dtype)) {
     gradient = linear([from = x.dtype()](const Expr& g) { return bitcast(g, from); });
   }
-  return make(
-      {"bitcast", dtype, recut_shape(x, dtype), {x}, Mapped{element}, gradient, SizedBits{}});
+  return make({"bitcast", dtype, shape, {x}, rule, gradient, SizedBits{}});
 }
 
 }  // namespace ixjit

@@ -1,5 +1,6 @@
 // What the real NVRTC makes of each workload.
 
+#include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -110,6 +111,29 @@ TEST_CASE("cuda: no large workload falls to the general schedule") {
     }
     if (!workload.name.starts_with("small/")) CHECK_FALSE(schedule.starts_with("general: "));
   }
+}
+
+TEST_CASE("cuda: a fold over a range asks for far less workspace than its largest input") {
+  if (!gpu_is_ready()) return;
+  constexpr std::size_t most_rows = 100000;
+  for (const std::string text : {"sum(x, 0)", "cumsum(x, 0)", "sum(x)"}) {
+    INFO(text);
+    const ixjit::Plan plan =
+        gpu().jit(text).plan({ixjit::parse_type("f32[n,64]")}, {.extents = {{"n", 1, most_rows}}});
+    CHECK_LE(plan.workspace_bytes(), most_rows * 64 * sizeof(float) / 8);
+  }
+}
+
+TEST_CASE("cuda: a widening bitcast of looked-up rows is right at any address") {
+  if (!gpu_is_ready()) return;
+  const Array x = noise(DType::u8, {300, 72});
+  const Array i = numbers(DType::i64, {500}, 0, 299);
+  Array expected(DType::f32, {500, 2});
+  for (Int row = 0; row < 500; ++row) {
+    std::copy_n(&x.bytes[std::size_t(i.integer_at(row)) * 72 + 64], 8,
+                &expected.bytes[std::size_t(row) * 8]);
+  }
+  check_thoroughly({"bitcast(x[i, 64:], 'f32')", {{"x", x}, {"i", i}}, {expected}}, "");
 }
 
 TEST_CASE("cuda: with nothing baked, a move still divides by no variable") {
