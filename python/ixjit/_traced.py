@@ -59,6 +59,15 @@ def _operators(sign: str) -> tuple[Callable[["Traced", Any], "Traced"], ...]:
     return _operator(sign), lambda right, left: right._combine(sign, left, right), augment
 
 
+def _without_modulus(power: Callable[["Traced", Any], "Traced"]) -> Callable[..., "Traced"]:
+    def checked(value: "Traced", other: Any, modulus: Any = None) -> "Traced":
+        if modulus is not None:
+            raise _errors.TypeError("pow(a, b, m): a tensor takes no modulus; write a ** b % m")
+        return power(value, other)
+
+    return checked
+
+
 def _refusal(advice: str, is_final: bool = False) -> Callable[..., NoReturn]:
     """`is_final`: the tensor would have answered, so an `except` must not go on without it."""
 
@@ -221,7 +230,7 @@ class Traced:
     __xor__, __rxor__, __ixor__ = _operators("^")
     __lshift__, __rlshift__, __ilshift__ = _operators("<<")
     __rshift__, __rrshift__, __irshift__ = _operators(">>")
-    __pow__, __rpow__, __ipow__ = _operators("**")
+    __pow__, __rpow__, __ipow__ = map(_without_modulus, _operators("**"))
     __lt__, __le__ = _operator("<"), _operator("<=")
     __gt__, __ge__ = _operator(">"), _operator(">=")
     __eq__, __ne__ = _operator("=="), _operator("!=")  # type: ignore[assignment]

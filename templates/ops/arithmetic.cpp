@@ -94,11 +94,17 @@ Expr binary_operand(std::string_view name, Op op, const Operand& operand, DType 
   if (is_comparison(op)) return tensor_like(name, "a number", operand, dtype);
   const auto& number = std::get<Scalar>(operand.value);
   require_kind(name, number, dtype);
+  const bool shifts = op == Op::shift_left || op == Op::shift_right;
+  if (is_right && shifts) {
+    // A count need not fit the dtype: all that are outside the width do the same.
+    const Size count = saturated_i64(number);
+    const Size width = 8 * size_of(dtype);
+    return baked_number(dtype, count < 0 ? width : least(count, width));
+  }
   const SizedBits bits = to_bits(name, number, computing_dtype(dtype));
   const std::optional<Size> value = integer_in(number);
-  const bool gains =
-      op == Op::floor_divide || op == Op::modulo || op == Op::shift_left || op == Op::shift_right;
-  if (is_right && gains && is_integer(dtype) && value) return baked_number(dtype, *value);
+  const bool divides = op == Op::floor_divide || op == Op::modulo;
+  if (is_right && divides && is_integer(dtype) && value) return baked_number(dtype, *value);
   return uniform(computing_dtype(dtype), {}, bits);
 }
 

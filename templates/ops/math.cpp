@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/fail.hpp"
+#include "codegen/terms/formula.hpp"
 #include "templates/core/constant.hpp"
 #include "templates/core/elementwise.hpp"
 #include "templates/core/number.hpp"
@@ -13,7 +14,7 @@
 namespace ixjit {
 namespace {
 
-/// Each bit of an exponent takes one or two multiplications.
+/// Each bit of an exponent takes one or two products.
 constexpr double largest_exponent = 0x1p62;
 
 /// `slope` takes `g`, the operand and the result, none of them a 16-bit float.
@@ -72,25 +73,79 @@ Term modulus(Graph& graph, Term z) {
 }
 
 /// By squaring. `exponent` is positive.
-Term power_of(Graph& graph, Term base, std::uint64_t exponent) {
+template <class Factor>
+Factor power_of(Factor base, std::int64_t exponent, Factor (*times)(Factor, Factor)) {
   if (exponent == 1) return base;
-  const Term root = power_of(graph, base, exponent / 2);
-  const Term square = graph.apply(Op::multiply, root, root);
-  return exponent % 2 == 0 ? square : graph.apply(Op::multiply, square, base);
+  const Factor root = power_of(base, exponent / 2, times);
+  const Factor square = times(root, root);
+  return exponent % 2 == 0 ? square : times(square, base);
 }
 
-/// `exponent` is positive.
+Term plain_product(Term a, Term b) { return a.graph->apply(Op::multiply, a, b); }
+
+/// An f64, and what its roundings have lost.
+struct Compensated {
+  Symbol value;
+  Symbol error;
+};
+
+/// Dekker's product. It cuts the factors by a mask, which cannot overflow.
+Compensated exact_product(Symbol a, Symbol b) {
+  const auto halves = [](Symbol whole) {
+    constexpr std::int64_t upper_26_bits = -(std::int64_t{1} << 27);
+    const Symbol mask{whole.term.graph->baked(DType::u64, upper_26_bits)};
+    const Symbol high = (whole.bits() & mask).as(DType::f64);
+    return std::pair(high, whole - high);
+  };
+  const auto [a_high, a_low] = halves(a);
+  const auto [b_high, b_low] = halves(b);
+  const Symbol product = a * b;
+  return {product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low};
+}
+
+Compensated compensated_product(Compensated a, Compensated b) {
+  const auto [product, error] = exact_product(a.value, b.value);
+  return {product, error + (a.value * b.error + a.error * (b.value + b.error))};
+}
+
+/// Of an f64, for which there is no wider float to hide the roundings in. A reciprocal comes first,
+/// so that no product leaves the range unless the result does.
+Term compensated_power(Symbol x, Symbol one, std::int64_t exponent) {
+  Compensated base{x, {x.term.graph->baked(DType::f64, 0)}};
+  if (exponent < 0) {
+    const Symbol reciprocal = one / x;
+    const auto [nearly_one, error] = exact_product(reciprocal, x);
+    base = {reciprocal, reciprocal * (one - nearly_one - error)};
+  }
+  const auto [value, error] = power_of(base, std::abs(exponent), compensated_product);
+  // A zero keeps its sign, and an infinity has NaN for its error.
+  return choose(error.absolute() < value.absolute(), value + error, value).term;
+}
+
+/// `exponent` is not 0, and is positive for integers.
 Expr raised(const Expr& x, std::int64_t exponent) {
-  const auto element = [exponent](Reader& in, const Coordinates& at) {
-    return power_of(in.graph(), in.read(0, at), static_cast<std::uint64_t>(exponent));
+  const DType dtype = x.dtype();
+  // More than one operation would round more than once.
+  const bool is_one_step = exponent >= -1 && exponent <= 2;
+  const DType wide = is_one_step || is_integer(dtype) ? computing_dtype(dtype)
+                     : is_complex(dtype)              ? DType::c128
+                                                      : DType::f64;
+  const auto element = [=, bits = to_bits("a ** b", 1, wide)](Reader& in, const Coordinates& at) {
+    Graph& graph = in.graph();
+    const Term base = graph.cast(in.read(0, at), wide);
+    const Term one = graph.constant(wide, bits);
+    if (dtype == DType::f64 && !is_one_step) return compensated_power({base}, {one}, exponent);
+    const Term product = power_of(base, std::abs(exponent), plain_product);
+    return graph.cast(exponent < 0 ? graph.apply(Op::divide, one, product) : product, dtype);
   };
   const auto gradient = [exponent](const Expr& result, const Expr& g,
                                    const std::vector<bool>&) -> Gradients {
     if (!is_inexact(g.dtype())) return {};
-    return {g * conjugated(power(operand_of(result, 0), exponent - 1) * exponent)};
+    const DType inner = computing_dtype(g.dtype());
+    const Expr slope = power(astype(operand_of(result, 0), inner), exponent - 1) * exponent;
+    return {astype(astype(g, inner) * conjugated(slope), g.dtype())};
   };
-  return make(
-      {"a ** b", x.dtype(), shape_of(x), {x}, Mapped{element}, gradient, SizedBits(exponent)});
+  return make({"a ** b", dtype, shape_of(x), {x}, Mapped{element}, gradient, SizedBits(exponent)});
 }
 
 double exponent_of(const Operand& exponent) {
@@ -176,13 +231,7 @@ Expr power(const Operand& a, const Operand& b) {
     fail(ErrorKind::value, "a ** b: {} has no negative powers; convert it with astype",
          type_name(x));
   }
-  // More than one operation would round more than once.
-  const bool is_one_step = exponent >= -1 && exponent <= 2;
-  const DType wide = is_one_step         ? computing_dtype(dtype)
-                     : is_complex(dtype) ? DType::c128
-                                         : DType::f64;
-  const Expr product = raised(astype(x, wide), static_cast<std::int64_t>(std::abs(exponent)));
-  return astype(exponent < 0 ? 1 / product : product, dtype);
+  return raised(x, static_cast<std::int64_t>(exponent));
 }
 
 }  // namespace ixjit

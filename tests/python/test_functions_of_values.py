@@ -1,5 +1,7 @@
 """`exp`, `log`, roundings, powers, shifts and casts of bits, beside NumPy."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from judge import assert_same
@@ -60,6 +62,25 @@ def test_powers(dtype, exponent):
     np.testing.assert_allclose(got, x**exponent, 4 * np.finfo(dtype).eps, strict=True)
 
 
+@pytest.mark.parametrize("exponent", [3, 10, 300, 1001, -2, -3, -300])
+def test_a_power_of_f64_is_within_an_ulp_over_its_whole_range(exponent):
+    x = 2 ** (RANDOM.uniform(-1020, 1020, 200) / exponent) * RANDOM.choice([-1, 1], 200)
+    exact = np.array([float(Fraction(each) ** exponent) for each in x])
+    np.testing.assert_array_max_ulp(ixjit.jit(f"x ** {exponent}")(x), exact, 1)
+
+
+@pytest.mark.parametrize("exponent", [3, 4, -2, -3, -1030, 2**40 + 1, -(2**40)])
+def test_a_power_of_f64_is_right_at_the_edges(exponent):
+    x = np.array([0, np.inf, np.nan, 1, 2, 0.5, 1e155, 1e-105, 1.7e308, 5e-324, 1 + 2**-33])
+    x = np.concatenate([x, -x])
+    got, want = (
+        ixjit.jit(f"x ** {exponent}")(x),
+        (x.astype(np.longdouble) ** exponent).astype(float),
+    )
+    np.testing.assert_allclose(got, want, 2**-52, 1e-323)
+    np.testing.assert_array_equal(np.signbit(got[x == x]), np.signbit(want[x == x]))
+
+
 @pytest.mark.parametrize(
     ("text", "kind"),
     [
@@ -72,6 +93,51 @@ def test_powers(dtype, exponent):
 def test_other_powers_are_refused(text, kind):
     with pytest.raises(kind, match=r"a \*\* b"):
         ixjit.jit(f"lambda x, i: {text}")(np.ones(2), np.ones(2, int))
+
+
+def test_a_power_with_a_modulus_is_refused():
+    with pytest.raises(ixjit.Error, match=r"a \*\* b % m"):
+        ixjit.jit(lambda x: pow(x, 2, 5))(np.arange(3))
+
+
+@pytest.mark.parametrize("count", [8, 200, 300, -1, -300, 2**70])
+def test_a_count_outside_the_width_shifts_everything_out(count):
+    for x in (np.array([0, 1, 255], np.uint8), np.array([-128, -1, 127], np.int8)):
+        assert_same(ixjit.jit(f"x << {count}")(x), np.zeros_like(x))
+        assert_same(ixjit.jit(f"x >> {count}")(x), -(x < 0).astype(x.dtype))
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "float32", "int64", "complex128"])
+@pytest.mark.parametrize(
+    "cut", ["x[:, :32]", "x[i, 16:48]", "x[i][:, 3:35]", "x[::-1, 31::-1]", "x[:, :64:2]"]
+)
+def test_a_widening_bitcast_is_numpys_view(cut, dtype):
+    """Whether or not its parts are neighbours, and its rows a whole number of elements apart."""
+    function = ixjit.jit(f"lambda x, i: bitcast({cut}, '{dtype}')")
+    i = RANDOM.integers(0, 50, 70)
+    for width in (80, 67):
+        x = RANDOM.integers(0, 256, (50, width), np.uint8)
+        want = np.ascontiguousarray(eval(cut, {"x": x, "i": i}))
+        assert_same(function(x, i).view(np.uint8), want)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "astype((r := p[i])[:,:-8], 'f32') * bitcast(r[:,-8:-4], 'f32') + bitcast(r[:,-4:], 'f32')",
+        "(astype(p[:, :-8], 'f32') * bitcast(p[:, -8:-4], 'f32') + bitcast(p[:, -4:], 'f32'))[i]",
+        "astype(p[i, :-8], 'f32') * (s := bitcast(p, 'f32'))[i, -2:-1] + s[i, -1:]",
+    ],
+)
+def test_a_bag_of_packed_rows_is_one_fold(rows):
+    bag = ixjit.jit(f"lambda p, i, w, o: segment_reduce(({rows}) * w[:, None], o)")
+    assert bag.plan("u8[100000,72]", "i64[160000]", "f32[160000]", "i64[4097]").kernels == 1
+    codes = RANDOM.integers(0, 256, (100, 64), np.uint8)
+    ends = RANDOM.integers(-4, 5, (100, 2)).astype(np.float32)
+    i, w = RANDOM.integers(0, 100, 60), RANDOM.integers(-4, 5, 60).astype(np.float32)
+    want = ((codes * ends[:, :1] + ends[:, 1:])[i] * w[:, None]).reshape(6, 10, 64).sum(1)
+    got = bag(np.hstack([codes, ends.view(np.uint8)]), i, w, np.arange(0, 61, 10))
+    np.testing.assert_array_equal(got, want, strict=True)
 
 
 def test_a_bound_beyond_the_dtype_clips_nothing():

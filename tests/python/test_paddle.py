@@ -61,6 +61,12 @@ def test_a_lod_tensor_is_refused_with_what_to_pass():
     assert_equal(ixjit.segment_reduce(rows, offsets), VALUES.sum(1))
 
 
+@pytest.mark.parametrize("exponent", [-1, np.int8(-128), 2**31])
+def test_an_integer_power_on_which_paddle_would_hang_is_refused(exponent):
+    with pytest.raises(ixjit.Error, match=r"a \*\* b"):
+        ixjit.jit(lambda x: x**exponent)(X.astype("int32"))
+
+
 def test_operations_are_paddles():
     i = paddle.to_tensor([3, 0])
     assert_equal(ixjit.jit("x[0, :, i]")(X, i), X[0, :, i])

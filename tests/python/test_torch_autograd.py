@@ -128,3 +128,16 @@ def test_a_dict_of_results_has_gradients():
     result = function(x)
     (result["rows"].sum() + result["twice"][0][0]).backward()
     assert x.grad.tolist() == [2, 2, 0]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "text", ["x % 2", "x % t", "x ** -1", "x ** -2", "x ** -3", "x ** 1", "x ** 5"]
+)
+def test_gradients_at_zeros_and_exact_multiples_are_pytorchs(text, dtype):
+    function = eval(f"lambda x, t: ({text}) + 0 * x + 0 * t")
+    gradients = []
+    for each in (function, ixjit.jit(function)):
+        x, t = leaves([-2, 5, 0, 1.5, -0.0, 6], [2, 2, 2, -0.5, 4, -3])
+        gradients.append(torch.autograd.grad(each(x.to(dtype), t.to(dtype)).sum(), [x, t]))
+    torch.testing.assert_close(*gradients, rtol=1e-6, atol=0)

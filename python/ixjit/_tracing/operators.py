@@ -70,7 +70,8 @@ def binary(dialect: Dialect, sign: str, a: Any, b: Any) -> Expr:
     if sign == "%" and is_real(result.dtype) and keeps_sign_of_zero(dialect):
         is_tensor = isinstance(a, Expr)
         zero = apply("*", astype(a, result.dtype), 0) if is_tensor else math.copysign(0, builtin(a))
-        return operation("where", apply("==", result, 0), zero, result)
+        signed = operation("where", apply("==", result, 0), zero, result)
+        return _native.differentiated_as(signed, result)
     return result
 
 
@@ -78,7 +79,9 @@ def power(dialect: Dialect, a: Any, b: Any) -> Expr:
     if isinstance(b, Expr) or not isinstance(a, Expr):
         return apply("**", a, b)
     exponent = pinned(b)
-    found = answer(dialect, "**", sample_of(a), exponent)
+    # Paddle never returns if the exponent is negative once it is cut to the tensor's integer dtype.
+    is_safe = not is_whole(a) or (is_whole(exponent) and 0 <= exponent <= limits_of("i8")[1])
+    found = answer(dialect, "**", sample_of(a), exponent if is_safe else sample_of(exponent))
     if isinstance(found, Exception):
         raise _errors.ValueError(f"a ** b: {found}")
     dtype = _native.dtype_name(found)
@@ -86,6 +89,10 @@ def power(dialect: Dialect, a: Any, b: Any) -> Expr:
         depend_on_defaults(dialect)
     if is_integer(dtype) and not is_whole(exponent):
         raise _errors.TypeError("a ** b: the library would cut the power to an integer; use astype")
+    if is_integer(dtype) and exponent > limits_of(dtype)[1]:
+        raise _errors.ValueError(
+            f"a ** b: the exponent {exponent} does not fit {dtype}; use astype"
+        )
     return apply("**", astype(a, dtype), builtin(exponent))
 
 
