@@ -50,10 +50,9 @@ Expr checked_index(std::string_view operation, const Expr& index, std::size_t ax
     const std::size_t column = static_cast<std::size_t>(position) % extents.size();
     const Size extent = extents[column];
     if (value < 0 ? value < -extent : value >= extent) {
-      fail(ErrorKind::index,
-           "{}: index {}{} is out of range for axis {} of extent {}; mode='clip' or 'skip' would "
-           "allow it",
-           operation, value, list_position(index.shape(), position), axis + column, extent);
+      fail(ErrorKind::index, "{}: index {}{} is out of range for axis {} of extent {}{}", operation,
+           value, list_position(index.shape(), position), axis + column, extent,
+           advice_on_bad_index(operation, extent.hint()));
     }
     if (value >= 0) continue;
     is_constant = is_constant && !extent.varies();
@@ -199,6 +198,12 @@ std::vector<Expr> Selection::operands(const Expr& x) const {
   std::vector<Expr> all{x};
   all.insert(all.end(), indices.begin(), indices.end());
   return all;
+}
+
+std::string_view advice_on_bad_index(std::string_view operation, std::int64_t extent) {
+  if (operation == "segment_take") return ", the number of segments";
+  return extent == 0 ? "; only mode='skip' would allow it"
+                     : "; mode='clip' or 'skip' would allow it";
 }
 
 void require_index(std::string_view operation, const Expr& index) {

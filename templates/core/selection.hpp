@@ -90,6 +90,9 @@ struct Selection : SelectionLayout {
 /// A type error unless `index` has an integer dtype.
 void require_index(std::string_view operation, const Expr& index);
 
+/// How the message of an index that is outside an axis of `extent` ends.
+std::string_view advice_on_bad_index(std::string_view operation, std::int64_t extent);
+
 /// An error unless the dtype of `x` has that reduction.
 void require_reducible(std::string_view operation, const Expr& x, Reduce reduce);
 

@@ -5,6 +5,7 @@
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/tensor_type.hpp"
+#include "templates/core/selection.hpp"
 #include "templates/core/trace.hpp"
 
 namespace ixjit {
@@ -96,11 +97,10 @@ Error describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t pos
   const auto number = static_cast<std::int64_t>(value);
   if (check.meaning != Checked::Meaning::index) return refusal_of_bound(check, place, number);
   return {ErrorKind::index,
-          fmt::format("{}: index {}{} is out of range for axis {} of extent {}; {} would allow it",
-                      check.operation,
+          fmt::format("{}: index {}{} is out of range for axis {} of extent {}{}", check.operation,
                       is_signed(check.type.dtype) ? std::to_string(number) : std::to_string(value),
                       place, check.axis + column, extent,
-                      extent == 0 ? "only mode='skip'" : "mode='clip' or 'skip'")};
+                      advice_on_bad_index(check.operation, extent))};
 }
 
 }  // namespace ixjit

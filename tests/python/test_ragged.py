@@ -38,7 +38,9 @@ def test_bags_of_wide_rows(width):
     ids, offsets = RANDOM.integers(-50, 50, 2600), np.array([0, 0, 3, 70, 2590])
     want = np.array([table[each].sum(0) for each in segments_of(ids, offsets)])
     assert_same(ixjit.jit("segment_reduce(t[i], o)")(table, ids, offsets), want)
-    assert_same(ixjit.jit("amax(t[i], 1)")(table, ids.reshape(-1, 5)), table[ids.reshape(-1, 5)].max(1))
+    assert_same(
+        ixjit.jit("amax(t[i], 1)")(table, ids.reshape(-1, 5)), table[ids.reshape(-1, 5)].max(1)
+    )
 
 
 @pytest.mark.parametrize("offsets", OFFSETS.values(), ids=OFFSETS)
@@ -125,3 +127,9 @@ def test_offsets_that_change_during_a_call_reach_nothing_outside():
     finally:
         is_done.set()
         spoiler.join()
+
+
+def test_a_bad_segment_is_reported_with_no_advice_of_a_mode():
+    for i in ([2], np.array([2])):
+        with pytest.raises(IndexError, match=r"segment_take: index 2 .* the number of segments$"):
+            ixjit.segment_take(np.ones(3), np.array([0, 1, 3]), i)
