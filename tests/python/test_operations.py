@@ -29,7 +29,8 @@ def stub_line(name, parameters):
     spelled = {False: [], True: []}
     for parameter, role, default, keyword_only in parameters:
         value = f" = {default[0]!r}" if default else ""
-        spelled[keyword_only].append(f"{parameter}: {ANNOTATIONS[role]}{value}")
+        optional = " | None" if role == "operand" and value == " = None" else ""
+        spelled[keyword_only].append(f"{parameter}: {ANNOTATIONS[role]}{optional}{value}")
     listed = ", ".join([*spelled[False], "*", *spelled[True], "out: _Out = None"])
     return ast.unparse(ast.parse(f"def {name}({listed}) -> Any: ..."))
 
@@ -69,7 +70,8 @@ def test_nothing_else_is_public():
 
     classes = {"Error", "Function", "Plan", "Tensor", "TensorType", "Traced"}
     others = {"configure", "empty_pool", "jit", "s_", "stats", "synchronize"}
-    assert public(ixjit) == set(ixjit.__all__) == {*_operations.__all__, *classes, *others}
+    assert public(ixjit) == {*_operations.__all__, *classes, *others}
+    assert set(ixjit.__all__) == public(ixjit) - {"abs", "all", "any", "round", "sum"}  # built-ins
     assert public(ixjit.take) == public(ixjit.jit("x")) == {"plan", "infer"}
     assert public(ixjit.Plan) == {
         *("inputs", "results", "extents", "kernels", "workspace_bytes", "explain")

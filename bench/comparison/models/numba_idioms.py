@@ -1,11 +1,14 @@
 """The model workloads as the parallel loops that a user of Numba would write. It has no `f16`."""
 
+from functools import partial
+
 import numba
 import numpy as np
 from numba import prange
 
 from ..workloads import Array, Idioms
 
+serial = numba.njit(parallel=False)
 parallel = numba.njit(parallel=True, fastmath={"reassoc", "contract", "nsz"})
 
 
@@ -128,7 +131,7 @@ def masked_pool(m: Array, x: Array) -> Array:
     return y
 
 
-@numba.njit
+@serial
 def offsets(c: Array) -> Array:
     y = np.empty(len(c) + 1, np.int64)
     y[0] = total = 0
@@ -159,7 +162,7 @@ def repeat(x: Array, c: Array) -> Array:
     return y
 
 
-@numba.njit
+@serial
 def group(d: Array, count: int) -> tuple[Array, Array]:
     sizes = np.zeros(count, np.int64)
     for key in d:
@@ -196,6 +199,6 @@ IDIOMS: Idioms = {
     "ragged/permute": [permute],
     "ragged/repeat": [repeat],
     "ragged/offsets": [offsets],
-    "ragged/group": [lambda d: group(d, 100_000)],
+    "ragged/group": [partial(group, count=100_000)],
     "ragged/buckets": [buckets],
 }

@@ -21,7 +21,8 @@ def half_bag(t: Array, i: Array, o: Array) -> Array:
 
 def softmax(v: Array, o: Array) -> Array:
     weights = np.exp(v - np.repeat(segments(np.maximum, v, o), np.diff(o), 0))
-    return weights / np.repeat(segments(np.add, weights, o), np.diff(o), 0)
+    shares: Array = weights / np.repeat(segments(np.add, weights, o), np.diff(o), 0)
+    return shares
 
 
 def places(o: Array) -> tuple[Array, Array]:
@@ -39,7 +40,7 @@ def pad(v: Array, o: Array) -> Array:
 
 def unpad(x: Array, o: Array) -> Array:
     ids, place = places(o)
-    result = x[ids, np.minimum(place, x.shape[1] - 1)]
+    result: Array = x[ids, np.minimum(place, x.shape[1] - 1)]
     result[place >= x.shape[1]] = 0
     return result
 
@@ -66,7 +67,8 @@ def weighted_bag(t: Array, i: Array, w: Array, o: Array) -> Array:
 
 
 def taps(t: Array, i: Array, w: Array) -> Array:
-    return np.einsum("nk,nkd->nd", w, t[i])
+    result: Array = np.einsum("nk,nkd->nd", w, t[i])
+    return result
 
 
 IDIOMS: Idioms = {

@@ -1,4 +1,4 @@
-"""The model workloads in PyTorch, with its specialists. `torch.compile` is given the first idiom."""
+"""The model workloads in PyTorch, with its specialists. `torch.compile` gets the first idiom."""
 
 from collections.abc import Callable
 from typing import Any
