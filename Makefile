@@ -36,4 +36,4 @@ wheel: ## dist/ixjit-*.whl, which carries LLVM and needs no compiler
 	@scripts/wheel
 
 clean:
-	rm -rf build build-dev build-lint build-races build-sanitize build-wheel dist .venv .venv-package
+	rm -rf build build-dev build-lint build-races build-sanitize build-slim build-wheel dist .venv .venv-package

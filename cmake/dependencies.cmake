@@ -21,7 +21,7 @@ ixjit_need(IXJIT_ABSEIL_INCLUDE_DIR Abseil libabsl-dev)
 find_path(IXJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h)
 ixjit_need(IXJIT_DLPACK_INCLUDE_DIR DLPack libdlpack-dev)
 
-if(IXJIT_CPU)
+if(IXJIT_LLVM)
   # LLVM's package file looks for what its own tools need, and complains of each.
   foreach(unused CURL FFI LibEdit LibXml2)
     set(CMAKE_DISABLE_FIND_PACKAGE_${unused} ON)
@@ -71,7 +71,7 @@ if(missing_names)
                       "If they are in a folder of their own, add it to CMAKE_PREFIX_PATH.")
 endif()
 
-if(IXJIT_CPU)
+if(IXJIT_LLVM)
   llvm_map_components_to_libnames(llvm_libraries orcjit x86codegen x86disassembler aarch64codegen
                                   aarch64disassembler)
   add_library(ixjit_llvm INTERFACE)

@@ -46,6 +46,8 @@ function(ixjit_link_layers)
                                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   # Other libraries bring their own LLVM, so ours stays hidden. Unless linked as needed, it drags in z3.
   target_link_options(ixjit PRIVATE LINKER:--as-needed,--gc-sections,--version-script=${exports})
+  target_sources(ixjit PRIVATE ${PROJECT_SOURCE_DIR}/cmake/no_exit_destructors.cpp)
+  target_link_options(ixjit PRIVATE LINKER:--wrap=__cxa_atexit)
 
   if(IXJIT_TESTS OR PROJECT_IS_TOP_LEVEL)
     add_library(ixjit_internal STATIC EXCLUDE_FROM_ALL)

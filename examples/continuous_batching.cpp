@@ -1,17 +1,23 @@
 // The index work of a server that batches continuously. Requests come and go, so no two steps have
 // the same shapes: each embeds its new tokens, appends them to a paged cache, and gathers every
-// request's context. The steps are served twice, by calls that learn what changes and by Plans
-// over declared ranges, and each result is checked.
+// request's context. The steps are served by calls that learn what changes, by the same while
+// kernels compile in the background, by Plans over declared ranges, and from a bundle of what the
+// calls recorded, with compiles forbidden. Each result is checked.
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <filesystem>
 #include <functional>
 #include <ixjit/ixjit.hpp>
 #include <numeric>
 #include <random>
+#include <spawn.h>
 #include <stdexcept>
+#include <string>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <vector>
 
 namespace ix = ixjit;
@@ -117,7 +123,7 @@ Server by_calls(const ix::Runtime& runtime) {
   };
 }
 
-/// All is compiled here, before the first request.
+/// Every kernel is compiled or loaded here, before the first request.
 Server by_plans(const ix::Runtime& runtime) {
   const ix::TensorType cache{ix::DType::f32, {slots, width}};
   const ix::TensorType table{ix::DType::f32, {vocabulary, width}};
@@ -138,8 +144,26 @@ Server by_plans(const ix::Runtime& runtime) {
   };
 }
 
-void report(const char* name, const std::function<Server(const ix::Runtime&)>& start) {
-  const ix::Runtime runtime({.cache_size = 0});  // so that every run compiles
+/// Runs `ixjit bundle`, which lies beside this program.
+void make_bundle(std::string workloads, std::string bundle) {
+  std::string command = std::filesystem::read_symlink("/proc/self/exe").replace_filename("ixjit");
+  std::string verb = "bundle";
+  std::string option = "-o";
+  char* words[] = {command.data(), verb.data(),   workloads.data(),
+                   option.data(),  bundle.data(), nullptr};
+  pid_t child = 0;
+  int status = 0;
+  std::fflush(stdout);
+  if (posix_spawn(&child, words[0], nullptr, nullptr, words, environ) != 0 ||
+      waitpid(child, &status, 0) != child || status != 0) {
+    throw std::runtime_error(command + " bundle failed");
+  }
+}
+
+void report(const char* name, const std::function<Server(const ix::Runtime&)>& start,
+            ix::RuntimeOptions options = {}) {
+  options.cache_size = 0;  // so that no run finds another's kernels
+  const ix::Runtime runtime(options);
   const Server serve = start(runtime);
   const std::uint64_t compiles_before = runtime.stats().compiles;
   Scheduler scheduler;
@@ -155,22 +179,36 @@ void report(const char* name, const std::function<Server(const ix::Runtime&)>& s
     in_plain_loops(expected, step);
     if (model.keys != expected.keys) throw std::runtime_error("a step is wrong");
   }
+  const double first = microseconds.front();
   std::ranges::sort(microseconds);
-  std::printf("%-12s %7.1f %7.1f %7.1f %8.1f %9d %9d\n", name, microseconds[steps / 2],
-              microseconds[steps - steps / 100], microseconds[steps - steps / 1000],
-              microseconds.back(), static_cast<int>(compiles_before),
-              static_cast<int>(runtime.stats().compiles - compiles_before));
+  const ix::Stats stats = runtime.stats();
+  std::printf("%-15s %7.1f %7.1f %7.1f %8.1f %7d %7d %10d\n", name, first, microseconds[steps / 2],
+              microseconds[steps - steps / 1000], microseconds.back(),
+              static_cast<int>(compiles_before), static_cast<int>(stats.compiles - compiles_before),
+              static_cast<int>(stats.fallbacks));
 }
 
 }  // namespace
 
 int main() try {
-  std::printf("%d steps, in microseconds%25s\n", steps, "compiles");
-  std::printf("%-12s %7s %7s %7s %8s %9s %9s\n", "", "median", "99%", "99.9%", "slowest", "before",
-              "during");
+  std::string folder = std::filesystem::temp_directory_path() / "ixjit-serving-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) throw std::runtime_error("cannot make " + folder);
+  const std::string workloads = folder + "/model.jsonl";
+  const std::string bundle = folder + "/model.ixb";
+
+  std::printf("%d steps, in microseconds%33s\n", steps, "compiles");
+  std::printf("%-15s %7s %7s %7s %8s %7s %7s %10s\n", "", "first", "median", "99.9%", "slowest",
+              "before", "during", "fallbacks");
   report("plain loops", [](const ix::Runtime&) { return in_plain_loops; });
   report("calls", by_calls);
+  report("background", by_calls, {.compile = "background"});
   report("ranges", by_plans);
+  report("recorded calls", by_calls, {.record = workloads});
+  report("recorded ranges", by_plans, {.record = workloads});
+  make_bundle(workloads, bundle);
+  report("bundled calls", by_calls, {.compile = "error", .bundle = bundle});
+  report("bundled ranges", by_plans, {.compile = "error", .bundle = bundle});
+  std::filesystem::remove_all(folder);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "continuous_batching: %s\n", error.what());
   return 1;

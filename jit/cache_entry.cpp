@@ -1,13 +1,11 @@
 #include "jit/cache_entry.hpp"
 
 #include <array>
-#include <bit>
-#include <cstring>
+
+#include "jit/wire.hpp"
 
 namespace ixjit {
 namespace {
-
-static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view entry_magic("ixjit\0\r\n", 8);
 constexpr std::uint64_t entry_version = 1;
@@ -19,28 +17,6 @@ auto strings_of(Kernel& kernel) {
                     &notes.source,  &notes.assembly, &kernel.compiled.binary};
 }
 
-template <class Words>
-void append_words(std::string& bytes, const Words& words) {
-  bytes.append(reinterpret_cast<const char*>(&words), sizeof words);
-}
-
-/// Each of these takes from the front of `bytes`, unless they are too few.
-template <class Words>
-bool take_words(std::string_view& bytes, Words& words) {
-  if (bytes.size() < sizeof words) return false;
-  std::memcpy(&words, bytes.data(), sizeof words);
-  bytes.remove_prefix(sizeof words);
-  return true;
-}
-
-bool take_string(std::string_view& bytes, std::string& text) {
-  std::uint64_t length = 0;
-  if (!take_words(bytes, length) || length > bytes.size()) return false;
-  text = bytes.substr(0, length);
-  bytes.remove_prefix(length);
-  return true;
-}
-
 EntryFault damage(const char* detail) { return {EntryFault::Kind::damaged, detail}; }
 
 }  // namespace
@@ -50,10 +26,7 @@ std::string encode_entry(const StoredKernel& kernel) {
   append_words(body, entry_version);
   append_words(body, kernel.key);
   append_words(body, kernel.compile_microseconds);
-  for (const std::string* text : strings_of(kernel)) {
-    append_words(body, std::uint64_t{text->size()});
-    body += *text;
-  }
+  for (const std::string* text : strings_of(kernel)) append_string(body, *text);
   std::string bytes(entry_magic);
   append_words(bytes, digest_of(body));
   return bytes + body;

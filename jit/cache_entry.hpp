@@ -1,6 +1,6 @@
 #pragma once
 
-// A kernel as a file. Words are 64-bit and little-endian; a string is its length and its bytes.
+// A kernel as a file. Its words and strings are those of wire.hpp.
 //
 //   "ixjit\0\r\n"  checksum of the rest (2 words)  version        every version starts so
 //   key (2 words)  microseconds  target  origin  schedule  spec  source  assembly  binary

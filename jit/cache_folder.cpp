@@ -9,10 +9,10 @@
 #include <memory>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <system_error>
 #include <unistd.h>
 
 #include "base/blocked_signals.hpp"
+#include "jit/descriptor.hpp"
 
 namespace ixjit {
 namespace {
@@ -36,24 +36,6 @@ constexpr std::int64_t most_entry_bytes = std::int64_t{256} << 20;
 constexpr std::uint64_t trims_per_bound = 128;
 constexpr std::uint64_t free_share = 8;
 
-std::string last_error() { return std::generic_category().message(errno); }
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  explicit operator bool() const { return number_ >= 0; }
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
-
 Descriptor open_folder(const std::string& path) {
   return Descriptor(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
@@ -64,15 +46,6 @@ void make_folders(const std::string& path) {
     end = path.find('/', end + 1);
     mkdir(path.substr(0, end).c_str(), 0755);
   }
-}
-
-/// Why the code in a file or folder may be someone else's. Empty if it cannot be.
-std::string why_untrusted(const Descriptor& file) {
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) return "cannot be opened: " + last_error();
-  if (status.st_uid != geteuid() && status.st_uid != 0) return "belongs to another user";
-  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return "can be written by others (chmod go-w)";
-  return {};
 }
 
 std::string entry_name(const Digest& key, std::string_view suffix) {
@@ -103,13 +76,7 @@ ReadEntry read_entry(const Descriptor& file, const Digest& key) {
   if (!S_ISREG(status.st_mode) || status.st_size > most_entry_bytes) {
     return EntryFault{Kind::damaged, "is not in ixjit's format"};
   }
-  std::string bytes(static_cast<std::size_t>(status.st_size), '\0');
-  for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t count = read(file.get(), &bytes[done], bytes.size() - done);
-    if (count == 0 || (count < 0 && errno != EINTR)) break;  // the checksum will tell
-    done += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
-  }
-  return decode_entry(bytes, key);
+  return decode_entry(file.read(static_cast<std::size_t>(status.st_size)), key);
 }
 
 /// The kernel's own clock for files ticks too slowly to order the uses of one run.
@@ -134,12 +101,7 @@ std::string write_entry(const Descriptor& folder, const Digest& key, std::string
   const Descriptor file(
       openat(folder.get(), partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
   if (!file) return last_error();
-  while (!bytes.empty()) {
-    const ssize_t count = write(file.get(), bytes.data(), bytes.size());
-    if (count == 0 || (count < 0 && errno != EINTR)) break;
-    bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-  }
-  if (bytes.empty()) {
+  if (file.write(bytes)) {
     mark_used(file);
     if (renameat(folder.get(), partial.c_str(), folder.get(), entry_name(key, suffix).c_str()) ==
         0) {

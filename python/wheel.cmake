@@ -30,7 +30,7 @@ ixjit_notice(robin_map ${NB_DIR}/ext/robin_map/include/tsl/robin_map.h "#ifndef"
 # Only NumPy's headers are compiled in. The rest of its file is about what its own wheel carries.
 ixjit_python_notice(numpy "----")
 # auditwheel copies this library in. It leaves zlib to the system.
-if(IXJIT_CPU AND LLVM_ENABLE_ZSTD)
+if(IXJIT_LLVM AND LLVM_ENABLE_ZSTD)
   ixjit_debian_notice(zstd libzstd-dev)
 endif()
 ixjit_install_notices(DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT python)

@@ -55,6 +55,9 @@ struct Request {
 
   /// Whether to compile, for the cache, the kernels that other thread counts would choose as well.
   bool for_any_threads = false;
+
+  /// False for a stage that another follows.
+  bool ends_call = true;
 };
 
 /// A Request, compiled. It is immutable, and keeps its code loaded.

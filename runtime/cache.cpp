@@ -1,14 +1,16 @@
 #include <algorithm>
 #include <cerrno>
 #include <ixjit/internal/cache.hpp>
+#include <sys/stat.h>
 #include <system_error>
 #include <unistd.h>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "jit/bundle.hpp"
 #include "jit/cache_folder.hpp"
 #include "runtime/options.hpp"
-#if IXJIT_WITH_CPU
+#if IXJIT_WITH_LLVM
 #include "jit/cpu/listing.hpp"
 #endif
 
@@ -28,12 +30,49 @@ std::vector<File> listed_files(const CacheFolder& folder) {
 }
 
 std::string assembly_of(const CompiledKernel& kernel, [[maybe_unused]] std::string_view target) {
-#if IXJIT_WITH_CPU
+#if IXJIT_WITH_LLVM
   if (kernel.notes.assembly.empty() && !target.starts_with("sm_")) {
     return cpu::disassemble(kernel.binary);
   }
 #endif
   return kernel.notes.assembly;
+}
+
+CacheEntry described(CacheEntry entry, const StoredKernel& kernel, bool with_code) {
+  const KernelNotes& notes = kernel.compiled.notes;
+  entry.origin = notes.origin;
+  entry.target = kernel.target;
+  entry.schedule = notes.schedule;
+  entry.compile_time = std::chrono::microseconds(kernel.compile_microseconds);
+  if (with_code) {
+    try {
+      entry.assembly = assembly_of(kernel.compiled, kernel.target);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::runtime) throw;
+      entry.damage = fmt::format("the entry's code is malformed: {}", error.what());
+    }
+    entry.spec = notes.spec;
+    entry.source = notes.source;
+  }
+  return entry;
+}
+
+/// Targets share their specs, so each kernel's key here is also of its target.
+template <class Visit>
+void for_each_kernel(const Bundle& bundle, CacheFolder::Time written, Visit visit) {
+  for (const BundleTarget& target : bundle.targets) {
+    for (const auto& [spec, kernel] : target.kernels) {
+      const Digest key = digest_of(to_string(spec) + target.name + target.machine);
+      visit(CacheEntry{to_string(key), encode_entry(kernel).size(), written}, kernel);
+    }
+  }
+}
+
+void require_one_match(std::size_t matches, std::string_view key_prefix, std::string_view place) {
+  if (matches > 1) {
+    fail(ErrorKind::value, "{} keys start with '{}'; give more digits", matches, key_prefix);
+  }
+  if (matches == 0) fail(ErrorKind::value, "no key in {} starts with '{}'", place, key_prefix);
 }
 
 /// None if it is not an entry, or has just been removed.
@@ -47,23 +86,7 @@ std::optional<CacheEntry> examine(const CacheFolder& folder, const File& file, b
     (is_damaged ? entry.damage : entry.origin) = "the entry " + fault->detail;
     return entry;
   }
-  auto& kernel = std::get<StoredKernel>(read);
-  KernelNotes& notes = kernel.compiled.notes;
-  entry.origin = std::move(notes.origin);
-  entry.target = kernel.target;
-  entry.schedule = std::move(notes.schedule);
-  entry.compile_time = std::chrono::microseconds(kernel.compile_microseconds);
-  if (with_code) {
-    try {
-      entry.assembly = assembly_of(kernel.compiled, kernel.target);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::runtime) throw;
-      entry.damage = fmt::format("the entry's code is malformed: {}", error.what());
-    }
-    entry.spec = std::move(notes.spec);
-    entry.source = std::move(notes.source);
-  }
-  return entry;
+  return described(std::move(entry), std::get<StoredKernel>(read), with_code);
 }
 
 Cache::Removed checked(const CacheFolder::Removed& removed) {
@@ -101,11 +124,9 @@ CacheEntry Cache::find(std::string_view key_prefix) const {
   std::vector<File> matches = listed_files(folder);
   std::erase_if(matches,
                 [&](const File& file) { return !file.key || !file.name.starts_with(key_prefix); });
-  if (matches.size() > 1) {
-    fail(ErrorKind::value, "{} keys start with '{}'; give more digits", matches.size(), key_prefix);
-  }
-  auto entry = matches.empty() ? std::nullopt : examine(folder, matches[0], /*with_code=*/true);
-  if (!entry) fail(ErrorKind::value, "no key in {} starts with '{}'", folder_, key_prefix);
+  require_one_match(matches.size(), key_prefix, folder_);
+  auto entry = examine(folder, matches[0], /*with_code=*/true);
+  if (!entry) fail(ErrorKind::value, "the entry '{}' has just been removed", key_prefix);
   return std::move(*entry);
 }
 
@@ -129,6 +150,31 @@ Cache::Removed Cache::prune(std::optional<std::uint64_t> bytes,
 Cache::Removed Cache::clear() const {
   const CacheFolder folder(folder_, bound_);
   return checked(folder.remove(listed_files(folder)));
+}
+
+BundleContents::BundleContents(const std::string& path)
+    : path_(path), bundle_(std::make_shared<Bundle>(read_bundle(path))) {
+  refuse_if_foreign(*bundle_, path);
+  struct stat status{};
+  stat(path.c_str(), &status);
+  written_ = std::chrono::system_clock::from_time_t(status.st_mtime);
+}
+
+std::vector<CacheEntry> BundleContents::entries() const {
+  std::vector<CacheEntry> all;
+  for_each_kernel(*bundle_, written_, [&](CacheEntry entry, const StoredKernel& kernel) {
+    all.push_back(described(std::move(entry), kernel, /*with_code=*/false));
+  });
+  return all;
+}
+
+CacheEntry BundleContents::find(std::string_view key_prefix) const {
+  std::vector<std::pair<CacheEntry, const StoredKernel*>> matches;
+  for_each_kernel(*bundle_, written_, [&](CacheEntry entry, const StoredKernel& kernel) {
+    if (entry.key.starts_with(key_prefix)) matches.emplace_back(std::move(entry), &kernel);
+  });
+  require_one_match(matches.size(), key_prefix, path_);
+  return described(matches[0].first, *matches[0].second, /*with_code=*/true);
 }
 
 }  // namespace ixjit

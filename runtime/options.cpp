@@ -10,6 +10,7 @@
 
 #include "base/allowance.hpp"
 #include "base/fail.hpp"
+#include "jit/kernel_cache.hpp"
 
 namespace ixjit {
 namespace {
@@ -110,6 +111,16 @@ RuntimeOptions complete(RuntimeOptions options) {
   if (!options.threads) options.threads = default_threads();
   if (!options.cpu) options.cpu = variable("IXJIT_CPU");
   if (!options.log) options.log = default_log();
+  if (!options.compile) options.compile = variable("IXJIT_COMPILE").value_or("wait");
+  if (!options.record) options.record = variable("IXJIT_RECORD");
+  if (!options.bundle) options.bundle = variable("IXJIT_BUNDLE");
+  for (std::optional<std::string>* path : {&options.record, &options.bundle}) {
+    *path = made_absolute(path->value_or(""));
+  }
+  const bool has_compiler = IXJIT_WITH_LLVM != 0 || options.device.kind != Device::Kind::cpu;
+  if (parse_policy(*options.compile) != CompilePolicy::error && !has_compiler) {
+    options.compile = "never";
+  }
   if (*options.threads < 1 || *options.threads > most_threads) {
     fail(ErrorKind::value, "threads is {}; it must be from 1 to {}", *options.threads,
          most_threads);

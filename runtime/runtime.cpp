@@ -35,11 +35,13 @@ bool names_its_code(std::string_view type) {
 
 }  // namespace
 
+void Runtime::State::start_back_end() { back_end = make_back_end(*this); }
+
 std::string_view version() { return IXJIT_VERSION; }
 
 Runtime::Runtime(const RuntimeOptions& options) try
     : state_(std::make_shared<State>(complete(options))) {
-  state_->back_end = make_back_end(*state_);
+  state_->start_back_end();
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
 }

@@ -10,6 +10,7 @@
 #include "runtime/back_end.hpp"
 #include "runtime/shapes/declarations.hpp"
 #include "runtime/shapes/families.hpp"
+#include "runtime/shapes/journal.hpp"
 
 namespace ixjit {
 
@@ -17,14 +18,19 @@ struct Runtime::State {
   explicit State(const RuntimeOptions& completed)
       : options(completed),
         cache(std::make_shared<KernelCache>(options)),
-        declarations(cache->folder()),
-        families(cache->folder()) {}
+        declarations(*cache),
+        families(cache->folder()),
+        record(options.record.value_or("").empty() ? Descriptor(-1)
+                                                   : open_journal(options.record.value_or(""))) {}
+
+  void start_back_end();
 
   RuntimeOptions options;
   std::shared_ptr<KernelCache> cache;
   std::shared_ptr<BackEnd> back_end;
   Declarations declarations;
   Families families;
+  Descriptor record;  ///< the file of IXJIT_RECORD, if there is one
   std::atomic<std::uint64_t> plans = 0;
   InterruptCheck interrupt_check = nullptr;
 

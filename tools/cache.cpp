@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <fmt/core.h>
 #include <functional>
+#include <ixjit/internal/bundle.hpp>
 #include <ixjit/internal/cache.hpp>
 #include <ixjit/internal/settings.hpp>
 #include <map>
@@ -63,6 +64,11 @@ void print_table(const std::vector<CacheEntry>& entries) {
   fmt::print("{}", aligned(table, 4));
 }
 
+std::vector<CacheEntry> entries_of(const CacheRequest& request) {
+  if (!request.bundle.empty()) return BundleContents(request.bundle).entries();
+  return Cache(request.runtime).entries();
+}
+
 void report_removed(const Cache::Removed& removed, const CacheRequest& request) {
   if (request.json) return print_json({{"removed", removed.entries}, {"bytes", removed.bytes}});
   fmt::print("removed {} ({})\n", spell_count(removed.entries, "entry", "entries"),
@@ -72,7 +78,7 @@ void report_removed(const Cache::Removed& removed, const CacheRequest& request) 
 }  // namespace
 
 void cache_ls_command(const CacheRequest& request) {
-  std::vector<CacheEntry> entries = Cache(request.runtime).entries();
+  std::vector<CacheEntry> entries = entries_of(request);
   std::erase_if(entries, [&](const CacheEntry& entry) {
     return (!request.target.empty() && entry.target != request.target) ||
            (entry.origin + '\n' + entry.schedule).find(request.match) == std::string::npos;
@@ -86,7 +92,11 @@ void cache_ls_command(const CacheRequest& request) {
 }
 
 void cache_show_command(const CacheRequest& request) {
-  const CacheEntry entry = Cache(request.runtime).find(request.key);
+  std::string key = request.key;
+  std::string bundle = request.bundle;
+  if (!bundle.empty() && is_bundle(key)) std::swap(key, bundle);
+  const CacheEntry entry =
+      bundle.empty() ? Cache(request.runtime).find(key) : BundleContents(bundle).find(key);
   if (!entry.damage.empty()) refuse("{}: {}", entry.key, entry.damage);
   if (request.json) {
     Json json = json_of(entry);
@@ -133,7 +143,7 @@ void cache_stats_command(const CacheRequest& request) {
 }
 
 void cache_verify_command(const CacheRequest& request) {
-  const std::vector<CacheEntry> entries = Cache(request.runtime).entries();
+  const std::vector<CacheEntry> entries = entries_of(request);
   Json damaged = Json::array();
   for (const CacheEntry& entry : entries) {
     if (entry.damage.empty()) continue;

@@ -36,7 +36,10 @@ void cache_warm_command(const CacheRequest& request) {
     refuse("cannot warm the cache: {}", why);
   }
 
-  const Runtime runtime(request.runtime);
+  RuntimeOptions options = request.runtime;
+  options.compile = "wait";
+  options.record = options.bundle = "";
+  const Runtime runtime(options);
   std::vector<const Workload*> warmed;
   Progress progress(workloads.size());
   for (const Workload& workload : workloads) {
@@ -52,7 +55,7 @@ void cache_warm_command(const CacheRequest& request) {
   }
   progress.clear();
   const Stats stats = runtime.stats();
-  if (stats.compiles != 0) confirm_stored(request.runtime, warmed);
+  if (stats.compiles != 0) confirm_stored(options, warmed);
 
   if (request.json) {
     print_json({{"workloads", warmed.size()},

@@ -58,6 +58,13 @@ struct CacheRequest {
   std::optional<std::string> size;  ///< `prune`
   std::optional<std::string> age;   ///< `prune`
   std::string file;                 ///< `warm`
+  std::string bundle;               ///< `ls`, `show` and `verify`: in place of the folder
+};
+
+struct BundleRequest {
+  std::string file;
+  std::string output;
+  std::vector<std::string> archs;
 };
 
 void cache_ls_command(const CacheRequest& request);
@@ -68,6 +75,7 @@ void cache_prune_command(const CacheRequest& request);
 void cache_clear_command(const CacheRequest& request);
 void cache_warm_command(const CacheRequest& request);
 
+void bundle_command(const BundleRequest& request);
 void run_command(const RunRequest& request);
 void explain_command(const ExplainRequest& request);
 void bench_command(const BenchRequest& request);

@@ -138,7 +138,12 @@ void add_cache(CLI::App& app) {
 
 IXJIT_CACHE_DIR names the folder, and IXJIT_CACHE_SIZE its bound.)");
 
+  const auto add_bundle_name = [&](CLI::App& command) {
+    command.add_option("bundle,--bundle", request->bundle, "Look into this bundle instead");
+  };
+
   CLI::App& ls = add("ls", cache_ls_command, "List the kernels");
+  add_bundle_name(ls);
   ls.add_option("--sort", request->sort, "Newest, largest or slowest first, or by name")
       ->check(CLI::IsMember({"used", "size", "time", "key", "target", "expr"}))
       ->capture_default_str();
@@ -147,11 +152,12 @@ IXJIT_CACHE_DIR names the folder, and IXJIT_CACHE_SIZE its bound.)");
   ls.add_option("--match,--filter", request->match,
                 "Only those whose expression, types or schedule contain this text");
 
-  add("show", cache_show_command, "Print a kernel's spec, source and assembly")
-      .add_option("key", request->key, "Its key, or the first digits of it")
-      ->required();
+  CLI::App& show = add("show", cache_show_command, "Print a kernel's spec, source and assembly");
+  show.add_option("key", request->key, "Its key, or the first digits of it")->required();
+  add_bundle_name(show);
   add("stats", cache_stats_command, "Print the size, the bound and the entries by target");
-  add("verify", cache_verify_command, "Check every entry; exit with 1 if any is damaged");
+  add_bundle_name(
+      add("verify", cache_verify_command, "Check every entry; exit with 1 if any is damaged"));
 
   CLI::App& prune =
       add("prune", cache_prune_command, "Remove damaged, old and least recently used entries");
@@ -169,6 +175,22 @@ IXJIT_CACHE_DIR names the folder, and IXJIT_CACHE_SIZE its bound.)");
   add_arch(warm, request->runtime);
 }
 
+void add_bundle(CLI::App& app) {
+  const auto request = std::make_shared<BundleRequest>();
+  CLI::App& command =
+      *app.add_subcommand("bundle", "Compile workloads into one file to serve from");
+  command.add_option("file", request->file, "A workload file, or a bundle to rebuild")->required();
+  command.add_option("-o,--output", request->output, "The bundle")->type_name("FILE")->required();
+  add_repeated(command, "--arch", "NAME", request->archs,
+               "A CPU such as x86-64-v3, or a GPU such as sm_90; by default this CPU");
+  command.footer(R"(Examples:
+  ixjit bundle model.jsonl -o model.ixb --arch x86-64-v3 --arch x86-64-v4 --arch sm_90
+  ixjit bundle old.ixb -o new.ixb
+
+IXJIT_RECORD=model.jsonl makes a program write its workloads, and IXJIT_BUNDLE=model.ixb serves them.)");
+  command.callback([request] { bundle_command(*request); });
+}
+
 void add_info(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("info", "Show versions, CPU, threads, GPUs and cache folder");
@@ -183,6 +205,7 @@ void describe(CLI::App& app) {
   add_explain(app);
   add_bench(app);
   add_cache(app);
+  add_bundle(app);
   add_info(app);
   app.footer(R"(Examples:
   ixjit run 'x[i, ::2]' x=images.npy i=ids.npy -o out.npy

@@ -107,7 +107,7 @@ class BoxSplitter {
     const std::vector<Term> terms = terms_under({&whole.value, 1});
     spare_boxes_ = terms.size();
     reads_destination_ = whole.at && std::ranges::any_of(terms, [&](Term term) {
-                           return contact_of(whole, term) != Contact::none;
+                           return contact_of(whole, term) != Contact::apart;
                          });
   }
 
@@ -223,7 +223,7 @@ class BoxSplitter {
     statement.at = encoder.address(box.at, statement.destination.pointer);
     if (!reads_destination_) return;
     statement.in_place = std::ranges::any_of(terms_under({&box.value, 1}), [&](Term term) {
-      return contact_of(box, term) != Contact::none;
+      return contact_of(box, term) != Contact::apart;
     });
   }
 
@@ -238,7 +238,7 @@ Contact contact_of(const Assignment& assignment, Term load) {
   const Graph& graph = *load.graph;
   const TermData& data = graph[load];
   if (data.op != Op::load || !data.pointer.same_tensor(assignment.destination)) {
-    return Contact::none;
+    return Contact::apart;
   }
   const std::int64_t size = size_of(data.dtype);
   if (!surely_equal(data.pointer.offset, assignment.destination.offset) ||
@@ -254,7 +254,7 @@ Contact contact_of(const Assignment& assignment, Term load) {
   const Range written = graph.range_of(to);
   if (written.is_bounded() && (surely_at_most(read.high, written.low - size) ||
                                surely_at_most(written.high + size, read.low))) {
-    return Contact::none;
+    return Contact::apart;
   }
 
   // They may also take turns, as two columns do.
@@ -265,7 +265,7 @@ Contact contact_of(const Assignment& assignment, Term load) {
   if (!surely_less(0, period)) return Contact::any;
   const Size apart =
       floor_mod(floor_mod(from.constant, period) - floor_mod(to.constant, period), period);
-  return surely_at_most(size, apart) && surely_at_most(apart, period - size) ? Contact::none
+  return surely_at_most(size, apart) && surely_at_most(apart, period - size) ? Contact::apart
                                                                              : Contact::any;
 }
 

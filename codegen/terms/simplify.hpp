@@ -18,7 +18,7 @@ struct Assignment {
 };
 
 /// What a load may read of the elements that an assignment writes through the same tensor.
-enum class Contact : std::uint8_t { none, own_element, any };
+enum class Contact : std::uint8_t { apart, own_element, any };
 Contact contact_of(const Assignment& assignment, Term load);
 
 /// Finds the affine boxes: splits loops to remove divisions and boxes to remove selects, then

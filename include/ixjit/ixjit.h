@@ -63,6 +63,9 @@ typedef struct ixjit_runtime_options {
   const char* cpu;         ///< IXJIT_CPU, such as "x86-64-v2"
   int32_t threads;         ///< IXJIT_THREADS
   int32_t log;             ///< IXJIT_LOG: 1 is on, and -1 is off
+  const char* compile;     ///< IXJIT_COMPILE: "wait", "background", "never" or "error"
+  const char* record;      ///< IXJIT_RECORD, a workload file to append to; "" turns it off
+  const char* bundle;      ///< IXJIT_BUNDLE, a file to serve from; likewise
 } ixjit_runtime_options;
 
 /// Counts since the runtime was made.
@@ -71,7 +74,8 @@ typedef struct ixjit_stats {
   uint64_t compiles;     ///< kernels compiled
   uint64_t plans;        ///< signatures traced and planned
   uint64_t memory_hits;  ///< kernels that a new plan found loaded
-  uint64_t disk_hits;    ///< kernels that a new plan found in the cache folder
+  uint64_t disk_hits;    ///< kernels that a new plan found in the cache folder or the bundle
+  uint64_t fallbacks;    ///< calls answered without their kernel
 } ixjit_stats;
 
 /// Makes a runtime. Like the other `create` functions, it sets the handle to null if it fails.

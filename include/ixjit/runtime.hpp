@@ -29,6 +29,12 @@ struct RuntimeOptions {
 
   /// A GPU architecture to compile for, such as "sm_90". Planning then needs no GPU.
   std::optional<std::string> arch = {};
+
+  /// IXJIT_COMPILE: what to do about a kernel that is not ready: "wait", "background", "never" or
+  /// "error".
+  std::optional<std::string> compile = {};
+  std::optional<std::string> record = {};  ///< IXJIT_RECORD, a workload file; "" turns it off
+  std::optional<std::string> bundle = {};  ///< IXJIT_BUNDLE, from `ixjit bundle`; likewise
 };
 
 /// The options of one Function.
@@ -51,7 +57,8 @@ struct Stats {
   std::uint64_t compiles = 0;     ///< kernels compiled
   std::uint64_t plans = 0;        ///< signatures traced and planned
   std::uint64_t memory_hits = 0;  ///< kernels that a new plan found loaded
-  std::uint64_t disk_hits = 0;    ///< kernels that a new plan found in the cache folder
+  std::uint64_t disk_hits = 0;  ///< kernels that a new plan found in the cache folder or the bundle
+  std::uint64_t fallbacks = 0;  ///< calls answered without their kernel
 };
 
 /// One device, its threads and its kernel cache. Copies share them, and so do its Functions and
@@ -92,7 +99,7 @@ class IXJIT_API Runtime {
   /// Where its kernels run.
   Device device() const;
 
-  /// What it has compiled and planned. A warm call changes nothing here.
+  /// What it has compiled and planned. A warm call changes nothing here but `fallbacks`.
   Stats stats() const;
 
   /// The options in force, with those that were left unsaid filled in.

@@ -16,7 +16,6 @@
 #include "base/fail.hpp"
 #include "jit/cpu/listing.hpp"
 #include "jit/cpu/llvm_guard.hpp"
-#include "jit/cpu/machine.hpp"
 #include "jit/fork.hpp"
 
 namespace ixjit::cpu {
@@ -142,19 +141,15 @@ struct Compiler::State {
   }
 };
 
-Compiler::Compiler(const std::optional<std::string>& cpu) : state_(std::make_unique<State>()) {
-  const Machine& machine = state_->machine = find_machine(cpu);
+Compiler::Compiler(const Machine& machine) : state_(std::make_unique<State>()) {
+  state_->machine = machine;
   state_->identity = fmt::format("LLVM {} {} {} {}", LLVM_VERSION_STRING, machine.triple,
                                  machine.target.name, machine.features);
 }
 
 Compiler::~Compiler() = default;
 
-const CpuTarget& Compiler::target() const { return state_->machine.target; }
-
 const std::string& Compiler::identity() const { return state_->identity; }
-
-bool Compiler::runs_here() const { return state_->machine.runs_here; }
 
 Compiler::Compiled Compiler::compile(const Emit& emit) const {
   Compiled compiled;

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
-#include "base/cpu_target.hpp"
+#include "jit/cpu/machine.hpp"
 
 namespace llvm {
 class Module;
@@ -20,19 +18,13 @@ class Compiler {
   /// Fills a module that already has its triple and data layout.
   using Emit = std::function<void(llvm::Module&)>;
 
-  /// For the named x86-64 or AArch64 CPU, or the host. An unknown name is a value error.
-  explicit Compiler(const std::optional<std::string>& cpu);
+  explicit Compiler(const Machine& machine);
   Compiler(const Compiler&) = delete;
   Compiler& operator=(const Compiler&) = delete;
   ~Compiler();
 
-  const CpuTarget& target() const;
-
   /// LLVM's version, the triple and the features.
   const std::string& identity() const;
-
-  /// Whether this machine has every instruction that the code may use.
-  bool runs_here() const;
 
   struct Compiled {
     std::string object;

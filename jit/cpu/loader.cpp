@@ -7,8 +7,6 @@
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #endif
 
-#include <cmath>
-#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -143,17 +141,6 @@ class LinkedObject final : public LoadedObject {
 };
 
 }  // namespace
-
-std::vector<Import> imports() {
-  const auto address = [](auto* function) { return reinterpret_cast<void*>(function); };
-  return {{"memcpy", address(&::memcpy)},
-          {"memmove", address(&::memmove)},
-          {"memset", address(&::memset)},
-          {"fmod", address(static_cast<double (*)(double, double)>(&::fmod))},
-          {"fmodf", address(&::fmodf)},
-          {"floor", address(static_cast<double (*)(double)>(&::floor))},
-          {"floorf", address(&::floorf)}};
-}
 
 std::shared_ptr<const LoadedObject> load_object(const std::string& object) {
   return std::make_shared<LinkedObject>(object);

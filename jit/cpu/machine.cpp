@@ -8,12 +8,7 @@
 #include <llvm/TargetParser/AArch64TargetParser.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/X86TargetParser.h>
-#include <unistd.h>
 #include <vector>
-
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
 
 #include "base/fail.hpp"
 
@@ -22,12 +17,6 @@ namespace {
 
 using Family = CpuTarget::Family;
 using Features = llvm::StringMap<bool>;
-
-#if defined(__aarch64__)
-constexpr Family host_family = Family::aarch64;
-#else
-constexpr Family host_family = Family::x86_64;
-#endif
 
 Features host_features() {
 #if LLVM_VERSION_MAJOR >= 19
@@ -45,54 +34,19 @@ bool is_x86_64(llvm::StringRef name) {
 
 /// Virtual machines hide many system features, whose absence no kernel would notice.
 bool kernels_may_use(llvm::StringRef feature) {
-  constexpr std::array families = {"sse",    "ssse",  "avx",   "evex", "fma", "f16c", "bmi",
-                                   "popcnt", "lzcnt", "movbe", "gfni", "xop", "tbm",  "adx"};
+  constexpr std::array families = {
+      "sse", "ssse", "avx", "evex", "fma", "f16c", "bmi", "popcnt", "lzcnt", "movbe", "gfni",
+      "xop", "tbm",  "adx", "egpr", "ndd", "nf",   "cf",  "zu",     "ccmp",  "ppx",   "push2pop2"};
   return std::ranges::any_of(families, [&](const char* name) { return feature.starts_with(name); });
 }
 
-Machine describe_machine(Family family, const std::string& name, const Features& features) {
-  Machine machine;
-  CpuTarget& target = machine.target;
-  target.family = family;
-  target.name = name;
-  if (family == Family::aarch64) {
-    machine.triple = "aarch64-unknown-linux-gnu";
-    target.converts_f16 = true;
-    target.permutes_bytes = true;
-    return machine;
+Machine machine_with(Family family, const std::string& name, const Features& features) {
+  std::vector<std::string> needs;
+  for (const auto& feature : features) {
+    const bool is_used = family == Family::x86_64 && kernels_may_use(feature.getKey());
+    if (feature.getValue() && is_used) needs.push_back(feature.getKey().str());
   }
-  machine.triple = "x86_64-unknown-linux-gnu";
-  if (features.lookup("avx2")) target.vector_bytes = 32;
-  if (features.lookup("avx512bw") && features.lookup("avx512vl")) target.vector_bytes = 64;
-  target.converts_f16 = features.lookup("f16c");
-  target.permutes_bytes = features.lookup(target.vector_bytes == 16 ? "ssse3" : "avx512vbmi");
-  return machine;
-}
-
-bool has_cores_of_two_kinds() {
-#if defined(__x86_64__)
-  constexpr unsigned hybrid_bit = 1U << 15;
-  unsigned ignored = 0;
-  unsigned flags = 0;
-  __get_cpuid_count(7, 0, &ignored, &ignored, &ignored, &flags);
-  return (flags & hybrid_bit) != 0;
-#else
-  return false;
-#endif
-}
-
-void measure_caches(CpuTarget& target) {
-  const auto ask_libc = [](int name, std::int64_t& bytes) {
-    if (const std::int64_t answer = sysconf(name); answer > 0) bytes = answer;
-  };
-  ask_libc(_SC_LEVEL3_CACHE_SIZE, target.last_cache_bytes);
-  // libc tells of the core that the process began on, but every run must group its floats alike.
-  if (has_cores_of_two_kinds()) {
-    target.l2_bytes = std::int64_t{1} << 20;  // either kind has that
-    return;
-  }
-  ask_libc(_SC_LEVEL1_DCACHE_SIZE, target.l1_bytes);
-  ask_libc(_SC_LEVEL2_CACHE_SIZE, target.l2_bytes);
+  return describe_machine(family, name, std::move(needs));
 }
 
 Machine host_machine() {
@@ -101,7 +55,7 @@ Machine host_machine() {
   if (host_family == Family::aarch64) features.try_emplace("sve", false);
   std::string name = llvm::sys::getHostCPUName().str();
   if (host_family == Family::x86_64 && !is_x86_64(name)) name = "x86-64";
-  Machine machine = describe_machine(host_family, name, features);
+  Machine machine = machine_with(host_family, name, features);
 
   std::vector<std::string> flags;
   for (const auto& feature : features) {
@@ -121,7 +75,7 @@ Machine named_x86_machine(const std::string& name) {
     features[feature] = true;
     llvm::X86::updateImpliedFeatures(feature, true, features);
   }
-  Machine machine = describe_machine(Family::x86_64, name, features);
+  Machine machine = machine_with(Family::x86_64, name, features);
   machine.runs_here = host_family == Family::x86_64;
   for (const auto& feature : host_features()) {
     const llvm::StringRef key = feature.getKey();

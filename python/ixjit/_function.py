@@ -18,6 +18,7 @@ from ._rehearsals import as_vector, ranges_in, with_stand_ins
 from ._traced import Traced
 from ._tracing.runs import Runner
 from ._tracing.session import Session, Write, current
+from ._workload import operands_of
 
 
 class Description(NamedTuple):
@@ -27,9 +28,11 @@ class Description(NamedTuple):
     operands: list[str]
     first: int  # the operand that the signature puts first
     deterministic: bool
-    code: str  # these three are an `Identity` of `calls.hpp`
+    code: str  # these five are an `Identity` of `calls.hpp`
     constants: str
     numbers: list[str]
+    text: str
+    workload: str
 
 
 def invoke(hook: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
@@ -151,7 +154,8 @@ class Function(_native.Callable):
         names += [f"{rest}[{at}]" for at in range(len(args) - len(names))]
 
         operands, ranks, numbers = [], [], []
-        for at, (name, value) in enumerate([*zip(names, args, strict=True), *kwargs.items()]):
+        named = [*zip(names, args, strict=True), *kwargs.items()]
+        for at, (name, value) in enumerate(named):
             rank = at if at < len(args) else len(args) + rank_of.get(name, len(rank_of) + at)
             for place, tensor in enumerate(take_tensors(value)[0]):
                 operands.append(name if tensor is value else f"{name}[{place}]")
@@ -161,8 +165,17 @@ class Function(_native.Callable):
         first = ranks.index(min(ranks)) if ranks else 0
         constants = spelled(take_tensors([take_numbers(x)[1] for x in (*args, kwargs)])[1])
         name, code = self.__qualname__, self._code
+        text, workload = ("", "") if self._runs_python else (code, operands_of(dict(named)))
         return Description(
-            name, operands, first, bool(self._deterministic), code, constants, numbers
+            name,
+            operands,
+            first,
+            bool(self._deterministic),
+            code,
+            constants,
+            numbers,
+            text,
+            workload,
         )
 
     @functools.cached_property

@@ -170,6 +170,9 @@ def configure(
     threads: int | None,
     cpu: str | None,
     log: bool | None,
+    compile: str | None,
+    record: str | None,
+    bundle: str | None,
 ) -> None: ...
 def stats() -> dict[str, int]: ...
 def empty_pool() -> None: ...

@@ -13,6 +13,9 @@ def configure(
     threads: int | None = None,
     cpu: str | None = None,
     log: bool | None = None,
+    compile: str | None = None,
+    record: str | os.PathLike[str] | None = None,
+    bundle: str | os.PathLike[str] | None = None,
 ) -> None:
     """Changes the settings that are given, each in place of its IXJIT_* environment variable.
 
@@ -24,15 +27,27 @@ def configure(
         threads: how many CPU threads a kernel may use.
         cpu: the CPU to compile for, such as "x86-64-v2".
         log: whether to print a line for each compile and cache event.
+        compile: what to do about a kernel that is not ready: "wait", "background", "never" or
+            "error".
+        record: a workload file, to which functions in the text form append what they lack.
+        bundle: a file of `ixjit bundle` to serve from. "" turns this or `record` off.
     """
     size = None if cache_size is None else _native.parse_size(str(cache_size))
     check_count("configure: threads", threads, least=1)
     folder = None if cache_dir is None else os.path.abspath(cache_dir)
-    _native.configure(folder, size, threads, cpu, None if log is None else bool(log))
+    logs = None if log is None else bool(log)
+    files = (
+        None if path is None else os.fspath(path) and os.path.abspath(path)
+        for path in (record, bundle)
+    )
+    _native.configure(folder, size, threads, cpu, logs, compile, *files)
 
 
 def stats() -> dict[str, int]:
-    """Counts of `compiles`, `plans`, and the kernels found ready: `memory_hits` and `disk_hits`."""
+    """Counts of `compiles`, `plans`, and the kernels found ready: `memory_hits` and `disk_hits`.
+
+    `fallbacks` counts the calls that were answered without their kernel.
+    """
     return _native.stats()
 
 

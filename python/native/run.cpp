@@ -100,7 +100,9 @@ std::shared_ptr<Variant> Callable::variant_for(Arguments& arguments) {
   variant.operands = nb::cast<std::vector<std::string>>(described.attr("operands"));
   variant.identity = {nb::cast<std::string>(described.attr("code")),
                       nb::cast<std::string>(described.attr("constants")),
-                      nb::cast<std::vector<std::string>>(described.attr("numbers"))};
+                      nb::cast<std::vector<std::string>>(described.attr("numbers")),
+                      nb::cast<std::string>(described.attr("text")),
+                      nb::cast<std::string>(described.attr("workload"))};
   variant.first = nb::cast<std::size_t>(described.attr("first"));
   variant.deterministic = nb::cast<bool>(described.attr("deterministic"));
   if (variant.operands.size() != arguments.inputs().size()) {

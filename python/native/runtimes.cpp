@@ -38,13 +38,17 @@ Runtime make_runtime(const RuntimeOptions& options) {
 
 void configure(const std::optional<std::string>& cache_dir, std::optional<std::uint64_t> cache_size,
                std::optional<int> threads, const std::optional<std::string>& cpu,
-               std::optional<bool> log) {
+               std::optional<bool> log, const std::optional<std::string>& compile,
+               const std::optional<std::string>& record, const std::optional<std::string>& bundle) {
   RuntimeOptions options = defaults().options;
   if (cache_dir) options.cache_dir = cache_dir;
   if (cache_size) options.cache_size = cache_size;
   if (threads) options.threads = threads;
   if (cpu) options.cpu = cpu;
   if (log) options.log = log;
+  if (compile) options.compile = compile;
+  if (record) options.record = record;
+  if (bundle) options.bundle = bundle;
   // Made now, so that a bad setting is refused here and changes nothing.
   std::vector<Runtime> fresh;
   if (IXJIT_WITH_CPU) fresh.push_back(make_runtime(options));
@@ -61,12 +65,14 @@ nb::dict stats() {
     total.plans += each.plans;
     total.memory_hits += each.memory_hits;
     total.disk_hits += each.disk_hits;
+    total.fallbacks += each.fallbacks;
   }
   nb::dict counts;
   counts["compiles"] = total.compiles;
   counts["plans"] = total.plans;
   counts["memory_hits"] = total.memory_hits;
   counts["disk_hits"] = total.disk_hits;
+  counts["fallbacks"] = total.fallbacks;
   return counts;
 }
 
@@ -119,7 +125,8 @@ void* current_stream(const Library& library, Device device) {
 void bind_runtimes(nb::module_& module) {
   const auto optional = [](const char* name) { return nb::arg(name).none(); };
   module.def("configure", configure, optional("cache_dir"), optional("cache_size"),
-             optional("threads"), optional("cpu"), optional("log"));
+             optional("threads"), optional("cpu"), optional("log"), optional("compile"),
+             optional("record"), optional("bundle"));
   module.def("parse_size", parse_size);
   module.def("stats", stats);
   module.def("empty_pool", empty_pool);

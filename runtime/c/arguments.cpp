@@ -112,6 +112,9 @@ RuntimeOptions options_of(const ixjit_runtime_options& given) {
   if (given.cpu != nullptr) options.cpu = given.cpu;
   if (given.threads != 0) options.threads = given.threads;
   if (given.log != 0) options.log = given.log > 0;
+  if (given.compile != nullptr) options.compile = given.compile;
+  if (given.record != nullptr) options.record = given.record;
+  if (given.bundle != nullptr) options.bundle = given.bundle;
   return options;
 }
 

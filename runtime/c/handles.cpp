@@ -72,7 +72,8 @@ ixjit_status ixjit_runtime_stats(const ixjit_runtime* runtime, ixjit_stats* stat
                 {.compiles = counts.compiles,
                  .plans = counts.plans,
                  .memory_hits = counts.memory_hits,
-                 .disk_hits = counts.disk_hits},
+                 .disk_hits = counts.disk_hits,
+                 .fallbacks = counts.fallbacks},
                 "stats");
   });
 }

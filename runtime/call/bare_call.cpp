@@ -17,7 +17,7 @@ namespace {
 bool find_bare(Function::State& function, std::span<const BareTensor> inputs,
                std::span<const std::int64_t> numbers, Match& match,
                std::optional<std::size_t> updated = {}) {
-  if (function.runtime->options.device.kind != Device::Kind::cpu) return false;
+  if (function.runtime->options.device.kind != Device::Kind::cpu || function.journal) return false;
   if (!function.literals.empty()) numbers = function.literals;
   Signature signature;
   signature.start(inputs.size(), updated ? 1 : 0, numbers.size());

@@ -34,6 +34,7 @@ std::vector<Tensor> Call::run() try {
     is_found = function_.table.find(signature_, match_);
   }
   if (!is_found || match_.count_call()) plan(/*hot=*/is_found);
+  if (function_.journal) record();
 
   const Stage& stage = match_.entry().stage;
   const Leaf& leaf = std::get<Leaf>(match_.entry().content);

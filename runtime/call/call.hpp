@@ -66,6 +66,7 @@ class Call {
   /// Traces from the start, and adds the entries that are missing: trace.cpp. If the signature is
   /// `hot`, nothing varies.
   void plan(bool hot);
+  void record() const;
 
   BackEnd::Place place_of(std::size_t input) const {
     return input < places_.size() ? places_[input] : BackEnd::Place::device;
@@ -96,7 +97,8 @@ class Call {
   absl::InlinedVector<Overlap, 2> overlaps_;
   std::vector<Answer> answers_;
   std::size_t path_bytes_ = 0;  ///< of their Probes
-  Match match_;                 ///< the entry that the walk has come to
+  bool lacked_kernels_ = false;
+  Match match_;  ///< the entry that the walk has come to
 };
 
 /// The value of an integer or a bool, whose DType is the second number, from its bits.

@@ -43,13 +43,14 @@ Digest unique_identity() {
 
 }  // namespace
 
-Function::State::State(std::shared_ptr<Runtime::State> owner, Tracer body,
+Function::State::State(std::shared_ptr<Runtime::State> host, Tracer body,
                        std::optional<std::size_t> operands, JitOptions chosen)
-    : runtime(std::move(owner)),
+    : runtime(std::move(host)),
       tracer(std::move(body)),
       arity(operands),
       options(std::move(chosen)),
       identity(unique_identity()),
+      owner(identity),
       family(identity),
       changes(std::make_shared<Changes>(runtime->cache->folder(), std::nullopt)) {
   if (!arity) return;
@@ -124,6 +125,12 @@ void internal::identify(const Function& function, Identity identity) {
   state.identity = joined(state.family, digest_of(identity.constants));
   state.number_names = std::move(identity.numbers);
   state.changes = std::make_shared<Changes>(state.runtime->cache->folder(), state.identity);
+  state.owner = identity.text.empty() ? state.identity : digest_of(identity.text);
+  if (!state.runtime->record || identity.operands.empty()) return;
+  std::string options = state.options.deterministic ? "" : R"(, "deterministic": false)";
+  if (state.options.integers_first) options += R"(, "integers_first": true)";
+  state.journal = std::make_unique<Journal>(state.runtime->record, std::move(identity.text),
+                                            std::move(identity.operands), std::move(options));
 }
 
 std::size_t internal::held_bytes(const Function& function) {

@@ -12,13 +12,14 @@
 #include "base/digest.hpp"
 #include "runtime/call/plan_table.hpp"
 #include "runtime/shapes/changes.hpp"
+#include "runtime/shapes/journal.hpp"
 #include "runtime/text/text.hpp"
 
 namespace ixjit {
 
 // Its members would be exported along with Function's.
 struct [[gnu::visibility("hidden")]] Function::State {
-  State(std::shared_ptr<Runtime::State> owner, Tracer body, std::optional<std::size_t> operands,
+  State(std::shared_ptr<Runtime::State> host, Tracer body, std::optional<std::size_t> operands,
         JitOptions chosen);
 
   std::shared_ptr<Runtime::State> runtime;
@@ -26,11 +27,13 @@ struct [[gnu::visibility("hidden")]] Function::State {
   std::optional<std::size_t> arity;
   JitOptions options;
   Digest identity;  ///< the same in another process, if it has been identified
+  Digest owner;     ///< of its Declarations: its text, in whatever face, or else its identity
   Digest family;    ///< shared by Functions that differ only in their constants
   std::vector<std::string> number_names;
   std::vector<std::int64_t> literals;  ///< the numbers of every call, if a text takes its own so
   std::shared_ptr<Changes> changes;
   PlanTable table;
+  std::unique_ptr<Journal> journal;  ///< if its calls are recorded
 
   static State& of(const Function& function) { return *function.state_; }
 

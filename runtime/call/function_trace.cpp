@@ -95,7 +95,8 @@ void FunctionTrace::add_value(DType dtype, Size low_bits, Size high_bits) {
   const auto element = [=](Reader& reader, const Coordinates& /*at*/) {
     return reader.graph().constant(dtype, SizedBits(low_bits, high_bits));
   };
-  add(make({.operation = "value", .dtype = dtype, .rule = Mapped{element}}), {dtype, {}});
+  const Expr value = make({.operation = "value", .dtype = dtype, .rule = Mapped{element}});
+  add(value, {dtype, shape_of(value)});
 }
 
 std::optional<Trace::Tally> FunctionTrace::tally(const Expr& counted) {

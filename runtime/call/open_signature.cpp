@@ -105,9 +105,10 @@ OpenSignature::Operands OpenSignature::open_call(const Parts& parts, const Patte
 /// declaration from others.
 Digest OpenSignature::heed_declarations(const Parts& parts, std::span<Slot> slots) {
   const std::optional<Declarations::Declared> declared =
-      function_.runtime->declarations.find(function_.identity, parts.inputs);
+      function_.runtime->declarations.find(function_.owner, parts.inputs);
   if (!declared) return {};
   is_declared_ = true;
+  is_bundled_ = declared->is_bundled;
   is_in_range_ = std::ranges::count(declared->varies, true) > 0;
   std::size_t slot = 0;
   for (const bool varies : declared->varies) slots[slot++].varies = varies;
@@ -116,9 +117,9 @@ Digest OpenSignature::heed_declarations(const Parts& parts, std::span<Slot> slot
       if (!is_in_range_) slots[slot].varies = false;
     }
   }
-  for (std::size_t at = 0; declared->is_own && at < function_.literals.size(); ++at) {
-    slots[slot++].varies = false;
-  }
+  // A workload's numbers are constants.
+  const std::size_t fixed = is_bundled_ ? parts.numbers : function_.literals.size();
+  for (std::size_t at = 0; declared->is_own && at < fixed; ++at) slots[slot++].varies = false;
   return digest_of(RecordWords(declared->varies.begin(), declared->varies.end()));
 }
 
@@ -130,8 +131,9 @@ std::vector<Size> OpenSignature::open_answer(std::size_t count, bool is_tally,
   for (std::size_t at = 0; at < count; ++at) {
     slots.push_back({signature_.words().size() - count + at, kin_of_numbers});
   }
-  // A count that stays while all else changes is too rare to spend a compile on.
-  if (is_tally && !places_.empty()) slots[0].varies = true;
+  // A count that stays while all else changes is too rare to spend a compile on. A bundle is for
+  // every count.
+  if (is_tally && (!places_.empty() || is_bundled_)) slots[0].varies = true;
 
   const std::size_t answer = answers_++;
   outline_ = narrowed(outline_, {count});
@@ -200,7 +202,8 @@ bool OpenSignature::passes_all() {
 }
 
 bool OpenSignature::may_be_baked() const {
-  return answers_ == 0 && !is_in_range_ && (!places_.empty() || openness_.passes_all);
+  return function_.runtime->cache->policy() == CompilePolicy::wait && answers_ == 0 &&
+         !is_in_range_ && (!places_.empty() || openness_.passes_all);
 }
 
 Pattern OpenSignature::close(bool took_new_kernels) {

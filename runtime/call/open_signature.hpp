@@ -82,6 +82,7 @@ class OpenSignature {
   Digest outline_;  ///< of all its signatures so far, for Families
   std::size_t answers_ = 0;
   bool is_declared_ = false;
+  bool is_bundled_ = false;
   bool is_in_range_ = false;  ///< so it was promised that nothing compiles
 
   std::vector<std::uint32_t> places_;  ///< of the tape's inputs

@@ -1,6 +1,7 @@
 // A range is planned as calls would plan it: at one point, then at points that fail the guards.
 
 #include <algorithm>
+#include <exception>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -33,6 +34,7 @@ class RangePlanner {
     const InterruptScope interrupts(terms_.function.runtime->interrupt_check);
     const CoverOutcome outcome =
         cover(domain_, inputs_fit(), [this](const Point& point) { return plan_or_blame(point); });
+    if (plan_->cases.empty() && first_error_) std::rethrow_exception(first_error_);
     if (outcome.covered != Covered::wholly) refuse(outcome);
     return plan_;
   }
@@ -68,11 +70,22 @@ class RangePlanner {
     };
     PlanTrace trace(terms_, std::span(point).first(terms_.extents.size()),
                     takes_masks_ ? PlanTrace::Counter(counter) : nullptr);
-    PlanCase planned = trace.plan();
-    rely_on_guards(trace, &planned);
-    note_sizes(trace, planned);
-    plan_->cases.push_back(std::move(planned));
+    std::optional<PlanCase> planned = plan_if_valid(trace);
+    rely_on_guards(trace, planned ? &*planned : nullptr);
+    if (!planned) return reliances_;
+    note_sizes(trace, *planned);
+    plan_->cases.push_back(std::move(*planned));
     return reliances_;
+  }
+
+  /// All that pass the guards of a trace that failed would fail too.
+  std::optional<PlanCase> plan_if_valid(PlanTrace& trace) try {
+    return trace.plan();
+  } catch (const Error& error) {
+    const bool is_of_extents = error.kind() == ErrorKind::value || error.kind() == ErrorKind::index;
+    if (!terms_.skips_invalid || !is_of_extents) throw;
+    if (!first_error_) first_error_ = std::current_exception();
+    return std::nullopt;
   }
 
   /// A mask's count is one more variable, from 0 to its flags.
@@ -190,6 +203,7 @@ class RangePlanner {
 
   const PlanTerms& terms_;
   bool takes_masks_;
+  std::exception_ptr first_error_;
   Domain domain_;
   std::shared_ptr<Plan::State> plan_ = std::make_shared<Plan::State>();
   Reliances reliances_;                               ///< of the case that is being planned

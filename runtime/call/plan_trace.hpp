@@ -19,7 +19,8 @@ struct PlanTerms {
   NamedExtents extents;
   std::vector<Overlap> overlaps = {};  ///< beyond what `options` says
   std::span<const std::int64_t> numbers = {};
-  bool is_for_calls = false;  ///< at any thread count, and not only for a Plan's own runs
+  bool is_for_calls = false;   ///< at any thread count, and not only for a Plan's own runs
+  bool skips_invalid = false;  ///< it is enough that some of the range is no error
 };
 
 /// Plans at one value of each name. It lets the named numbers vary exactly as a call will, and

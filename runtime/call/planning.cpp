@@ -61,9 +61,23 @@ PlanTerms terms_of(const Function& function, std::span<const TensorType> inputs,
 
 /// Calls on such inputs will let the same numbers vary, and so find what was compiled.
 void declare_inputs(const PlanTerms& terms) {
-  std::vector<OpenType> declared;
-  for (const TensorType& type : terms.inputs) declared.push_back({type, named_numbers(type)});
-  terms.function.runtime->declarations.add(terms.function.identity, declared);
+  terms.function.runtime->declarations.add(terms.function.owner, terms.inputs,
+                                           terms.extents.ranges());
+}
+
+/// Compiles by `plan`, and records the terms if that lacked kernels.
+template <class Work>
+auto recording(const PlanTerms& terms, const Work& plan) {
+  const std::uint64_t before = KernelCache::tally().not_stored;
+  auto made = plan();
+  if (!terms.function.journal) return made;
+  Journal::Use use{terms.inputs, terms.numbers, {}, KernelCache::tally().not_stored != before};
+  for (const Overlap& overlap : made->cases.front().overlaps) {
+    use.in_place.resize(made->results.size());
+    if (overlap.same) use.in_place[overlap.result] = terms.function.name_of(overlap.input);
+  }
+  terms.function.journal->note_plan(use, terms.extents.ranges());
+  return made;
 }
 
 std::shared_ptr<Plan::State> plan_fixed(const PlanTerms& terms) {
@@ -88,8 +102,9 @@ void copy_strides(const PlanTerms& terms, Plan::State& plan) {
 
 Plan make_plan(const PlanTerms& terms) {
   const bool is_range = !terms.extents.empty();
-  const std::shared_ptr<Plan::State> plan =
-      is_range ? plan_range(terms, /*takes_masks=*/false) : plan_fixed(terms);
+  const std::shared_ptr<Plan::State> plan = recording(terms, [&] {
+    return is_range ? plan_range(terms, /*takes_masks=*/false) : plan_fixed(terms);
+  });
   plan->runtime = terms.function.runtime;
   plan->extents = terms.extents;
   plan->inputs = terms.inputs;
@@ -135,14 +150,16 @@ Plan internal::plan_like(const Function& function, List<Tensor> inputs, List<Ten
 }
 
 void internal::precompile(const Function& function, List<TensorType> inputs,
-                          const PlanOptions& options, double true_share,
-                          List<std::int64_t> numbers) try {
+                          const PlanOptions& options, double true_share, List<std::int64_t> numbers,
+                          bool skips_invalid) try {
   if (!(true_share >= 0 && true_share <= 1)) {
     fail(ErrorKind::value, "precompile: true_share is {}; it must be from 0 to 1", true_share);
   }
   PlanTerms terms = terms_of(function, inputs, options, numbers);
   terms.is_for_calls = true;
-  if (terms.extents.empty()) {
+  const bool is_bundled = terms.function.runtime->cache->gathered() != nullptr;
+  terms.skips_invalid = skips_invalid || terms.extents.empty();
+  if (terms.extents.empty() && !is_bundled) {
     const auto guess = [true_share](PlanTrace& /*trace*/, Size flags) {
       return least(
           static_cast<std::int64_t>(true_share * static_cast<double>(flags.hint() - 1)) + 1, flags);

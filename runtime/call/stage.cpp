@@ -96,7 +96,8 @@ Stage::Stage(Runtime::State& runtime, const Traced& traced, const Program& progr
                         .name = origin_of(options.name, {}),
                         .describe_bad_index = std::bind_front(&IndexMessages::describe, messages),
                         .is_explained = options.is_explained,
-                        .for_any_threads = options.for_any_threads};
+                        .for_any_threads = options.for_any_threads,
+                        .ends_call = options.ends_call};
   executable_ = on_deep_stack([&] { return runtime.back_end->compile(request); });
 
   std::vector<Size> outputs = executable_->numbers();

@@ -26,6 +26,7 @@ struct StageOptions {
   bool passes_all = false;  ///< its kernels bake no number that they can be passed
   bool is_explained = false;
   bool for_any_threads = false;  ///< it also compiles what other thread counts would choose
+  bool ends_call = true;
 };
 
 /// A Program, compiled. A Function is one Stage, or several if a shape depends on data.

@@ -1,5 +1,6 @@
 #include "runtime/call/text_function.hpp"
 
+#include <fmt/core.h>
 #include <ixjit/internal/calls.hpp>
 #include <utility>
 
@@ -14,6 +15,14 @@ namespace {
 /// More are a table of data, and would only lengthen each call's signature.
 constexpr std::size_t most_open_literals = 32;
 
+std::string as_workload(const std::vector<std::string>& names) {
+  std::string operands;
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    operands += fmt::format(R"({}"{}": {{"type": "$t{}"}})", at == 0 ? "" : ", ", names[at], at);
+  }
+  return '{' + operands + '}';
+}
+
 }  // namespace
 
 Function jit_text(std::shared_ptr<Runtime::State> runtime, std::string_view text,
@@ -25,7 +34,10 @@ Function jit_text(std::shared_ptr<Runtime::State> runtime, std::string_view text
   const auto state = std::make_shared<Function::State>(std::move(runtime), std::move(parsed.tracer),
                                                        parsed.operands.size(), std::move(options));
   Function function(state);
-  identify(function, {open.text, std::string(text)});
+  identify(function, {.code = open.text,
+                      .constants = std::string(text),
+                      .text = std::string(text),
+                      .operands = as_workload(parsed.operands)});
 
   // A program that writes its changing numbers into the text gets the kernels of one that passes
   // them.

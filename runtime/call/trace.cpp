@@ -29,11 +29,6 @@ std::vector<TensorType> signed_types_of(std::span<const Tensor> tensors) {
   return types;
 }
 
-std::uint64_t kernels_fetched(const Runtime::State& runtime) {
-  const Stats stats = runtime.cache->stats();
-  return stats.compiles + stats.disk_hits;
-}
-
 }  // namespace
 
 /// Answers the tracer's questions first with what the call has already found on its way through the
@@ -48,7 +43,8 @@ class CallTrace final : public FunctionTrace {
                  std::move_iterator(call.answers_.end())),
         open_(call.function_, call.signature_, tape(), hot) {
     if (!earlier_.empty()) call.sign();
-    options_ = {call.function_.options.name, call.alignments()};
+    options_ = {
+        .name = call.function_.options.name, .alignments = call.alignments(), .ends_call = false};
     OpenSignature::Parts parts{signed_types_of(call.inputs_),
                                signed_types_of(call.out_),
                                call.numbers_.size(),
@@ -101,6 +97,7 @@ class CallTrace final : public FunctionTrace {
     whole.overlaps = std::move(overlaps);
     const std::shared_ptr<const Writes> writes = add_writes(whole);
     refuse_host_data(host_inputs(whole));
+    options_.ends_call = true;
     Stage stage = compile(whole);
     return add_entry(Leaf{std::move(outcome.nesting), writes, effects().note, effects().note_bytes,
                           open_.may_be_baked()},
@@ -224,9 +221,9 @@ class CallTrace final : public FunctionTrace {
     StageOptions options = options_;
     options.passes_all = open_.passes_all();
     Runtime::State& runtime = *function().runtime;
-    const std::uint64_t before = kernels_fetched(runtime);
+    const std::uint64_t before = KernelCache::tally().not_loaded;
     Stage stage(runtime, traced, program, options);
-    took_new_kernels_ = kernels_fetched(runtime) != before;
+    took_new_kernels_ = KernelCache::tally().not_loaded != before;
     return stage;
   }
 
@@ -275,7 +272,30 @@ class CallTrace final : public FunctionTrace {
 
 void Call::plan(bool hot) {
   function_.validate_inputs(types_of(inputs_));
-  if (CallTrace(*this, hot).add_leaf()) ++function_.runtime->plans;
+  const std::uint64_t before = KernelCache::tally().not_stored;
+  const auto note_lack = [&] { lacked_kernels_ = KernelCache::tally().not_stored != before; };
+  try {
+    if (CallTrace(*this, hot).add_leaf()) ++function_.runtime->plans;
+  } catch (const Error& error) {
+    note_lack();
+    if (function_.journal && lacked_kernels_ && error.kind() == ErrorKind::runtime) record();
+    throw;
+  }
+  note_lack();
+}
+
+/// Unless a workload cannot say it.
+void Call::record() const {
+  const std::vector<TensorType> inputs = types_of(inputs_);
+  Journal::Use use{inputs, numbers_, {out_.size(), std::nullopt}, lacked_kernels_};
+  for (const Overlap& overlap : overlaps_) {
+    if (!overlap.same) return;
+    use.in_place[overlap.result] = function_.name_of(overlap.input);
+  }
+  const auto is_setting = [](const Answer& answer) {
+    return !std::get<Probe>(answer.probe->content).is_tally;
+  };
+  if (std::ranges::none_of(answers_, is_setting)) function_.journal->note_call(use);
 }
 
 }  // namespace ixjit

@@ -3,12 +3,10 @@
 #include <functional>
 
 #include "base/cpu_target.hpp"
-#include "jit/cpu/loader.hpp"
 #include "runtime/back_end.hpp"
+#include "runtime/cpu/toolchain.hpp"
 
 namespace ixjit::cpu {
-
-using Loader = decltype(&load_object);
 
 /// A CPU back end whose schedules see a target that `adjust` has changed. Tests shrink its caches,
 /// so that small tensors take the paths of large ones. With a `loader` of their own, such as an

@@ -91,8 +91,11 @@ bool may_share(const Phase& phase) {
 
 }  // namespace
 
-Launch::Launch(const Phase& phase, std::span<const Entry> entries, std::vector<Size>& numbers)
-    : first_number_(numbers.size()), streams_(phase.streams), may_share_(may_share(phase)) {
+Launch::Launch(const Phase& phase, const KernelCode& code, std::vector<Size>& numbers)
+    : code_(&code),
+      first_number_(numbers.size()),
+      streams_(phase.streams),
+      may_share_(may_share(phase)) {
   std::vector<Size> words{phase.bytes};
   if (may_share_) {
     words.emplace_back(0);
@@ -105,8 +108,9 @@ Launch::Launch(const Phase& phase, std::span<const Entry> entries, std::vector<S
       words.insert(words.end(), {loop.extent, loop.block, loop.least});
     }
     for (const Call& call : job.calls) {
-      const Entry entry = call.precompiled.entry ? call.precompiled.entry : entries[call.routine];
-      calls_.push_back({entry, words.size() + call.arguments.pointer_words});
+      Entry entry = call.precompiled.entry;
+      if (entry == nullptr && code.entries() != nullptr) entry = code.entries()[call.routine];
+      calls_.push_back({entry, call.routine, words.size() + call.arguments.pointer_words});
       words.insert(words.end(), call.arguments.words.begin(), call.arguments.words.end());
     }
   }
@@ -137,7 +141,12 @@ void Launch::run_tasks(const std::int64_t* words, Tasks tasks, Bases bases, BadI
           reinterpret_cast<std::uintptr_t>(buffer.data()) -
           static_cast<std::uintptr_t>(boxes.first_step_of_last_loop()) * task_buffer_stride;
       for (std::size_t call = job.first_call; call < job.end_call; ++call) {
-        calls_[call].entry(words + calls_[call].origin, &bases, boxes.box(), &bad);
+        const auto [entry, routine, origin] = calls_[call];
+        if (entry != nullptr) [[likely]] {
+          entry(words + origin, &bases, boxes.box(), &bad);
+        } else {
+          code_->call(routine, words + origin, &bases, boxes.box(), &bad);
+        }
       }
       has_box = boxes.advance();
     }

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "codegen/cpu/emit/kernel.hpp"
+#include "runtime/cpu/kernel_source.hpp"
 #include "runtime/cpu/thread_pool.hpp"
 
 namespace ixjit::cpu {
@@ -23,7 +23,7 @@ struct Workers {
 class Launch {
  public:
   /// If any word varies, all are appended to `numbers`, so that routines read them where they are.
-  Launch(const Phase& phase, std::span<const Entry> entries, std::vector<Size>& numbers);
+  Launch(const Phase& phase, const KernelCode& code, std::vector<Size>& numbers);
 
   /// Runs every task, and gives the first bad index that any met. It allocates nothing.
   BadIndex run(const Bases& bases, const std::int64_t* numbers, const Workers& workers) const;
@@ -39,7 +39,8 @@ class Launch {
   };
 
   struct LoadedCall {
-    Entry entry;
+    Entry entry;  ///< null if it was not compiled yet
+    std::size_t routine;
     std::size_t origin;  ///< of its arguments
   };
 
@@ -53,6 +54,7 @@ class Launch {
   void run_tasks(const std::int64_t* words, Tasks tasks, Bases bases, BadIndex& bad) const;
   BadIndex share_tasks(const std::int64_t* words, const Bases& bases, const Workers& workers) const;
 
+  const KernelCode* code_;
   std::vector<LoadedJob> jobs_;
   std::vector<LoadedCall> calls_;
   std::vector<std::int64_t> fixed_words_;  ///< or none, and they start at `first_number_`

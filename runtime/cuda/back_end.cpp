@@ -2,10 +2,12 @@
 
 #include <array>
 #include <atomic>
+#include <cctype>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "codegen/cuda/emit/tile.hpp"
+#include "jit/bundle.hpp"
 #include "runtime/cuda/executable.hpp"
 #include "runtime/cuda/gpu.hpp"
 
@@ -13,23 +15,41 @@ namespace ixjit {
 namespace cuda {
 namespace {
 
-/// With an architecture named, the driver is left alone until something has to run.
-Target target_for(const RuntimeOptions& options) {
-  const int index = options.device.index;
-  if (options.arch) {
-    validate_arch(*options.arch);
-    return {index, *options.arch, Nvrtc::open()};
+/// A GPU runs the code of earlier ones of its major version, but not that which ends in a letter.
+const BundleTarget* newest_for(std::string_view arch, const Bundle& bundle) {
+  const BundleTarget* newest = nullptr;
+  for (const BundleTarget& target : bundle.targets) {
+    if (target.name == arch) return &target;
+    const bool runs = std::isdigit(arch.back()) != 0 && target.name.size() == arch.size() &&
+                      target.name.starts_with(arch.substr(0, arch.size() - 1)) &&
+                      target.name < arch;
+    if (runs && (newest == nullptr || newest->name < target.name)) newest = &target;
   }
-  const Driver& driver = Driver::get();
-  std::string arch = arch_of(driver, index);
+  return newest;
+}
+
+/// With an architecture named, the driver is left alone until something has to run.
+Target target_for(const RuntimeOptions& options, const KernelCache& cache) {
+  const int index = options.device.index;
+  std::optional<int> driver_major;
+  if (!options.arch) driver_major = Driver::get().version / 1000;
+  std::string arch = options.arch ? *options.arch : arch_of(Driver::get(), index);
   validate_arch(arch);
-  return {index, std::move(arch), Nvrtc::open(driver.version / 1000)};
+  if (Bundle* gathered = cache.gathered()) gathered->targets.push_back({arch});
+  const BundleTarget* bundled = newest_for(arch, cache.bundle());
+  if (bundled != nullptr) arch = bundled->name;
+  try {
+    return {index, arch, bundled, Nvrtc::open(driver_major)};
+  } catch (const Error& absence) {
+    if (bundled == nullptr) throw;
+    return {index, arch, bundled, absence};
+  }
 }
 
 class CudaBackEnd : public BackEnd {
  public:
   CudaBackEnd(const RuntimeOptions& options, std::shared_ptr<KernelCache> cache)
-      : target_(std::make_shared<const Target>(target_for(options))),
+      : target_(std::make_shared<const Target>(target_for(options, *cache))),
         cache_(std::move(cache)),
         loads_at_once_(!options.arch) {}
 

@@ -35,14 +35,16 @@ std::shared_ptr<const Cubin> cubin_for(const Launches& launches, std::size_t ind
       if (launch.module == index) summary += summary_of(launch);
     }
     std::string source = module.source();
-    Nvrtc::Output output = target.nvrtc.compile(source, target.arch);
+    Nvrtc::Output output = target.nvrtc().compile(source, target.arch);
     return CompiledKernel{std::move(output.cubin),
                           {request.origin, module.schedules(), std::move(summary),
                            std::move(source), std::move(output.ptx)}};
   };
   const auto load = [](const std::string& image) { return std::make_shared<const Cubin>(image); };
-  return std::static_pointer_cast<const Cubin>(
-      cache.get({module.key(), target.arch, target.nvrtc.identity(), compile, load}));
+  const Nvrtc* nvrtc = std::get_if<Nvrtc>(&target.compiler);
+  const std::string_view compiler = nvrtc != nullptr ? nvrtc->identity() : std::string_view();
+  return std::static_pointer_cast<const Cubin>(cache.obtain(
+      {module.key(), target.arch, compiler, compile, load, request.origin, target.bundled}));
 }
 
 /// The error comes after the call has returned, so it must say which call that was.
@@ -166,7 +168,7 @@ std::string LaunchList::explain(std::string_view stage) const {
   for (const Module& module : modules_) {
     if (!shown.insert(module.key()).second) continue;
     text += stage == "cuda" ? module.source()
-                            : target_->nvrtc.compile(module.source(), target_->arch).ptx;
+                            : target_->nvrtc().compile(module.source(), target_->arch).ptx;
   }
   return text;
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "codegen/cuda/emit/launch.hpp"
@@ -21,7 +22,13 @@ namespace ixjit::cuda {
 struct Target {
   int device;
   std::string arch;
-  Nvrtc nvrtc;
+  const BundleTarget* bundled;
+  std::variant<Nvrtc, Error> compiler;  ///< what is bundled runs without one
+
+  const Nvrtc& nvrtc() const {
+    if (const Error* absence = std::get_if<Error>(&compiler)) throw *absence;
+    return std::get<Nvrtc>(compiler);
+  }
 };
 
 /// A Request as launches.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ixjit/internal/lru.hpp>
+#include <ixjit/plan.hpp>
 #include <ixjit/tensor.hpp>
 #include <optional>
 #include <span>
@@ -19,25 +20,27 @@ namespace ixjit {
 /// one that is warmed as text may be called from Python.
 class Declarations {
  public:
-  explicit Declarations(const CacheFolder& folder) : folder_(folder) {}
+  explicit Declarations(const KernelCache& cache) : cache_(cache) {}
 
-  /// `owner` is the identity of the Function that was compiled.
-  void add(const Digest& owner, std::span<const OpenType> inputs);
+  /// `owner` is that of the Function that was compiled. `extents` has every name in `inputs`.
+  void add(const Digest& owner, std::span<const TensorType> inputs,
+           std::span<const ExtentRange> extents);
 
   struct Declared {
     std::vector<bool> varies;  ///< the flags of all inputs in turn
     bool is_own = false;
+    bool is_bundled = false;
   };
 
-  /// The owner's own come first. `inputs` are as a signature has them.
+  /// The bundle's come first, and then the owner's own. `inputs` are as a signature has them.
   std::optional<Declared> find(const Digest& owner, std::span<const TensorType> inputs);
 
  private:
   /// The declarations for one list of dtypes and ranks, oldest first, end to end. Each is its
-  /// owner, and for each number whether it varies and else its value.
+  /// owner, and for each number whether it varies, its least and its most.
   RecordWords& list_of(const Digest& kind);
 
-  const CacheFolder& folder_;
+  const KernelCache& cache_;
   Mutex mutex_;
   Lru<RecordWords> lists_;
 };

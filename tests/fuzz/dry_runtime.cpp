@@ -3,7 +3,7 @@
 
 #include "codegen/cpu/schedule.hpp"
 #include "codegen/cuda/schedule.hpp"
-#include "jit/cpu/compiler.hpp"
+#include "runtime/cpu/kernel_source.hpp"
 #include "runtime/runtime_state.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -53,7 +53,7 @@ class DryBackEnd final : public BackEnd {
 
  private:
   std::int64_t schedule_for_cpu(const Request& request) const {
-    CpuTarget target = compiler_.target();
+    CpuTarget target = machine_.target;
     target.threads = 4;
     std::int64_t workspace_bytes = request.workspace_bytes;
     expect(workspace_bytes >= 0, "a program's workspace is not negative");
@@ -64,7 +64,9 @@ class DryBackEnd final : public BackEnd {
       workspace_bytes = std::max<std::int64_t>(workspace_bytes, kernel.workspace_bytes());
       kernel.to_string();
       if (kernel.key().low % kernels_for_each_emitted != 0) continue;
-      compiler_.source([&](llvm::Module& module) { kernel.emit(module); });
+      const std::vector<cpu::Procedure> procedures = kernel.emit();
+      for (const cpu::Procedure& procedure : procedures) cpu::InterpretedProcedure{procedure};
+      toolchain_.explain(procedures, "llvm");
     }
     return workspace_bytes;
   }
@@ -78,7 +80,9 @@ class DryBackEnd final : public BackEnd {
   }
 
   std::shared_ptr<BackEnd> host_;
-  cpu::Compiler compiler_{"x86-64-v3"};  // the same on every machine, so that findings reproduce
+  /// The same on every machine, so that findings reproduce.
+  cpu::Machine machine_ = cpu::Toolchain::machine_named("x86-64-v3");
+  cpu::Toolchain toolchain_{machine_};
 };
 
 }  // namespace

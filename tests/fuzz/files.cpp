@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ixjit/internal/bundle.hpp>
 #include <ixjit/internal/cache.hpp>
 #include <variant>
 
 #include "base/tensor_type.hpp"
-#include "jit/cache_entry.hpp"
+#include "jit/bundle.hpp"
+#include "jit/native/machine.hpp"
+#include "jit/native/object.hpp"
+#include "jit/wire.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/jit/sandbox.hpp"
 #include "tools/npy.hpp"
@@ -84,6 +88,21 @@ void read_cache_entry(std::string_view input) {
   const CacheEntry shown = Cache({.cache_dir = scratch_folder().path()}).find("");
   expect(kernel != nullptr || !shown.damage.empty() || shown.target.empty(),
          "an entry that does not decode is not shown as a kernel");
+}
+
+void read_bundle(std::string_view input) {
+  expect(is_refused([&] { decode_bundle(input, "input"); }), "it needs its checksum");
+  // Its code is linked but not run.
+  is_refused([&] { cpu::map_object(std::string(input)); });
+
+  std::string bytes(bundle_magic);
+  append_words(bytes, digest_of(input));
+  const ScratchFile file("input.ixb", bytes.append(input));
+  source_of_bundle(file.path());
+  BundleContents(file.path()).entries();
+  for (const BundleTarget& target : decode_bundle(bytes, "input").targets) {
+    cpu::decode_machine(target.machine);
+  }
 }
 
 void read_workloads(std::string_view input) {

@@ -18,9 +18,10 @@ struct Target {
   bool holds_expressions;
 };
 
-constexpr std::array<Target, 4> all_targets{{{"--target=text", read_text, true},
+constexpr std::array<Target, 5> all_targets{{{"--target=text", read_text, true},
                                              {"--target=npy", read_npy, false},
                                              {"--target=cache_entry", read_cache_entry, false},
+                                             {"--target=bundle", read_bundle, false},
                                              {"--target=workload", read_workloads, true}}};
 
 const Target* chosen = nullptr;
@@ -45,7 +46,7 @@ int LLVMFuzzerInitialize(const int* count, char*** arguments) {
     if (found != all_targets.end()) chosen = found;
   }
   if (chosen != nullptr) return 0;
-  std::fputs("Give --target=text, npy, cache_entry or workload.\n", stderr);
+  std::fputs("Give --target=text, npy, cache_entry, bundle or workload.\n", stderr);
   std::exit(2);
 }
 

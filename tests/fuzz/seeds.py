@@ -14,7 +14,10 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).parents[2]
-BYTES_BEFORE_VERSION = 24  # of a cache entry: its magic and its checksum
+BYTES_BEFORE_VERSION = 24  # of a cache entry or a bundle: its magic and its checksum
+LINE = json.dumps(
+    {"expr": "x[i] + 1", "operands": {"x": {"type": "f32[4]"}, "i": {"type": "i8[]"}}}
+)
 
 
 def workloads() -> Iterator[dict]:
@@ -47,20 +50,28 @@ def npy_seeds() -> Iterator[bytes]:
 
 
 def cache_entry_seeds(command: str) -> Iterator[bytes]:
-    line = json.dumps(
-        {"expr": "x[i] + 1", "operands": {"x": {"type": "f32[4]"}, "i": {"type": "i8[]"}}}
-    )
     with tempfile.TemporaryDirectory() as folder:
         for cpu in ("x86-64-v2", "neoverse-n1"):
             subprocess.run(
                 [command, "cache", "warm", "/dev/stdin", "--arch", cpu],
-                input=line.encode(),
+                input=LINE.encode(),
                 env=os.environ | {"IXJIT_CACHE_DIR": folder, "IXJIT_CACHE_SIZE": "1M"},
                 stdout=subprocess.DEVNULL,
                 check=True,
             )
         for entry in sorted(Path(folder).iterdir()):
             yield entry.read_bytes()[BYTES_BEFORE_VERSION:]
+
+
+def bundle_seeds(command: str) -> Iterator[bytes]:
+    """Each bundle, and the object file in it."""
+    for cpu in ("x86-64-v2", "neoverse-n1"):
+        arguments = [command, "bundle", "/dev/stdin", "-o", "-", "--arch", cpu]
+        made = subprocess.run(
+            arguments, input=LINE.encode(), capture_output=True, check=True
+        ).stdout
+        yield made[BYTES_BEFORE_VERSION:]
+        yield made[made.index(b"\x7fELF") :]
 
 
 def workload_seeds() -> Iterator[bytes]:
@@ -82,4 +93,5 @@ if __name__ == "__main__":
     write_target(folder / "text", list(text_seeds()))
     write_target(folder / "npy", list(npy_seeds()))
     write_target(folder / "cache_entry", list(cache_entry_seeds(command)))
+    write_target(folder / "bundle", list(bundle_seeds(command)))
     write_target(folder / "workload", list(workload_seeds()))

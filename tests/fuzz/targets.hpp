@@ -22,6 +22,7 @@ void read_npy(std::string_view input);
 void read_cache_entry(std::string_view input);
 
 /// A workload file: parsed, planned, and its operands made.
+void read_bundle(std::string_view input);
 void read_workloads(std::string_view input);
 
 /// Changes that keep an expression well formed, which changes of bytes rarely do.

@@ -118,7 +118,10 @@ struct [[gnu::packed]] Thunk {
 
 class EmulatedObject final : public ixjit::cpu::LoadedObject {
  public:
-  explicit EmulatedObject(const std::string& object) : linked_(ixjit::cpu::load_object(object)) {}
+  /// Each linker takes about half of them.
+  explicit EmulatedObject(const std::string& object)
+      : linked_(ixjit::digest_of(object).low % 2 == 0 ? ixjit::cpu::load_object(object)
+                                                      : ixjit::cpu::map_object(object)) {}
   EmulatedObject(const EmulatedObject&) = delete;
   EmulatedObject& operator=(const EmulatedObject&) = delete;
   ~EmulatedObject() override {

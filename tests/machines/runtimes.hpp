@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "jit/cpu/loader.hpp"
 #include "runtime/cpu/back_end.hpp"
 #include "runtime/runtime_state.hpp"
 

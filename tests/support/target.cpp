@@ -24,16 +24,19 @@ ixjit::Runtime with_nothing_baked() {
 }
 
 #if IXJIT_WITH_CPU
-ixjit::Runtime with_tiny_caches() {
-  ixjit::Runtime runtime = fresh_runtime();
+ixjit::Runtime with_tiny_caches(ixjit::Runtime runtime) {
   State& state = State::of(runtime);
   state.back_end = ixjit::cpu::make_back_end(state.options, state.cache, shrink_caches);
   return runtime;
 }
 
 void add_cpu_targets(std::vector<Target>& made) {
-  made.push_back({"tiny caches", with_tiny_caches()});
+  made.push_back({"tiny caches", with_tiny_caches(fresh_runtime())});
   made.push_back(made.back());
+  const ixjit::RuntimeOptions interpreting{
+      .cache_size = 0, .threads = tested_threads(), .compile = "never"};
+  made.push_back({"interpreted", ixjit::Runtime(interpreting)});
+  made.push_back({"interpreted, tiny caches", with_tiny_caches(ixjit::Runtime(interpreting))});
 #if defined(__x86_64__)
   made.push_back({"x86-64-v2", ixjit::Runtime({.threads = 2, .cpu = "x86-64-v2"})});
   if (__builtin_cpu_supports("avx2") != 0) {

@@ -159,7 +159,7 @@ inline std::vector<WanderingCase> wandering_cases() {
       {"lambda m: nonzero(m)", "bool[n,m]", 3},
       {"lambda x, m, a: update(x, m, a)", x + "bool[n] a", 1},
       {"lambda x, m, k: compact(x, m, k)", x + "bool[n] k", 2},
-      {"lambda x: sum(x * x, 1)", x, 4},
+      {"lambda x: sum(x * x, 1)", x, 5},
       {"lambda x: cumsum(x, 0)", x, 5},
       {"lambda x, i: segment_reduce(x, " + offsets + ")", indexed, 12},
       {"lambda x, i, p: segment_pad(x, " + offsets + ", p)", indexed + "p", 12},

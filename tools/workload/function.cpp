@@ -1,6 +1,7 @@
 #include "tools/workload/function.hpp"
 
 #include <algorithm>
+#include <ixjit/internal/calls.hpp>
 #include <ixjit/internal/table.hpp>
 #include <span>
 #include <vector>
@@ -65,7 +66,9 @@ Function function_of(const Runtime& runtime, const Workload& workload) {
     return formula.evaluate(arguments_of(formula, workload, tensors),
                             workload.options.integers_first ? call_with_integers_first : call);
   };
-  return runtime.jit(body, options);
+  const Function function = runtime.jit(body, options);
+  identify(function, {.code = workload.expr, .text = workload.expr});
+  return function;
 }
 
 }  // namespace ixjit::tools

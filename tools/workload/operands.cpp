@@ -25,8 +25,12 @@ std::pair<std::vector<TensorType>, PlanOptions> terms_of(const Function& functio
   for (const OperandSpec& operand : operands_in_order(function, workload)) {
     types.push_back(operand.type);
   }
-  const std::vector<std::size_t> in_place = operand_places(function, workload.out);
-  return {types, {.in_place = {in_place.begin(), in_place.end()}, .extents = workload.extents}};
+  PlanOptions options{.extents = workload.extents};
+  for (const std::string& name : workload.out) {
+    options.in_place.emplace_back();
+    if (!name.empty()) options.in_place.back() = operand_places(function, {name}).front();
+  }
+  return {types, options};
 }
 
 }  // namespace
@@ -86,7 +90,7 @@ void precompile_workload(const Runtime& runtime, const Workload& workload) {
   for (const OperandSpec& operand : workload.operands) {
     if (operand.fill.kind == Fill::Kind::mask) true_share = operand.fill.probability;
   }
-  precompile(function, types, options, true_share);
+  precompile(function, types, options, true_share, {}, workload.skips_invalid);
 }
 
 Call make_call(const Runtime& runtime, const Workload& workload) {

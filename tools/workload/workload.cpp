@@ -123,7 +123,8 @@ Json json_from(std::string_view line) {
 
 Workload workload_from(const Json& object) {
   check_keys(object, "a workload",
-             {"name", "expr", "operands", "out", "extents", "integers_first", "deterministic"});
+             {"name", "expr", "operands", "out", "extents", "skip_invalid", "integers_first",
+              "deterministic"});
   Workload workload{.expr = string_at(object, "expr")};
   workload.name = has(object, "name") ? string_at(object, "name") : workload.expr;
   if (has(object, "operands")) {
@@ -134,11 +135,13 @@ Workload workload_from(const Json& object) {
   }
   if (has(object, "out")) {
     for (const Json& name : object["out"]) {  // A lone string iterates over itself.
-      if (!name.is_string()) refuse("\"out\" must be an operand's name, or a list of them");
-      workload.out.push_back(name.get<std::string>());
+      if (!name.is_string() && !name.is_null())
+        refuse("\"out\" must be an operand's name, or a list of them");
+      workload.out.push_back(name.is_null() ? "" : name.get<std::string>());
     }
   }
   if (has(object, "extents")) workload.extents = extents_from(object["extents"]);
+  workload.skips_invalid = flag_at(object, "skip_invalid", false);
   workload.options.integers_first = flag_at(object, "integers_first", false);
   workload.options.deterministic = flag_at(object, "deterministic", true);
   return workload;
@@ -194,6 +197,10 @@ std::vector<Workload> parse_workloads(std::string_view text, std::string_view fi
 }
 
 std::vector<Workload> read_workloads(const std::string& path) {
+  return parse_workloads(read_workload_text(path), path);
+}
+
+std::string read_workload_text(const std::string& path) {
   // Room for a million lines, and an end to an endless stream.
   constexpr std::size_t most_bytes = std::size_t{256} << 20;
   InputFile file(path);
@@ -203,7 +210,7 @@ std::vector<Workload> read_workloads(const std::string& path) {
     text.append(block.data(), count);
     if (text.size() > most_bytes) refuse("{}: it is too long to be a workload file", path);
   }
-  return parse_workloads(text, path);
+  return text;
 }
 
 }  // namespace ixjit::tools

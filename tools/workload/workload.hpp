@@ -29,12 +29,14 @@ struct Workload {
   std::string name;  ///< the expression, where the file gives none
   std::string expr;
   std::vector<OperandSpec> operands;  ///< its tensors; the items of a list are `xs[0]` and so on
-  std::vector<std::string> out = {};  ///< the operands that it writes in place, one a result
-  std::size_t line = 0;               ///< in its file, from 1
+  std::vector<std::string> out =
+      {};                ///< the operands that it writes in place, one a result; "" for none
+  std::size_t line = 0;  ///< in its file, from 1
 
   std::map<std::string, std::size_t> lists = {};  ///< the length of each
   std::map<std::string, Argument> constants = {};
   std::vector<ExtentRange> extents = {};
+  bool skips_invalid = false;  ///< the ranges may include extents that are an error
   JitOptions options = {};
 };
 
@@ -47,6 +49,7 @@ std::vector<Workload> parse_workloads(std::string_view text, std::string_view fi
 
 /// The same, from a file or a pipe.
 std::vector<Workload> read_workloads(const std::string& path);
+std::string read_workload_text(const std::string& path);
 
 /// `parse_type`, for an operand that will be compiled for: it refuses an unknown extent.
 TensorType parse_known_type(std::string_view text);

@@ -2,17 +2,13 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "base/cpu_target.hpp"
 #include "codegen/cpu/emit/value.hpp"
-
-namespace llvm {
-class Module;
-}
 
 namespace ixjit::cpu {
 
@@ -26,25 +22,20 @@ class Variable {
 
  private:
   Value slot_;
-  Value like_;
 };
 
-/// A thin layer over IRBuilder, for one function that returns nothing.
+/// Writes one Procedure.
 class Builder {
  public:
-  enum class Parameter : std::uint8_t { pointer, integer };
   using Body = std::function<void()>;
 
-  Builder(llvm::Module& module, const CpuTarget& target, std::string_view name,
-          std::span<const Parameter> parameters);
+  Builder(const CpuTarget& target, std::string_view name);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
-  ~Builder();
 
-  /// Returns, puts the Variables in registers and drops what was never used.
-  void finish();
+  Procedure finish();
 
-  const CpuTarget& target() const;
+  const CpuTarget& target() const { return target_; }
   Value parameter(unsigned index);
 
   /// Of an integer dtype.
@@ -78,15 +69,23 @@ class Builder {
   /// Emits `body` at the start of the function, where its values serve everywhere.
   Value at_entry(const std::function<Value()>& body);
 
-  /// Calls a function that the module's routines share. `define` runs if it has none of that name.
+  /// Runs `body` on `arguments`, and on no other values. All calls of one name have the same body,
+  /// and share its compiled code.
   void call(std::string_view name, std::span<const Value> arguments,
-            const std::function<void(Builder&)>& define);
+            const std::function<void(std::span<const Value>)>& body);
 
-  struct State;
-  State& state() { return *state_; }
+  // For `Value` and `Variable`.
+  Value add(Action action);
+  /// What a scalar integer is, if it is a constant.
+  std::optional<std::int64_t> known(Value value) const;
 
  private:
-  std::unique_ptr<State> state_;
+  void branch(Value condition, const Body& then, const Body& otherwise, bool is_rare);
+
+  const CpuTarget& target_;
+  Procedure procedure_;
+  std::vector<ValueId> entry_;
+  bool is_at_entry_ = false;
 };
 
 }  // namespace ixjit::cpu

@@ -92,12 +92,14 @@ std::string Kernel::routine_name(std::size_t index) { return fmt::format("routin
 
 Digest Kernel::key() const { return digest_of(keys_); }
 
-void Kernel::emit(llvm::Module& module) const {
-  for (std::size_t index = 0; index < routines_.size(); ++index) {
-    RoutineBuilder b(module, target_, routine_name(index));
-    routines_[index]->emit(b);
-    b.finish();
+std::vector<Procedure> Kernel::emit() const {
+  std::vector<Procedure> procedures;
+  for (const auto& routine : routines_) {
+    RoutineBuilder b(target_, routine_name(procedures.size()));
+    routine->emit(b);
+    procedures.push_back(b.finish());
   }
+  return procedures;
 }
 
 std::string Kernel::techniques() const {

@@ -96,7 +96,8 @@ class Kernel {
   static std::string routine_name(std::size_t index);
 
   Digest key() const;
-  void emit(llvm::Module& module) const;
+  /// One for each routine.
+  std::vector<Procedure> emit() const;
 
   /// Such as "transpose, streaming".
   std::string techniques() const;

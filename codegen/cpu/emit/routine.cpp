@@ -15,10 +15,6 @@ constexpr unsigned bases_parameter = 1;
 constexpr unsigned box_parameter = 2;
 constexpr unsigned bad_parameter = 3;
 
-constexpr auto pointer_parameter = Builder::Parameter::pointer;
-constexpr std::array entry_parameters{pointer_parameter, pointer_parameter, pointer_parameter,
-                                      pointer_parameter};
-
 }  // namespace
 
 PackedArguments::PackedArguments(const Arguments& arguments)
@@ -39,9 +35,6 @@ void* PackedArguments::pointer(const std::int64_t* origin, const Bases& bases, i
   const void* base = bases[static_cast<std::size_t>(words[0])][words[1]];
   return static_cast<std::byte*>(const_cast<void*>(base)) + words[2];
 }
-
-RoutineBuilder::RoutineBuilder(llvm::Module& module, const CpuTarget& target, std::string_view name)
-    : Builder(module, target, name, entry_parameters) {}
 
 Value RoutineBuilder::word(unsigned parameter_index, std::int64_t position) {
   return at_entry(

@@ -60,7 +60,7 @@ struct PackedArguments {
 /// Builds an Entry, and reads what it is passed.
 class RoutineBuilder : public Builder {
  public:
-  RoutineBuilder(llvm::Module& module, const CpuTarget& target, std::string_view name);
+  using Builder::Builder;
 
   Value value_of(const Number& number);
   Value pointer_to(const Address& address);

@@ -2,42 +2,66 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <utility>
 
-#include "base/fail.hpp"
-#include "codegen/cpu/emit/builder_state.hpp"
+#include "base/arithmetic.hpp"
+#include "codegen/cpu/emit/builder.hpp"
 
 namespace ixjit::cpu {
 namespace {
 
-using BinaryOp = llvm::Instruction::BinaryOps;
-using Predicate = llvm::CmpInst::Predicate;
-
-llvm::IRBuilder<>& ir_of(Value value) { return value.builder->state().ir; }
-
-Value with_raw(Value like, llvm::Value* raw) { return {like.builder, raw, like.dtype, like.lanes}; }
-
-bool holds_floats(Value value) { return value.raw->getType()->isFPOrFPVectorTy(); }
-
-bool is_constant(Value value, std::uint64_t wanted) {
-  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(value.raw);
-  return known != nullptr && known->equalsInt(wanted);
+Action action_on(Action::Kind kind, DType dtype, int lanes, Value a, Value b = {}, Value c = {}) {
+  return {kind, dtype, lanes, {a.id, b.id, c.id}, a.dtype};
 }
 
-template <class Code>
-Code by_dtype(Value value, Code if_signed, Code if_unsigned, Code if_float) {
-  if (holds_floats(value)) return if_float;
-  return is_signed(value.dtype) ? if_signed : if_unsigned;
+Value made(Action::Kind kind, DType dtype, int lanes, Value a, Value b = {}, Value c = {}) {
+  return a.builder->add(action_on(kind, dtype, lanes, a, b, c));
+}
+
+Value computed(Op op, Value a, Value b = {}) {
+  const DType dtype = is_comparison(op) ? DType::boolean : a.dtype;
+  Action action = action_on(Action::Kind::apply, dtype, a.lanes, a, b);
+  action.op = op;
+  return a.builder->add(action);
+}
+
+std::optional<std::int64_t> known(Value value) { return value.builder->known(value); }
+
+/// Enough to leave out the loops and branches that baked extents never take.
+std::optional<std::int64_t> folded(Op op, std::int64_t a, std::int64_t b) {
+  switch (op) {
+    case Op::add:
+      return wrapping_add(a, b);
+    case Op::subtract:
+      return wrapping_add(a, wrapping_multiply(b, -1));
+    case Op::multiply:
+      return wrapping_multiply(a, b);
+    case Op::divide:
+      return b > 0 ? std::optional(a / b) : std::nullopt;
+    case Op::fmod:
+      return b > 0 ? std::optional(a % b) : std::nullopt;
+    case Op::bit_and:
+      return a & b;
+    case Op::bit_or:
+      return a | b;
+    case Op::equal:
+      return a == b;
+    case Op::not_equal:
+      return a != b;
+    case Op::less:
+      return a < b;
+    case Op::less_equal:
+      return a <= b;
+    default:
+      return std::nullopt;
+  }
 }
 
 std::pair<Value, Value> matched(Value a, ValueOrNumber operand) {
   const Value b = operand.like(a);
   const int lanes = std::max(a.lanes, b.lanes);
   return {splat(a, lanes), splat(b, lanes)};
-}
-
-Value unary_intrinsic(llvm::Intrinsic::ID id, Value a) {
-  return with_raw(a, ir_of(a).CreateUnaryIntrinsic(id, a.raw));
 }
 
 }  // namespace
@@ -47,69 +71,31 @@ Value ValueOrNumber::like(Value other) const {
 }
 
 Value apply(Op op, Value first, ValueOrNumber second) {
-  const std::pair<Value, Value> both = matched(first, second);
-  const Value a = both.first;
-  const auto binary = [&](BinaryOp if_signed, BinaryOp if_unsigned, BinaryOp if_float = {}) {
-    const BinaryOp code = by_dtype(a, if_signed, if_unsigned, if_float);
-    return with_raw(a, ir_of(a).CreateBinOp(code, a.raw, both.second.raw));
-  };
-  const auto compare = [&](Predicate if_signed, Predicate if_unsigned, Predicate if_float) {
-    const Predicate code = by_dtype(a, if_signed, if_unsigned, if_float);
-    return Value{a.builder, ir_of(a).CreateCmp(code, a.raw, both.second.raw), DType::boolean,
-                 a.lanes};
-  };
-  switch (op) {
-    case Op::add:
-      return binary(BinaryOp::Add, BinaryOp::Add, BinaryOp::FAdd);
-    case Op::subtract:
-      return binary(BinaryOp::Sub, BinaryOp::Sub, BinaryOp::FSub);
-    case Op::multiply:
-      return binary(BinaryOp::Mul, BinaryOp::Mul, BinaryOp::FMul);
-    case Op::divide:
-      return binary(BinaryOp::SDiv, BinaryOp::UDiv, BinaryOp::FDiv);
-    case Op::fmod:
-      return binary(BinaryOp::SRem, BinaryOp::URem, BinaryOp::FRem);
-    case Op::bit_and:
-      return binary(BinaryOp::And, BinaryOp::And);
-    case Op::bit_or:
-      return binary(BinaryOp::Or, BinaryOp::Or);
-    case Op::bit_xor:
-      return binary(BinaryOp::Xor, BinaryOp::Xor);
-    case Op::shift_left:
-      return binary(BinaryOp::Shl, BinaryOp::Shl);
-    case Op::shift_right:
-      return binary(BinaryOp::AShr, BinaryOp::LShr);
-    case Op::equal:
-      return compare(Predicate::ICMP_EQ, Predicate::ICMP_EQ, Predicate::FCMP_OEQ);
-    case Op::not_equal:
-      return compare(Predicate::ICMP_NE, Predicate::ICMP_NE, Predicate::FCMP_UNE);
-    case Op::less:
-      return compare(Predicate::ICMP_SLT, Predicate::ICMP_ULT, Predicate::FCMP_OLT);
-    default:
-      ensure(op == Op::less_equal, "an operation that is no primitive");
-      return compare(Predicate::ICMP_SLE, Predicate::ICMP_ULE, Predicate::FCMP_OLE);
+  const auto [a, b] = matched(first, second);
+  const std::optional<std::int64_t> left = known(a);
+  const std::optional<std::int64_t> right = known(b);
+  if (left && right && (a.dtype == DType::i64 || a.dtype == DType::boolean)) {
+    if (const std::optional<std::int64_t> result = folded(op, *left, *right)) {
+      return a.builder->number(*result, is_comparison(op) ? DType::boolean : a.dtype);
+    }
   }
+  return computed(op, a, b);
 }
 
 Value operator+(Value a, ValueOrNumber b) {
   const Value addend = b.like(a);
-  if (is_constant(addend, 0)) return a;
-  if (a.raw->getType()->isPointerTy()) {
-    return with_raw(a, ir_of(a).CreateGEP(ir_of(a).getInt8Ty(), a.raw, addend.raw));
-  }
-  return is_constant(a, 0) ? addend : apply(Op::add, a, addend);
+  if (known(addend) == 0) return a;
+  return known(a) == 0 ? addend : apply(Op::add, a, addend);
 }
 
 Value operator*(Value a, ValueOrNumber b) {
   const Value factor = b.like(a);
-  if (is_constant(factor, 1)) return a;
-  return is_constant(factor, 0) ? factor : apply(Op::multiply, a, factor);
+  if (known(factor) == 1) return a;
+  return known(factor) == 0 ? factor : apply(Op::multiply, a, factor);
 }
 
-Value operator-(Value a) {
-  return with_raw(a, holds_floats(a) ? ir_of(a).CreateFNeg(a.raw) : ir_of(a).CreateNeg(a.raw));
-}
-Value operator~(Value a) { return with_raw(a, ir_of(a).CreateNot(a.raw)); }
+Value operator-(Value a) { return computed(Op::negate, a); }
+Value operator~(Value a) { return computed(Op::invert, a); }
 
 // The first operand keeps its say on the sign.
 Value operator>(Value a, ValueOrNumber b) { return reinterpret(b.like(a), a.dtype) < a; }
@@ -117,63 +103,51 @@ Value operator>=(Value a, ValueOrNumber b) { return reinterpret(b.like(a), a.dty
 
 Value select(Value condition, Value if_true, ValueOrNumber if_false) {
   const auto [a, b] = matched(splat(if_true, std::max(condition.lanes, if_true.lanes)), if_false);
-  return with_raw(a, ir_of(a).CreateSelect(condition.raw, a.raw, b.raw));
+  if (const std::optional<std::int64_t> holds = known(condition)) {
+    return {a.builder, *holds != 0 ? a.id : b.id, a.dtype, a.lanes};
+  }
+  return made(Action::Kind::select, a.dtype, a.lanes, condition, a, b);
 }
 
 Value min(Value a, ValueOrNumber b) { return select(a < b, a, b); }
 Value max(Value a, ValueOrNumber b) { return select(a > b, a, b); }
-Value floor(Value a) { return unary_intrinsic(llvm::Intrinsic::floor, a); }
-Value sqrt(Value a) { return unary_intrinsic(llvm::Intrinsic::sqrt, a); }
-Value abs(Value a) { return unary_intrinsic(llvm::Intrinsic::fabs, a); }
-
-Value copy_sign(Value magnitude, Value sign) {
-  const auto [a, b] = matched(magnitude, sign);
-  return with_raw(a, ir_of(a).CreateBinaryIntrinsic(llvm::Intrinsic::copysign, a.raw, b.raw));
-}
+Value floor(Value a) { return computed(Op::floor, a); }
+Value sqrt(Value a) { return computed(Op::sqrt, a); }
+Value abs(Value a) { return computed(Op::absolute, a); }
+Value copy_sign(Value magnitude, Value sign) { return apply(Op::copy_sign, magnitude, sign); }
 
 Value convert(Value a, DType dtype) {
-  llvm::IRBuilder<>& ir = ir_of(a);
-  llvm::Type* type = a.builder->state().type_of(dtype, a.lanes);
-  llvm::Value* raw = a.raw;
-  if (a.dtype == DType::f16) {
-    raw = ir.CreateFPExt(ir.CreateBitCast(raw, type->getWithNewType(ir.getHalfTy())), type);
-  } else if (dtype == DType::f16) {
-    raw = ir.CreateBitCast(ir.CreateFPTrunc(raw, type->getWithNewType(ir.getHalfTy())), type);
-  } else {
-    const auto op = llvm::CastInst::getCastOpcode(raw, is_signed(a.dtype), type, is_signed(dtype));
-    raw = ir.CreateCast(op, raw, type);
-  }
-  return {a.builder, raw, dtype, a.lanes};
+  return dtype == a.dtype ? a : made(Action::Kind::convert, dtype, a.lanes, a);
 }
 
 Value reinterpret(Value a, DType dtype) {
+  // A pointer's dtype is i64 too, but only a constant is known not to be one.
+  if (dtype == a.dtype && (dtype != DType::i64 || known(a))) return a;
   const auto lanes = static_cast<int>(a.lanes * size_of(a.dtype) / size_of(dtype));
-  llvm::Type* type = a.builder->state().type_of(dtype, lanes);
-  return {a.builder, ir_of(a).CreateBitOrPointerCast(a.raw, type), dtype, lanes};
+  return made(Action::Kind::reinterpret, dtype, lanes, a);
 }
 
 Value splat(Value scalar, int lanes) {
   if (scalar.lanes == lanes) return scalar;
-  llvm::Value* raw = ir_of(scalar).CreateVectorSplat(static_cast<unsigned>(lanes), scalar.raw);
-  return {scalar.builder, raw, scalar.dtype, lanes};
+  return made(Action::Kind::splat, scalar.dtype, lanes, scalar);
 }
 
 Value extract(Value vector, ValueOrNumber lane) {
   if (vector.lanes == 1) return vector;
   const Value index = lane.value ? lane.value : vector.builder->number(lane.number);
-  return {vector.builder, ir_of(vector).CreateExtractElement(vector.raw, index.raw), vector.dtype};
+  return made(Action::Kind::extract, vector.dtype, 1, vector, index);
 }
 
 Value permute(Value a, Value b, std::span<const int> order) {
-  llvm::Value* raw =
-      ir_of(a).CreateShuffleVector(a.raw, b.raw, llvm::ArrayRef(order.data(), order.size()));
-  return {a.builder, raw, a.dtype, static_cast<int>(order.size())};
+  Action action = action_on(Action::Kind::permute, a.dtype, static_cast<int>(order.size()), a, b);
+  action.list.assign(order.begin(), order.end());
+  return a.builder->add(std::move(action));
 }
 
 Value permute(Value a, std::span<const int> order) {
   if (order.size() == 1) return extract(a, std::max(order[0], 0));
   if (a.lanes == 1) return splat(a, static_cast<int>(order.size()));
-  return permute(a, with_raw(a, llvm::PoisonValue::get(a.raw->getType())), order);
+  return permute(a, Value{}, order);
 }
 
 Value join(std::span<const Value> parts) {
@@ -186,29 +160,21 @@ Value join(std::span<const Value> parts) {
     const Value low = join(parts.first(parts.size() / 2));
     return permute(low, join(parts.last(parts.size() / 2)), order);
   }
-  llvm::Value* raw = llvm::PoisonValue::get(first.builder->state().type_of(first.dtype, lanes));
-  for (std::size_t lane = 0; lane < parts.size(); ++lane) {
-    raw = ir_of(first).CreateInsertElement(raw, parts[lane].raw, lane);
-  }
-  return {first.builder, raw, first.dtype, lanes};
+  Action action{Action::Kind::join, first.dtype, lanes};
+  for (const Value& part : parts) action.list.push_back(part.id);
+  return first.builder->add(std::move(action));
 }
 
-Value bit_mask(Value flags) {
-  llvm::IRBuilder<>& ir = ir_of(flags);
-  llvm::Value* bits = ir.CreateBitCast(flags.raw, ir.getIntNTy(static_cast<unsigned>(flags.lanes)));
-  return {flags.builder, ir.CreateZExt(bits, ir.getInt64Ty()), DType::u64};
-}
+Value bit_mask(Value flags) { return made(Action::Kind::bit_mask, DType::u64, 1, flags); }
 
 Value any(Value flags) {
-  if (flags.lanes == 1) return flags;
-  return {flags.builder, ir_of(flags).CreateOrReduce(flags.raw), DType::boolean};
+  return flags.lanes == 1 ? flags : made(Action::Kind::any, DType::boolean, 1, flags);
 }
 
-Value count_ones(Value a) { return unary_intrinsic(llvm::Intrinsic::ctpop, a); }
+Value count_ones(Value a) { return made(Action::Kind::count_ones, a.dtype, a.lanes, a); }
 
 Value count_trailing_zeros(Value a) {
-  llvm::IRBuilder<>& ir = ir_of(a);
-  return with_raw(a, ir.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, a.raw, ir.getFalse()));
+  return made(Action::Kind::count_trailing_zeros, a.dtype, a.lanes, a);
 }
 
 }  // namespace ixjit::cpu

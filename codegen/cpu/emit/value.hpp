@@ -1,18 +1,12 @@
 #pragma once
 
-// LLVM values that read like C++ expressions. With builder.hpp, this is all of LLVM that an emitter
-// sees, so no emitter includes its headers.
+// The values of a Procedure, which read like C++ expressions.
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "base/dtype.hpp"
-#include "codegen/ir/op.hpp"
-
-namespace llvm {
-class Value;
-}
+#include "codegen/cpu/emit/procedure.hpp"
 
 namespace ixjit::cpu {
 
@@ -22,11 +16,11 @@ class Builder;
 /// and `c64` are integers, and a `c128` is a pair of words that never has more than one lane.
 struct Value {
   Builder* builder = nullptr;
-  llvm::Value* raw = nullptr;
+  ValueId id = no_value;
   DType dtype = DType::i64;
   int lanes = 1;
 
-  explicit operator bool() const { return raw != nullptr; }
+  explicit operator bool() const { return id != no_value; }
 };
 
 /// The second operand: a Value, or a number that takes the first one's dtype.

@@ -19,12 +19,13 @@ constexpr std::int64_t least_streamed_bytes = 512;
 /// Writes one chunk of a stream. Unless the stream `continues`, the chunk is its last; if it does,
 /// the unfinished line is kept just before `source`, where the next chunk, which `resumes`, finds
 /// it.
-void write_chunk(Builder& b) {
-  const Value destination = b.parameter(0);
-  const Value source = b.parameter(1);
-  const Value bytes = b.parameter(2);
-  const Value resumes = b.parameter(3) != 0;
-  const Value continues = b.parameter(4) != 0;
+void write_chunk(std::span<const Value> arguments) {
+  const Value destination = arguments[0];
+  const Value source = arguments[1];
+  const Value bytes = arguments[2];
+  const Value resumes = arguments[3] != 0;
+  const Value continues = arguments[4] != 0;
+  Builder& b = *destination.builder;
   const auto lanes = static_cast<int>(b.target().vector_bytes / 8);
   const auto each_vector = [&](const auto& copy) {
     for (std::int64_t at = 0; at < cache_line_bytes; at += b.target().vector_bytes) copy(at);

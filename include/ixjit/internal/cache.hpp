@@ -6,12 +6,16 @@
 #include <cstdint>
 #include <ixjit/export.hpp>
 #include <ixjit/runtime.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace ixjit {
+
+struct Bundle;
+
 inline namespace internal {
 
 /// One kernel in the cache. Of a damaged one, only the first four fields are known.
@@ -69,6 +73,21 @@ class IXJIT_API Cache {
  private:
   std::string folder_;
   std::uint64_t bound_;
+};
+
+/// The kernels in a bundle of this ixjit, as a Cache lists and finds its own.
+class IXJIT_API BundleContents {
+ public:
+  /// A value error that says what is wrong with the file.
+  explicit BundleContents(const std::string& path);
+
+  std::vector<CacheEntry> entries() const;
+  CacheEntry find(std::string_view key_prefix) const;
+
+ private:
+  std::string path_;
+  std::shared_ptr<const Bundle> bundle_;
+  std::chrono::system_clock::time_point written_;
 };
 
 }  // namespace internal

@@ -76,6 +76,11 @@ struct Identity {
   std::string code;                       ///< the same for Functions that differ only in constants
   std::string constants = {};             ///< and those
   std::vector<std::string> numbers = {};  ///< what the log calls them
+  std::string text = {};                  ///< if it is in the text form
+
+  /// The "operands" of a workload, if one can say them. In this JSON the string "$t0" stands for
+  /// the first input's type, and "$i0" or "$f0" for the first number.
+  std::string operands = {};
 };
 
 /// Before the first call. Without it, what the Function learns of its shapes is not stored.
@@ -126,10 +131,11 @@ IXJIT_API Plan plan_with_numbers(const Function& function, List<TensorType> inpu
 
 /// Compiles what a call on these types would, without data or a device, as `Function::plan` does.
 /// It also takes shapes that depend on masks, and supposes that `true_share` of each is true.
-/// With named extents it covers every count.
+/// With named extents, or for a bundle, it covers every count. With `skips_invalid`, the ranges may
+/// include extents for which the Function is an error.
 IXJIT_API void precompile(const Function& function, List<TensorType> inputs,
                           const PlanOptions& options = {}, double true_share = 0.5,
-                          List<std::int64_t> numbers = {});
+                          List<std::int64_t> numbers = {}, bool skips_invalid = false);
 
 /// The memory that its table of plans takes.
 IXJIT_API std::size_t held_bytes(const Function& function);

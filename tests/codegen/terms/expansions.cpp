@@ -16,8 +16,8 @@ constexpr std::array arithmetic_dtypes{DType::i8,  DType::u16, DType::i64, DType
 
 bool is_primitive(const TermData& step, DType from) {
   const Op op = step.op;
-  if (op == Op::select || op == Op::low_half || op == Op::high_half) return true;
-  if (is_complex(from) || (is_complex(step.dtype) && op != Op::pair)) return false;
+  if (op == Op::select || op == Op::pair || op == Op::low_half || op == Op::high_half) return true;
+  if (is_complex(from) || is_complex(step.dtype)) return false;
   if (op == Op::constant || op == Op::reinterpret) return true;
   if (op == Op::absolute || op == Op::floor || op == Op::sqrt) return is_float(from);
   if (is_half(from) || is_half(step.dtype)) {

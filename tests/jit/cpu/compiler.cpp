@@ -57,7 +57,7 @@ std::ptrdiff_t executable_mappings() {
 }  // namespace
 
 TEST_CASE("objects that use one name load side by side, and each unloads alone") {
-  const cpu::Compiler compiler({});
+  const cpu::Compiler compiler(cpu::find_machine({}));
   const std::string object = compiler.compile(square_plus(1)).object;
   const auto kept = cpu::load_object(compiler.compile(square_plus(2)).object);
   const std::ptrdiff_t mappings = executable_mappings();
@@ -69,12 +69,13 @@ TEST_CASE("objects that use one name load side by side, and each unloads alone")
 }
 
 TEST_CASE("a product is rounded before it is added to") {
-  const auto object = cpu::load_object(cpu::Compiler({}).compile(square_plus(-1)).object);
+  const auto object =
+      cpu::load_object(cpu::Compiler(cpu::find_machine({})).compile(square_plus(-1)).object);
   CHECK(run_kernel(*object, 1 + 0x1p-30) == 0x1p-29);  // an FMA would keep 2^-60 as well
 }
 
 TEST_CASE("an object may call fmod, but nothing that is not listed") {
-  const cpu::Compiler compiler({});
+  const cpu::Compiler compiler(cpu::find_machine({}));
   const auto remainder = kernel_of([](llvm::IRBuilder<>& builder, llvm::Value* x) {
     return builder.CreateFRem(x, llvm::ConstantFP::get(x->getType(), 7));
   });
@@ -88,7 +89,7 @@ TEST_CASE("an object may call fmod, but nothing that is not listed") {
 }
 
 TEST_CASE("a broken module is an error, after which the compiler still works") {
-  const cpu::Compiler compiler({});
+  const cpu::Compiler compiler(cpu::find_machine({}));
   CHECK_THROWS_AS(compiler.compile(kernel_of([](auto&, auto*) { return nullptr; })), Error);
   CHECK(run_kernel(*cpu::load_object(compiler.compile(square_plus(1)).object), 2) == 5);
 }
@@ -100,7 +101,7 @@ TEST_CASE("what LLVM deems fatal does not end the process") {
             builder.CreateIntrinsic(llvm::Intrinsic::aarch64_clrex, {}, {});
             return x;
           });
-          const cpu::Compiler compiler("x86-64");
+          const cpu::Compiler compiler(cpu::find_machine("x86-64"));
           try {
             compiler.compile(for_another_cpu);
           } catch (const Error& error) {
@@ -112,7 +113,7 @@ TEST_CASE("what LLVM deems fatal does not end the process") {
 }
 
 TEST_CASE("a named CPU has the vectors that its name implies") {
-  const auto target = [](const char* name) { return cpu::Compiler(name).target(); };
+  const auto target = [](const char* name) { return cpu::find_machine(name).target; };
   CHECK(target("x86-64-v2").vector_bytes == 16);
   CHECK(!target("x86-64-v2").converts_f16);
   CHECK(target("x86-64-v3").vector_bytes == 32);
@@ -121,13 +122,14 @@ TEST_CASE("a named CPU has the vectors that its name implies") {
   CHECK(!target("x86-64-v4").permutes_bytes);
   CHECK(target("znver4").permutes_bytes);
   CHECK(target("neoverse-n1").family == CpuTarget::Family::aarch64);
-  CHECK(cpu::Compiler("x86-64").runs_here() != cpu::Compiler("neoverse-n1").runs_here());
-  CHECK(cpu::Compiler("x86-64-v2").identity() != cpu::Compiler("x86-64-v3").identity());
+  CHECK(cpu::find_machine("x86-64").runs_here != cpu::find_machine("neoverse-n1").runs_here);
+  CHECK(cpu::Compiler(cpu::find_machine("x86-64-v2")).identity() !=
+        cpu::Compiler(cpu::find_machine("x86-64-v3")).identity());
   for (const char* name : {"", "i386", "zen", "x86-64-v9"}) CHECK_THROWS_AS(target(name), Error);
 }
 
 TEST_CASE("a damaged object is listed or refused, and LLVM finds nothing fatal in it") {
-  const std::string object = cpu::Compiler({}).compile(square_plus(1)).object;
+  const std::string object = cpu::Compiler(cpu::find_machine({})).compile(square_plus(1)).object;
   std::size_t refused = 0;
   for (std::size_t at = 0; at < object.size(); at += 4) {
     std::string damaged = object;
@@ -144,7 +146,7 @@ TEST_CASE("a damaged object is listed or refused, and LLVM finds nothing fatal i
 
 TEST_CASE("listings hold instructions and labels, and no directives") {
   for (const auto& [name, multiply] : {std::pair("x86-64-v3", "vmulsd"), {"neoverse-n1", "fmul"}}) {
-    const cpu::Compiler compiler(name);
+    const cpu::Compiler compiler(cpu::find_machine(name));
     const std::string assembly = compiler.assembly(square_plus(1));
     CAPTURE(assembly);
     CHECK(assembly.starts_with("kernel:\n"));

@@ -20,15 +20,19 @@ std::string declared(Declarations& declarations, const char* owner, const char* 
 
 TEST_CASE("inputs find the declaration that covers them, in this process and the next") {
   const sandbox::Folder path;
-  const CacheFolder folder(path.path(), 1 << 20);
+  const KernelCache folder({.cache_dir = path.path(), .cache_size = 1 << 20});
   Declarations first(folder);
   Declarations beside(folder);
   CHECK(declared(beside, "f", "f32[3,40]") == "none");
-  first.add(digest_of("f"), std::array{OpenType{parse_type("f32[1,40]"), {true, false}}});
-  beside.add(digest_of("g"), std::array{OpenType{parse_type("f32[8,40]{40,1}"), {}}});
+  first.add(digest_of("f"), std::array{parse_type("f32[n,40]")},
+            std::array{ExtentRange{"n", 1, 32}});
+  beside.add(digest_of("g"), std::array{parse_type("f32[8,40]{40,1}")}, {});
+  first.add(digest_of("f"), std::array{parse_type("f32[500,40]")}, {});
 
   Declarations later(folder);
   CHECK(declared(later, "f", "f32[8,40]") == "own v.");
+  CHECK(declared(later, "f", "f32[500,40]") == "own ..");
+  CHECK(declared(later, "f", "f32[501,40]") == "own v.");
   CHECK(declared(later, "g", "f32[8,40]") == "own ..");
   CHECK(declared(later, "h", "f32[8,40]") == "..");
   CHECK(declared(later, "h", "f32[9,40]") == "v.");
