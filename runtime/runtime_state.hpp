@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <ixjit/runtime.hpp>
 #include <memory>
+#include <optional>
 
 #include "base/interrupt.hpp"
 #include "jit/kernel_cache.hpp"
@@ -19,9 +20,9 @@ struct Runtime::State {
       : options(completed),
         cache(std::make_shared<KernelCache>(options)),
         declarations(*cache),
-        families(cache->folder()),
-        record(options.record.value_or("").empty() ? Descriptor(-1)
-                                                   : open_journal(options.record.value_or(""))) {}
+        families(cache->folder()) {
+    if (options.record && !options.record->empty()) journals.emplace(*options.record);
+  }
 
   void start_back_end();
 
@@ -30,7 +31,7 @@ struct Runtime::State {
   std::shared_ptr<BackEnd> back_end;
   Declarations declarations;
   Families families;
-  Descriptor record;  ///< the file of IXJIT_RECORD, if there is one
+  std::optional<Journals> journals;  ///< with IXJIT_RECORD
   std::atomic<std::uint64_t> plans = 0;
   InterruptCheck interrupt_check = nullptr;
 

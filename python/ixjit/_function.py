@@ -165,7 +165,9 @@ class Function(_native.Callable):
         first = ranks.index(min(ranks)) if ranks else 0
         constants = spelled(take_tensors([take_numbers(x)[1] for x in (*args, kwargs)])[1])
         name, code = self.__qualname__, self._code
-        text, workload = ("", "") if self._runs_python else (code, operands_of(dict(named)))
+        text, workload = (
+            (code, operands_of(dict(named))) if isinstance(self._body, Text) else ("", "")
+        )
         return Description(
             name,
             operands,

@@ -15,7 +15,7 @@ def operands_of(arguments: dict[str, Any]) -> str:
         return any(found is value for found in take_tensors(value)[0])
 
     def constant(value: Any) -> Any:
-        if isinstance(value, list | tuple):
+        if isinstance(value, list):
             return [constant(item) for item in value]
         if any(found is value for found in take_numbers(value)[0]):
             return f"${'f' if isinstance(value, float) else 'i'}{next(numbers)}"
@@ -26,7 +26,7 @@ def operands_of(arguments: dict[str, Any]) -> str:
     def operand(value: Any) -> Any:
         if is_tensor(value):
             return {"type": f"$t{next(tensors)}"}
-        if isinstance(value, list | tuple) and value and all(map(is_tensor, value)):
+        if isinstance(value, list) and value and all(map(is_tensor, value)):
             return [f"$t{next(tensors)}" for _ in value]
         return {"value": constant(value)}
 

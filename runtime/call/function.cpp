@@ -126,11 +126,12 @@ void internal::identify(const Function& function, Identity identity) {
   state.number_names = std::move(identity.numbers);
   state.changes = std::make_shared<Changes>(state.runtime->cache->folder(), state.identity);
   state.owner = identity.text.empty() ? state.identity : digest_of(identity.text);
-  if (!state.runtime->record || identity.operands.empty()) return;
+  if (!state.runtime->journals) return;
   std::string options = state.options.deterministic ? "" : R"(, "deterministic": false)";
   if (state.options.integers_first) options += R"(, "integers_first": true)";
-  state.journal = std::make_unique<Journal>(state.runtime->record, std::move(identity.text),
-                                            std::move(identity.operands), std::move(options));
+  const std::string name =
+      identity.text.empty() ? origin_of(state.options.name, {}) : identity.text;
+  state.journal = &state.runtime->journals->of(name, identity.operands, options);
 }
 
 std::size_t internal::held_bytes(const Function& function) {

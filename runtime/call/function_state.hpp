@@ -33,7 +33,7 @@ struct [[gnu::visibility("hidden")]] Function::State {
   std::vector<std::int64_t> literals;  ///< the numbers of every call, if a text takes its own so
   std::shared_ptr<Changes> changes;
   PlanTable table;
-  std::unique_ptr<Journal> journal;  ///< if its calls are recorded
+  Journal* journal = nullptr;  ///< if its calls are recorded
 
   static State& of(const Function& function) { return *function.state_; }
 

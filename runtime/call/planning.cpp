@@ -76,6 +76,7 @@ auto recording(const PlanTerms& terms, const Work& plan) {
     use.in_place.resize(made->results.size());
     if (overlap.same) use.in_place[overlap.result] = terms.function.name_of(overlap.input);
   }
+  use.note_layouts(terms.options.results);
   terms.function.journal->note_plan(use, terms.extents.ranges());
   return made;
 }

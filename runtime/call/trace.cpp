@@ -284,18 +284,18 @@ void Call::plan(bool hot) {
   note_lack();
 }
 
-/// Unless a workload cannot say it.
 void Call::record() const {
   const std::vector<TensorType> inputs = types_of(inputs_);
   Journal::Use use{inputs, numbers_, {out_.size(), std::nullopt}, lacked_kernels_};
   for (const Overlap& overlap : overlaps_) {
-    if (!overlap.same) return;
+    if (!overlap.same) use.obstacle = "out overlaps an input in part";
     use.in_place[overlap.result] = function_.name_of(overlap.input);
   }
-  const auto is_setting = [](const Answer& answer) {
-    return !std::get<Probe>(answer.probe->content).is_tally;
-  };
-  if (std::ranges::none_of(answers_, is_setting)) function_.journal->note_call(use);
+  use.note_layouts(types_of(out_));
+  for (const Answer& answer : answers_) {
+    if (!std::get<Probe>(answer.probe->content).is_tally) use.obstacle = "a shape depends on data";
+  }
+  function_.journal->note_call(use);
 }
 
 }  // namespace ixjit

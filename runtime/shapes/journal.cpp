@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "jit/kernel_log.hpp"
 #include "runtime/shapes/declarations.hpp"
 #include "runtime/shapes/open_type.hpp"
 
@@ -55,12 +56,25 @@ std::string out_key(const Journal::Use& use) {
 
 }  // namespace
 
-Descriptor open_journal(const std::string& path) {
-  const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666);
-  if (file < 0) {
+void Journal::Use::note_layouts(std::span<const TensorType> outs) {
+  for (std::size_t at = 0; at < outs.size(); ++at) {
+    const bool is_input = at < in_place.size() && in_place[at];
+    if (!is_input && !as_signed(outs[at]).strides.empty()) obstacle = "out is not row-major";
+  }
+}
+
+Journals::Journals(const std::string& path)
+    : file_(open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666)) {
+  if (!file_) {
     fail(ErrorKind::value, "record (IXJIT_RECORD): cannot write {}: {}", path, last_error());
   }
-  return Descriptor(file);
+}
+
+Journal& Journals::of(const std::string& text, const std::string& operands,
+                      const std::string& options) {
+  const std::lock_guard lock(mutex_);
+  return journals_.try_emplace({text, operands, options}, file_, text, operands, options)
+      .first->second;
 }
 
 Journal::Journal(const Descriptor& file, std::string text, std::string operands,
@@ -68,7 +82,10 @@ Journal::Journal(const Descriptor& file, std::string text, std::string operands,
     : file_(file),
       text_(std::move(text)),
       operands_(std::move(operands)),
-      options_(std::move(options)) {}
+      options_(std::move(options)) {
+  // They are white space to the text form, and fmt would escape them as JSON does not.
+  std::ranges::replace_if(text_, [](char letter) { return letter == '\f' || letter == '\v'; }, ' ');
+}
 
 void Journal::note_call(const Use& use) {
   std::vector<TensorType> types;
@@ -85,7 +102,10 @@ void Journal::note_call(const Use& use) {
 
   const std::lock_guard lock(mutex_);
   has_lacked_kernels_ |= use.lacked_kernels;
-  if (kinds_.size() == most_kinds && !kinds_.contains(key)) return;
+  if (operands_.empty() || !use.obstacle.empty()) return write(use, {}, /*is_guessed=*/false);
+  if (kinds_.size() == most_kinds && !kinds_.contains(key)) {
+    return warn("its numbers or layouts keep changing");
+  }
   Kind& kind = kinds_[key];
   if (widen(kind, values)) kind.is_written = false;
   if (!has_lacked_kernels_ || std::exchange(kind.is_written, true)) return;
@@ -125,13 +145,23 @@ bool Journal::widen(Kind& kind, std::span<const std::int64_t> values) {
   return has_changed;
 }
 
-void Journal::note_plan(const Use& use, std::span<const ExtentRange> extents) const {
+void Journal::note_plan(const Use& use, std::span<const ExtentRange> extents) {
+  const std::lock_guard lock(mutex_);
   if (use.lacked_kernels) write(use, extents, /*is_guessed=*/false);
 }
 
-void Journal::write(const Use& use, std::span<const ExtentRange> extents, bool is_guessed) const {
+/// A bundle will lack that kernel, which is better known now than when it is served.
+void Journal::warn(std::string_view obstacle) {
+  if (std::exchange(has_warned_, true)) return;
+  log_line(fmt::format("IXJIT_RECORD cannot record a call of {:.200}: {}", text_, obstacle));
+}
+
+void Journal::write(const Use& use, std::span<const ExtentRange> extents, bool is_guessed) {
+  if (!use.lacked_kernels) return;
+  if (!use.obstacle.empty()) return warn(use.obstacle);
+  if (operands_.empty()) return warn("it is not text, or has a constant that JSON lacks");
   const std::optional<std::string> operands = filled_in(operands_, use);
-  if (!operands) return;
+  if (!operands) return warn("write its number in the text");
   std::string line = fmt::format(R"({{"expr": {:?}, "operands": {}{}{})", text_, *operands,
                                  out_key(use), options_);
   std::vector<std::string> ranges;
@@ -140,8 +170,8 @@ void Journal::write(const Use& use, std::span<const ExtentRange> extents, bool i
   }
   if (!ranges.empty()) line += fmt::format(R"(, "extents": {{{}}})", fmt::join(ranges, ", "));
   if (is_guessed) line += R"(, "skip_invalid": true)";
-  // One write, so that the lines of several processes stay whole. A full disk fails no call.
-  file_.write(line + "}\n");
+  // One write, so that the lines of several processes stay whole.
+  if (!file_.write(line + "}\n")) warn(last_error());
 }
 
 }  // namespace ixjit

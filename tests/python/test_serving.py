@@ -103,6 +103,24 @@ def test_nothing_is_recorded_of_kernels_that_were_on_disk(tmp_path):
     assert len((tmp_path / "lines").read_text().splitlines()) == 1
 
 
+def test_a_call_that_no_line_can_say_is_reported_and_the_others_are_kept(tmp_path):
+    program = """
+import ixjit, numpy as np, os
+os.dup2(1, 2)
+x = np.ones((9, 4))
+for n in range(1, 40):
+    ixjit.jit("x[::2] \\f* 2")(np.ones(n))
+    ixjit.take(x, [1], axis=0)
+ixjit.jit("x[s]")(x, (1, 2))
+ixjit.jit("x + 1")(x, out=np.empty((4, 9)).T)
+ixjit.jit("x * s")(x, np.inf)
+"""
+    warnings = run(program, record=tmp_path / "lines").splitlines()
+    assert [line.split()[7] for line in warnings] == ["take:", "x[s]:", "x", "x"]
+    lines = [json.loads(line) for line in (tmp_path / "lines").read_text().splitlines()]
+    assert [line["expr"] for line in lines] == ["x[::2]  * 2"] * 4
+
+
 def test_an_answer_without_a_kernel_has_the_same_bits():
     compiled, interpreted = (run(BITS, compile=policy).split("\n") for policy in ("wait", "never"))
     assert interpreted[0].split() == compiled[0].split()

@@ -34,7 +34,7 @@ const Opcode* each_lane(const Opcode* opcode, std::byte* frame) {
   for (std::size_t first = 0; first < count; first += lanes) {
     run(first, std::index_sequence_for<Operands...>{});
   }
-  return opcode + 1;
+  return go_on(opcode, frame);
 }
 
 template <auto compute, class... Operands>
@@ -243,7 +243,7 @@ const Opcode* gather_flags(const Opcode* opcode, std::byte* frame) {
     bits |= (flags * to_top_byte >> 56 & used) << (gives_any ? 0 : first);
   }
   write_register<std::uint64_t>(frame + opcode->to, gives_any ? bits != 0 : bits);
-  return opcode + 1;
+  return go_on(opcode, frame);
 }
 
 }  // namespace

@@ -5,7 +5,13 @@
 #include <cstddef>
 #include <cstring>
 
+#include "codegen/cpu/interpreter/handlers.hpp"
+
 namespace ixjit::cpu {
+
+inline const Opcode* go_on(const Opcode* done, std::byte* frame) {
+  return done[1].handler(done + 1, frame);
+}
 
 template <class T>
 T read_register(const std::byte* place) {

@@ -12,7 +12,8 @@ namespace ixjit::cpu {
 
 struct Opcode;
 
-/// Gives the next to run, or null at the end.
+/// It ends in a call of the next, which an optimising build makes a jump. Only one that jumps
+/// returns: with where to, or with null at the end.
 using Handler = const Opcode* (*)(const Opcode* opcode, std::byte* frame);
 
 struct Opcode {

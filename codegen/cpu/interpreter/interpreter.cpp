@@ -11,6 +11,9 @@
 namespace ixjit::cpu {
 namespace {
 
+/// It bounds the stack in a build whose handlers do call each other.
+constexpr std::size_t most_nested_handlers = 64;
+
 constexpr std::size_t whole_lines(std::size_t bytes) {
   return (bytes + cache_line_bytes - 1) / cache_line_bytes * cache_line_bytes;
 }
@@ -34,7 +37,13 @@ class InterpretedProcedure::Assembler {
   void run() {
     made_.constants_.resize(registers_.constant_bytes + most_overread_bytes);
     made_.frame_bytes_ = whole_lines(registers_.bytes + most_overread_bytes);
-    for (const ValueId id : procedure_.order) assemble(id);
+    std::size_t last_return = 0;
+    for (const ValueId id : procedure_.order) {
+      assemble(id);
+      if (made_.opcodes_.size() - last_return < most_nested_handlers) continue;
+      made_.opcodes_.push_back({.handler = jump, .count = 1});
+      last_return = made_.opcodes_.size();
+    }
     made_.opcodes_.push_back({stop});
     made_.constants_.resize(registers_.constant_bytes);
   }
@@ -58,7 +67,8 @@ class InterpretedProcedure::Assembler {
     }
     opcode.handler = procedure_.picks[id].empty() ? handler_of(id, opcode) : picking(id, opcode);
     if (registers_.is_constant[id]) {
-      opcode.handler(&opcode, made_.constants_.data());
+      const std::array alone{opcode, Opcode{stop}};
+      opcode.handler(alone.data(), made_.constants_.data());
     } else if (opcode.handler != nullptr) {
       made_.opcodes_.push_back(opcode);
     }

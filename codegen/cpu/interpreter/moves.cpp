@@ -23,36 +23,36 @@ std::byte* address_in(const Opcode* opcode, const std::byte* frame) {
 }
 
 template <std::size_t bytes>
-const Opcode* copied(const Opcode* opcode, std::byte* to, const std::byte* from) {
+const Opcode* copied(const Opcode* opcode, std::byte* frame, std::byte* to, const std::byte* from) {
   std::memcpy(to, from, bytes == any_bytes ? static_cast<std::size_t>(opcode->count) : bytes);
-  return opcode + 1;
+  return go_on(opcode, frame);
 }
 
 template <std::size_t bytes>
 struct Moves {
   static const Opcode* load(const Opcode* opcode, std::byte* frame) {
-    return copied<bytes>(opcode, frame + opcode->to, address_in(opcode, frame));
+    return copied<bytes>(opcode, frame, frame + opcode->to, address_in(opcode, frame));
   }
 
   static const Opcode* store(const Opcode* opcode, std::byte* frame) {
-    return copied<bytes>(opcode, address_in(opcode, frame), frame + opcode->c);
+    return copied<bytes>(opcode, frame, address_in(opcode, frame), frame + opcode->c);
   }
 
   static const Opcode* move(const Opcode* opcode, std::byte* frame) {
-    return copied<bytes>(opcode, frame + opcode->to, frame + opcode->a);
+    return copied<bytes>(opcode, frame, frame + opcode->to, frame + opcode->a);
   }
 
   static const Opcode* choose(const Opcode* opcode, std::byte* frame) {
     const std::array<std::uint32_t, 2> places{opcode->c, opcode->b};
     const std::size_t flag = read_register<std::uint8_t>(frame + opcode->a) & 1U;
-    return copied<bytes>(opcode, frame + opcode->to, frame + places[flag]);
+    return copied<bytes>(opcode, frame, frame + opcode->to, frame + places[flag]);
   }
 
   template <class Index>
   static const Opcode* extract(const Opcode* opcode, std::byte* frame) {
     const auto lane = std::min<std::uint64_t>(read_register<Index>(frame + opcode->b),
                                               static_cast<std::uint64_t>(opcode->count - 1));
-    return copied<bytes>(opcode, frame + opcode->to, frame + opcode->a + lane * bytes);
+    return copied<bytes>(opcode, frame, frame + opcode->to, frame + opcode->a + lane * bytes);
   }
 
   static const Opcode* pick(const Opcode* opcode, std::byte* frame) {
@@ -61,7 +61,7 @@ struct Moves {
     for (const auto* end = place + opcode->count; place != end; ++place, to += bytes) {
       std::memcpy(to, frame + *place, bytes);
     }
-    return opcode + 1;
+    return go_on(opcode, frame);
   }
 
   static const Opcode* splat(const Opcode* opcode, std::byte* frame) {
@@ -71,7 +71,7 @@ struct Moves {
     for (int left = opcode->count; left > 0; left -= lanes_at_once, to += sizeof lanes) {
       write_register(to, lanes);
     }
-    return opcode + 1;
+    return go_on(opcode, frame);
   }
 };
 
@@ -102,7 +102,7 @@ const Opcode* branch(const Opcode* opcode, std::byte* frame) {
     asm volatile("");
     return opcode + opcode->count;
   }
-  return opcode + 1;
+  return go_on(opcode, frame);
 }
 
 }  // namespace
@@ -150,7 +150,7 @@ const Opcode* stop(const Opcode* /*opcode*/, std::byte* /*frame*/) { return null
 
 const Opcode* prefetch_line(const Opcode* opcode, std::byte* frame) {
   __builtin_prefetch(address_in(opcode, frame));
-  return opcode + 1;
+  return go_on(opcode, frame);
 }
 
 const Opcode* copy_memory(const Opcode* opcode, std::byte* frame) {
@@ -158,12 +158,12 @@ const Opcode* copy_memory(const Opcode* opcode, std::byte* frame) {
     std::memmove(read_register<void*>(frame + opcode->a), read_register<void*>(frame + opcode->b),
                  bytes);
   }
-  return opcode + 1;
+  return go_on(opcode, frame);
 }
 
 const Opcode* take_address(const Opcode* opcode, std::byte* frame) {
   write_register(frame + opcode->to, frame + opcode->a);
-  return opcode + 1;
+  return go_on(opcode, frame);
 }
 
 }  // namespace ixjit::cpu
