@@ -31,8 +31,8 @@ class Description(NamedTuple):
     code: str  # these five are an `Identity` of `calls.hpp`
     constants: str
     numbers: list[str]
-    text: str
-    workload: str
+    text: str = ""
+    workload: str = ""
 
 
 def invoke(hook: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
