@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdlib>
+#include <ranges>
 
 #include "base/fail.hpp"
 #include "sizes/floats.hpp"
@@ -268,11 +269,10 @@ std::string Tape::spell(const Polynomial& formula) const {
     if (!text.empty() && factor < 0) number.erase(0, 1);
     text += number == "1" && !atoms.empty() ? atoms.substr(3) : number + atoms;
   };
-  const std::vector<Monomial>& all = formula.monomials();
-  for (auto monomial = all.rbegin(); monomial != all.rend(); ++monomial) {
+  for (const Monomial& monomial : std::views::reverse(formula.monomials())) {
     std::string atoms;
-    for (const Atom atom : monomial->atoms) atoms += " * " + spell_atom(atom);
-    append(monomial->factor, atoms);
+    for (const Atom atom : monomial.atoms) atoms += " * " + spell_atom(atom);
+    append(monomial.factor, atoms);
   }
   if (formula.constant() != 0 || text.empty()) append(formula.constant(), "");
   return text;

@@ -203,7 +203,7 @@ Code needed_by(const Code& code, std::span<Ref> roots) {
   return kept;
 }
 
-Statement pruned(Statement statement) {
+Statement pruned(const Statement& statement) {
   std::array roots{statement.value, statement.at};
   Code code = needed_by(statement.code, roots);
   return {std::move(code), roots[0], roots[1], statement.destination, statement.in_place};

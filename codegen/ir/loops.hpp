@@ -53,6 +53,6 @@ Ref append_load(Code& code, DType dtype, Pointer base, Ref address);
 Code needed_by(const Code& code, std::span<Ref> roots);
 
 /// With only the code that it needs.
-Statement pruned(Statement statement);
+Statement pruned(const Statement& statement);
 
 }  // namespace ixjit

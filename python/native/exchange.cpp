@@ -48,7 +48,7 @@ void Exchange::give_owners() {
     Tensor& tensor = tensors_[at];
     const Library* library = leaf(at).library;
     if (tensor.device() == device_ && library == answering_ && library->allocates) continue;
-    if (!owner) owner.reset(new Objects(kept_), delete_with_gil<Objects>);
+    if (!owner) owner = {new Objects(kept_), delete_with_gil<Objects>};
     owner->push_back(leaf(at).object);
     const void* read_only = tensor.data();
     tensor = tensor.writable() ? Tensor(tensor.data(), tensor.type(), tensor.device(), owner)

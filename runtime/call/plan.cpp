@@ -142,9 +142,9 @@ void run_fixed(const Plan::State& plan, List<const void*> inputs, List<void*> re
   std::pmr::vector<Placed> placed(&memory);
   types.reserve(inputs.size() + results.size());
   placed.reserve(inputs.size() + results.size());
-  const auto add = [&](std::string_view role, std::size_t index, TensorType made,
+  const auto add = [&](std::string_view role, std::size_t index, const TensorType& made,
                        const void* data) {
-    const TensorType& type = types.emplace_back(std::move(made));
+    const TensorType& type = types.emplace_back(made);
     const std::optional<Placed> where = place(type, data);
     if (!where) {
       fail(ErrorKind::value, "run: {} {} is {}, whose span in bytes does not fit in 63 bits", role,

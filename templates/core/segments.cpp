@@ -140,7 +140,7 @@ Expr Segments::reduce(const Expr& values, Reduce how, const Operand& fill) const
       gradients[2] = sum_to(where(as_rows(again.begins() < again.ends(), g.ndim()), 0, g), {});
     return gradients;
   };
-  const Expr totals = make({operation_, dtype, shape, {values, bounds_, padding}, rule, gradient});
+  Expr totals = make({operation_, dtype, shape, {values, bounds_, padding}, rule, gradient});
   if (how != Reduce::mul) return totals;
   // A scatter's gradient is right at zeros, and past the range of the dtype.
   const ScatterOptions options{.reduce = how, .include_self = false, .mode = IndexMode::skip};
@@ -149,7 +149,7 @@ Expr Segments::reduce(const Expr& values, Reduce how, const Operand& fill) const
 
 /// The rows before the first segment are one more, and so are those after the last.
 Expr Segments::spread(const Shape& shape, const Expr& fill, std::vector<Expr> tables,
-                      Value value) const {
+                      const Value& value) const {
   const Size segments = count();
   const Size size = shape[0];
   if (!is_known(shape) || segments.is(unknown)) return placeholder(operation_, fill.dtype(), shape);

@@ -42,7 +42,8 @@ class Segments {
   using Value = std::function<Term(Reader&, const Row&)>;
 
   /// `value` for each element of `shape`, or `fill` in a row that is in no segment.
-  Expr spread(const Shape& shape, const Expr& fill, std::vector<Expr> tables, Value value) const;
+  Expr spread(const Shape& shape, const Expr& fill, std::vector<Expr> tables,
+              const Value& value) const;
 
   /// `size` rows, each the row of `x` that `position` gives, or `fill` if that is out of range.
   Expr rows_of(const Expr& x, Size size, std::vector<Expr> tables, const Value& position,

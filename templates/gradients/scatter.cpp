@@ -113,7 +113,7 @@ class ScatterBackward {
   }
 
   Expr product_of_values() {
-    const Expr plain = reduced(selection_, 1, widened(values_), Reduce::mul);
+    Expr plain = reduced(selection_, 1, widened(values_), Reduce::mul);
     if (selection_.unique || !factors().scaled) return plain;
     return stand_in(products().value(), plain);
   }

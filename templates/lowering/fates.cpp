@@ -1,6 +1,7 @@
 #include "templates/lowering/fates.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -28,12 +29,12 @@ Fates::Fates(const Traced& traced, std::span<const Node* const> nodes, const Mem
   fates_.reserve(nodes.size());
   for (const Node* node : nodes) fates_.push_back({node});
   number();
-  for (auto fate = fates_.rbegin(); fate != fates_.rend(); ++fate) {
-    fate->gives_an_index |= is<Checked>(*fate->node);
-    for (const Expr& operand : fate->node->operands) {
+  for (Fate& fate : std::views::reverse(fates_)) {
+    fate.gives_an_index |= is<Checked>(*fate.node);
+    for (const Expr& operand : fate.node->operands) {
       Fate& used = (*this)[*operand.node()];
       ++used.users;
-      used.gives_an_index |= fate->gives_an_index;
+      used.gives_an_index |= fate.gives_an_index;
     }
   }
 
@@ -41,8 +42,8 @@ Fates::Fates(const Traced& traced, std::span<const Node* const> nodes, const Mem
   find_outlets(traced);
   // A chain that ends in a result has the first pick, as it need then never be copied there.
   for (const bool has_home : {true, false}) {
-    for (auto fate = fates_.rbegin(); fate != fates_.rend(); ++fate) {
-      if (is<Scattered>(*fate->node) && fate->home.has_value() == has_home) find_heir(*fate);
+    for (Fate& fate : std::views::reverse(fates_)) {
+      if (is<Scattered>(*fate.node) && fate.home.has_value() == has_home) find_heir(fate);
     }
   }
   if (!traced.overlaps.empty()) put_indices_first();

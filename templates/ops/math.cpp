@@ -34,7 +34,7 @@ Expr function_of(std::string_view name, Op op, const Expr& x, Slope slope = null
       [op](Graph& graph, const Terms& terms) { return graph.apply(op, terms[0]); }, gradient);
 }
 
-const Expr& of_floats(std::string_view name, const Expr& x) {
+Expr of_floats(std::string_view name, const Expr& x) {
   if (is_float(x.dtype())) return x;
   fail(ErrorKind::type,
        "{}: cannot be applied to {}, since it is for floats; convert it with astype", name,

@@ -14,6 +14,8 @@ OPERANDS = {
     "i": np.array([2, 0]),
     "twice": np.array([1, 1]),
     "line": np.array([[2], [0], [1]]),
+    "ends": np.array([0, 1, 3]),
+    "keys": np.array([1, 0, 1]),
     "corner": np.array([[2, 0], [1, 2]]),
     "m": np.arange(12).reshape(3, 4) % 5 == 0,
 }
@@ -44,6 +46,11 @@ NUMPY = {
     "nonzero(m)[1]": ["L.nonzero(m)[1]"],
     "where(m, x, -x)": ["L.where(m, x, -x)"],
     "astype(x, 'i32')": ["x.astype('int32')"],
+    "segment_reduce(x, ends)": ["L.add.reduceat(x, ends[:-1])"],
+    "group_by(keys, 2)[0]": ["L.argsort(keys, kind='stable')"],
+    "group_by(keys, 2)[1][1:]": ["L.bincount(keys).cumsum()"],
+    "searchsorted(ends, i)": ["L.searchsorted(ends, i)"],
+    "bitcast(x, 'i16')": ["x.view('int16')"],
 }
 TORCH = {
     "copy(x.T)": ["x.T.contiguous()", "x.T.clone()"],
@@ -84,6 +91,16 @@ TORCH = {
     "nonzero(m)[1]": ["m.nonzero(as_tuple=True)[1]"],
     "where(m, x, -x)": ["L.where(m, x, -x)"],
     "astype(x, 'i32')": ["x.to(L.int32)"],
+    "segment_reduce(x, ends)": ["L.segment_reduce(x, 'sum', offsets=ends)"],
+    "segment_reduce(x[keys], ends)": ["F.embedding_bag(keys, x, ends[:-1], mode='sum')"],
+    "segment_pad(x, ends, 2)": [
+        "L.nn.utils.rnn.pad_sequence([x[:1], x[1:]], batch_first=True)",
+        "L.nested.nested_tensor_from_jagged(x, ends, max_seqlen=2).to_padded_tensor(0.0)",
+    ],
+    "group_by(keys, 2)[0]": ["keys.argsort(stable=True)"],
+    "group_by(keys, 2)[1][1:]": ["keys.bincount().cumsum(0)"],
+    "searchsorted(ends, i)": ["L.searchsorted(ends, i)", "L.bucketize(i, ends)"],
+    "bitcast(x, 'i16')": ["x.view(L.int16)"],
     "stop_gradient(x)": ["x.detach()"],
 }
 PADDLE = {
@@ -118,6 +135,11 @@ PADDLE = {
     "nonzero(m)[1]": ["L.nonzero(m, as_tuple=True)[1]"],
     "where(m, x, -x)": ["L.where(m, x, -x)"],
     "astype(x, 'i32')": ["L.cast(x, 'int32')"],
+    "segment_reduce(x, ends)": ["L.geometric.segment_sum(x, L.to_tensor([0, 1, 1]))"],
+    "group_by(keys, 2)[0]": ["L.argsort(keys, stable=True)"],
+    "group_by(keys, 2)[1][1:]": ["L.bincount(keys).cumsum(0)"],
+    "searchsorted(ends, i)": ["L.searchsorted(ends, i)"],
+    "bitcast(x, 'i16')": ["x.view('int16')"],
     "stop_gradient(x)": ["x.detach()"],
 }
 

@@ -87,7 +87,8 @@ void store_words(std::span<std::byte> memory, std::int64_t width, Next next) {
 
 /// Whole numbers that every dtype holds.
 void fill_sorted(std::span<std::byte> memory, DType dtype) {
-  const auto count = static_cast<double>(std::ssize(memory) / size_of(dtype));
+  const std::int64_t elements = std::ssize(memory) / size_of(dtype);
+  const auto count = static_cast<double>(elements);
   double place = 0;
   store_words(memory, size_of(dtype), [&] {
     const auto whole = static_cast<int>(place++ / count * 128);

@@ -16,13 +16,13 @@ inline const Opcode* go_on(const Opcode* done, std::byte* frame) {
 template <class T>
 T read_register(const std::byte* place) {
   T value;
-  std::memcpy(&value, place, sizeof value);
+  std::memcpy(static_cast<void*>(&value), place, sizeof value);
   return value;
 }
 
 template <class T>
 void write_register(std::byte* place, const T& value) {
-  std::memcpy(place, &value, sizeof value);
+  std::memcpy(place, static_cast<const void*>(&value), sizeof value);
 }
 
 }  // namespace ixjit::cpu

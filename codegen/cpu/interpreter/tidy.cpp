@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -108,10 +109,10 @@ void TidyProcedure::trace_picks(ValueId id) {
 
 void TidyProcedure::drop_unused() {
   std::vector<bool> is_used(actions.size());
-  for (auto id = order.rbegin(); id != order.rend(); ++id) {
-    const Action& action = actions[*id];
-    if (!action.gives_value() && action.kind < Action::Kind::call) is_used[*id] = true;
-    if (is_used[*id]) for_each_operand(*id, [&](ValueId operand) { is_used[operand] = true; });
+  for (const ValueId id : std::views::reverse(order)) {
+    const Action& action = actions[id];
+    if (!action.gives_value() && action.kind < Action::Kind::call) is_used[id] = true;
+    if (is_used[id]) for_each_operand(id, [&](ValueId operand) { is_used[operand] = true; });
   }
   std::erase_if(order, [&](ValueId id) { return !is_used[id]; });
 }

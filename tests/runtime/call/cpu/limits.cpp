@@ -125,7 +125,7 @@ TEST_CASE("memory that was freed serves a compile, though malloc still has it ma
   CHECK(holds_in_tight_quarters([&] {
     sandbox::uncap_memory();
     std::vector<std::string> blocks(2000, std::string(50000, '.'));
-    const std::string pins_the_heap = std::move(blocks.back());
+    [[maybe_unused]] const std::string pins_the_heap = std::move(blocks.back());
     blocks.clear();
     sandbox::cap_memory(std::size_t{4} << 20);
     return ints_of(runtime.jit("flip(x)")({view(x)})[0]) == Ints{0, 2, 1};
