@@ -66,6 +66,7 @@ class Tape {
   std::int64_t value_of(Size size);
   Polynomial atom_of(Origin origin);
   const Origin& origin_of(Atom atom) const { return *origins_[atom]; }
+  std::span<const std::int64_t> atom_values() const { return atoms_; }
   std::string spell(const Polynomial& formula) const;
   Interval bounds(const Polynomial& formula) const;
   bool proves(const Polynomial& formula) { return prover().proves(formula); }

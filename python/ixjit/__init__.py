@@ -4,10 +4,9 @@ Each operation runs at once on NumPy, PyTorch, Paddle, JAX or CuPy tensors, and 
 library of the first one. `jit` fuses several into one kernel.
 """
 
-from numpy import s_
-
 # The native side looks its hooks up in sys.modules, where no thread may find one half imported.
 from . import _libraries, _native, _operations  # noqa: F401
+from ._constants import s_
 from ._errors import Error
 from ._function import Function, jit
 from ._native import Plan, Tensor, TensorType

@@ -25,6 +25,16 @@ class DType(str):
     __hash__ = str.__hash__
 
 
+class Keys:
+    """`s_[1:, ::2]` is that key. NumPy's own would break a graph of `torch.compile`."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return key
+
+
+s_ = Keys()
+
+
 def dtype_name(value: Any) -> str | None:
     """NumPy's name for a dtype object of any library. None if it is not one."""
     if isinstance(value, np.dtype):

@@ -1,9 +1,11 @@
 """`ixjit.jit`. A warm call is the native base class's alone; what is here runs when it misses."""
 
 import functools
+import importlib
 import inspect
 import keyword
 import pkgutil
+import sys
 import types
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, SupportsIndex, overload
@@ -40,6 +42,25 @@ def invoke(hook: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     return hook(*arguments)
 
 
+def meet_dynamo() -> None:
+    """Dynamo runs a function with this mark, where it only reads others."""
+    if "torch._dynamo" in sys.modules:
+        importlib.import_module(".torch._dynamo", __package__)
+
+
+meet_dynamo._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+def call_natively(function: "Function", args: Any, kwargs: Any) -> Any:
+    """Dynamo sees `call_in_graph` in its place, once they have met."""
+    return _native.Callable.__call__(function, *args, **kwargs)
+
+
+def bind_natively(function: "Function", instance: Any) -> Any:
+    """Likewise `bind_in_graph`."""
+    return _native.Callable.__get__(function, instance)
+
+
 def signature_of(body: Callable[..., Any]) -> inspect.Signature:
     try:
         return inspect.signature(body)
@@ -67,6 +88,20 @@ class Function(_native.Callable):
         self._has_written = False
         self._runner = Runner()
         self._takes_out = "out" not in self._signature.parameters or isinstance(body, Function)
+
+    # Python goes straight to the native class's. These two are for `torch.compile` to read.
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        meet_dynamo()
+        return call_natively(self, args, kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None, /) -> Any:
+        meet_dynamo()
+        return bind_natively(self, instance)
+
+    def __init_subclass__(cls) -> None:
+        if not {"__call__", "__get__"} & vars(cls).keys():
+            _native.restore_slots(cls)
 
     def plan(
         self,
@@ -228,6 +263,9 @@ class Function(_native.Callable):
         dialect = first._dialect if type(first) is Traced else dialect_of(first) or session.dialect
         results, emptied = take_tensors(self._evaluate(dialect, args, kwargs))
         return put_tensors(emptied, [session.fresh(value, dialect) for value in results])
+
+
+_native.restore_slots(Function)
 
 
 def find_name(module: str, name: str) -> Any:

@@ -2,12 +2,12 @@
 
 import dis
 import functools
+import importlib
 import math
-import re
 import sys
 from collections.abc import Callable, Iterator
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 
@@ -23,12 +23,9 @@ from ._tracing.session import current, running
 from ._tracing.strict import apply, operation
 from ._unknown import UNKNOWN, as_element
 
-NUMBERS = (int, float, complex, np.number, np.bool_)
-PERMUTE_ADVICE = "; NumPy's and PyTorch's disagree, so write x.permute(...) or x.swapaxes(a, b)"
+Method = TypeVar("Method", bound=Callable[..., Any])
 
-WRITING_NAME = re.compile(
-    r"[a-z]\w*_|__i(add|sub|mul|truediv|floordiv|mod|pow|and|or|xor|[lr]shift)__"
-)
+NUMBERS = (int, float, complex, np.number, np.bool_)
 
 # The instructions by which Python code asks for a class, other than through `isinstance`.
 ASKS_FOR_CLASS = {dis.opmap["MATCH_CLASS"], dis.opmap["LOAD_ATTR"]}
@@ -42,6 +39,23 @@ NO_NUMBER = (
 
 class MissingMethod(_errors.TypeError, AttributeError):
     """A method of the library's tensors was called, and a traced value lacks it."""
+
+
+def _idioms(library: str) -> Any:
+    return importlib.import_module(f"._idioms.{library}", __package__)
+
+
+def _with_keywords(method: Method) -> Method:
+    """A call with keywords has the library's own signature."""
+
+    @functools.wraps(method)
+    def choose(value: "Traced", *args: Any, **kwargs: Any) -> Any:
+        theirs: Any = value._librarys(method.__name__) if kwargs else _native.ABSENT
+        return (
+            method(value, *args, **kwargs) if theirs is _native.ABSENT else theirs(*args, **kwargs)
+        )
+
+    return cast(Method, choose)
 
 
 def _operator(sign: str) -> Callable[["Traced", Any], "Traced"]:
@@ -158,18 +172,22 @@ class Traced:
         return self.permute(range(self.ndim)[::-1])
 
     @_own_spelling
+    @_with_keywords
     def permute(self, *axes: Any) -> "Traced":
         order = _one_or_spread(axes)
         return self._viewed(*views.permuted(self._own_expr, self._place.layout, order))
 
+    @_with_keywords
     def swapaxes(self, a: Any, b: Any) -> "Traced":
         return self._viewed(*views.swapped(self._own_expr, self._place.layout, *_frozen((a, b))))
 
+    @_with_keywords
     def reshape(self, *shape: Any) -> "Traced":
         x, wanted = self._own_expr, _one_or_spread(shape)
         return self._viewed(*views.reshaped(self._dialect, x, self._place.layout, wanted))
 
     @_own_spelling
+    @_with_keywords
     def astype(self, dtype: Any) -> "Traced":
         value = conversions.cast_by_method(self._dialect, self._own_expr, dtype)
         if value.dtype == self._place.type.dtype and conversions.cast_may_alias(self._dialect):
@@ -213,6 +231,13 @@ class Traced:
     def __neg__(self) -> "Traced":
         return self._computed(apply("-", self._own_expr), self._dialect, [self])
 
+    def __pos__(self) -> "Traced":
+        is_itself = self._dialect.idioms == "torch"
+        return self if is_itself else self._computed(self._own_expr, self._dialect, [self])
+
+    def __divmod__(self, other: Any) -> tuple["Traced", "Traced"]:
+        return self // other, self % other
+
     def __abs__(self) -> "Traced":
         return self._computed(operation("abs", self._own_expr), self._dialect, [self])
 
@@ -248,23 +273,24 @@ class Traced:
     __int__ = __float__ = __complex__ = item = tolist = _refusal(NO_NUMBER, is_final=True)
     __index__ = _refusal(NO_NUMBER)
     __array__ = _refusal(
-        "has no data yet, so NumPy cannot read it; use ixjit's operations. "
-        "To index a captured tensor, pass it in as an argument"
+        "has no data yet, so NumPy cannot read it. In place of np.asarray(x) write x, or add "
+        "like=x. To index or write to a plain array, pass it in as an argument, or build it "
+        "with like=x"
     )
     __reduce_ex__ = _refusal("has no data yet to copy or pickle; write ixjit.copy(x)")
+    __matmul__ = __rmatmul__ = _refusal(
+        "has no @, as ixjit has no matrix product; multiply outside the jitted function"
+    )
 
-    # Makes NumPy leave `numpy.float32(2) * x` to `__rmul__`.
-    __array_ufunc__ = None
+    def __array_ufunc__(self, ufunc: Any, way: str, /, *inputs: Any, **kwargs: Any) -> Any:
+        return _idioms("numpy").call_ufunc(self, ufunc, way, inputs, kwargs)
+
+    def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
+        return _idioms("numpy").call_function(function, args, kwargs)
 
     @classmethod
-    def __torch_function__(cls, function: Any, *_: Any, **__: Any) -> NoReturn:
-        name = getattr(function, "__name__", str(function))
-        # After a TypeError Python would try `c + x` for `c += x`, and so lose the write.
-        writes = WRITING_NAME.fullmatch(name)
-        raise (_errors.ValueError if writes else _errors.TypeError)(
-            f"PyTorch's {name} cannot take a traced value; use ixjit's operations. "
-            "To index or write to a captured tensor, pass it in as an argument"
-        )
+    def __torch_function__(cls, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return _idioms("torch").call(function, args, kwargs or {})
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -281,12 +307,9 @@ class Traced:
         )
 
     def __getattr__(self, name: str) -> Any:
-        if name in self._dialect.writing_methods:
-            return functools.partial(self._write_by_method, self._dialect.writing_methods[name])
-        if name == "numel" and not self._dialect.size_is_count:
-            return lambda: math.prod(self.shape)
+        if (found := self._librarys(name)) is not _native.ABSENT:
+            return found
         message = f"a traced value has no attribute {name!r}"
-        message += PERMUTE_ADVICE if name == "transpose" else ""
         # Code in C looks for protocols, by names that the running function does not have.
         asker = sys._getframe(1).f_code
         is_named = name in asker.co_consts or name in asker.co_names
@@ -326,6 +349,16 @@ class Traced:
                 "pass a plain array or tensor, or use ixjit's functions"
             )
         return self._place.read()
+
+    def _librarys(self, name: str) -> Any:
+        """One of its library's methods or properties, or ABSENT."""
+        if name.startswith("_") or self._dialect.idioms is None:
+            return _native.ABSENT
+        if self._kind is not None and getattr(self._kind, name, None) is not getattr(
+            self._dialect.tensor_class, name, None
+        ):
+            return _native.ABSENT
+        return _idioms(self._dialect.idioms).attribute(self, name)
 
     def _length(self) -> Any:
         """The native side asks this for `len`, and takes a changing number."""
@@ -400,12 +433,6 @@ class Traced:
         self._place.write(
             operators.augmented(self._dialect, sign, self._own_expr, self._operand(other))
         )
-        return self
-
-    def _write_by_method(self, sign: str, value: Any = 0) -> "Traced":
-        if sign != "=":
-            return self._augment(sign, value)
-        self[...] = value
         return self
 
     def _before_write(self) -> None:

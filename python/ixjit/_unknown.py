@@ -1,9 +1,21 @@
 """What a traced value's `shape` holds, under `infer`, in place of an extent that is `?`."""
 
+import contextvars
 from numbers import Number
 from typing import Any, NoReturn
 
 from . import _errors, _native
+
+MAY_GUESS = contextvars.ContextVar("may_guess", default=True)
+
+
+def guess() -> None:
+    """Comes before a step that has the right types, but need not have the right elements."""
+    if not MAY_GUESS.get():
+        raise _errors.TypeError(
+            "an extent that depends on data is used as a number, which a graph cannot hold; "
+            "write -1 in its place, or make the call outside the graph"
+        )
 
 
 class UnknownExtent:
@@ -13,6 +25,7 @@ class UnknownExtent:
         return "?"
 
     def as_setting(self) -> Any:
+        guess()
         return _native.apply("full", ((), 0, "i64"), {})
 
     def _refuse(self) -> NoReturn:
@@ -39,4 +52,7 @@ UNKNOWN = UnknownExtent()
 
 def as_element(value: Any) -> Any:
     """Where an unknown extent would be an element, any number gives the same types."""
-    return 1 if value is UNKNOWN else value
+    if value is not UNKNOWN:
+        return value
+    guess()
+    return 1

@@ -115,6 +115,13 @@ void bind_callable(nb::module_& module) {
       Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL,
       slots.data()};
   module.attr("Callable") = checked(PyType_FromSpec(&spec));
+
+  // A subclass keeps its own `__call__` and `__get__`, but the interpreter passes them by.
+  module.def("restore_slots", [](nb::type_object subclass) {
+    auto* type = reinterpret_cast<PyTypeObject*>(subclass.ptr());
+    type->tp_call = PyVectorcall_Call;
+    type->tp_descr_get = bind_to_instance;
+  });
 }
 
 }  // namespace ixjit::python

@@ -15,6 +15,7 @@ void bind_observe(nb::module_& module);
 void bind_recorded(nb::module_& module);
 void bind_plan(nb::module_& module);
 void bind_sizes(nb::module_& module);
+void bind_listing(nb::module_& module);
 void bind_tensor(nb::module_& module);
 
 /// A tuple, with None for an unknown extent and a string for a named one.

@@ -27,4 +27,5 @@ NB_MODULE(_native, module) {
   bind_observe(module);
   bind_recorded(module);
   bind_sizes(module);
+  bind_listing(module);
 }

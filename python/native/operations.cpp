@@ -5,7 +5,6 @@
 #include <functional>
 #include <ixjit/internal/calls.hpp>
 #include <ixjit/internal/expressions.hpp>
-#include <ixjit/internal/recording.hpp>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -81,22 +80,6 @@ nb::object evaluate_text(const Text& text, const nb::tuple& operands) {
   });
 }
 
-nb::object make_constant(std::string_view dtype, const std::vector<std::int64_t>& shape,
-                         const nb::bytes& bytes) {
-  const std::span data(static_cast<const std::byte*>(bytes.data()), bytes.size());
-  return take_step(std::string(bytes.c_str(), bytes.size()), nb::make_tuple(dtype, shape),
-                   [&](const std::vector<Argument>& /*given*/) {
-                     return constant_of(parse_dtype(dtype), std::span(shape), data);
-                   });
-}
-
-nb::object with_gradient_of(nb::handle value, nb::handle original) {
-  return take_step("differentiated as", nb::make_tuple(value, original),
-                   [](const std::vector<Argument>& given) {
-                     return differentiated_as(given[0].tensor(), given[1].tensor());
-                   });
-}
-
 nb::tuple show_all(std::span<const Size> sizes) {
   Transcript& transcript = ActiveCall::tracing().transcript();
   nb::list shown;
@@ -119,8 +102,6 @@ void bind_operations(nb::module_& module) {
   module.def("operations", describe_operations);
   module.def("apply", apply_operation);
   module.def("apply_operator", apply_operator);
-  module.def("constant", make_constant);
-  module.def("differentiated_as", with_gradient_of);
   module.def("expect_writes", expect_writes);
 
   module.def("operand_strides", [](std::size_t at) { return show_all(operand_strides(at)); });

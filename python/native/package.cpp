@@ -21,6 +21,17 @@ nb::handle uncompiled_invoker() {
   return invoker;
 }
 
+/// Sets the callback that Paddle gives each frame to, and returns the one before. Null if none.
+nb::handle paddles_switch() {
+  static nb::handle exchange;
+  if (exchange.is_valid()) return exchange;
+  PyObject* core = PyDict_GetItemString(PyImport_GetModuleDict(), "paddle.base.core");
+  if (core != nullptr && nb::hasattr(core, "set_eval_frame")) {
+    exchange = nb::getattr(core, "set_eval_frame").release();
+  }
+  return exchange;
+}
+
 void set_error(ErrorKind kind, std::string_view message) noexcept {
   static constexpr std::array classes{"IndexError", "ValueError", "TypeError", "MemoryError",
                                       "RuntimeError"};
@@ -37,6 +48,16 @@ void set_error(ErrorKind kind, std::string_view message) noexcept {
 
 }  // namespace
 
+Untranslated::Untranslated() {
+  if (const nb::handle exchange = paddles_switch()) callback_ = exchange(nb::none());
+}
+
+Untranslated::~Untranslated() {
+  if (!callback_.is_valid() || callback_.is_none()) return;
+  const nb::error_scope pending;
+  Py_XDECREF(PyObject_CallOneArg(paddles_switch().ptr(), callback_.ptr()));
+}
+
 std::string class_name(nb::handle object) { return nb::inst_name(object).c_str(); }
 
 nb::object package_attribute(const char* module, const char* name) {
@@ -49,6 +70,7 @@ nb::object package_attribute(const char* module, const char* name) {
 
 nb::object call_hook(nb::handle hook, nb::handle arguments) {
   const nb::handle invoker = uncompiled_invoker();
+  const Untranslated untranslated;
   return checked(sleeping_if_python_ends([&] {
     if (!invoker.is_valid()) return PyObject_Call(hook.ptr(), arguments.ptr(), nullptr);
     return PyObject_CallFunctionObjArgs(invoker.ptr(), hook.ptr(), arguments.ptr(), nullptr);

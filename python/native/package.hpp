@@ -23,7 +23,19 @@ std::string class_name(nb::handle object);
 /// An attribute of a module of the package, such as `("_dtypes", "spell")`.
 nb::object package_attribute(const char* module, const char* name);
 
-/// Calls Python code of ours or the user's, out of the sight of `torch.compile`.
+/// While one lives, `paddle.jit.to_static` does not try to translate each frame that starts.
+class Untranslated {
+ public:
+  Untranslated();
+  Untranslated(const Untranslated&) = delete;
+  Untranslated& operator=(const Untranslated&) = delete;
+  ~Untranslated();
+
+ private:
+  nb::object callback_;
+};
+
+/// Calls Python code of ours or the user's, out of the sight of `torch.compile` and `to_static`.
 nb::object call_hook(nb::handle hook, nb::handle arguments);
 
 /// Makes a C++ exception the pending Python one.

@@ -28,12 +28,12 @@ using StandIns = std::vector<std::pair<nb::handle, TensorType>>;
 class Rehearsal {
  public:
   Rehearsal(nb::handle function, const nb::tuple& values, const nb::tuple& names,
-            StandIns stand_ins = {})
+            StandIns stand_ins = {}, bool is_recorded = false)
       : stand_ins_(std::move(stand_ins)),
         callable_(*reinterpret_cast<Callable*>(function.ptr())),
         arguments_({PySequence_Fast_ITEMS(values.ptr()), values.size()}, names.ptr(),
                    callable_.takes_out, callable_.instance, scratch_),
-        variant_(callable_.variant_for(arguments_)),
+        variant_(variant_for(is_recorded)),
         version_(variant_->current()),
         exchange_(arguments_, *variant_, scratch_, Exchange::Types::allowed),
         function_(variant_->function_of(*version_, exchange_.device())) {}
@@ -41,6 +41,12 @@ class Rehearsal {
   std::vector<TensorType> infer() {
     const ActiveCall active(&callable_.head, arguments_, *variant_, *version_, {});
     return function_.infer(input_types());
+  }
+
+  void infer_on_tape(const std::vector<bool>& varies) {
+    const ActiveCall active(&callable_.head, arguments_, *variant_, *version_,
+                            {.passes_numbers = true});
+    internal::infer_on_tape(function_, input_types(), arguments_.numbers(), varies);
   }
 
   Plan plan(std::optional<InPlace> in_place, std::optional<std::size_t> alignment,
@@ -65,6 +71,11 @@ class Rehearsal {
   }
 
  private:
+  std::shared_ptr<Variant> variant_for(bool is_recorded) {
+    if (is_recorded) arguments_.mark_recorded();
+    return callable_.variant_for(arguments_);
+  }
+
   std::vector<TensorType> types_of(std::span<const Leaf> leaves,
                                    std::span<const Tensor> tensors) const {
     std::vector<TensorType> types;
@@ -139,6 +150,11 @@ void bind_plan(nb::module_& module) {
   module.def("infer", [](nb::handle function, const nb::tuple& values, const nb::tuple& names) {
     return Rehearsal(function, values, names).infer();
   });
+  module.def(
+      "infer_on_tape", [](nb::handle function, const nb::tuple& values, const nb::tuple& names,
+                          StandIns stand_ins, bool is_recorded, const std::vector<bool>& varies) {
+        Rehearsal(function, values, names, std::move(stand_ins), is_recorded).infer_on_tape(varies);
+      });
   module.def(
       "plan",
       [](nb::handle function, const nb::tuple& values, const nb::tuple& names,

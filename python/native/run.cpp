@@ -42,8 +42,8 @@ Detours find_detours(const Arguments& arguments) {
     for (const auto& [tensor, library] : leaves) {
       if (!library->adapter.is_valid()) continue;
       if (std::exchange(asked, library) != library) is_transforming = library->is_transforming();
-      if (is_transforming) library->ask("refuse_transform", tensor);
-      if (library->is_lazy(tensor)) found.resolving = library;
+      const bool is_traced = is_transforming && library->ask("is_traced", tensor).is(Py_True);
+      if (is_traced || library->is_lazy(tensor)) found.resolving = library;
       if (!library->needs_gradient(tensor)) continue;
       found.has_two_autograds |= found.recording != nullptr && found.recording != library;
       found.recording = library;

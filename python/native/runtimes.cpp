@@ -129,6 +129,9 @@ void bind_runtimes(nb::module_& module) {
              optional("record"), optional("bundle"));
   module.def("parse_size", parse_size);
   module.def("stats", stats);
+  module.def("is_logging", [] {
+    return runtime_on(IXJIT_WITH_CPU ? Device::cpu() : Device::cuda(0)).options().log == true;
+  });
   module.def("empty_pool", empty_pool);
   module.def("synchronize", synchronize, optional("stream"));
   module.def("version", version);

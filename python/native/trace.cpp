@@ -1,6 +1,7 @@
 #include "trace.hpp"
 
 #include <algorithm>
+#include <ixjit/internal/expressions.hpp>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -67,6 +68,7 @@ ActiveCall& ActiveCall::tracing() {
 
 Argument ActiveCall::trace(std::span<const Expr> operands) {
   const Gil::Held held(gil_);
+  const Untranslated untranslated;
   struct Ending {
     ActiveCall& call;
     ~Ending() {
@@ -248,7 +250,11 @@ nb::object from_argument(const Argument& argument, std::uint64_t trace) {
   using Kind = Argument::Kind;
   if (argument.kind() == Kind::none) return nb::none();
   if (argument.kind() == Kind::ellipsis) return nb::ellipsis();
-  if (argument.kind() == Kind::number) return from_scalar(argument.number());
+  if (argument.kind() == Kind::number) {
+    const std::optional<Size> integer = integer_in(argument.number());
+    if (!integer || !integer->varies()) return from_scalar(argument.number());
+    return ActiveCall::tracing().transcript().show(*integer, nb::int_(integer->hint()));
+  }
   if (argument.kind() == Kind::string) return nb::str(argument.string().c_str());
   if (argument.kind() == Kind::tensor) return nb::cast(Traced{argument.tensor(), trace});
   nb::list items;

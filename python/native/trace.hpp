@@ -78,7 +78,7 @@ class ActiveCall {
   Gil gil_;
 };
 
-/// Its tensors become values of the trace with that number.
+/// Its tensors become values of the trace with that number. A float that varies is pinned.
 nb::object from_argument(const Argument& argument, std::uint64_t trace = 0);
 
 /// The tracer of every Function that Python makes.

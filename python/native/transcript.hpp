@@ -19,6 +19,13 @@ namespace ixjit::python {
 
 class Transcript : public std::enable_shared_from_this<Transcript> {
  public:
+  struct Step {
+    std::string name;
+    Argument given;
+    Argument result = none;
+    std::exception_ptr failure = nullptr;
+  };
+
   /// What `make` gives or throws. While checking, what it did the first time.
   Argument step(std::string name, Argument given,
                 const std::function<Argument(const Argument& given)>& make);
@@ -33,14 +40,9 @@ class Transcript : public std::enable_shared_from_this<Transcript> {
   /// The last step of a run. False if a run that was checked has left out a step of the first.
   bool conclude(Argument outcome);
 
- private:
-  struct Step {
-    std::string name;
-    Argument given;
-    Argument result = none;
-    std::exception_ptr failure = nullptr;
-  };
+  const std::vector<Step>& steps() const { return steps_; }
 
+ private:
   std::vector<Step> steps_;
   std::vector<Size> shown_;
   std::optional<std::size_t> checked_;  ///< the steps that were repeated so far

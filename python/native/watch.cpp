@@ -117,6 +117,19 @@ bool Watch::readings_hold() const {
   return !has_ended_;
 }
 
+std::vector<std::uintptr_t> Watch::holders() const {
+  std::vector<std::uintptr_t> addresses;
+  addresses.reserve(readings_.size());
+  for (const Reading& reading : readings_) {
+    addresses.push_back(reinterpret_cast<std::uintptr_t>(reading.holder.ptr()));
+  }
+  return addresses;
+}
+
+void Watch::forget(nb::handle holder) {
+  std::erase_if(readings_, [&](const Reading& reading) { return reading.holder.is(holder); });
+}
+
 int Watch::traverse(visitproc visit, void* arg) const {
   for (const nb::object& object : kept_) Py_VISIT(object.ptr());
   return 0;

@@ -48,6 +48,12 @@ class Watch : public std::enable_shared_from_this<Watch> {
   /// Whether every value is what it was.
   bool holds() const { return !has_ended_ && (readings_.empty() || readings_hold()); }
 
+  /// The addresses of the objects that it reads.
+  std::vector<std::uintptr_t> holders() const;
+
+  /// Drops the readings of one holder, which someone else watches.
+  void forget(nb::handle holder);
+
   std::size_t bytes() const { return bytes_; }
 
   /// For Python's collector.

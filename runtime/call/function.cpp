@@ -13,6 +13,7 @@
 #include "runtime/call/function_state.hpp"
 #include "runtime/call/function_trace.hpp"
 #include "runtime/runtime_state.hpp"
+#include "runtime/shapes/open_type.hpp"
 #include "runtime/shapes/record.hpp"
 #include "templates/core/node.hpp"
 
@@ -23,6 +24,7 @@ class InferTrace final : public FunctionTrace {
  public:
   using FunctionTrace::FunctionTrace;
 
+  bool wants_only_types() const override { return true; }
   std::optional<std::vector<Size>> read(const Expr& /*setting*/) override { return {}; }
 
  private:
@@ -117,6 +119,27 @@ std::vector<TensorType> Function::infer(List<TensorType> inputs) const try {
   return pinned(trace.traced_into(trace.run().results, {}).result_types);
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
+}
+
+void internal::infer_on_tape(const Function& function, List<TensorType> inputs,
+                             List<std::int64_t> numbers, const std::vector<bool>& varies) {
+  const Function::State& state = Function::State::of(function);
+  state.validate_inputs(inputs, /*may_be_unknown=*/true);
+  InferTrace trace(state);
+  std::size_t next = 0;
+  for (const TensorType& type : inputs) {
+    OpenType open{type, {}};
+    for (std::size_t left = numbers_of(type).size(); left > 0; --left) {
+      open.varies.push_back(varies.at(next++));
+    }
+    trace.add_input(put_on(trace.tape(), open, "an operand"));
+  }
+  std::vector<Size> passed;
+  for (const std::int64_t number : numbers) {
+    passed.push_back(varies.at(next++) ? trace.tape().input(number, "a number") : Size(number));
+  }
+  trace.set_numbers(std::move(passed));
+  trace.run();
 }
 
 void internal::identify(const Function& function, Identity identity) {

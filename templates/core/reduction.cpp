@@ -12,6 +12,7 @@
 #include "templates/core/selection.hpp"
 #include "templates/core/setting.hpp"
 #include "templates/core/shape.hpp"
+#include "templates/core/trace.hpp"
 
 namespace ixjit {
 namespace {
@@ -68,7 +69,7 @@ Group first_group(const Expr& x, const Layout& layout, const std::vector<bool>& 
     }
     before = axis;
   }
-  if (groups.size() == 1) return groups.front();
+  if (groups.size() == 1 || Trace::current().wants_only_types()) return groups.front();
   const auto along = std::ranges::find(groups, layout.fastest_axis(), &Group::last);
   if (along != groups.end() && along->steps >= long_group) return *along;
   return *std::ranges::max_element(
@@ -205,8 +206,8 @@ class AxisReduction {
 Grouping grouping_for(Reduce reduce, DType dtype, Size steps, Size width, bool is_contiguous) {
   // The exact total of a mean of integers is as wide as a complex number.
   const bool fills_lanes = !is_complex(dtype) && !(reduce == Reduce::mean && is_integer(dtype));
-  const int ways =
-      is_contiguous && fills_lanes && steps >= ways_along_memory ? ways_along_memory : 1;
+  const bool may_have_ways = is_contiguous && fills_lanes && !Trace::current().wants_only_types();
+  const int ways = may_have_ways && steps >= ways_along_memory ? ways_along_memory : 1;
   return {reduce, ways, false, false, greatest(applied(chunk_for, width, ways), least_chunk_steps)};
 }
 

@@ -42,6 +42,9 @@ class Trace {
   /// Whether some extent or setting could not be told so far, which happens only under `infer`.
   bool has_unknowns() const { return has_unknowns_; }
 
+  /// Whether nothing will run, as under `infer`. A choice of speed should then leave no guard.
+  virtual bool wants_only_types() const { return false; }
+
   /// Whether some result overlaps an input, which a template may then prefer to leave as it is.
   bool is_in_place() const { return is_in_place_; }
   void set_in_place(bool in_place) { is_in_place_ = in_place; }

@@ -195,11 +195,20 @@ std::size_t Recording::bytes() const {
 }
 
 Expr internal::differentiated_as(const Expr& value, const Expr& original) {
+  if (value.dtype() != original.dtype() || shape_of(value) != shape_of(original)) {
+    fail(ErrorKind::value, "{} cannot have the gradient of {}", type_name(value),
+         type_name(original));
+  }
   return stand_in(value, original);
 }
 
+const void* internal::address_of(const Expr& value) { return identity_of(value); }
+
 Expr internal::constant_of(DType dtype, const Dims& shape, std::span<const std::byte> bytes) {
-  ensure(std::ssize(bytes) == element_count(shape) * size_of(dtype), "a constant of another size");
+  if (!is_known(shape) || std::ssize(bytes) != element_count(shape) * size_of(dtype)) {
+    fail(ErrorKind::value, "{} bytes are not those of a constant {}", bytes.size(),
+         to_string(TensorType{dtype, shape}));
+  }
   return make({"constant", dtype, shape, {}, Literal{{bytes.begin(), bytes.end()}}});
 }
 

@@ -96,11 +96,14 @@ Error describe_bad_index(const std::vector<IndexCheck>& checks, std::int64_t pos
   }
   const auto number = static_cast<std::int64_t>(value);
   if (check.meaning != Checked::Meaning::index) return refusal_of_bound(check, place, number);
+  // That is also how PyTorch's operators that refuse -1 are written.
+  const bool was_negative = number < 0 && !is_signed(check.type.dtype);
   return {ErrorKind::index,
           fmt::format("{}: index {}{} is out of range for axis {} of extent {}{}", check.operation,
-                      is_signed(check.type.dtype) ? std::to_string(number) : std::to_string(value),
-                      place, check.axis + column, extent,
-                      advice_on_bad_index(check.operation, extent))};
+                      was_negative ? std::to_string(value) : std::to_string(number), place,
+                      check.axis + column, extent,
+                      was_negative ? fmt::format("; it is {}, read as unsigned", number)
+                                   : advice_on_bad_index(check.operation, extent))};
 }
 
 }  // namespace ixjit

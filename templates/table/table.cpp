@@ -1,9 +1,12 @@
 // The operations by name, as Python and the text form call them.
 
 #include <algorithm>
+#include <charconv>
+#include <ixjit/internal/recording.hpp>
 #include <ixjit/internal/table.hpp>
 #include <ixjit/operations.hpp>
 
+#include "base/fail.hpp"
 #include "templates/ops/concat.hpp"
 #include "templates/table/arguments.hpp"
 
@@ -53,6 +56,8 @@ struct Common {
   Parameter integers_first = keyword("integers_first", Role::flag, Argument(false));
 };
 
+const std::vector<Operation>& whole_table();
+
 /// Adds operations to the table, each with a body that reads its arguments by name.
 struct TableBuilder : Common {
   std::vector<Operation> table;
@@ -64,7 +69,7 @@ struct TableBuilder : Common {
     static const std::size_t place = table.size();
     table.push_back(
         {name, std::move(parameters), summary, example, [](std::span<const Argument> arguments) {
-           return Argument(Body{}(NamedArguments(operations()[place], arguments)));
+           return Argument(Body{}(NamedArguments(whole_table()[place], arguments)));
          }});
   }
 
@@ -77,6 +82,7 @@ struct TableBuilder : Common {
   void add_ragged();
   void add_values();
   void add_gradients();
+  void add_private();
 };
 
 using Given = const NamedArguments&;
@@ -84,6 +90,20 @@ using Given = const NamedArguments&;
 template <Expr (*reduce)(const Expr&, const Setting&, bool)>
 constexpr auto reduction =
     [](Given in) { return reduce(in.tensor("x"), in["axis"], in.flag("keepdims")); };
+
+Argument apply_constant(Given in) {
+  const bool is_text = in["hex"].kind() == Argument::Kind::string;
+  const std::string hex = is_text ? in["hex"].string() : "?";
+  std::vector<std::uint8_t> bytes((hex.size() + 1) / 2);
+  for (const char* digits = hex.data(); std::uint8_t& byte : bytes) {
+    if (std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) {
+      fail(ErrorKind::value, "_constant: hex must hold two hexadecimal digits for each byte");
+    }
+    digits += 2;
+  }
+  const DType dtype = in.dtype("dtype");
+  return constant_of(dtype, full(in["shape"], 0, dtype).shape(), std::as_bytes(std::span(bytes)));
+}
 
 Argument apply_clip(Given in) {
   const auto bound = [&](std::string_view name) -> std::optional<Operand> {
@@ -390,9 +410,17 @@ void TableBuilder::add_gradients() {
       "vjp(x * x, [x], x)", [](Given in) { return vjp(in["y"], in["wrt"], in["g"]); });
 }
 
-}  // namespace
+/// What Python's traces are made of besides. Exported programs hold them, so they must stay.
+void TableBuilder::add_private() {
+  add("_constant",
+      {required("dtype", Role::dtype), setting("shape"), required("hex", Role::choice)},
+      "A tensor of these row-major bytes.", "", [](Given in) { return apply_constant(in); });
+  add("_differentiated_as", {x, required("original", Role::tensor)},
+      "x, with the gradient of original.", "",
+      [](Given in) { return differentiated_as(in.tensor("x"), in.tensor("original")); });
+}
 
-std::span<const Operation> internal::operations() {
+const std::vector<Operation>& whole_table() {
   static const std::vector<Operation> table = [] {
     TableBuilder builder;
     builder.add_moves();
@@ -404,13 +432,21 @@ std::span<const Operation> internal::operations() {
     builder.add_ragged();
     builder.add_values();
     builder.add_gradients();
+    builder.add_private();
     return std::move(builder.table);
   }();
   return table;
 }
 
+}  // namespace
+
+std::span<const Operation> internal::operations() {
+  const auto is_private = [](const Operation& operation) { return operation.name[0] == '_'; };
+  return {whole_table().begin(), std::ranges::find_if(whole_table(), is_private)};
+}
+
 const Operation* internal::find_operation(std::string_view name) {
-  const std::span<const Operation> table = operations();
+  const std::span<const Operation> table = whole_table();
   const auto found = std::ranges::find(table, name, &Operation::name);
   return found == table.end() ? nullptr : &*found;
 }

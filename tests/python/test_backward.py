@@ -132,19 +132,3 @@ def test_the_mode_that_the_function_reads_is_followed():
         assert function(x).item() == 0
         with pytest.raises(TypeError, match="enable_grad"):
             ixjit.jit(torch.enable_grad()(lambda x: x * 2))(x)
-
-
-@pytest.mark.parametrize("pre_dispatch", [False, True])
-def test_make_fx_is_refused(pre_dispatch):
-    torch = pytest.importorskip("torch")
-    from torch.fx.experimental.proxy_tensor import make_fx
-    from torch.utils.flop_counter import FlopCounterMode
-
-    def body(x):
-        return ixjit.flip(x * 2) + 1
-
-    x = torch.arange(2.0)
-    with FlopCounterMode(display=False):
-        assert body(x).tolist() == [3, 1]
-    with pytest.raises(TypeError, match="as a constant"):
-        make_fx(body, pre_dispatch=pre_dispatch)(x)

@@ -119,3 +119,36 @@ def test_a_gradient_is_never_lost_silently():
     ixjit.flip(i, out=i)
     with pytest.raises(OSError, match="in place"):  # how Paddle reports a failed backward
         result.sum().backward()
+
+
+flipped_rows = ixjit.jit(lambda x, i: ixjit.flip(x[i] * 2, 1))
+
+
+class Static(paddle.nn.Layer):
+    def forward(self, x, i):
+        rows = flipped_rows(x.sin(), i) + ixjit.take(x, i, 0)
+        return (rows * ixjit.roll(rows, x.shape[0], 0)).sum()
+
+
+def in_paddle(x, i):
+    rows = (x.sin()[i] * 2).flip(1) + x[i]
+    return (rows * rows.roll(x.shape[0], 0)).sum()
+
+
+def test_to_static_with_changing_shapes():
+    static = paddle.jit.to_static(Static(), backend=None)
+    for n in (4, 5, 6, 7, 4):
+        x, i = paddle.randn([n, 3]), paddle.randint(0, n, [n + 2])
+        x.stop_gradient = False
+        outcomes = []
+        for f in (static, in_paddle):
+            x.clear_gradient(False)
+            (y := f(x, i)).backward()
+            outcomes.append([float(y), *x.grad.flatten().tolist()])
+        assert outcomes[0] == pytest.approx(outcomes[1], rel=1e-4, abs=1e-4)
+
+
+def test_a_whole_static_graph_is_refused():
+    static = paddle.jit.to_static(Static(), full_graph=True, backend=None)
+    with pytest.raises(TypeError, match="static graph of Paddle's cannot hold an ixjit call"):
+        static(paddle.ones([2, 3]), paddle.to_tensor([1]))

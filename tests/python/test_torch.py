@@ -177,25 +177,6 @@ def test_many_tensors_are_read_without_pytorchs_bindings():
     assert len(asked) < 10
 
 
-def test_inside_torch_compile():
-    rows = ixjit.jit(lambda x, i: ixjit.flip(x[i] * 2, 1))
-
-    def model(x, i, rows):
-        return rows(x.sin(), i).cos() + ixjit.take(x, i, 0)
-
-    compiled = torch.compile(model, backend="aot_eager")
-    for i in (torch.tensor([1, 0, 1]), torch.tensor([0, 0, 1]), torch.tensor([1])):
-        x = (X + i.sum()).requires_grad_()
-        got, want = compiled(x, i, rows), model(x, i, lambda x, i: (x[i] * 2).flip(1))
-        torch.testing.assert_close(got, want)
-        torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (got, want)))
-
-
-def test_a_whole_graph_is_refused():
-    with pytest.raises(torch._dynamo.exc.Unsupported):
-        torch.compile(lambda x: ixjit.flip(x), backend="eager", fullgraph=True)(X)
-
-
 def flipped_batch(samples):
     return ixjit.flip(ixjit.stack(samples), 1)
 

@@ -129,6 +129,11 @@ IXJIT_API Plan plan_like(const Function& function, List<Tensor> inputs, List<Ten
 IXJIT_API Plan plan_with_numbers(const Function& function, List<TensorType> inputs,
                                  const PlanOptions& options, List<std::int64_t> numbers);
 
+/// `Function::infer`, for a tracer that lists its tape. `varies` tells which numbers are its
+/// inputs: of each type the extents and the strides that it spells, and then of `numbers`.
+IXJIT_API void infer_on_tape(const Function& function, List<TensorType> inputs,
+                             List<std::int64_t> numbers, const std::vector<bool>& varies);
+
 /// Compiles what a call on these types would, without data or a device, as `Function::plan` does.
 /// It also takes shapes that depend on masks, and supposes that `true_share` of each is true.
 /// With named extents, or for a bundle, it covers every count. With `skips_invalid`, the ranges may

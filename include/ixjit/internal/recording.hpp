@@ -62,6 +62,9 @@ struct BackwardPass {
 /// `value`, but with the gradient of `original`, which has its dtype and shape.
 IXJIT_API Expr differentiated_as(const Expr& value, const Expr& original);
 
+/// It tells each value of a trace from the others, also from one that has the same elements.
+IXJIT_API const void* address_of(const Expr& value);
+
 /// A tensor of these row-major bytes, which the plan keeps.
 IXJIT_API Expr constant_of(DType dtype, const Dims& shape, std::span<const std::byte> bytes);
 

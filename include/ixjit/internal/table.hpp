@@ -54,10 +54,10 @@ struct Operation {
   Argument (*apply)(std::span<const Argument> arguments);
 };
 
-/// Every operation.
+/// Every public operation.
 IXJIT_API std::span<const Operation> operations();
 
-/// The operation of that name, or null.
+/// The operation of that name, or null. One whose name starts with `_` is private.
 IXJIT_API const Operation* find_operation(std::string_view name);
 
 /// Matches arguments to parameters by Python's rules, then applies the operation.

@@ -25,7 +25,7 @@ def adapter_for(value: Any) -> Adapter | None:
         if package in ADAPTERS:
             adapter: Adapter = importlib.import_module(f".{ADAPTERS[package]}", __name__).ADAPTER
             if adapter.owns(value):
-                return adapter
+                return adapter.for_class(type(value))
     return ANY_LIBRARY if hasattr(type(value), "__dlpack__") else None
 
 

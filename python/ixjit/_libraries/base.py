@@ -32,8 +32,8 @@ class Adapter:
     # A call with a tensor that has one of these goes to `resolve(function, args, kwargs, out)`.
     lazy_bits: tuple[Callable[[Any], bool], ...] = ()
 
-    # Each getter with the very object that it gives at rest. While one gives another, each tensor
-    # goes to `refuse_transform(tensor)` first.
+    # Each getter with the very object that it gives at rest. While one gives another, a call also
+    # goes to `resolve` if `is_traced(tensor)` is True of one of its tensors.
     transform_signs: tuple[tuple[Callable[[], Any], Any], ...] = ()
 
     # Told of the tensors that a call writes to.
@@ -42,6 +42,10 @@ class Adapter:
     def owns(self, value: Any) -> bool:
         """Whether objects of this one's class are its tensors. It raises for those it refuses."""
         return hasattr(type(value), "__dlpack__")
+
+    def for_class(self, kind: type) -> "Adapter":
+        """The adapter of a class that it owns."""
+        return self
 
     def locate(self, tensor: Any) -> tuple[int, int]:
         """DLPack's device type and number."""

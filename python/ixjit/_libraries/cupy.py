@@ -24,6 +24,7 @@ class CupyDialect(Numpy):
     """NumPy answers for it, as it has no CPU to ask on."""
 
     tensor_class = cupy.ndarray
+    idioms = None
     has_scalars = False
 
 

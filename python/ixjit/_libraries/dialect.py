@@ -27,8 +27,8 @@ class Dialect:
     aliases_share_history = True  # whether autograd sees a write in each alias of its target
     lacking: frozenset[str] = frozenset()  # the dtypes that it would mislabel
 
-    # Methods such as `add_`, each with its operator. "=" assigns.
-    writing_methods: Mapping[str, str] = {}
+    # The module in `_idioms` that has its methods.
+    idioms: str | None = "numpy"
 
     # What gives the state of the process that a function reads, by the name of the built-in or by
     # the code that it calls for that.
@@ -88,6 +88,12 @@ class Dialect:
 
     def no_grad(self) -> Any:
         return contextlib.nullcontext()
+
+    def name_refusal(self, error: Exception) -> None:
+        """Raises a clearer error, if this one is from a function that was given a traced value."""
+
+    def device_of(self, tensor: Any) -> Any:
+        return getattr(tensor, "device", None)
 
     def is_plain(self, kind: type) -> bool:
         """Whether a class of its tensors leaves the meaning of operators alone."""

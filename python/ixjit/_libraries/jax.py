@@ -48,6 +48,7 @@ def has_x64() -> bool:
 
 class JaxDialect(Dialect):
     tensor_class = jax.Array
+    idioms = None
     is_mutable = has_scalars = False
     defaults = staticmethod(has_x64)
 

@@ -1,6 +1,7 @@
 """Paddle: its autograd, and on a GPU its stream and allocator."""
 
 import pickle
+import traceback
 from types import MappingProxyType
 from typing import Any
 
@@ -8,7 +9,7 @@ import paddle
 
 from .. import _errors
 from .._autograd import Node, record
-from .._native import Tensor
+from .._native import Tensor, take_tensors
 from .base import DTYPE_NAMES, Adapter
 from .dialect import Dialect
 
@@ -19,6 +20,7 @@ class Anchor(paddle.autograd.PyLayer):  # type: ignore[misc]
     `paddle.grad` prunes the inputs that do not lead to what it was asked for, and then refuses a
     PyLayer's gradient for one, without telling which. Of a list it looks at the first item alone.
     So IxjitLayer takes one list that begins with this, which is pruned only if all the rest are.
+    A single tensor needs none.
     """
 
     @staticmethod
@@ -50,11 +52,12 @@ class IxjitLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
             raise _errors.RuntimeError(
                 "an operand of an ixjit call was changed in place before the backward pass"
             )
-        return ([None, *context.node.backward(tensors, gs)],)
+        gradients = context.node.backward(tensors, gs)
+        return ([None, *gradients] if len(gradients) > 1 else gradients,)
 
 
 def apply_layer(node: Node, *edges: Any) -> Any:
-    return IxjitLayer.apply(node, [Anchor.apply(*edges), *edges])
+    return IxjitLayer.apply(node, [Anchor.apply(*edges), *edges] if len(edges) > 1 else [*edges])
 
 
 def bump_versions(tensors: tuple[Any, ...]) -> None:
@@ -80,6 +83,14 @@ class Paddle(Adapter):
             raise _errors.TypeError(
                 "a Paddle LoD tensor would lose its offsets; pass paddle.to_tensor(x) for its "
                 "rows, and paddle.to_tensor(x.lod()[-1]) where an operation takes offsets"
+            )
+        if type(value) in (
+            paddle.pir.Value,
+            paddle.static.Variable,
+        ):  # `isinstance` takes a Tensor too
+            raise _errors.TypeError(
+                "a static graph of Paddle's cannot hold an ixjit call; use paddle.jit.to_static "
+                "with full_graph=False, which makes the call between two graphs"
             )
         return isinstance(value, paddle.Tensor)
 
@@ -108,10 +119,7 @@ class PaddleDialect(Dialect):
     tells_strides = reshape_keeps_zeros = True
     aliases_share_history = False
     lacking = frozenset(["u16"])  # its Python half reads that as bfloat16
-    writing_methods = MappingProxyType(
-        {"add_": "+", "sub_": "-", "subtract_": "-", "mul_": "*", "multiply_": "*"}
-        | {"div_": "/", "divide_": "/", "fill_": "=", "zero_": "="}
-    )
+    idioms = "paddle"
     modes = MappingProxyType(
         {
             "_has_grad": paddle.base.core._has_grad,
@@ -149,6 +157,19 @@ class PaddleDialect(Dialect):
 
     def needs_gradient(self, tensor: Any) -> bool:
         return bool(not tensor.stop_gradient and paddle.is_grad_enabled())
+
+    def name_refusal(self, error: Exception) -> None:
+        frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+        inside = [f for f in frames if str(f.f_globals.get("__name__")).startswith("paddle.")]
+        arguments = [list(frame.f_locals.values()) for frame in inside[-1:]]
+        has_traced = any(type(x).__name__ == "Traced" for x in take_tensors(arguments)[0])
+        if (has_traced or "Traced" in str(error)) and not isinstance(error, _errors.Error):
+            names = [frame.f_code.co_name for frame in inside if frame.f_code.co_name != "wrapper"]
+            name = next(iter(names), "function")
+            raise _errors.TypeError(
+                f"Paddle's {name} cannot take a traced value, as none of its functions can; "
+                "use the tensor's method, or ixjit's operation"
+            ) from error
 
     def no_grad(self) -> Any:
         return paddle.no_grad()

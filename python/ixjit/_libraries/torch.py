@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import Any
 
 import torch
+import torch._subclasses.functional_tensor
 
 from .. import _errors
 from .._autograd import Node, record
@@ -46,6 +47,31 @@ def resolved(tensor: Any) -> Any:
     return tensor.resolve_conj().resolve_neg() if is_lazy(tensor) else tensor
 
 
+def has_no_data(kind: type) -> bool:
+    """Whether it is one that PyTorch's tracers put in the place of a tensor or a number."""
+    tensors = torch._subclasses.FakeTensor, torch._subclasses.functional_tensor.FunctionalTensor
+    return issubclass(kind, (*tensors, torch.SymInt, torch.SymFloat, torch.SymBool))
+
+
+def is_in_tracer() -> bool:
+    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    return bool((proxies and proxies.get_proxy_mode()) or torch._guards.active_fake_mode())
+
+
+class Symbolic(Adapter):
+    """Every call with such a value becomes a call of the custom operator."""
+
+    lazy_bits = (lambda _: True,)
+
+    def locate(self, tensor: Any) -> tuple[int, int]:
+        raise _errors.TypeError(f"a {type(tensor).__name__} has no data; give a type, as 'f32[8]'")
+
+    def resolve(self, function: Function, args: Any, kwargs: Any, out: Any) -> Any:
+        from ..torch._recording import record_call  # it imports much of PyTorch
+
+        return record_call(function, args, kwargs, out)
+
+
 class Torch(Adapter):
     exchange_api = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
     integers_first = True
@@ -67,14 +93,17 @@ class Torch(Adapter):
         self.note_writes = torch._C._increment_version
 
     def owns(self, value: Any) -> bool:
-        if not isinstance(value, torch.Tensor):
-            return False
+        if has_no_data(type(value)) or not isinstance(value, torch.Tensor):
+            return has_no_data(type(value))
         if type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
             raise _errors.TypeError(
                 f"a {type(value).__name__} defines its own operations and may have no memory; "
                 "pass a plain torch.Tensor"
             )
         return True
+
+    def for_class(self, kind: type) -> Adapter:
+        return SYMBOLIC if has_no_data(kind) else self
 
     def export(self, tensor: Any, stream: int | None) -> object:
         return super().export(tensor.detach(), stream)
@@ -94,15 +123,14 @@ class Torch(Adapter):
             return f"its dtype {tensor.dtype} is not one of ixjit's"
         return None
 
-    def refuse_transform(self, tensor: Any) -> None:
-        proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
-        if torch._C._is_tracing() or (proxies and proxies.get_proxy_mode()):
+    def is_traced(self, tensor: Any) -> bool:
+        if torch._C._is_tracing():
             raise _errors.TypeError(
-                "a tracer such as make_fx would record ixjit's result as a constant; "
-                "use torch.compile, or call ixjit outside the traced code"
+                "torch.jit.trace would record ixjit's result as a constant; use torch.export"
             )
         if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
             raise _errors.TypeError("ixjit has no forward-mode gradients; use backward()")
+        return is_in_tracer()
 
     def adopt(self, result: Tensor, positions: bool) -> Any:
         return torch.from_dlpack(result)
@@ -118,6 +146,8 @@ class Torch(Adapter):
         return record(IxjitFunction.apply, DIALECT, *call)
 
     def resolve(self, function: Function, args: Any, kwargs: Any, out: Any) -> Any:
+        if is_in_tracer() or any(has_no_data(type(x)) for x in take_tensors((args, kwargs))[0]):
+            return SYMBOLIC.resolve(function, args, kwargs, out)
         if any(map(is_lazy, take_tensors(out)[0])):
             raise _errors.ValueError(
                 f"{function.__qualname__}: out has PyTorch's lazy conjugate or negative bit, so "
@@ -143,17 +173,7 @@ class TorchDialect(Dialect):
     has_scalars = reverses_in_views = size_is_count = False
     tells_strides = True
     duplicates_share_gradient = True
-    writing_methods = MappingProxyType(
-        {
-            "add_": "+",
-            "sub_": "-",
-            "mul_": "*",
-            "div_": "/",
-            "copy_": "=",
-            "fill_": "=",
-            "zero_": "=",
-        }
-    )
+    idioms = "torch"
     modes = MappingProxyType(
         dict.fromkeys(["is_autocast_enabled", "get_autocast_dtype"], autocast_state)
     )
@@ -199,8 +219,12 @@ class TorchDialect(Dialect):
     def no_grad(self) -> Any:
         return torch.no_grad()
 
+    def device_of(self, tensor: Any) -> Any:
+        """A tiny tensor that stands in for a fake one tells the device of that."""
+        return getattr(tensor, "_ixjit_device", tensor.device)
+
     def is_plain(self, kind: type) -> bool:
         return kind is torch.nn.Parameter or super().is_plain(kind)
 
 
-ADAPTER, DIALECT = Torch(), TorchDialect()
+ADAPTER, SYMBOLIC, DIALECT = Torch(), Symbolic(), TorchDialect()

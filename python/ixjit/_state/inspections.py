@@ -15,7 +15,7 @@ from .outside import has_plain_items
 from .sites import Attribute, Item, Token, parameters, tokens_of
 
 INSPECTORS = (type, id, operator.is_, operator.is_not)
-NEVER_NUMBERS = (Attribute("dtype"), Attribute("__class__"))
+NEVER_NUMBERS = (Attribute("dtype"), Attribute("__class__"), Attribute("forward"))
 
 
 class Operand(NamedTuple):

@@ -58,8 +58,13 @@ def is_ordered(shape: Shape, strides: Strides) -> bool:
     """Whether a library that keeps the order of axes makes a row-major result of it."""
     if strides is None:
         return len(shape) < 2
-    steps = [abs(s) for extent, s in zip(shape, strides, strict=True) if extent != 1 and s != 0]
+    steps = [abs(s) for extent, s in zip(shape, strides, strict=True) if extent != 1]
     return steps == sorted(steps, reverse=True)
+
+
+def is_row_major(shape: Shape, strides: tuple[int, ...]) -> bool:
+    pairs = zip(shape, strides, row_major(shape) or (), strict=True)
+    return 0 in shape or all(extent == 1 or ours == dense for extent, ours, dense in pairs)
 
 
 def sliced(strides: Strides, key: Sequence[Any]) -> Strides:

@@ -14,7 +14,17 @@ from .._libraries.dialect import NUMPY, Dialect
 from .._native import Expr
 from . import precision
 from .numbers import Changing, builtin, hint, pinned
-from .strict import HALVES, apply, astype, fits, is_integer, is_real, limits_of, operation
+from .strict import (
+    HALVES,
+    apply,
+    astype,
+    differentiated_as,
+    fits,
+    is_integer,
+    is_real,
+    limits_of,
+    operation,
+)
 
 NAMES = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod"}
 NAMES |= {"&": "and", "|": "or", "^": "xor", "<<": "lshift", ">>": "rshift", "**": "pow"}
@@ -71,7 +81,7 @@ def binary(dialect: Dialect, sign: str, a: Any, b: Any) -> Expr:
         is_tensor = isinstance(a, Expr)
         zero = apply("*", astype(a, result.dtype), 0) if is_tensor else math.copysign(0, builtin(a))
         signed = operation("where", apply("==", result, 0), zero, result)
-        return _native.differentiated_as(signed, result)
+        return differentiated_as(signed, result)
     return result
 
 
@@ -172,6 +182,13 @@ def augments_in_place(dialect: Dialect) -> bool:
 def depend_on_defaults(dialect: Dialect) -> None:
     if dialect.defaults is not None:
         _native.watch(_native.Way.call, dialect.defaults, None, dialect.defaults())
+
+
+def depend_on_modes(dialect: Dialect) -> None:
+    """On all that decides what the library's own functions give."""
+    depend_on_defaults(dialect)
+    for mode in dialect.building_modes():
+        _native.watch(_native.Way.call, mode, None, mode())
 
 
 def is_whole(operand: Any) -> bool:

@@ -7,6 +7,7 @@ from .. import _errors, _native
 from .._libraries.dialect import Dialect
 from .._native import Expr
 from .layout import Layout
+from .strict import differentiated_as
 
 
 class View(NamedTuple):
@@ -102,7 +103,7 @@ class Place:
         # Under `no_grad()` the elements change, and the gradient goes where it went.
         is_unseen = is_hidden or (self._memory.parts_histories and place is not self)
         if is_unseen and not place._is_hidden:
-            value = _native.differentiated_as(value, place._value)
+            value = differentiated_as(value, place._value)
         if is_unseen and not is_hidden:
             self._value = written
         place._value = value
@@ -163,7 +164,7 @@ class Place:
                     refuse_doubt()
                 value = view.take(base._value)
                 if self._memory.parts_histories:
-                    value = _native.differentiated_as(value, place._value)
+                    value = differentiated_as(value, place._value)
                 place._value, place._source = value, base._value
                 place._is_hidden &= base._is_hidden or not base.records_writes
             place._read_at = self._memory.writes

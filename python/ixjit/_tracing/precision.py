@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _native
 from .._libraries.dialect import Dialect
 from .._native import Expr
 from .numbers import Changing, narrowed, pinned
-from .strict import HALVES, apply, astype, full, operation
+from .strict import HALVES, apply, astype, differentiated_as, full, operation
 
 SAMPLE_NUMBER = 1.37
 SAMPLE_ELEMENTS = np.geomspace(0.003, 6000, 512).tolist()
@@ -144,4 +143,4 @@ def floor_divided(dialect: Dialect, a: Expr, b: Expr) -> Expr:
     whole = operation("where", rounds_up, apply("+", whole, 1), whole)
     whole = operation("where", apply("==", whole, whole), whole, quotient)  # an overflow stays
     is_edge = apply("|", apply("==", quotient, 0), apply("==", b, 0))
-    return _native.differentiated_as(operation("where", is_edge, exact, whole), exact)
+    return differentiated_as(operation("where", is_edge, exact, whole), exact)

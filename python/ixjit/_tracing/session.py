@@ -5,24 +5,21 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _errors, _native
-from .._constants import dtype_name
 from .._identity import spelled
 from .._libraries import dialect_of
 from .._libraries.dialect import NO_LIBRARY, NUMPY, Dialect
 from .._native import Expr, put_tensors, take_tensors
 from .._state import Watcher
+from .built import constant_of
 from .layout import UNTOLD, Layout, row_major
 from .numbers import hint, pinned
-from .operators import depend_on_defaults
+from .operators import depend_on_modes
 from .places import Memory, Place
 from .settling import Settler
 from .shapes import changing_shape
 
 if TYPE_CHECKING:
     from .._traced import Traced
-
-# A plan keeps each constant, and one plan is made for each shape.
-MOST_CONSTANT_ELEMENTS = 1 << 16
 
 _current = threading.local()
 
@@ -89,6 +86,9 @@ class Session:
             if any(map(dialect_of, results)):
                 results = [self.constant(y) if dialect_of(y) else y for y in results]
                 result = put_tensors(nesting, results)
+        except Exception as error:
+            self.dialect.name_refusal(error)
+            raise
         finally:
             _current.session = outer
         for container, items in before:
@@ -128,22 +128,33 @@ class Session:
         laid_out = Layout(lambda: row_major(value.shape))
         return self._traced_class(Place(self.memory, value, laid_out), dialect)
 
+    def device(self) -> Any:
+        """That of the call, as its first tensor's library names it."""
+        pairs = zip(self._dialects, self._operands, strict=True)
+        devices = [own.device_of(x) for own, x in pairs if own is self.dialect]
+        return next((device for device in devices if str(device) != "cpu"), devices[0])
+
     def constant(self, tensor: Any) -> Expr:
         """A tensor that the function has built."""
+        if hasattr(tensor, "_ixjit_traced"):  # and has written a traced value to
+            value: Expr = tensor._ixjit_traced._expr
+            return value
         dialect, kind = dialect_of(tensor), type(tensor).__name__
         if dialect is None or self.watcher.knows(tensor):
             why = f"it captures a {kind}"
         elif dialect.needs_gradient(tensor):
             why = f"it uses a {kind} that needs a gradient and is no argument"
-        elif dialect.count(tensor) > MOST_CONSTANT_ELEMENTS or not dialect.is_plain(type(tensor)):
-            why = f"it builds a {kind} that is too large or too special to be a constant"
+        elif dialect.is_plain(type(tensor)) and (found := constant_of(dialect, tensor)) is not None:
+            depend_on_modes(dialect)
+            return found
         else:
-            depend_on_defaults(dialect)
-            for mode in dialect.building_modes():
-                _native.watch(_native.Way.call, mode, None, mode())
-            dtype = _native.dtype_name(str(dtype_name(tensor.dtype)))
-            return _native.constant(dtype, tuple(tensor.shape), dialect.contents(tensor))
+            why = f"it builds a {kind} that is too large or too special to be a constant"
         raise _errors.TypeError(f"{self.name}: {why}; pass it in as an argument")
+
+    def traced_constant(self, tensor: Any, is_row_major: bool = False) -> "Traced":
+        value, dialect = self.constant(tensor), dialect_of(tensor) or self.dialect
+        laid_out = Layout(lambda: row_major(value.shape)) if is_row_major else UNTOLD
+        return self._traced_class(Place(self.memory, value, laid_out), dialect)
 
     def _operand(self, at: int, value: Expr) -> "Traced":
         tensor, dialect = self._operands[at], self._dialects[at]

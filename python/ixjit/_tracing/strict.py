@@ -25,6 +25,10 @@ def full(number: Any, dtype: str) -> Expr:
     return operation("full", (), number, dtype)
 
 
+def differentiated_as(value: Expr, original: Expr) -> Expr:
+    return operation("_differentiated_as", value, original)
+
+
 def is_integer(dtype: str) -> bool:
     return dtype[0] in "iu"
 

@@ -3,10 +3,9 @@
 import functools
 from typing import Any, SupportsIndex
 
-from .. import _native
 from .._libraries.dialect import Dialect
 from .._native import Expr
-from .strict import is_integer, operation
+from .strict import differentiated_as, is_integer, operation
 
 # PyTorch reads a list as a tuple only up to this length.
 LONGEST_TUPLE_LIKE = 31
@@ -44,5 +43,5 @@ def assigned(x: Expr, key: tuple[Any, ...], value: Any, shares_gradient: bool) -
     )
     if shares_gradient and may_repeat and isinstance(value, Expr) and x.dtype[0] in "fbc":
         summed = operation("update", x, key, value, reduce="add", include_self=False)
-        return _native.differentiated_as(result, summed)
+        return differentiated_as(result, summed)
     return result

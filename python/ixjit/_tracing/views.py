@@ -4,7 +4,7 @@ from typing import Any, SupportsIndex
 
 from .._libraries.dialect import Dialect
 from .._native import Expr
-from .._unknown import UNKNOWN
+from .._unknown import UNKNOWN, guess
 from . import layout
 from .layout import UNTOLD, Layout, Strides
 from .places import View
@@ -77,6 +77,7 @@ def reshaped(dialect: Dialect, x: Expr, base: Layout, shape: Any) -> tuple[View,
 
     def settle() -> View | None:
         if is_inferred:
+            guess()
             return None
         if (strides := base.strides()) is None:
             return View(take, put if layout.only_splits(old, new) else None)
@@ -92,6 +93,17 @@ def reshaped(dialect: Dialect, x: Expr, base: Layout, shape: Any) -> tuple[View,
     )
     view = View(take, put, keeps_order=keeps_order, settle=settle)
     return view, value, Layout(strides_from, base)
+
+
+def made_contiguous(x: Expr, base: Layout) -> View:
+    whole = View(lambda tensor: tensor, lambda _, changed: changed)
+
+    def settle() -> View | None:
+        if (strides := base.strides()) is None or None in x.shape:
+            return whole._replace(put=None)
+        return whole if layout.is_row_major(x.shape, strides) else None
+
+    return whole._replace(settle=settle)
 
 
 def is_zero(extent: Any) -> bool:

@@ -43,7 +43,8 @@ class Stepper {
       const DType dtype = scatter.code[scatter.value].dtype;
       const bool adds = scatter.reduction.reduce == ixjit::Reduce::add;
       const std::int64_t old = adds ? read(tensors_.back(), at, dtype) : 0;
-      write(at, dtype, old + value(scatter.code, scatter.value));
+      const auto added = static_cast<std::uint64_t>(value(scatter.code, scatter.value));
+      write(at, dtype, static_cast<std::int64_t>(static_cast<std::uint64_t>(old) + added));
     });
   }
 

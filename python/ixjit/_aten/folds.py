@@ -1,0 +1,107 @@
+"""Reductions."""
+
+import functools
+import math
+from typing import Any
+
+from .._compositions import first_extreme
+from .._terms import Term, ix
+from .table import Kind, Operand, cast, is_inexact, require, rule
+
+
+def axes_of(x: Operand, dim: Any) -> Any:
+    """No axes stand for all."""
+    return None if x.ndim == 0 or dim is None or dim in ([], ()) else dim
+
+
+def fold(name: str, x: Operand, dim: Any = None, keepdim: bool = False, *, dtype: str) -> Term:
+    operand = cast(x, "bool" if name in ("any", "all") else dtype)
+    return ix.astype(getattr(ix, name)(operand, axes_of(x, dim), keepdim), dtype)
+
+
+for ours, theirs in {
+    "sum": "sum sum.dim_IntList",
+    "mean": "mean mean.dim",
+    "prod": "prod prod.dim_int",
+    "amax": "amax max",
+    "amin": "amin min",
+    "any": "any any.dim",
+    "all": "all all.dim",
+}.items():
+    rule(Kind.FOLD, theirs)(functools.partial(fold, ours))
+
+
+@rule(Kind.FOLD, "any.dims")
+def any_of(x: Operand, dim: Any = None, keepdim: bool = False, *, dtype: str) -> Term:
+    require(dim is None or dim, "no axes")
+    return fold("any", x, dim, keepdim, dtype=dtype)
+
+
+@rule(Kind.FOLD, "all.dims")
+def all_of(x: Operand, dim: Any = None, keepdim: bool = False, *, dtype: str) -> Term:
+    require(dim is None or dim, "no axes")
+    return fold("all", x, dim, keepdim, dtype=dtype)
+
+
+@rule(Kind.FOLD, "var.correction")
+def variance(x: Operand, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Term:
+    require(x.dtype[0] != "c", "that operation on complex numbers")
+    axes, wide = axes_of(x, dim), cast(x, "f64" if x.dtype == "f64" else "f32")
+    count = math.prod(x.shape if axes is None else [x.shape[axis] for axis in axes])
+    degrees = count - (1 if correction is None else correction)
+    require(degrees > 0, "too few elements")
+    deviations = wide - ix.mean(wide, axes, True)
+    return ix.astype(ix.sum(deviations * deviations, axes, keepdim) / degrees, x.dtype)
+
+
+def root(squares: Term) -> Term:
+    """Its gradient at 0 is 0."""
+    return ix.where(squares == 0, 0, ix.sqrt(ix.where(squares == 0, 1, squares)))
+
+
+rule(Kind.FOLD, "std.correction")(lambda *args, **kwargs: root(variance(*args, **kwargs)))
+
+
+@rule(Kind.FOLD, "linalg_vector_norm")
+def norm(x: Operand, order: Any = 2, dim: Any = None, keepdim: bool = False, *, dtype: str) -> Term:
+    require(x.dtype[0] != "c" and order in (1, 2), "a norm of that order, or of complex numbers")
+    wide, axes = cast(x, "f64" if dtype == "f64" else "f32"), axes_of(x, dim)
+    total = ix.sum(ix.abs(wide) if order == 1 else wide * wide, axes, keepdim)
+    return ix.astype(total if order == 1 else root(total), dtype)
+
+
+@rule(Kind.FOLD, "cumsum")
+def cumsum(x: Operand, dim: int, *, dtype: str) -> Term:
+    require(x.ndim > 0, "a tensor of rank 0 has no axis")
+    # PyTorch keeps the running sum of `f32` in `f64`.
+    addends = ix.astype(cast(x, dtype), "f64") if dtype == "f32" else cast(x, dtype)
+    return ix.astype(ix.cumsum(addends, dim), dtype)
+
+
+def position_of(name: str, x: Operand, dim: int | None = None, keepdim: bool = False) -> Term:
+    require(x.ndim > 0, "a tensor of rank 0 has no axis")
+    return first_extreme(name, x, dim, keepdim)
+
+
+def extreme_and_position(name: str, x: Operand, dim: int, keepdim: bool = False) -> list[Term]:
+    position = position_of(name, x, dim, True)
+    both = [ix.take_along_axis(x, position, dim), position]
+    return both if keepdim else [each[(*[slice(None)] * (dim % x.ndim), 0)] for each in both]
+
+
+for name in ("max", "min"):
+    rule(Kind.FOLD, f"arg{name}")(functools.partial(position_of, f"a{name}"))
+    rule(Kind.FOLD, f"{name}.dim")(functools.partial(extreme_and_position, f"a{name}"))
+
+
+def softmax(is_log: bool, x: Operand, dim: int, _: bool, *, dtype: str) -> Term:
+    require(x.ndim > 0 and is_inexact(dtype) and x.shape[dim] > 0, "an axis with no elements")
+    wide = cast(x, "f64" if dtype == "f64" else "f32")
+    shifted = wide - ix.stop_gradient(ix.amax(wide, dim, True))
+    powers = ix.exp(shifted)
+    total = ix.sum(powers, dim, True)
+    return ix.astype(shifted - ix.log(total) if is_log else powers / total, dtype)
+
+
+rule(Kind.FOLD, "_softmax")(functools.partial(softmax, False))
+rule(Kind.FOLD, "_log_softmax")(functools.partial(softmax, True))
