@@ -17,6 +17,7 @@
 #include "tools/workload/operands.hpp"
 #include "tools/workload/race.hpp"
 #include "tools/workload/refuse.hpp"
+#include "tools/workload/survey.hpp"
 
 namespace ixjit::bench {
 namespace {
@@ -89,7 +90,7 @@ void time_kernel(Bench& bench, const Workload& workload, benchmark::State& state
   Rival rival(bench.team);
   const std::vector<Tensor> rival_memory = run_and_compare(bench.runtime, call, rival, recipe);
 
-  const std::int64_t bytes = tools::bytes_moved(workload, call.out);
+  const std::int64_t bytes = tools::survey(bench.runtime, workload, call).bytes;
   Race race(bench.runtime,
             {[&] { call(); }, tools::make_plain_copy(bench.runtime, bench.team, bytes),
              [&] { recipe(rival); }});

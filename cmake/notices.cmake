@@ -41,6 +41,7 @@ if(IXJIT_LLVM)
 endif()
 if(IXJIT_TOOLS)
   ixjit_debian_notice(CLI11 libcli11-dev)
+  ixjit_debian_notice(minizip libminizip-dev)
   ixjit_debian_notice(nlohmann_json nlohmann-json3-dev)
 endif()
 # Debian's notices for Abseil, LLVM and DLPack refer to this text.

@@ -12,6 +12,7 @@
 
 #include "tools/workload/operands.hpp"
 #include "tools/workload/race.hpp"
+#include "tools/workload/survey.hpp"
 #include "tools/workload/table.hpp"
 
 namespace ix = ixjit;
@@ -94,7 +95,7 @@ std::vector<std::string> show(const ix::Runtime& runtime, ix::tools::ThreadTeam&
     throw std::runtime_error(fmt::format("{} gave a wrong result", example.expression));
   }
 
-  const std::int64_t bytes = ix::tools::bytes_moved(workload, call.out);
+  const std::int64_t bytes = ix::tools::survey(runtime, workload, call).bytes;
   ix::tools::Race race(runtime,
                        {[&] { call(); }, ix::tools::make_plain_copy(runtime, team, bytes)});
   race.run();

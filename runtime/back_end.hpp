@@ -79,6 +79,9 @@ class Executable {
 
   /// The stage "schedule", or one of the back end's own. Any other is a value error.
   virtual std::string explain(std::string_view stage) const = 0;
+
+  /// A few words for each kernel, if it is explained.
+  virtual std::vector<std::string> schedule_names() const { return {}; }
 };
 
 class BackEnd {

@@ -89,6 +89,13 @@ std::optional<CacheEntry> examine(const CacheFolder& folder, const File& file, b
   return described(std::move(entry), std::get<StoredKernel>(read), with_code);
 }
 
+File file_of(std::string_view key_prefix, std::vector<File> files, const std::string& folder) {
+  std::erase_if(files,
+                [&](const File& file) { return !file.key || !file.name.starts_with(key_prefix); });
+  require_one_match(files.size(), key_prefix, folder);
+  return files[0];
+}
+
 Cache::Removed checked(const CacheFolder::Removed& removed) {
   if (!removed.failure.empty()) fail(ErrorKind::runtime, "{}", removed.failure);
   return {removed.files, removed.bytes};
@@ -121,11 +128,8 @@ std::uint64_t Cache::bytes() const {
 
 CacheEntry Cache::find(std::string_view key_prefix) const {
   const CacheFolder folder(folder_, bound_);
-  std::vector<File> matches = listed_files(folder);
-  std::erase_if(matches,
-                [&](const File& file) { return !file.key || !file.name.starts_with(key_prefix); });
-  require_one_match(matches.size(), key_prefix, folder_);
-  auto entry = examine(folder, matches[0], /*with_code=*/true);
+  const File file = file_of(key_prefix, listed_files(folder), folder_);
+  auto entry = examine(folder, file, /*with_code=*/true);
   if (!entry) fail(ErrorKind::value, "the entry '{}' has just been removed", key_prefix);
   return std::move(*entry);
 }
@@ -145,6 +149,18 @@ Cache::Removed Cache::prune(std::optional<std::uint64_t> bytes,
       std::chrono::system_clock::now() - std::clamp(age.value_or(century), {}, century);
   const Removed trimmed = checked(folder.trim(bytes.value_or(UINT64_MAX), cutoff));
   return {repaired.entries + trimmed.entries, repaired.bytes + trimmed.bytes};
+}
+
+Cache::Removed Cache::remove(const std::vector<std::string>& key_prefixes) const {
+  const CacheFolder folder(folder_, bound_);
+  const std::vector<File> all = listed_files(folder);
+  std::vector<File> chosen;
+  for (const std::string& prefix : key_prefixes) {
+    if (prefix.empty()) fail(ErrorKind::value, "a key is empty");
+    File file = file_of(prefix, all, folder_);
+    if (std::ranges::count(chosen, file.name, &File::name) == 0) chosen.push_back(std::move(file));
+  }
+  return checked(folder.remove(chosen));
 }
 
 Cache::Removed Cache::clear() const {

@@ -97,6 +97,11 @@ Stats Runtime::stats() const {
 
 const RuntimeOptions& Runtime::options() const { return state_->options; }
 
+void internal::observe_stages(const Runtime& runtime,
+                              std::function<void(const CompiledStage&)> observer) {
+  Runtime::State::of(runtime).stage_observer = std::move(observer);
+}
+
 void internal::set_interrupt_check(const Runtime& runtime, void (*check)()) {
   Runtime::State::of(runtime).interrupt_check = check;
 }

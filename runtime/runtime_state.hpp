@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <ixjit/internal/stages.hpp>
 #include <ixjit/runtime.hpp>
 #include <memory>
 #include <optional>
@@ -34,6 +35,7 @@ struct Runtime::State {
   std::optional<Journals> journals;  ///< with IXJIT_RECORD
   std::atomic<std::uint64_t> plans = 0;
   InterruptCheck interrupt_check = nullptr;
+  std::function<void(const CompiledStage&)> stage_observer;
 
   /// If a test sets it, it decides for every plan and call from then on.
   Baking baking = Baking::fixed_numbers;

@@ -6,8 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(
   ca-certificates ccache cmake doctest-dev g++ libabsl-dev libbenchmark-dev libcli11-dev
-  libdlpack-dev libfmt-dev libxxhash-dev libzstd-dev llvm-19-dev ninja-build nlohmann-json3-dev
-  zlib1g-dev
+  libdlpack-dev libfmt-dev libminizip-dev libxxhash-dev libzstd-dev llvm-19-dev ninja-build
+  nlohmann-json3-dev zlib1g-dev
 )
 python_packages=(python3-dev python3-venv)
 # On x86-64, the tests run AArch64 kernels under an emulator.

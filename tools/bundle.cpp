@@ -6,7 +6,7 @@
 
 #include "tools/cache_output.hpp"
 #include "tools/commands.hpp"
-#include "tools/output_files.hpp"
+#include "tools/files/output_files.hpp"
 #include "tools/progress.hpp"
 #include "tools/workload/operands.hpp"
 #include "tools/workload/refuse.hpp"

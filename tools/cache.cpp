@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <functional>
 #include <ixjit/internal/bundle.hpp>
 #include <ixjit/internal/cache.hpp>
@@ -10,6 +10,8 @@
 #include <map>
 
 #include "tools/bindings.hpp"
+#include "tools/cache_difference.hpp"
+#include "tools/cache_listing.hpp"
 #include "tools/cache_output.hpp"
 #include "tools/commands.hpp"
 #include "tools/workload/refuse.hpp"
@@ -17,10 +19,6 @@
 
 namespace ixjit::tools {
 namespace {
-
-double compile_milliseconds(const CacheEntry& entry) {
-  return std::chrono::duration<double, std::milli>(entry.compile_time).count();
-}
 
 Json json_of(const CacheEntry& entry) {
   return {{"key", entry.key},
@@ -46,27 +44,17 @@ void sort_entries(std::vector<CacheEntry>& entries, std::string_view by) {
   std::ranges::sort(entries, orders.at(by));
 }
 
-/// One long expression must not push the other columns off the screen.
-std::string shortened(const std::string& text, std::size_t width) {
-  return text.size() <= width ? text : fmt::format("{:.{}}...", text, width - 3);
-}
-
-void print_table(const std::vector<CacheEntry>& entries) {
-  constexpr std::size_t key_digits = 12;
-  Table table = {{"KEY", "EXPRESSION", "TARGET", "SCHEDULE", "SIZE", "COMPILE", "LAST USE"}};
-  for (const CacheEntry& entry : entries) {
-    table.push_back(
-        {entry.key.substr(0, key_digits),
-         shortened(entry.damage.empty() ? entry.origin : "damaged: " + entry.damage, 80),
-         entry.target, shortened(entry.schedule, 30), spell_bytes(entry.bytes),
-         fmt::format("{:.1f} ms", compile_milliseconds(entry)), spell_age(entry.last_use)});
-  }
-  fmt::print("{}", aligned(table, 4));
-}
-
 std::vector<CacheEntry> entries_of(const CacheRequest& request) {
   if (!request.bundle.empty()) return BundleContents(request.bundle).entries();
   return Cache(request.runtime).entries();
+}
+
+CacheEntry sound_entry(const CacheRequest& request, const std::string& key,
+                       const std::string& bundle) {
+  CacheEntry entry =
+      bundle.empty() ? Cache(request.runtime).find(key) : BundleContents(bundle).find(key);
+  if (!entry.damage.empty()) refuse("{}: {}", entry.key, entry.damage);
+  return entry;
 }
 
 void report_removed(const Cache::Removed& removed, const CacheRequest& request) {
@@ -83,9 +71,9 @@ void cache_ls_command(const CacheRequest& request) {
     return (!request.target.empty() && entry.target != request.target) ||
            (entry.origin + '\n' + entry.schedule).find(request.match) == std::string::npos;
   });
-  sort_entries(entries, request.sort);
+  sort_entries(entries, request.sort.empty() ? "used" : request.sort);
   if (request.reverse) std::ranges::reverse(entries);
-  if (!request.json) return print_table(entries);
+  if (!request.json) return print_listing(entries, /*largest_first=*/request.sort.empty());
   Json array = Json::array();
   for (const CacheEntry& entry : entries) array.push_back(json_of(entry));
   print_json(array);
@@ -95,9 +83,7 @@ void cache_show_command(const CacheRequest& request) {
   std::string key = request.key;
   std::string bundle = request.bundle;
   if (!bundle.empty() && is_bundle(key)) std::swap(key, bundle);
-  const CacheEntry entry =
-      bundle.empty() ? Cache(request.runtime).find(key) : BundleContents(bundle).find(key);
-  if (!entry.damage.empty()) refuse("{}: {}", entry.key, entry.damage);
+  const CacheEntry entry = sound_entry(request, key, bundle);
   if (request.json) {
     Json json = json_of(entry);
     json.update({{"spec", entry.spec}, {"source", entry.source}, {"assembly", entry.assembly}});
@@ -112,6 +98,24 @@ void cache_show_command(const CacheRequest& request) {
                        {"last use", spell_age(entry.last_use)}};
   fmt::print("{}\n# spec\n{}\n# source\n{}\n# assembly\n{}", aligned(facts, 2), entry.spec,
              entry.source, entry.assembly);
+}
+
+void cache_diff_command(const CacheRequest& request) {
+  const CacheEntry a = sound_entry(request, request.keys.at(0), request.bundle);
+  const CacheEntry b = sound_entry(request, request.keys.at(1), request.bundle);
+  const KernelDifference difference = difference_of(a, b);
+  if (request.json) {
+    return print_json({{"kernels", Json::array({json_of(a), json_of(b)})},
+                       {"why", difference.why},
+                       {"lines", difference.lines}});
+  }
+  fmt::print("- {:.12}  {}\n+ {:.12}  {}\n\n{}\n", a.key, a.origin, b.key, b.origin,
+             difference.why);
+  if (!difference.lines.empty()) fmt::print("\n{}\n", fmt::join(difference.lines, "\n"));
+}
+
+void cache_rm_command(const CacheRequest& request) {
+  report_removed(Cache(request.runtime).remove(request.keys), request);
 }
 
 void cache_stats_command(const CacheRequest& request) {

@@ -26,6 +26,10 @@ void print_json(const Json& json) {
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
+double compile_milliseconds(const CacheEntry& entry) {
+  return std::chrono::duration<double, std::milli>(entry.compile_time).count();
+}
+
 std::string spell_bytes(std::uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   std::size_t prefix = 0;

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ixjit/internal/cache.hpp>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
@@ -13,6 +14,8 @@ namespace ixjit::tools {
 using Json = nlohmann::ordered_json;
 
 void print_json(const Json& json);
+
+double compile_milliseconds(const CacheEntry& entry);
 
 /// Such as "512 B" or "1.5 MiB".
 std::string spell_bytes(std::uint64_t bytes);

@@ -27,6 +27,7 @@ struct Invocation {
 struct RunRequest {
   Invocation invocation;
   std::vector<std::string> outputs;
+  bool compresses = false;
 };
 
 struct ExplainRequest {
@@ -42,19 +43,27 @@ struct BenchRequest {
   Invocation invocation;
   std::vector<std::string> in_place;
   std::vector<std::string> fills;  ///< each is `name=fill`
+  std::string threads;             ///< a list or a range
+  std::string match;               ///< of a workload file, only the lines whose name contains it
   Format format = Format::table;
+
+  std::string plot;  ///< an .svg file
+  bool plots_time = false;
+  std::string baseline;               ///< what an earlier `--json` printed
+  std::optional<double> least_speed;  ///< over the baseline's
 };
 
 struct CacheRequest {
   RuntimeOptions runtime;
   bool json = false;
 
-  std::string sort = "used";  ///< `ls`: used, size, time, key, target or expr
+  std::string sort;  ///< `ls`: used, size, time, key, target or expr
   bool reverse = false;
   std::string target;  ///< `ls`: only this one
   std::string match;   ///< `ls`: only where the expression, types or schedule contain it
 
   std::string key;                  ///< `show`
+  std::vector<std::string> keys;    ///< `rm` and `diff`
   std::optional<std::string> size;  ///< `prune`
   std::optional<std::string> age;   ///< `prune`
   std::string file;                 ///< `warm`
@@ -69,6 +78,8 @@ struct BundleRequest {
 
 void cache_ls_command(const CacheRequest& request);
 void cache_show_command(const CacheRequest& request);
+void cache_diff_command(const CacheRequest& request);
+void cache_rm_command(const CacheRequest& request);
 void cache_stats_command(const CacheRequest& request);
 void cache_verify_command(const CacheRequest& request);
 void cache_prune_command(const CacheRequest& request);

@@ -1,10 +1,10 @@
 #include <charconv>
 #include <fmt/core.h>
-#include <unistd.h>
+#include <ixjit/internal/stages.hpp>
 
 #include "tools/bindings.hpp"
 #include "tools/commands.hpp"
-#include "tools/npy.hpp"
+#include "tools/files/tensor_files.hpp"
 #include "tools/workload/operands.hpp"
 
 namespace ixjit::tools {
@@ -12,7 +12,7 @@ namespace {
 
 TensorType type_of_binding(const Binding& operand) {
   const std::string& value = operand.value;
-  if (value.ends_with(".npy") || ::access(value.c_str(), F_OK) == 0) return read_npy_type(value);
+  if (const TensorName name(value); name.is_likely()) return read_type(name);
   return blaming_usage("operand " + operand.name, [&] { return parse_known_type(value); });
 }
 
@@ -30,6 +30,31 @@ ExtentRange range_of(const std::string& argument) {
           end_at(dots == std::string_view::npos ? ends : ends.substr(dots + 2))};
 }
 
+std::string with_newline(const std::string& text) {
+  return text.empty() || text.ends_with('\n') ? text : text + '\n';
+}
+
+/// A shape that depends on a mask leaves no Plan, but a stage before each count and one after.
+std::string explained(const Runtime& runtime, const Workload& workload, const std::string& which) {
+  try {
+    return make_plan(runtime, workload).explain(which);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::value) throw;
+  }
+  std::vector<std::string> stages;
+  observe_stages(runtime,
+                 [&](const CompiledStage& stage) { stages.push_back(stage.explain(which)); });
+  precompile_workload(runtime, workload);
+  observe_stages(runtime, {});
+
+  std::string text =
+      "## a shape depends on data; these stages suppose that half of a mask is true\n";
+  for (std::size_t at = 0; at < stages.size(); ++at) {
+    text += fmt::format("\n## stage {} of {}\n{}", at + 1, stages.size(), with_newline(stages[at]));
+  }
+  return text;
+}
+
 }  // namespace
 
 void explain_command(const ExplainRequest& request) {
@@ -43,8 +68,7 @@ void explain_command(const ExplainRequest& request) {
     workload.operands.push_back({operand.name, type_of_binding(operand)});
   }
   for (const std::string& range : request.extents) workload.extents.push_back(range_of(range));
-  const std::string text = make_plan(runtime, workload).explain(request.stage);
-  fmt::print("{}{}", text, text.empty() || text.ends_with('\n') ? "" : "\n");
+  fmt::print("{}", with_newline(explained(runtime, workload, request.stage)));
 }
 
 }  // namespace ixjit::tools

@@ -59,17 +59,21 @@ void add_in_place(CLI::App& command, std::vector<std::string>& names) {
 
 void add_run(CLI::App& app) {
   const auto request = std::make_shared<RunRequest>();
-  CLI::App& command = *app.add_subcommand("run", "Run an expression on .npy files");
+  CLI::App& command =
+      *app.add_subcommand("run", "Run an expression on .npy, .npz or .safetensors files");
   add_invocation(command, request->invocation,
-                 "NAME=FILE.npy for each operand; - is standard input");
-  add_repeated(command, "-o,--output", "FILE", request->outputs,
-               "A .npy file for each result, in order; - is standard output")
-      ->required();
+                 "NAME=FILE or NAME=FILE:KEY for each operand; - is standard input");
+  add_repeated(
+      command, "-o,--output", "FILE[:KEY]", request->outputs,
+      "Where each result goes, in order; - is standard output. With none, they are printed");
+  command.add_flag("--compress", request->compresses, "Deflate the results in a .npz file");
   command.footer(R"(Examples:
   ixjit run 'x[i, ::2]' x=images.npy i=ids.npy -o out.npy
-  ixjit run 'transpose(x[16:240, 16:240, ::-1], [2, 0, 1])' x=photo.npy -o out.npy
-  ixjit run 'split(x, 2, axis=1)' x=kv.npy -o k.npy -o v.npy --device cuda
+  ixjit run 'x.T' x=model.safetensors:layer.0.weight -o out.safetensors:turned
+  ixjit run 'split(x, 2, axis=1)' x=kv.npy -o halves.npz:k -o halves.npz:v
+  ixjit run 'x[1:, ::2]' x=small.npy
 
+A .npz or .safetensors file that is written to keeps its other tensors.
 A run that fails leaves every output file as it was.)");
   command.callback([request] { run_command(*request); });
 }
@@ -77,7 +81,7 @@ A run that fails leaves every output file as it was.)");
 void add_explain(CLI::App& app) {
   const auto request = std::make_shared<ExplainRequest>();
   CLI::App& command = *app.add_subcommand("explain", "Show what an expression compiles to");
-  add_invocation(command, request->invocation, "NAME=TYPE or NAME=FILE.npy for each operand");
+  add_invocation(command, request->invocation, "NAME=TYPE or NAME=FILE[:KEY] for each operand");
   add_arch(command, request->invocation.runtime);
   add_in_place(command, request->in_place);
   add_repeated(command, "--extent", "NAME=LEAST..MOST", request->extents,
@@ -100,7 +104,14 @@ void add_explain(CLI::App& app) {
 void add_bench(CLI::App& app) {
   const auto request = std::make_shared<BenchRequest>();
   CLI::App& command = *app.add_subcommand("bench", "Time an expression beside a plain copy");
-  add_invocation(command, request->invocation, "NAME=TYPE for each operand; a|b in a type sweeps");
+  add_invocation(
+      command, request->invocation,
+      "NAME=TYPE or NAME=FILE[:KEY] for each operand, and NAME=VALUES for each named value");
+  command.get_option("expression")
+      ->description("An expression in the text form, or a workload file");
+  command.add_option("--match", request->match, "Only the workloads whose name contains this text");
+  command.add_option("--threads", request->threads, "Thread counts, such as 1|2 or 1..16*2")
+      ->type_name("VALUES");
   add_in_place(command, request->in_place);
   add_repeated(command, "--fill", "NAME=FILL", request->fills,
                "What an operand holds: uniform:N, unique:N, skewed:N, constant:N or true:P");
@@ -110,11 +121,28 @@ void add_bench(CLI::App& app) {
       .add_flag_callback(
           "--csv", [request] { request->format = BenchRequest::Format::csv; }, "Print CSV")
       ->excludes(json);
+  CLI::Option* plot =
+      command.add_option("--plot", request->plot, "Draw the bandwidth in an .svg file")
+          ->type_name("FILE");
+  command.add_flag("--plot-time", request->plots_time, "Draw the time instead")->needs(plot);
+  CLI::Option* baseline = command
+                              .add_option("--baseline", request->baseline,
+                                          "Compare with what an earlier --json printed")
+                              ->type_name("FILE");
+  command
+      .add_option(
+          "--fail-below", request->least_speed,
+          "Exit with 1 if a row has less than this share of the baseline's speed, such as 0.9")
+      ->check(CLI::PositiveNumber)
+      ->needs(baseline);
   command.footer(R"(Examples:
   ixjit bench 'take(x, i, axis=0)' 'x=f32[100000,3|16|128]' 'i=i64[65536]'
-  ixjit bench 'x[m]' 'x=f16|f32[4000000]' 'm=bool[4000000]' --fill m=true:0.01 --csv
+  ixjit bench 'x[:, ::S].T' 'x=f32[N,N]' 'N=64..4096*2' 'S=1|2' --plot sweep.svg
+  ixjit bench 'x[m]' 'x=f16|f32[4000000]' 'm=bool[4000000]' --fill 'm=true:0.01|0.5' --csv
+  ixjit bench workloads.jsonl --baseline old.json --fail-below 0.9
   ixjit bench 'update(x, s_[i], 0)' 'x=f32[100000,64]' 'i=i64[4096]' --out x
 
+VALUES is a list, 1|2|8, or a range: 1..8, 0..100+25 or 64..4096*2.
 Unless --fill says otherwise, an index is uniform over its valid values and a mask is half true.)");
   command.callback([request] { bench_command(*request); });
 }
@@ -133,6 +161,8 @@ void add_cache(CLI::App& app) {
   cache.footer(R"(Examples:
   ixjit cache ls --sort size --match take
   ixjit cache show 3fa2
+  ixjit cache diff 3fa2 91c0
+  ixjit cache rm 3fa2 91c0
   ixjit cache prune --size 200M --age 30d
   ixjit cache warm workloads.jsonl --arch sm_90
 
@@ -142,11 +172,11 @@ IXJIT_CACHE_DIR names the folder, and IXJIT_CACHE_SIZE its bound.)");
     command.add_option("bundle,--bundle", request->bundle, "Look into this bundle instead");
   };
 
-  CLI::App& ls = add("ls", cache_ls_command, "List the kernels");
+  CLI::App& ls = add("ls", cache_ls_command, "List the kernels, by expression");
   add_bundle_name(ls);
-  ls.add_option("--sort", request->sort, "Newest, largest or slowest first, or by name")
-      ->check(CLI::IsMember({"used", "size", "time", "key", "target", "expr"}))
-      ->capture_default_str();
+  ls.add_option("--sort", request->sort,
+                "Newest, largest or slowest first, or by name; by default most kernels first")
+      ->check(CLI::IsMember({"used", "size", "time", "key", "target", "expr"}));
   ls.add_flag("--reverse", request->reverse, "Reverse the order");
   ls.add_option("--target", request->target, "Only those for this CPU or GPU architecture");
   ls.add_option("--match,--filter", request->match,
@@ -155,6 +185,14 @@ IXJIT_CACHE_DIR names the folder, and IXJIT_CACHE_SIZE its bound.)");
   CLI::App& show = add("show", cache_show_command, "Print a kernel's spec, source and assembly");
   show.add_option("key", request->key, "Its key, or the first digits of it")->required();
   add_bundle_name(show);
+  CLI::App& diff = add("diff", cache_diff_command, "Tell why two kernels differ");
+  diff.add_option("keys", request->keys, "Their keys, or the first digits")
+      ->expected(2)
+      ->required();
+  diff.add_option("--bundle", request->bundle, "Look into this bundle instead");
+  add("rm", cache_rm_command, "Remove kernels")
+      .add_option("keys", request->keys, "Their keys, or the first digits")
+      ->required();
   add("stats", cache_stats_command, "Print the size, the bound and the entries by target");
   add_bundle_name(
       add("verify", cache_verify_command, "Check every entry; exit with 1 if any is damaged"));

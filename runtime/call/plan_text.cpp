@@ -3,21 +3,11 @@
 #include <fmt/core.h>
 #include <ixjit/plan.hpp>
 
-#include "base/deep_stack.hpp"
 #include "base/out_of_memory.hpp"
 #include "runtime/call/plan_state.hpp"
 
 namespace ixjit {
 namespace {
-
-std::string stage_text(const PlanCase& planned, std::string_view stage) {
-  if (stage == "transfer") return to_string(planned.program);
-  if (!stage.empty()) {
-    return on_deep_stack([&] { return planned.stage.executable().explain(stage); });
-  }
-  return fmt::format("# transfer\n{}\n# schedule\n{}", stage_text(planned, "transfer"),
-                     stage_text(planned, "schedule"));
-}
 
 std::string guard_text(Size size, Interval allowed) {
   const auto low = static_cast<std::int64_t>(allowed.low);
@@ -49,7 +39,7 @@ std::string case_text(const Plan::State& plan, std::size_t number, std::string_v
     heading += &guard == planned.guards.data() ? ", where " : " and ";
     heading += guard_text(guard.first, guard.second);
   }
-  std::string text = stage_text(planned, stage);
+  std::string text = planned.stage.explain(planned.program, stage);
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
   return heading + '\n' + text;
 }
@@ -57,7 +47,8 @@ std::string case_text(const Plan::State& plan, std::size_t number, std::string_v
 }  // namespace
 
 std::string Plan::explain(std::string_view stage) const try {
-  if (state_->extents.empty()) return stage_text(state_->cases.front(), stage);
+  const PlanCase& first = state_->cases.front();
+  if (state_->extents.empty()) return first.stage.explain(first.program, stage);
   std::string text;
   for (std::size_t number = 0; number < state_->cases.size(); ++number) {
     text += (number == 0 ? "" : "\n") + case_text(*state_, number, stage);

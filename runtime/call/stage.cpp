@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <ixjit/internal/calls.hpp>
@@ -9,6 +10,7 @@
 #include "base/deep_stack.hpp"
 #include "base/fail.hpp"
 #include "base/tensor_type.hpp"
+#include "codegen/ir/traffic.hpp"
 #include "runtime/call/index_messages.hpp"
 #include "runtime/runtime_state.hpp"
 #include "sizes/tape.hpp"
@@ -35,6 +37,14 @@ Size traffic_of(const Traced& traced) {
   const SizedType* updates =
       traced.overlaps.empty() ? nullptr : largest(traced.inputs, bytes).first;
   return result == nullptr ? Size(0) : bytes_of(updates != nullptr ? *updates : *result);
+}
+
+std::int64_t bytes_moved_by(const Program& program) {
+  std::int64_t bytes = 0;
+  for (const Step& step : program.steps) {
+    if (!step.only_checks) bytes += std::min(bytes_moved_by(step.transfer), INT64_MAX - bytes);
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -95,10 +105,16 @@ Stage::Stage(Runtime::State& runtime, const Traced& traced, const Program& progr
                         .origin = origin_of(options.name, traced.inputs),
                         .name = origin_of(options.name, {}),
                         .describe_bad_index = std::bind_front(&IndexMessages::describe, messages),
-                        .is_explained = options.is_explained,
+                        .is_explained = options.is_explained || runtime.stage_observer,
                         .for_any_threads = options.for_any_threads,
                         .ends_call = options.ends_call};
+  const auto start = std::chrono::steady_clock::now();
   executable_ = on_deep_stack([&] { return runtime.back_end->compile(request); });
+  if (runtime.stage_observer) {
+    const auto compile_time = std::chrono::steady_clock::now() - start;
+    runtime.stage_observer({bytes_moved_by(program), executable_->schedule_names(), compile_time,
+                            [&](std::string_view which) { return explain(program, which); }});
+  }
 
   std::vector<Size> outputs = executable_->numbers();
   own_words_ = outputs.size();
@@ -117,6 +133,13 @@ Stage::Stage(Runtime::State& runtime, const Traced& traced, const Program& progr
   }
   replay_as(outputs, Tape::current());
   messages->replay_as(described, Tape::current());
+}
+
+std::string Stage::explain(const Program& program, std::string_view which) const {
+  if (which == "transfer") return to_string(program);
+  if (!which.empty()) return on_deep_stack([&] { return executable_->explain(which); });
+  return fmt::format("# transfer\n{}\n# schedule\n{}", explain(program, "transfer"),
+                     explain(program, "schedule"));
 }
 
 void Stage::replay_as(std::span<const Size> outputs, Tape& tape) {

@@ -48,6 +48,9 @@ class Stage {
 
   const Executable& executable() const { return *executable_; }
 
+  /// As `Plan::explain`, given the Program that it was made of. Only if it `is_explained`.
+  std::string explain(const Program& program, std::string_view which) const;
+
   /// Of a Tape that had inputs. Else every call has the `planned` numbers.
   const Replay& replay() const { return replay_; }
   bool checks_indices() const { return index_checks_ > 0; }

@@ -75,6 +75,12 @@ class CpuExecutable final : public Executable {
     for (const auto& code : code_) host_->source.hasten(code);
   }
 
+  std::vector<std::string> schedule_names() const override {
+    std::vector<std::string> names;
+    for (const Kernel& kernel : kernels_) names.push_back(kernel.techniques());
+    return names;
+  }
+
   std::vector<Size> numbers() const override { return numbers_; }
   Size workspace_bytes() const override { return workspace_bytes_; }
 

@@ -82,6 +82,7 @@ LaunchList::LaunchList(const Request& request, const Launches& launches,
   for (const Launch& launch : launches.list()) {
     steps_.push_back({PreparedLaunch(launch, wanted), launch.module, launch.kernel_name()});
     schedule_ += summary_of(launch);
+    if (request.is_explained) schedule_names_.emplace_back(launch.schedule);
     halts_ = checks_;
     checks_ = checks_ || launch.checks;
   }

@@ -47,6 +47,7 @@ class LaunchList : public Executable {
   Size workspace_bytes() const override { return workspace_bytes_; }
   std::size_t held_bytes() const override;
   std::string explain(std::string_view stage) const override;
+  std::vector<std::string> schedule_names() const override { return schedule_names_; }
 
  private:
   struct Step {
@@ -78,7 +79,8 @@ class LaunchList : public Executable {
   Size workspace_bytes_;
   BadIndexDescriber describer_;
   std::string schedule_;
-  std::vector<Module> modules_;  ///< only if it is explained
+  std::vector<Module> modules_;              ///< only if it is explained
+  std::vector<std::string> schedule_names_;  ///< likewise
   bool checks_ = false;
   bool halts_ = false;  ///< a launch follows one that checks
 

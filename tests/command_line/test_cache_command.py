@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import time
 from pathlib import Path
 
@@ -99,8 +100,39 @@ def test_ls_sorts_and_filters(ixjit, cache):
     cache("warm", "two.jsonl", "--arch", "neoverse-v1")
     assert len(origins("--target", "neoverse-v1")) == 2
     assert cache("stats")["targets"]["neoverse-v1"] == 2
-    heading, *rows = ixjit.text("cache", "ls", "--target", "neoverse-v1").splitlines()
-    assert [row.index("neoverse-v1") for row in rows] == [heading.index("TARGET")] * 2
+    listed = ixjit.text("cache", "ls", "--target", "neoverse-v1")
+    assert "2 kernels of 2 expressions for neoverse-v1" in listed
+
+
+@pytest.fixture
+def columns(ixjit, cache):
+    """The keys of two more kernels of one expression, whose rows differ in length."""
+    for length in (9, 10):
+        ixjit("explain", "x[:, 2:5] + y", f"x=f32[1000,{length}]", "y=f32[1000,3]")
+    return [entry["key"] for entry in cache("ls", "--match", "+ y", "--sort", "expr")]
+
+
+@pytest.mark.parametrize("width", [60, 80, 200])
+def test_ls_fits_the_terminal_and_groups_by_expression(ixjit, columns, monkeypatch, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    lines = ixjit.text("cache", "ls").splitlines()
+    assert max(map(len, lines)) <= width
+    assert next(line for line in lines if line[0] != " ").startswith("x[:, 2:5] + y  (2 kernels")
+    assert "f32[1000,10], f32[1000,3]:" in " ".join(" ".join(lines).split())
+
+
+def test_diff_tells_why_two_kernels_differ(ixjit, columns):
+    text = ixjit.text("cache", "diff", columns[0][:6], columns[1][:6])
+    assert "only in numbers that are baked in" in text
+    assert re.search(r"^- .*\b40\*i0.*\n\+ .*\b36\*i0", text, re.MULTILINE)
+    assert "one kernel" in ixjit.text("cache", "diff", columns[0], columns[0])
+
+
+def test_rm_removes_all_of_its_keys_or_none(ixjit, cache, columns):
+    ixjit.refusal("cache", "rm", columns[0], "xyz")
+    ixjit.refusal("cache", "rm", "")
+    assert cache("rm", columns[0][:8], *columns)["removed"] == 2
+    assert len(cache("ls")) == 2
 
 
 def test_show_takes_a_prefix(ixjit, cache):

@@ -48,6 +48,11 @@ def test_a_plan_in_place_is_another_plan(ixjit):
     assert ixjit.text(*arguments, "--out", "x") != ixjit.text(*arguments)
 
 
+def test_a_mask_has_a_stage_that_counts_and_one_that_compacts(ixjit):
+    text = ixjit.text("explain", "x[m]", "x=f32[9000]", "m=bool[9000]", "--stage", "transfer")
+    assert re.search(r"## stage 1 of 2\n.*count.*## stage 2 of 2\n.*compact", text, re.DOTALL)
+
+
 def test_gpu_code_needs_no_gpu(ixjit, nvrtc):
     assert "__global__" in ixjit.text(*SLICE, "--stage", "cuda", "--arch", "sm_90")
     assert ".target sm_75" in ixjit.text(*SLICE, "--stage", "ptx", "--arch", "sm_75")

@@ -1,4 +1,5 @@
 import io
+import pickle
 import random
 import struct
 import subprocess
@@ -70,7 +71,8 @@ def test_a_pipe_that_ends_early_is_truncated(ixjit, x):
 BAD_FILES = {
     "empty": (b"", "empty"),
     "text": (b"1,2,3\n4,5,6\n", "not a .npy file"),
-    "npz": (saved(np.zeros(3), np.savez), ".npz"),
+    "pickle": (pickle.dumps([1]), "a pickle"),
+    "float8": (saved(np.zeros(2, "V1")), "saves float8"),
     "cut in magic": (b"\x93NU", "truncated"),
     "cut in header": (saved(np.zeros(3))[:40], "truncated"),
     "cut in data": (saved(np.zeros(3))[:-1], "takes 24 bytes, but only 23"),

@@ -49,7 +49,7 @@ def test_a_write_that_stops_half_way_changes_no_file(ixjit, x):
     assert folder_contents() == before
 
 
-@pytest.mark.parametrize("name", ["o.npz", "o.safetensors", "O.PT", "o.npy.gz", "o.csv"])
+@pytest.mark.parametrize("name", ["O.PT", "o.pt:weight", "o.npy.gz", "o.csv"])
 def test_a_name_of_another_format_is_refused(ixjit, x, name):
     assert ".npy files" in ixjit.refusal(*HALVES, "-o", "a.npy", "-o", name, status=2)
     assert os.listdir() == ["x.npy"]

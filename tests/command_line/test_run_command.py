@@ -1,3 +1,4 @@
+import math
 import os
 
 import numpy as np
@@ -58,7 +59,6 @@ def test_the_cuda_back_end_runs_on_the_stand_in_for_the_driver(ixjit, x, nvrtc, 
     [
         ("", "Usage"),
         ("frobnicate", "frobnicate"),
-        ("run x x=x.npy", "--output"),
         ("run -o out.npy", "expression"),
         ("run x x.npy -o out.npy", "x=images.npy"),
         ("run x x= -o out.npy", "x=images.npy"),
@@ -81,6 +81,26 @@ def test_wrong_usage_has_status_2(ixjit, x, arguments, cause):
 @pytest.mark.parametrize("subcommand", ["", "run", "explain", "bench", "info"])
 def test_help_shows_examples(ixjit, subcommand):
     assert f"Examples:\n  ixjit {subcommand}" in ixjit.text(*subcommand.split(), "--help")
+
+
+@pytest.mark.parametrize("shape", [(), (0, 3), (5,), (40,), (2, 3, 4), (2000,), (7, 20, 30)])
+def test_a_result_with_no_output_is_printed_as_numpy_does(ixjit, shape):
+    array = np.arange(math.prod(shape)).reshape(shape) - 3
+    np.save("x.npy", array)
+    assert ixjit.text("run", "x", "x=x.npy") == f"i64[{','.join(map(str, shape))}]\n{array}\n"
+
+
+def test_every_kind_of_dtype_is_printed(ixjit):
+    np.save("x.npy", np.array([0.1, -2, np.inf], np.float32))
+    text = ixjit.text(
+        "run", "[x, astype(x, 'bf16'), x > 0, astype(x[:2], 'c64') * 1j + 1]", "x=x.npy"
+    )
+    assert text.split("\n\n") == [
+        "f32[3]\n[0.1 -2. inf]",
+        "bf16[3]\n[0.1001    -2.    inf]",
+        "bool[3]\n[ True False  True]",
+        "c64[2]\n[1.+0.1j  1.-2.j]\n",
+    ]
 
 
 def test_info_shows_the_settings_in_force(ixjit, monkeypatch):

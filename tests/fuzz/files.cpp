@@ -13,7 +13,8 @@
 #include "jit/wire.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/jit/sandbox.hpp"
-#include "tools/npy.hpp"
+#include "tools/files/npy.hpp"
+#include "tools/files/tensor_files.hpp"
 #include "tools/workload/operands.hpp"
 
 namespace fuzz {
@@ -53,18 +54,27 @@ bool is_small(const tools::OperandSpec& operand) {
 
 }  // namespace
 
-void read_npy(std::string_view input) {
-  const ScratchFile file("input.npy", std::string(input));
-  const Tensor tensor = tools::read_npy(file.path(), dry_runtime());
-  expect(tensor.type() == tools::read_npy_type(file.path()), "the header alone gives the type");
+void read_tensors(std::string_view input) {
+  const ScratchFile file("input", std::string(input));
+  tools::TensorName name(file.path());
+  if (!input.starts_with(tools::npy_magic)) name.key = "a";
+  const Tensor stored = tools::read_tensor(name, dry_runtime());
+  expect(stored.type() == tools::read_type(name), "the header alone gives the type");
+  const Tensor tensor(stored.data(), {stored.dtype(), stored.shape()});
 
-  const TensorType dense{tensor.dtype(), tensor.shape()};
-  const std::string data(static_cast<const char*>(tensor.data()), tools::bytes_of(dense));
-  expect(data.size() < input.size(), "the data comes from the file");
-  const ScratchFile copy("copy.npy", tools::npy_preamble(dense, "") + data);
-  Tensor again;
-  expect(!is_refused([&] { again = tools::read_npy(copy.path(), dry_runtime()); }) &&
-             again.type() == dense && std::memcmp(again.data(), data.data(), data.size()) == 0,
+  // Into a file of its own format, beside whatever else that holds.
+  const char* ending = !name.key ? ".npy" : input.starts_with("PK") ? ".npz" : ".safetensors";
+  const ScratchFile copy(std::string("copy") + ending, std::string(input));
+  tools::TensorName again(copy.path());
+  if (name.key) again.key = "b";
+  std::string written;
+  const tools::OutputFile output =
+      tools::file_with(again, {{{"b", tensor}}}, input.size() % 2 == 0);
+  for (const std::string_view part : output.parts) written += part;
+  sandbox::write_file(copy.path(), written);
+  Tensor read;
+  expect(!is_refused([&] { read = tools::read_tensor(again, dry_runtime()); }) &&
+             read.type() == tensor.type() && tools::bytes_in(read) == tools::bytes_in(tensor),
          "what was read can be written, and reads back");
 }
 

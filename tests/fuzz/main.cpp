@@ -18,8 +18,10 @@ struct Target {
   bool holds_expressions;
 };
 
-constexpr std::array<Target, 5> all_targets{{{"--target=text", read_text, true},
-                                             {"--target=npy", read_npy, false},
+constexpr std::array<Target, 7> all_targets{{{"--target=text", read_text, true},
+                                             {"--target=npy", read_tensors, false},
+                                             {"--target=npz", read_tensors, false},
+                                             {"--target=safetensors", read_tensors, false},
                                              {"--target=cache_entry", read_cache_entry, false},
                                              {"--target=bundle", read_bundle, false},
                                              {"--target=workload", read_workloads, true}}};
@@ -46,7 +48,8 @@ int LLVMFuzzerInitialize(const int* count, char*** arguments) {
     if (found != all_targets.end()) chosen = found;
   }
   if (chosen != nullptr) return 0;
-  std::fputs("Give --target=text, npy, cache_entry, bundle or workload.\n", stderr);
+  std::fputs("Give --target=text, npy, npz, safetensors, cache_entry, bundle or workload.\n",
+             stderr);
   std::exit(2);
 }
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import save
 
 ROOT = Path(__file__).parents[2]
 BYTES_BEFORE_VERSION = 24  # of a cache entry or a bundle: its magic and its checksum
@@ -74,6 +75,17 @@ def bundle_seeds(command: str) -> Iterator[bytes]:
         yield made[made.index(b"\x7fELF") :]
 
 
+def archived() -> list[dict[str, np.ndarray]]:
+    table = np.arange(12, dtype=np.float32).reshape(3, 4)
+    return [{"a": table}, {"z": np.zeros((0, 2), bool), "a": table.astype(np.uint8), "b": table}]
+
+
+def npz_seeds() -> Iterator[bytes]:
+    for arrays, write in itertools.product(archived(), (np.savez, np.savez_compressed)):
+        write(file := io.BytesIO(), **arrays)
+        yield file.getvalue()
+
+
 def workload_seeds() -> Iterator[bytes]:
     lines = [json.dumps(workload) for workload in workloads()]
     yield from map(str.encode, lines)
@@ -92,6 +104,8 @@ if __name__ == "__main__":
     command, folder = sys.argv[1], Path(sys.argv[2])
     write_target(folder / "text", list(text_seeds()))
     write_target(folder / "npy", list(npy_seeds()))
+    write_target(folder / "npz", list(npz_seeds()))
+    write_target(folder / "safetensors", [save(arrays, {"by": "me"}) for arrays in archived()])
     write_target(folder / "cache_entry", list(cache_entry_seeds(command)))
     write_target(folder / "bundle", list(bundle_seeds(command)))
     write_target(folder / "workload", list(workload_seeds()))

@@ -15,8 +15,8 @@ namespace fuzz {
 /// A line of operand types, then an expression: parsed, inferred, lowered and scheduled.
 void read_text(std::string_view input);
 
-/// A .npy file.
-void read_npy(std::string_view input);
+/// A .npy file, or a .npz or .safetensors file with the key `a`.
+void read_tensors(std::string_view input);
 
 /// A cache entry from its version on. It is given the checksum and the name that it should have.
 void read_cache_entry(std::string_view input);

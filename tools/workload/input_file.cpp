@@ -32,6 +32,10 @@ std::size_t InputFile::read(void* destination, std::size_t bytes) {
   return done;
 }
 
+bool InputFile::seek_ahead(std::int64_t bytes) {
+  return remaining() && ::lseek(descriptor_, bytes, SEEK_CUR) >= 0;
+}
+
 std::optional<std::int64_t> InputFile::remaining() const {
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;

@@ -18,6 +18,9 @@ class InputFile {
   /// Gives the number of bytes read, which is less than `bytes` only at the end.
   std::size_t read(void* destination, std::size_t bytes);
 
+  /// False for a pipe, which must be read.
+  bool seek_ahead(std::int64_t bytes);
+
   /// The bytes not yet read. A pipe cannot tell.
   std::optional<std::int64_t> remaining() const;
 

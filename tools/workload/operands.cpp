@@ -98,7 +98,8 @@ Call make_call(const Runtime& runtime, const Workload& workload) {
   for (const OperandSpec& operand : operands_in_order(call.function, workload)) {
     refuse_names(operand.type);
     const std::uint64_t seed = call.inputs.size();
-    call.inputs.push_back(make_tensor(runtime, operand.type, operand.fill, seed));
+    call.inputs.push_back(operand.data ? *operand.data
+                                       : make_tensor(runtime, operand.type, operand.fill, seed));
   }
   for (const std::size_t place : operand_places(call.function, workload.out)) {
     call.out.push_back(call.inputs[place]);
@@ -108,27 +109,6 @@ Call make_call(const Runtime& runtime, const Workload& workload) {
 
 std::int64_t bytes_of(const TensorType& type) {
   return element_count(type.shape) * size_of(type.dtype);
-}
-
-std::int64_t bytes_moved(const Workload& workload, const std::vector<Tensor>& results) {
-  const bool in_place = !workload.out.empty();
-  std::int64_t result_elements = 0;
-  for (const Tensor& result : results) result_elements += element_count(result.shape());
-
-  std::int64_t bytes = 0;
-  std::int64_t largest = 1;
-  for (const OperandSpec& operand : workload.operands) {
-    if (std::ranges::find(workload.out, operand.name) != workload.out.end()) continue;
-    const std::int64_t count = element_count(operand.type.shape);
-    const bool in_full = in_place || operand.fill.kind != Fill::Kind::any;
-    bytes += (in_full ? count : std::min(count, result_elements)) * size_of(operand.type.dtype);
-    largest = std::max(largest, count);
-  }
-  for (const Tensor& result : results) {
-    const std::int64_t count = element_count(result.shape());
-    bytes += (in_place ? std::min(count, largest) : count) * size_of(result.dtype());
-  }
-  return bytes;
 }
 
 }  // namespace ixjit::tools

@@ -43,9 +43,4 @@ Call make_call(const Runtime& runtime, const Workload& workload);
 /// The bytes of a type's elements, whatever its strides.
 std::int64_t bytes_of(const TensorType& type);
 
-/// The bytes that a workload must read and write, judged by types alone. An operand with a fill
-/// (an index or a mask) counts in full, and any other for no more elements than the results have.
-/// In place, the other operands count in full, and as many elements as the largest has are written.
-std::int64_t bytes_moved(const Workload& workload, const std::vector<Tensor>& results);
-
 }  // namespace ixjit::tools

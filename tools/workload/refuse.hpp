@@ -12,4 +12,14 @@ template <class... Values>
   throw Error(ErrorKind::value, fmt::format(format, std::forward<Values>(values)...));
 }
 
+/// Gives `action()`, and puts a file's name before the message of its Error.
+template <class Action>
+auto naming(const std::string& name, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("{}: {}", name, error.what()));
+  }
+}
+
 }  // namespace ixjit::tools

@@ -28,8 +28,12 @@ std::string aligned(const Table& table, std::size_t text_columns) {
 std::string as_csv(const Table& table) {
   std::string text;
   for (const auto& row : table) {
-    for (const std::string& cell : row) {
-      if (&cell != row.data()) text += ',';
+    for (const std::string& given : row) {
+      if (&given != row.data()) text += ',';
+      // A spreadsheet would run a text that starts like a formula.
+      const bool is_formula = given.find_first_of("=+-@\t\r") == 0 &&
+                              given.find_first_not_of("0123456789.e+-") != std::string::npos;
+      const std::string cell = is_formula ? '\'' + given : given;
       if (cell.find_first_of(",\"\r\n") == std::string::npos) {
         text += cell;
         continue;

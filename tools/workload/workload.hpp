@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <ixjit/runtime.hpp>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,11 +18,11 @@
 
 namespace ixjit::tools {
 
-/// An operand that is described, not given.
 struct OperandSpec {
   std::string name;
   TensorType type;
   Fill fill = {};
+  std::optional<Tensor> data = {};  ///< in place of the fill
 };
 
 /// An expression, and operands to run it on.

@@ -67,6 +67,9 @@ class IXJIT_API Cache {
   Removed prune(std::optional<std::uint64_t> bytes,
                 std::optional<std::chrono::seconds> age = {}) const;
 
+  /// Removes the entries whose keys start so: all, or with an error as `find` gives, none.
+  Removed remove(const std::vector<std::string>& key_prefixes) const;
+
   /// Removes every entry.
   Removed clear() const;
 

@@ -1,4 +1,4 @@
-#include "tools/npy_header.hpp"
+#include "tools/files/npy_header.hpp"
 
 #include <algorithm>
 #include <array>
@@ -116,7 +116,11 @@ DType dtype_of_descr(std::string_view descr) {
   if (code.starts_with('O')) kind = "Python objects";
   if (code.starts_with('U') || code.starts_with('S')) kind = "strings";
   if (code.starts_with('M') || code.starts_with('m')) kind = "dates or times";
-  if (code.starts_with('V')) kind = "raw bytes, which is how NumPy saves bfloat16";
+  if (code.starts_with('V')) kind = "raw bytes";
+  if (code == "V2") kind = "raw bytes, which is how NumPy saves bfloat16; .safetensors can name it";
+  if (code == "V1" || code == "f1") {
+    kind = "raw bytes, which is how NumPy saves float8; .safetensors can say which it is";
+  }
   if (code == "f12" || code == "f16" || code == "c24" || code == "c32") kind = "long doubles";
   refuse("it holds {} ('{}'); ixjit reads bool, integers, floats and complex numbers", kind, descr);
 }
@@ -133,7 +137,7 @@ Dims fortran_strides(const Dims& shape) {
 
 }  // namespace
 
-NpyHeader parse_npy_header(std::string_view text) {
+Stored parse_npy_header(std::string_view text) {
   LiteralReader reader(text);
   std::optional<std::string_view> descr;
   std::optional<bool> fortran_order;
@@ -161,8 +165,8 @@ NpyHeader parse_npy_header(std::string_view text) {
   }
 
   // By way of its spelling, so that the library holds the type to its limits.
-  NpyHeader header{parse_type(fmt::format("{}[{}]", name_of(dtype_of_descr(*descr)), *extents)),
-                   descr->starts_with('>')};
+  Stored header{parse_type(fmt::format("{}[{}]", name_of(dtype_of_descr(*descr)), *extents)),
+                descr->starts_with('>')};
   if (*fortran_order) header.type.strides = fortran_strides(header.type.shape);
   return header;
 }
@@ -172,7 +176,8 @@ std::string spell_npy_header(const TensorType& type) {
   if (found == npy_codes.end()) {
     throw Error(
         ErrorKind::type,
-        fmt::format("the .npy format has no name for {}; wrap the result in astype(..., 'f32')",
+        fmt::format("the .npy format has no name for {}; write a .safetensors file, or wrap the "
+                    "result in astype(..., 'f32')",
                     name_of(type.dtype)));
   }
   std::string extents;

@@ -6,15 +6,12 @@
 #include <string>
 #include <string_view>
 
+#include "tools/files/source.hpp"
+
 namespace ixjit::tools {
 
-struct NpyHeader {
-  TensorType type;  ///< Fortran order is in its strides
-  bool big_endian = false;
-};
-
 /// Reads the dictionary. A value error says what is wrong with it, or why ixjit has no such type.
-NpyHeader parse_npy_header(std::string_view text);
+Stored parse_npy_header(std::string_view text);
 
 /// The dictionary for row-major data. A type error if the format has no name for the dtype.
 std::string spell_npy_header(const TensorType& type);

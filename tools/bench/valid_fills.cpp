@@ -1,12 +1,13 @@
 // An index's range is found by running the expression, not by reading it, so that arithmetic such
 // as `x[i // 16, i % 16]` needs no rule of its own.
 
-#include "tools/valid_fills.hpp"
+#include "tools/bench/valid_fills.hpp"
 
 #include <algorithm>
 #include <optional>
 #include <utility>
 
+#include "tools/workload/function.hpp"
 #include "tools/workload/operands.hpp"
 #include "tools/workload/refuse.hpp"
 
@@ -17,20 +18,22 @@ namespace {
 Function strict_function(const Runtime& runtime, const Workload& workload) {
   std::vector<TensorType> types;
   for (const OperandSpec& operand : workload.operands) types.push_back(operand.type);
-  std::string text = workload.expr;
+  Workload strict = workload;
+  std::string& text = strict.expr;
   for (const std::string_view mode : {"wrap", "clip", "skip"}) {
     for (std::size_t at = text.find(mode); at != std::string::npos; at = text.find(mode, at + 1)) {
       if (at == 0 || (text[at - 1] != '\'' && text[at - 1] != '"')) continue;
-      const std::string stricter = std::string(text).replace(at, mode.size(), "raise");
+      Workload stricter = strict;
+      stricter.expr.replace(at, mode.size(), "raise");
       try {
-        runtime.jit(stricter).infer(types);
-        text = stricter;
+        function_of(runtime, stricter).infer(types);
+        text = stricter.expr;
       } catch (const Error&) {
         continue;  // It was the mode of a pad.
       }
     }
   }
-  return runtime.jit(text);
+  return function_of(runtime, strict);
 }
 
 /// Runs an expression on trial values of its integer operands.
@@ -129,7 +132,7 @@ void choose_valid_fills(const Runtime& runtime, Workload& workload) {
   std::vector<std::size_t> unfilled;
   for (std::size_t place = 0; place < workload.operands.size(); ++place) {
     OperandSpec& operand = workload.operands[place];
-    if (operand.fill.kind != Fill::Kind::any) continue;
+    if (operand.data || operand.fill.kind != Fill::Kind::any) continue;
     if (operand.type.dtype == DType::boolean) operand.fill = {Fill::Kind::mask, 0, 0.5};
     if (greatest_integer(operand.type.dtype) != 0) unfilled.push_back(place);
   }

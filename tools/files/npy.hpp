@@ -2,16 +2,17 @@
 
 // NumPy's .npy files, versions 1 to 3. Every error names the file and the cause.
 
-#include <ixjit/runtime.hpp>
 #include <string>
+#include <string_view>
+
+#include "tools/files/source.hpp"
 
 namespace ixjit::tools {
 
-/// The type of a file's array, with Fortran order in its strides. It reads only the header.
-TensorType read_npy_type(const std::string& path);
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
-/// A file's array, on the runtime's device, in this machine's byte order.
-Tensor read_npy(const std::string& path, const Runtime& runtime);
+/// Reads up to the array's data.
+Stored open_npy(Source& source);
 
 /// What comes before the row-major data of `type` in a file. `path` is for the error when the
 /// format cannot name the dtype.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,7 +9,12 @@ namespace ixjit::tools {
 
 struct OutputFile {
   std::string path;  ///< `-` is standard output
-  std::vector<std::string_view> parts;
+  std::vector<std::string_view> parts = {};
+  std::vector<std::shared_ptr<const void>> owners = {};
+
+  /// Each gives bytes that last as long as this does: these, or those of a file.
+  std::string_view keep(std::string bytes);
+  std::string_view keep_mapped(const std::string& source);
 };
 
 /// Whether writing both would leave only the second.

@@ -1,4 +1,4 @@
-#include "tools/output_files.hpp"
+#include "tools/files/output_files.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <list>
 #include <optional>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <tuple>
 #include <unistd.h>
@@ -171,6 +172,24 @@ class Replacement {
 };
 
 }  // namespace
+
+std::string_view OutputFile::keep(std::string bytes) {
+  const auto kept = std::make_shared<const std::string>(std::move(bytes));
+  owners.push_back(kept);
+  return *kept;
+}
+
+std::string_view OutputFile::keep_mapped(const std::string& source) {
+  const auto status = status_of(source);
+  const auto size = static_cast<std::size_t>(status ? status->st_size : 0);
+  const int descriptor = ::open(source.c_str(), O_RDONLY | O_CLOEXEC);
+  void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  const int cause = errno;
+  ::close(descriptor);
+  if (start == MAP_FAILED) cannot_write(path, cause);
+  owners.emplace_back(start, [size](void* mapped) { ::munmap(mapped, size); });
+  return {static_cast<const char*>(start), size};
+}
 
 bool is_same_output(const std::string& a, const std::string& b) {
   const std::optional<std::string> first = replaceable_name(a);
