@@ -51,9 +51,10 @@ def meet_dynamo() -> None:
 meet_dynamo._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
-def call_natively(function: "Function", args: Any, kwargs: Any) -> Any:
+def call_natively(function: "Function", args: Any, kwargs: Any, instance: Any = None) -> Any:
     """Dynamo sees `call_in_graph` in its place, once they have met."""
-    return _native.Callable.__call__(function, *args, **kwargs)
+    bound = function if instance is None else _native.Callable.__get__(function, instance)
+    return _native.Callable.__call__(bound, *args, **kwargs)
 
 
 def bind_natively(function: "Function", instance: Any) -> Any:

@@ -29,6 +29,7 @@ class Transcription(NamedTuple):
     writes: list[tuple[int, bool]]  # an operand, and whether autograd is to see the write
     returned: Any  # without its tensors, as `take_tensors` leaves it
     places: list[int]  # of those among the text's results
+    detached: list[int]  # the results through which no gradient reaches a learned operand
     guards: list[tuple[Formula, int | None, int | None]]  # with the least and the most it may be
     watch: _native.Watch
 
@@ -106,6 +107,7 @@ class Steps:
     """The Term of each value that the current trace has made."""
 
     def __init__(self, operands: list[Expr], places: list[int]) -> None:
+        self.has_unknowns = False
         named = zip(operands, places, strict=True)
         self._terms = {_native.identity_of(x): Term(f"x{at}") for x, at in named}
         for name, given, result in _native.list_steps():
@@ -118,6 +120,7 @@ class Steps:
 
     def _learn(self, result: Any, term: Term) -> None:
         if isinstance(result, Expr):
+            self.has_unknowns |= None in result.shape
             self._terms.setdefault(_native.identity_of(result), term)
         elif isinstance(result, list | tuple):
             for at, item in enumerate(result):
@@ -144,6 +147,7 @@ class Transcriber(Function):
         super().__init__(original)
         self._original, self.deterministic = original, original._deterministic
         self._runs_python, self._takes_out = original._runs_python, False
+        self.learned: list[int] = []  # of the distinct operands, those that may need a gradient
         self.transcription: Transcription | None = None
 
     def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Description:
@@ -163,9 +167,15 @@ class Transcriber(Function):
         for value in returned:
             slots.append(written.get(id(value), len(values)))
             values += [] if id(value) in written else [value]
-        exprs = [getattr(value, "_expr", value) for value in values]
+        exprs: list[Any] = [getattr(value, "_expr", value) for value in values]
 
-        terms = Steps(take_tensors((args, kwargs))[0], places).parts_of(exprs)
+        given = take_tensors((args, kwargs))[0]
+        steps = Steps(given, places)
+        terms = steps.parts_of(exprs)
+        learned = [at for at, place in enumerate(places) if place in self.learned]
+        attached: Sequence[int] = range(len(exprs))
+        if not steps.has_unknowns:  # such a value does not tell what it was made from
+            attached = _native.differentiable(given, exprs, learned)
         shapes = [x.shape for x in exprs]
         formulas = Formulas()
         numbers: dict[Formula, str] = {}
@@ -180,6 +190,7 @@ class Transcriber(Function):
             [(places[write.operand], write.is_recorded) for write in writes],
             emptied,
             slots,
+            [at for at in range(len(exprs)) if at not in attached],
             formulas.guards,
             _native.current_watch(),
         )

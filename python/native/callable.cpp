@@ -117,7 +117,7 @@ void bind_callable(nb::module_& module) {
   module.attr("Callable") = checked(PyType_FromSpec(&spec));
 
   // A subclass keeps its own `__call__` and `__get__`, but the interpreter passes them by.
-  module.def("restore_slots", [](nb::type_object subclass) {
+  module.def("restore_slots", [](const nb::type_object& subclass) {
     auto* type = reinterpret_cast<PyTypeObject*>(subclass.ptr());
     type->tp_call = PyVectorcall_Call;
     type->tp_descr_get = bind_to_instance;

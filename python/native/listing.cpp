@@ -40,9 +40,22 @@ nb::tuple list_atoms_and_guards() {
   return nb::make_tuple(atoms, guards);
 }
 
+/// The results through which a gradient reaches one of the `wanted` operands.
+Recording::Places differentiable(const std::vector<Traced>& operands,
+                                 const std::vector<Traced>& results,
+                                 const Recording::Places& wanted) {
+  const auto exprs_of = [](const std::vector<Traced>& values) {
+    std::vector<Expr> exprs;
+    for (const Traced& value : values) exprs.push_back(value.expr);
+    return exprs;
+  };
+  return Recording{exprs_of(operands), exprs_of(results)}.differentiable(wanted);
+}
+
 }  // namespace
 
 void bind_listing(nb::module_& module) {
+  module.def("differentiable", differentiable);
   module.def("list_steps", list_steps);
   module.def("list_tape", list_atoms_and_guards);
   module.def("list_formula", [](const TracedSize& traced) { return list_formula(traced.size); });

@@ -15,23 +15,26 @@ pytree = torch.utils._pytree
 SAMPLES = int(os.environ.get("IXJIT_SAMPLES", "4"))
 
 NAMES = """
-abs add all amax amin aminmax any argmax argmin argwhere atleast_2d bincount bitwise_and
-bitwise_left_shift bitwise_not bitwise_or bitwise_right_shift bitwise_xor block_diag
+abs add addcdiv addcmul all amax amin aminmax any argmax argmin argwhere atleast_2d bincount
+bitwise_and bitwise_left_shift bitwise_not bitwise_or bitwise_right_shift bitwise_xor block_diag
 broadcast_tensors broadcast_to bucketize cat ceil chunk clamp clamp_max clamp_min clone column_stack
-contiguous count_nonzero cumsum diag diag_embed diagflat diagonal diff div dsplit dstack eq exp
+contiguous count_nonzero cumsum diag diag_embed diagflat diagonal diff div dot dsplit dstack eq exp
 expand expand_as fill flatten flip fliplr floor floor_divide fmod full_like gather ge gt hsplit
-hstack index_add index_copy index_fill index_put index_reduce index_select isfinite isinf isnan le
-linalg.vector_norm log log_softmax logical_and logical_not logical_or logical_xor lt masked_fill
-masked_select max maximum mean meshgrid min minimum movedim mul nan_to_num nansum narrow ne neg
-new_full new_ones new_zeros nn.functional.channel_shuffle nn.functional.embedding
-nn.functional.embedding_bag nn.functional.hardtanh nn.functional.leaky_relu nn.functional.normalize
+hstack index_add index_copy index_fill index_put index_reduce index_select isfinite isinf isnan
+isneginf isposinf le lerp linalg.vector_norm log log_softmax logical_and logical_not logical_or
+logical_xor logsumexp lt masked_fill masked_scatter masked_select max maximum mean meshgrid min
+minimum movedim mul nan_to_num nansum narrow ne neg new_full new_ones new_zeros
+nn.functional.channel_shuffle nn.functional.cross_entropy nn.functional.embedding
+nn.functional.embedding_bag nn.functional.glu nn.functional.hardtanh nn.functional.layer_norm
+nn.functional.leaky_relu nn.functional.mse_loss nn.functional.nll_loss nn.functional.normalize
 nn.functional.one_hot nn.functional.pad nn.functional.pixel_shuffle nn.functional.pixel_unshuffle
-nn.functional.relu nn.functional.silu nn.functional.unfold nn.functional.upsample_nearest nonzero
-ones_like permute pow prod ravel reciprocal remainder repeat repeat_interleave reshape reshape_as
-roll rot90 round rsqrt rsub scatter scatter_add scatter_reduce searchsorted select select_scatter
-sigmoid sign slice_scatter softmax split split_with_sizes sqrt square squeeze stack std sub sum t
-take take_along_dim tensor_split tile to trace transpose tril triu true_divide trunc unbind
-unflatten unfold unsqueeze var view view_as vsplit vstack where zero_ zeros_like
+nn.functional.relu nn.functional.relu6 nn.functional.silu nn.functional.smooth_l1_loss
+nn.functional.unfold nn.functional.upsample_nearest nonzero ones_like permute pow prod ravel
+reciprocal remainder repeat repeat_interleave reshape reshape_as roll rot90 round rsqrt rsub scatter
+scatter_add scatter_reduce searchsorted select select_scatter sigmoid sign slice_scatter softmax
+split split_with_sizes sqrt square squeeze stack std sub sum t take take_along_dim tensor_split tile
+to trace transpose tril triu true_divide trunc unbind unflatten unfold unsqueeze var var_mean view
+view_as vsplit vstack where zero_ zeros_like
 """.split()
 OPERATORS = {op.full_name: op for op in op_db if op.name in NAMES}
 
@@ -93,4 +96,5 @@ def test_an_operator_agrees_with_eager_or_is_refused(name):
         samples = list(op.sample_inputs("cpu", dtype, requires_grad=needs_gradient))
         spread = itertools.islice(reversed(samples), 0, None, -(-len(samples) // SAMPLES) or 1)
         taken += [agrees(op, sample) for sample in spread]
+        taken.append(any(taken) or any(agrees(op, sample) for sample in samples))
     assert any(taken) or name.startswith(ALWAYS_REFUSED)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("IXJIT_BUILD", "build")).resolve()
@@ -80,7 +81,8 @@ def test_commands_succeed(language, text, run, tmp_path):
         return
     (tmp_path / "build").symlink_to(BUILD)
     np.save(tmp_path / "photo.npy", np.zeros((256, 256, 3), np.uint8))
-    for name in ["kv", "in", "matrix"]:
+    save_file({"layer.0.weight": np.zeros((2, 3), np.float32)}, tmp_path / "model.safetensors")
+    for name in ["kv", "in", "matrix", "small"]:
         np.save(tmp_path / f"{name}.npy", np.zeros((48, 64), np.float32))
     run("bash", "-euo", "pipefail", "-c", text)
 

@@ -107,6 +107,8 @@ COMPUTING = """
     np.cumsum(x), x.cumsum(1), np.cumsum(m, 0), np.cumulative_sum(v, include_initial=True), np.trace(x), z.trace(1)
     np.diff(x), np.diff(v, 2), np.diff(x, axis=0, prepend=0), np.diff(m, append=m[:, :1]), np.ediff1d(x)
     w = np.where(m, x, np.nan); np.nansum(w, 0), np.nanmax(w, 0), np.nanmin(w), np.nanmean(w, 1), np.nancumsum(w)
+    np.average(x, 0, abs(v) + 1), np.average(k, weights=x * x), np.dot(x, y[0]), v.dot(v), np.kron(x, v), x.mean(0, where=m)
+    x.flat[::7] = v[:2]; y.T.flat[i] = 0; x.flat[i], x.flat[3]
     np.add.reduce(x), np.maximum.reduce(x, 1), np.logical_and.reduce(m, None), np.add.accumulate(k, 1)
     np.add.reduceat(x, [0, 2, 2, 5], 1), np.maximum.reduceat(k, np.array([1, 3]))
 """

@@ -22,6 +22,11 @@ IDIOMS = lines_of("""
     x.abs(), x.exp(), (x.abs() + 1).log(), (x * x + 1).sqrt(), x.square(), x.floor(), x.ceil(), x.neg()
     x.clip(-1, 2), x.clip(min=0), k.clip(max=3), x.maximum(y), x.minimum(y)
     x.add(y), x.multiply(y), x.subtract(y), x.pow(2), x.equal(y), k.less_than(k[:1]), m.logical_and(m[:1]), m.logical_not()
+    x.view([3, -1]), x.diagonal(1), x.slice([1], [1], [4]), k.float(), x.sum(dim=1), m.nonzero(as_tuple=True), x.argmax(0, dtype="int32")
+    x.var(1), x.std(), (x * x + 1).rsqrt(), (x * x + 1).reciprocal(), x.scale(2, 1), (k.float() / 0).isinf(), x.isfinite()
+    x.scatter(i, y[i] * x[:1]), x.scatter(i, y[i], overwrite=False)
+    w = (k // 4).float() / 0; w.argmax(1), w.argmin(0), w.max(1), w.min(0), (k.double() * 1e300).clip(0)
+    k.cast("int32").zero_(); k
     x.masked_fill_(m, 2.0); y.add_(x); x.clip_(max=1.25); x * y
 """)
 

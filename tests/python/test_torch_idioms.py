@@ -37,8 +37,8 @@ INDEXING = """
     F.embedding_bag(i, x, torch.tensor([0, 2, 2])), F.embedding_bag(j % 4, x, mode="sum", per_sample_weights=y[:, :2])
     x.masked_fill(m, 0), x.masked_fill(m[0], float("-inf")), torch.where(m, x, y), torch.where(m, x, 0), x.where(m, y), torch.where(m, 1.0, 0.0)
     x.masked_select(m), m.nonzero(), torch.where(m), torch.nonzero(k, as_tuple=True), x[m].sum()
-    x.scatter(1, j, y), x.scatter(1, j, 1.0), x.scatter_add(1, j // 2, y), torch.scatter(x, 0, i[None] % 3, y)
-    [x.scatter_reduce(1, j // 3, y, how, include_self=False) for how in ("sum", "mean", "amax", "amin")]
+    x.scatter(1, j, y[:, :2]), x.scatter(1, j, 1.0), x.scatter_add(1, j // 2, y[:, :2]), torch.scatter(x, 0, i[None] % 3, y[:1, :5])
+    [x.scatter_reduce(1, j // 3, y[:, :2], how, include_self=False) for how in ("sum", "mean", "amax", "amin")]
     x.index_add(0, i, y[i]), x.index_add(1, j[0], y[:, :2], alpha=2), x.index_copy(1, j[0], y[:, :2]), x.index_fill(0, i, -1)
     x.index_put((i,), y[0], accumulate=True), torch.slice_scatter(x, y[:, :2], 1, 1, 3), torch.select_scatter(x, v, 1, 0)
     torch.searchsorted(v.abs().cumsum(0), x), torch.bucketize(x, torch.tensor([-1.0, 0, 2])), torch.bincount(i, minlength=3)
@@ -50,10 +50,11 @@ WRITING = """
     s = torch.zeros(len(x), 6); s.index_add_(0, i, x[i]); s / s.shape[0] + s[0]
     s = torch.zeros(len(x), 6); s[1:] = x[:-1]; s += x; s
     x.masked_fill_(m, 2); y.scatter_(1, j, 0.5); x.index_fill_(0, i, 1); x * y
-    x.index_copy_(1, j[0], y[:, :2]); y.index_put_((i,), x[0], accumulate=True); y
+    x.index_copy_(1, j[0], y[:, :2] * 2); y.index_put_((i,), x[0], accumulate=True); y
     x.view(-1)[::5] = 0; y.t()[1].add_(v); z.select(1, 0).zero_(); z.unsqueeze(0).narrow(3, 1, 1).mul_(2); x
     x.clamp_(min=0.25).sub_(y, alpha=2).neg_(); y[0].copy_(k[1]); v.fill_(2); x.relu_()
     x.contiguous()[0] = 1; y.t().contiguous()[0] = 1; z.flatten()[0] = 1; v.to(v.dtype)[0] = 1; x
+    x.diagonal(1).mul_(2); z.diagonal(0, 2, 0).zero_(); v.detach().add_(1); y.data[0] = 0; x + y
     w = v.expand(2, -1); v.mul_(2); w + 0
 """
 
@@ -66,6 +67,10 @@ COMPUTING = """
     x.amax(1), x.max(), x.min(0).values, x.max(1, keepdim=True)[1], x.argmax(), x.argmin(1), x.cumsum(0), torch.diff(x), m.count_nonzero()
     x.softmax(-1), F.log_softmax(x, 0), x.var(1), x.std(), x.norm(dim=1), F.normalize(x), x.trace(), F.dropout(x, 0.5, training=False)
     x.max(1)
+    F.relu6(x * 3), F.hardtanh(x), x.clamp(y), torch.clamp(x, y - 1, y + 1), torch.nan_to_num(k / 0), (x * x + 1).pow_(-0.5), x[:1].var(0).isnan()
+    F.layer_norm(x, (6,), y[0]), F.cross_entropy(x, j[:, 0]), F.mse_loss(x, y), F.smooth_l1_loss(x, y), F.glu(x), x.logsumexp(1)
+    x.add(y, alpha=0.1), x.lerp(y, 0.25), x.addcmul(x, y), torch.var_mean(x, 0), v.dot(v), x.div(1.5, rounding_mode="floor"), x.norm(p=float("inf"))
+    x.masked_scatter(m, y)
 """
 
 IDIOMS = lines_of(REARRANGING + INDEXING + WRITING + COMPUTING)
@@ -99,7 +104,8 @@ def test_no_idiom_differs_on_another_dtype(dtype, subtests):
         ("x.requires_grad_()", "new leaf"),
         ("x.unsqueeze_(0)", "unsqueeze_"),
         ("x.to('meta')", "another device"),
-        ("x.diagonal().zero_()", "cannot write through diagonal"),
+        ("x.unfold(1, 2, 2).zero_()", "cannot write through unfold"),
+        ("x.detach_()", "detach_"),
         ("s = torch.zeros(4, 6); s[0].add_(x[0]); s", "shares its memory"),
         ("x.index_select(0, i - 1)", "it is -1"),
         ("x.gather(1, j - 6)", "out of range"),
@@ -126,6 +132,32 @@ def test_the_functions_of_transformers_run_as_they_are():
             given = [torch.randn(x) if isinstance(x, tuple) else x for x in arguments(n)]
             torch.testing.assert_close(jitted(*given), function(*given))
         assert ixjit.stats()["plans"] - before <= 4, function
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "x[torch.arange(x.size(0), device=x.device), j[:, 0]]",
+        "x * (torch.arange(len(x))[:, None] > j[:, :1])",
+    ],
+)
+def test_a_range_of_a_changing_length_pins_nothing(line):
+    before = ixjit.stats()["plans"]
+    check(TORCH, line, MODULES, sizes=range(10, 22))
+    assert ixjit.stats()["plans"] - before <= 4
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "x * torch.arange(len(x)).sum()",
+        "x * len(torch.arange(len(x)))",
+        "s = torch.arange(len(x)); s[-1] = 5; v * s",
+        "v * torch.arange(len(x)).to(torch.float32).flip(0)",
+    ],
+)
+def test_any_other_use_of_it_is_right_too(line):
+    check(TORCH, line, MODULES, sizes=range(4, 9))
 
 
 def test_autocast_is_followed():

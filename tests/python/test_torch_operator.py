@@ -78,7 +78,7 @@ def test_make_fx_records_each_call(how):
 
 
 def test_another_dispatch_mode_records_nothing():
-    with torch.utils.flop_counter.FlopCounterMode(display=False):
+    with pytest.importorskip("torch.utils.flop_counter").FlopCounterMode(display=False):
         assert ixjit.flip(torch.arange(2)).tolist() == [1, 0]
 
 
@@ -128,6 +128,27 @@ def test_values_that_differ_only_in_their_gradient_stay_apart():
     assert torch.autograd.grad(make_fx(lambda x: half_stopped(x))(x)(x), x)[0].item() == 3
 
 
+def test_a_result_with_no_gradient_needs_none():
+    both = ixjit.jit(lambda x: (x.detach() * 2, x * 3))
+    results = compiled(lambda x: both(x))(torch.ones(2, requires_grad=True))
+    assert [y.requires_grad for y in results] == [False, True]
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad])
+def test_a_graph_has_gradients_that_its_example_did_not_need(mode):
+    @ixjit.jit
+    def padded_and_cleared(table, x, i):
+        x[i] = 0
+        return torch.nn.functional.embedding(i, table, padding_idx=0).sum() + x.sum()
+
+    table, x, i = torch.ones(3, 1), torch.ones(3), torch.tensor([0, 1])
+    with mode():
+        graph = make_fx(lambda table, x, i: padded_and_cleared(table, x * 1, i))(table, x, i)
+    learned = table.requires_grad_(), x.requires_grad_()
+    gradients = torch.autograd.grad(graph(*learned, i), learned)
+    assert [g.flatten().tolist() for g in gradients] == [[0, 1, 0], [0, 0, 1]]
+
+
 def test_a_branch_on_an_extent_is_guarded():
     choose = ixjit.jit(lambda x: x[:4] if len(x) > 6 else ixjit.tile(x, 2))
     f = compiled(lambda x: choose(x) + 1, dynamic=True)
@@ -161,6 +182,11 @@ def test_state_that_the_compiled_code_changes_breaks_the_graph():
         return layer(x)
 
     f = torch.compile(both, backend="eager")
+    assert torch.compile(lambda x: layer.shifted(x), backend="eager")(np.arange(3)).tolist() == [
+        2,
+        0,
+        1,
+    ]
     assert [f(torch.arange(3), shift).tolist() for shift in (2, 1)] == [[2, 4, 0], [4, 0, 2]]
 
 
@@ -215,7 +241,7 @@ def test_out_is_written_in_place():
 
 
 def test_a_shape_may_depend_on_data():
-    positive = ixjit.jit(lambda x: x[x > 0] * 2)
+    positive = ixjit.jit(lambda x: x.masked_select(x > 0).unsqueeze(1).mul(2).sum(1))
     f = compiled(lambda x: ixjit.flip(positive(x)) + 1)
     for values, want in (([1.0, -1, 2], [5, 3]), ([-1.0, -1, -2], [])):
         x = torch.tensor(values, requires_grad=True)

@@ -105,7 +105,7 @@ std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, st
   code.insert(code.begin(), fetch.begin(), fetch.end());
   shift(statement.value);
   shift(statement.at);
-  statement = pruned(std::move(statement));
+  statement = pruned(statement);
   return resolver;
 }
 

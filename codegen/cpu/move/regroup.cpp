@@ -129,7 +129,7 @@ bool retype_run(Nest& run, std::size_t depth, std::int64_t width) {
     statement.value = value;
     statement.at = append(code, code[statement.at]);
     code.back().strides[depth] = width;
-    statement = pruned(std::move(statement));
+    statement = pruned(statement);
   }
   run.statements = std::move(retyped);
   run.extent = *exact_quotient(run.extent * old_width, width);

@@ -48,10 +48,26 @@ def variance(x: Operand, dim: Any = None, *, correction: Any = None, keepdim: bo
     require(x.dtype[0] != "c", "that operation on complex numbers")
     axes, wide = axes_of(x, dim), cast(x, "f64" if x.dtype == "f64" else "f32")
     count = math.prod(x.shape if axes is None else [x.shape[axis] for axis in axes])
-    degrees = count - (1 if correction is None else correction)
-    require(degrees > 0, "too few elements")
+    degrees = max(count - (1 if correction is None else correction), 0)
     deviations = wide - ix.mean(wide, axes, True)
     return ix.astype(ix.sum(deviations * deviations, axes, keepdim) / degrees, x.dtype)
+
+
+@rule(Kind.FOLD, "var_mean.correction")
+def variance_and_mean(x: Operand, dim: Any = None, **options: Any) -> list[Term]:
+    mean = ix.mean(x, axes_of(x, dim), options.get("keepdim", False))
+    return [variance(x, dim, **options), mean]
+
+
+@rule(Kind.FOLD, "native_layer_norm")
+def layer_norm(
+    x: Operand, shape: list[Any], weight: Any, bias: Any, eps: float
+) -> list[Term | None]:
+    inner, axes = "f64" if x.dtype == "f64" else "f32", list(range(-len(shape), 0))
+    deviations = cast(x, inner) - ix.mean(cast(x, inner), axes, True)
+    y = deviations / ix.sqrt(ix.mean(deviations * deviations, axes, True) + eps)
+    y = y if weight is None else y * cast(weight, inner)
+    return [ix.astype(y if bias is None else y + cast(bias, inner), x.dtype), None, None]
 
 
 def root(squares: Term) -> Term:
@@ -64,10 +80,21 @@ rule(Kind.FOLD, "std.correction")(lambda *args, **kwargs: root(variance(*args, *
 
 @rule(Kind.FOLD, "linalg_vector_norm")
 def norm(x: Operand, order: Any = 2, dim: Any = None, keepdim: bool = False, *, dtype: str) -> Term:
-    require(x.dtype[0] != "c" and order in (1, 2), "a norm of that order, or of complex numbers")
+    require(
+        x.dtype[0] != "c" and order in (1, 2, math.inf),
+        "a norm of that order, or of complex numbers",
+    )
     wide, axes = cast(x, "f64" if dtype == "f64" else "f32"), axes_of(x, dim)
+    if order == math.inf:
+        return ix.astype(ix.amax(ix.abs(wide), axes, keepdim), dtype)
     total = ix.sum(ix.abs(wide) if order == 1 else wide * wide, axes, keepdim)
     return ix.astype(total if order == 1 else root(total), dtype)
+
+
+@rule(Kind.FOLD, "dot")
+def dot(a: Operand, b: Operand, *, dtype: str) -> Term:
+    inner = "f32" if dtype in ("f16", "bf16") else dtype
+    return ix.astype(ix.sum(cast(a, inner) * cast(b, inner)), dtype)
 
 
 @rule(Kind.FOLD, "cumsum")

@@ -116,6 +116,14 @@ def index_copy(x: Operand, dim: int, i: Operand, values: Operand, *, is_recorded
     return assigned(on_axis(dim, i), x, values, is_recorded)
 
 
+@rule(Kind.SCATTER, "masked_scatter")
+def masked_scatter(x: Operand, mask: Operand, source: Operand) -> Term:
+    flags = ix.broadcast_to(mask, x.shape)
+    # A false flag reads the zero in front, so only a source that is too short is an error.
+    positions = ix.where(flags, ix.cumsum(flags).reshape(x.shape), 0)
+    return ix.where(flags, ix.take(ix.pad(source.reshape(-1), [[1, 0]]), positions), x)
+
+
 @rule(Kind.SCATTER, "index_fill.int_Scalar index_fill.int_Tensor")
 def index_fill(x: Operand, dim: int, i: Operand, value: Any) -> Term:
     return on_axis(dim, i, wraps=True)(x, cast(value, x.dtype))

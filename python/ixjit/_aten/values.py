@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
 from .._compositions import is_infinite, toward_zero, triangle
 from .._terms import Term, ix
@@ -60,8 +61,9 @@ def scaled_sum(combine: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def body(a: Any, b: Any, alpha: Any = 1, *, dtype: str) -> Any:
         if alpha == 1:
             return combine(cast(a, dtype), cast(b, dtype))
-        require(not is_inexact(dtype) or math.frexp(abs(alpha))[0] == 0.5, "a fused multiply-add")
-        return combine(cast(a, dtype), cast(b, dtype) * cast(alpha, dtype))
+        # PyTorch fuses the multiplication, so it rounds a 16-bit float once.
+        inner = "f32" if dtype in ("f16", "bf16") else dtype
+        return ix.astype(combine(cast(a, inner), cast(b, inner) * cast(alpha, inner)), dtype)
 
     return body
 
@@ -107,6 +109,10 @@ def isinf(x: Operand) -> Term:
     return is_infinite(x) if is_inexact(x.dtype) else x != x
 
 
+rule(Kind.VALUE, "isposinf")(lambda x: isinf(x) & (x > cast(0, x.dtype)))
+rule(Kind.VALUE, "isneginf")(lambda x: isinf(x) & (x < cast(0, x.dtype)))
+
+
 @rule(Kind.VALUE, "sign")
 def sign(x: Operand, *, is_recorded: bool) -> Term:
     require(x.dtype != "bool", "the sign of a bool")
@@ -116,6 +122,8 @@ def sign(x: Operand, *, is_recorded: bool) -> Term:
 
 @rule(Kind.VALUE, "pow.Tensor_Scalar")
 def power(x: Operand, exponent: Any, *, dtype: str) -> Term:
+    if type(exponent) is float and exponent == -0.5 and dtype[0] != "c":
+        return ix.astype(1 / ix.sqrt(cast(x, "f64" if dtype == "f64" else "f32")), dtype)
     is_taken = type(exponent) in (int, float) and (exponent == 0.5 or exponent % 1 == 0)
     require(is_taken, "a power that is neither whole nor 0.5")
     return Term("{} ** {}", cast(x, dtype), exponent if exponent == 0.5 else int(exponent))
@@ -173,16 +181,37 @@ def masked_fill(x: Operand, mask: Operand, value: Any) -> Term:
     return ix.where(mask, cast(value, x.dtype), x)
 
 
+@functools.cache
+def share_at_a_bound(is_tensor: bool) -> float:
+    """Of the gradient, for an element that equals its bound. Versions of PyTorch differ."""
+    with _disable_current_modes(), torch.inference_mode(False), torch.enable_grad():
+        x = torch.zeros(1, requires_grad=True, device="cpu")
+        (share,) = torch.autograd.grad(x.clamp(x.detach() if is_tensor else 0), x)
+        return float(share)
+
+
 @rule(Kind.VALUE, "clamp clamp.Tensor clamp_min clamp_min.Tensor")
 def clamp(x: Operand, low: Any = None, high: Any = None, *, dtype: str, is_recorded: bool) -> Term:
-    inner, low, high = (each if each is None else cast(each, dtype) for each in (x, low, high))
-    result = ix.clip(inner, low, high)
+    is_tensor = isinstance(low, Operand) or isinstance(high, Operand)
+    chosen = cast(x, dtype)
+    low, high = (each if each is None else cast(each, dtype) for each in (low, high))
+    result = ix.clip(chosen, low, high)
     if not (is_recorded and is_inexact(dtype)):
         return result
-    # At a bound, all of the gradient goes to `x`.
-    chosen: Any = inner if low is None else ix.where(inner >= low, inner, low)
-    chosen = chosen if high is None else ix.where(chosen <= high, chosen, high)
+    share = share_at_a_bound(is_tensor)
+    for bound, is_inside in ((low, operator.gt), (high, operator.lt)):
+        if bound is not None:
+            at_bound = with_gradient_of(chosen * share + bound * (1 - share), chosen)
+            chosen = ix.where(
+                chosen == bound, at_bound, ix.where(is_inside(chosen, bound), chosen, bound)
+            )
     return with_gradient_of(chosen, result)
+
+
+@rule(Kind.VALUE, "hardtanh")
+def hardtanh(x: Operand, low: Any = -1, high: Any = 1) -> Term:
+    low, high = cast(low, x.dtype), cast(high, x.dtype)
+    return ix.where(x <= low, low, ix.where(x >= high, high, x))
 
 
 @rule(Kind.VALUE, "clamp_max clamp_max.Tensor")

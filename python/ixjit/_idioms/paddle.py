@@ -64,7 +64,30 @@ def listed(given: tuple[Any, ...], named: Any) -> Any:
 method("dim ndimension")(lambda x: x.ndim)
 method("numel")(lambda x: ix.full([], x.size, "i64"))
 method("is_floating_point")(lambda x: dtype_of(x) in ("f16", "bf16", "f32", "f64"))
-method("cast astype")(lambda x, dtype: x.astype(dtype))
+method("astype")(lambda x, dtype: x.astype(dtype))
+method("cast")(lambda x, dtype: ix.copy(x.astype(dtype)))
+for name, converted in {
+    "float": "float32",
+    "double": "float64",
+    "half": "float16",
+    "int": "int32",
+    "long": "int64",
+    "bool": "bool",
+}.items():
+    method(name)(
+        lambda x, *, _is=converted: (
+            perhaps_view(x, x) if x.dtype == getattr(paddle, _is) else x.astype(_is)
+        )
+    )
+method("view")(lambda x, *extents, shape=None: x.reshape(listed(extents, shape)))
+method("diagonal")(
+    lambda x, offset=0, axis1=0, axis2=1: perhaps_view(
+        x, _compositions.diagonal(x, offset, *axes_of([axis1, axis2], x.ndim))
+    )
+)
+method("slice")(
+    lambda x, axes, starts, ends: perhaps_view(x, ix.slice(x, axes=axes, starts=starts, ends=ends))
+)
 method("clone")(lambda x: ix.copy(x))
 method("contiguous")(lambda x: perhaps_view(x, x))
 method("detach")(lambda x: perhaps_view(x, ix.stop_gradient(x)))
@@ -169,9 +192,25 @@ method("index_fill")(
 method("scatter_nd_add")(lambda x, index, updates: ix.scatter_nd(x, index, updates, reduce="add"))
 method("masked_fill")(lambda x, mask, value: ix.where(mask, element(value, x), x))
 method("masked_select")(lambda x, mask: ix.getitem(x, ix.broadcast_to(mask, list(x.shape))))
-method("nonzero")(lambda x: ix.stack(ix.nonzero(x), 1))
+method("nonzero")(
+    lambda x, as_tuple=False: (
+        tuple(computed(ix.nonzero(x), DIALECT)) if as_tuple else ix.stack(ix.nonzero(x), 1)
+    )
+)
 method("fill")(lambda x, value: ix.update(x, ..., element(value, x)))
 method("zero")(lambda x: ix.update(x, ..., 0))
+
+
+@method("scatter")
+def scatter(x: Traced, index: Traced, updates: Traced, overwrite: bool = True) -> Term:
+    """Each of the rows that go to one place gets all of its gradient."""
+    require(index.ndim == 1 and updates.shape[0] == index.shape[0], "scatter", "such shapes")
+    summed = ix.index_reduce(x, index, updates, 0, reduce="add", include_self=False)
+    return (
+        ix._differentiated_as(ix.index_reduce(x, index, updates, 0), summed)
+        if overwrite
+        else summed
+    )
 
 
 @method("where")
@@ -201,13 +240,36 @@ def total(x: Traced, axis: Any = None, dtype: Any = None, keepdim: bool = False)
     return summed.astype(DIALECT.tensor([1], dtype_of(x)).sum(dtype=dtype).dtype)
 
 
+def position(
+    name: str, x: Traced, axis: Any = None, keepdim: bool = False, dtype: Any = "int64"
+) -> Any:
+    """Only an element that beats the most extreme number wins, so a NaN never does."""
+    if dtype_of(x)[0] == "f" or dtype_of(x) == "bf16":
+        most = float(paddle.finfo(x.dtype).max)
+        beats, start = (x > -most, -most) if name == "amax" else (x < most, most)
+        x = computed(ix.where(beats, x, start), DIALECT)
+    found = _compositions.first_extreme(
+        name, x, None if axis is None else axis_of(axis, x.ndim), keepdim
+    )
+    return computed(found, DIALECT).astype(dtype)
+
+
 for name in ("max", "min"):
     method(name)(functools.partial(fold, f"a{name}"))
-    method(f"arg{name}")(
-        lambda x, axis=None, keepdim=False, *, _is=f"a{name}": _compositions.first_extreme(
-            _is, x, None if axis is None else axis_of(axis, x.ndim), keepdim
-        )
+    method(f"arg{name}")(functools.partial(position, f"a{name}"))
+
+
+@method("var")
+def variance(x: Traced, axis: Any = None, unbiased: bool = True, keepdim: bool = False) -> Any:
+    count = math.prod(
+        x.shape[at] for at in (range(x.ndim) if axis is None else axes_of(axis, x.ndim))
     )
+    require(count > 1 and dtype_of(x) in ("f32", "f64"), "var", "too few elements, or that dtype")
+    deviations = x - computed(fold("mean", x, axis, True), DIALECT)
+    return total(deviations * deviations, axis, keepdim=keepdim) / (count - unbiased)
+
+
+method("std")(lambda x, *how, **named: ix.sqrt(variance(x, *how, **named)))
 
 
 @method("cumsum")
@@ -226,7 +288,8 @@ def clip(x: Traced, min: Any = None, max: Any = None) -> Term:
     require(is_plain and len(bounds) > 0 and bounds == sorted(bounds), "clip", "such bounds")
     if is_whole:
         return ix.clip(x, min, max)
-    most = float(paddle.finfo(paddle.float16 if dtype_of(x) == "f16" else paddle.float32).max)
+    widest = {"f16": paddle.float16, "f64": paddle.float64}.get(dtype_of(x), paddle.float32)
+    most = float(paddle.finfo(widest).max)
     low, high = -most if min is None else min, most if max is None else max
     clipped = ix.clip(x, low, high)
     return ix._differentiated_as(clipped, ix.where((x >= low) & (x <= high), x, 0))
@@ -246,13 +309,20 @@ method("logical_not")(lambda x: ~ix.astype(x, "bool"))
 method("square")(lambda x: x * x)
 method("neg")(lambda x: -x)
 method("isnan")(lambda x: x != x)
+method("isinf")(lambda x: _compositions.is_infinite(x))
+method("isfinite")(lambda x: ix.abs(x) < math.inf)
+method("reciprocal")(lambda x: 1 / ix.copy(x))
+method("rsqrt")(lambda x: 1 / ix.sqrt(x))
+method("scale")(lambda x, scale=1.0, bias=0.0: ix.copy(x) * scale + bias)
 
 # These change the tensor's shape in place.
-RESHAPING = "reshape t transpose squeeze unsqueeze flatten cast detach where".split()
+RESHAPING = "reshape view t transpose squeeze unsqueeze flatten cast detach where".split()
 
 
 def call(method_name: str, x: Traced, /, *args: Any, name: Any = None, **kwargs: Any) -> Any:
     pure = method_name.removesuffix("_")
+    if "dim" in kwargs and pure not in ("max", "min", "split"):  # there it has PyTorch's meaning
+        kwargs["axis"] = kwargs.pop("dim")
     if (
         pure != method_name
         and SIGNS.get(pure) in ("+", "-", "*", "/")

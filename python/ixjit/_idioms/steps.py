@@ -62,6 +62,12 @@ def write(x: Traced, value: Any) -> Traced:
     return x
 
 
+def view_by(x: Traced, term: Any, put: Callable[[Expr, Expr], Term] | None) -> Traced:
+    """`term` reads `x`. `put` gives its base, from the old one and the view's new elements."""
+    back = put and (lambda base, new: evaluate(put(base, new)))
+    return x._viewed(View(lambda base: evaluate(term, (x, base)), back), evaluate(term), UNTOLD)
+
+
 def read_only(name: str, x: Traced, term: Term) -> Traced:
     """A view of `x` that follows writes to it."""
 
@@ -70,12 +76,12 @@ def read_only(name: str, x: Traced, term: Term) -> Traced:
             f"ixjit cannot write through {name}; write to its source, or copy it"
         )
 
-    return x._viewed(View(lambda base: evaluate(term, (x, base)), put), evaluate(term), UNTOLD)
+    return view_by(x, term, put)
 
 
 def perhaps_view(x: Traced, term: Any) -> Traced:
     """The library may have made a copy, so a write that the other side could see is refused."""
-    return x._viewed(View(lambda base: evaluate(term, (x, base)), None), evaluate(term), UNTOLD)
+    return view_by(x, term, None)
 
 
 def contiguous(x: Traced) -> Traced:

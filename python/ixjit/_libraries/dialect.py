@@ -92,6 +92,10 @@ class Dialect:
     def name_refusal(self, error: Exception) -> None:
         """Raises a clearer error, if this one is from a function that was given a traced value."""
 
+    def as_built(self, tensor: Any) -> tuple[Any, Any]:
+        """A plain tensor, and its shape with the changing numbers that it was built from."""
+        return tensor, tensor.shape
+
     def device_of(self, tensor: Any) -> Any:
         return getattr(tensor, "device", None)
 

@@ -163,8 +163,12 @@ class PaddleDialect(Dialect):
         inside = [f for f in frames if str(f.f_globals.get("__name__")).startswith("paddle.")]
         arguments = [list(frame.f_locals.values()) for frame in inside[-1:]]
         has_traced = any(type(x).__name__ == "Traced" for x in take_tensors(arguments)[0])
-        if (has_traced or "Traced" in str(error)) and not isinstance(error, _errors.Error):
-            names = [frame.f_code.co_name for frame in inside if frame.f_code.co_name != "wrapper"]
+        if has_traced or ("Traced" in str(error) and not isinstance(error, _errors.Error)):
+            names = [
+                frame.f_code.co_name.strip("_")
+                for frame in inside
+                if frame.f_code.co_name != "wrapper"
+            ]
             name = next(iter(names), "function")
             raise _errors.TypeError(
                 f"Paddle's {name} cannot take a traced value, as none of its functions can; "

@@ -219,6 +219,12 @@ class TorchDialect(Dialect):
     def no_grad(self) -> Any:
         return torch.no_grad()
 
+    def as_built(self, tensor: Any) -> tuple[Any, Any]:
+        if not hasattr(tensor, "_ixjit_shape"):
+            return tensor, tensor.shape
+        with torch._C.DisableTorchFunctionSubclass():
+            return tensor.as_subclass(torch.Tensor), tensor._ixjit_shape
+
     def device_of(self, tensor: Any) -> Any:
         """A tiny tensor that stands in for a fake one tells the device of that."""
         return getattr(tensor, "_ixjit_device", tensor.device)

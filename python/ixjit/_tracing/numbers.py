@@ -5,6 +5,7 @@ and a comparison leaves a guard. Anything else pins it, and is then done to the 
 """
 
 import contextlib
+import importlib
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -108,7 +109,8 @@ class Changing:
 
     @classmethod
     def __torch_function__(cls, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return call_on_plain(function, args, kwargs or {})
+        idioms = importlib.import_module(".._idioms.torch", __package__)
+        return idioms.call_with_numbers(function, args, kwargs or {})
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

@@ -39,7 +39,7 @@ class Memory:
                 "a jitted function that is called under no_grad() cannot turn gradients on; "
                 "put enable_grad() around the call"
             )
-        return self._is_recorded and not is_enabled
+        return self._is_recorded and self._began_enabled and not is_enabled
 
 
 class Place:

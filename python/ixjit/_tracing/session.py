@@ -139,12 +139,17 @@ class Session:
         if hasattr(tensor, "_ixjit_traced"):  # and has written a traced value to
             value: Expr = tensor._ixjit_traced._expr
             return value
-        dialect, kind = dialect_of(tensor), type(tensor).__name__
-        if dialect is None or self.watcher.knows(tensor):
+        dialect, is_captured = dialect_of(tensor), self.watcher.knows(tensor)
+        tensor, shape = (tensor, ()) if dialect is None else dialect.as_built(tensor)
+        kind = type(tensor).__name__
+        if dialect is None or is_captured:
             why = f"it captures a {kind}"
         elif dialect.needs_gradient(tensor):
             why = f"it uses a {kind} that needs a gradient and is no argument"
-        elif dialect.is_plain(type(tensor)) and (found := constant_of(dialect, tensor)) is not None:
+        elif (
+            dialect.is_plain(type(tensor))
+            and (found := constant_of(dialect, tensor, shape)) is not None
+        ):
             depend_on_modes(dialect)
             return found
         else:

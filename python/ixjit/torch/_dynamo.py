@@ -62,9 +62,9 @@ def nested(nesting: Any, leaves: list[Any]) -> Any:
     return kind(items) if kind in (list, tuple) else kind(*items)
 
 
-def call_in_graph(function: Function, args: Any, kwargs: Any, instances: Any = ()) -> Any:
+def call_in_graph(function: Function, args: Any, kwargs: Any, instance: Any = None) -> Any:
     leaves: list[Any] = []
-    nesting = nesting_of((function, instances, args, kwargs), leaves)
+    nesting = nesting_of((function, instance, args, kwargs), leaves)
     fields, returned, places, has_out = prepare_now(nesting, leaves)
     values = replay(fields, leaves)
     results = [None if at is None else values[at] for at in places]
@@ -74,7 +74,7 @@ def call_in_graph(function: Function, args: Any, kwargs: Any, instances: Any = (
 def bind_in_graph(function: Function, instance: Any) -> Any:
     if instance is None or not is_method(function):
         return function
-    return lambda *args, **kwargs: call_in_graph(function, args, kwargs, (instance,))
+    return lambda *args, **kwargs: call_natively(function, args, kwargs, instance)
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -130,11 +130,13 @@ def guard_on_state(transcriber: Transcriber, watch: Any, source: Any) -> None:
 
 def prepare_variables(nesting: Any, listed: Any) -> Any:
     leaves = list(map(value_of, listed.items))
-    function, instances, args, kwargs = nested(nesting.as_python_constant(), leaves)
+    function, instance, args, kwargs = nested(nesting.as_python_constant(), leaves)
     out = kwargs.pop("out", None) if function._takes_out else None
-    transcriber = Transcriber(bind_natively(function, *instances) if instances else function)
+    transcriber = Transcriber(function if instance is None else bind_natively(function, instance))
     try:
-        call, transcription = prepare(transcriber, args, kwargs, out, leaves)
+        call, transcription = prepare(
+            transcriber, args, kwargs, out, leaves, is_guarded=not torch.compiler.is_exporting()
+        )
     except Exception as error:  # the call outside the graph raises it again, or does better
         break_graph(f"{function.__qualname__}: {error}")
 

@@ -67,8 +67,10 @@ def run(text: str, tensors: Any, numbers: Any, _: str, __: Any, deterministic: b
     return run_into(None, text, tensors, numbers, deterministic)
 
 
-def write(*arguments: Any) -> None:
-    run_into(*arguments)
+def write(out: list[Any], text: str, tensors: list[Any], *rest: Any) -> None:
+    if any(map(DIALECT.needs_gradient, (*out, *tensors))):
+        raise _errors.ValueError("out= would hide this call from autograd; run it under no_grad()")
+    run_into(out, text, tensors, *rest)
 
 
 def empty_results(

@@ -6,6 +6,7 @@
 
 import contextlib
 import functools
+import itertools
 import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -38,6 +39,7 @@ class Call(NamedTuple):
     extents: tuple[Formula, ...]
     fresh: tuple[tuple[Any, tuple[Formula, ...]], ...] | None  # to allocate, if it is `call_into`
     targets: tuple[tuple[int, bool], ...]  # of the first results, and whether autograd sees that
+    detached: tuple[int, ...]  # the results that depend on no tensor that needs a gradient
     deterministic: bool
 
 
@@ -67,7 +69,7 @@ def inputs_in(leaves: list[Any], places: Any) -> list[Any]:
 
 def replay(fields: tuple[Any, ...], leaves: list[Any]) -> list[Any]:
     """The results of a Call's text. For one that is written to a tensor, that tensor."""
-    text, places, asked, numbers, results, extents, fresh, targets, deterministic = fields
+    text, places, asked, numbers, results, extents, fresh, targets, detached, deterministic = fields
     inputs = inputs_in(leaves, asked)
     numbers = [evaluate(each, inputs) for each in numbers]
     written = [leaves[at] for at, _ in targets]
@@ -81,9 +83,9 @@ def replay(fields: tuple[Any, ...], leaves: list[Any]) -> list[Any]:
     tensors = [leaves[at].clone() if at in changed else leaves[at] for at in places]
     extents = [evaluate(each, inputs) for each in extents]
     values = call(text, tensors, numbers, results, extents, deterministic)
+    values = [y.detach() if at in detached else y for at, y in enumerate(values)]
     for at, (_, is_seen) in enumerate(targets):
-        with torch.set_grad_enabled(is_seen and torch.is_grad_enabled()):
-            written[at].copy_(values[at])
+        (written[at] if is_seen else written[at].detach()).copy_(values[at])
     return [*written, *values[len(written) :]]
 
 
@@ -192,8 +194,9 @@ def refuse_overlap(name: str, written: list[Any], tensors: list[Any]) -> None:
 
 
 def prepare(
-    transcriber: Transcriber, args: Any, kwargs: Any, out: Any, leaves: list[Any]
+    transcriber: Transcriber, args: Any, kwargs: Any, out: Any, leaves: list[Any], is_guarded: bool
 ) -> tuple[Call, Transcription]:
+    """A graph that is not guarded may be run with gradients, even if its example needs none."""
     name, places = transcriber.__qualname__, {id(leaf): at for at, leaf in enumerate(leaves)}
     given, outs = take_tensors((args, kwargs))[0], take_tensors(out)[0]
     tensors = list({id(x): x for x in given if not isinstance(x, NUMBERS)}.values())
@@ -202,11 +205,16 @@ def prepare(
             f"{name}: with no tensor its result is NumPy's, which no graph holds"
         )
     with outside_tracers():
-        is_recorded = any(
-            isinstance(x, torch.Tensor) and DIALECT.needs_gradient(x) for x in tensors + outs
-        )
-        if outs and is_recorded:
+        needs = [isinstance(x, torch.Tensor) and DIALECT.needs_gradient(x) for x in tensors + outs]
+        if outs and any(needs):
             raise _errors.ValueError(f"{name}: out= would hide this call from autograd")
+        if not (is_guarded or outs):
+            needs = [
+                isinstance(x, torch.Tensor) and (x.is_floating_point() or x.is_complex())
+                for x in tensors
+            ]
+        transcriber.learned = list(itertools.compress(range(len(tensors)), needs))
+        is_recorded = any(needs)
         made, inputs = transcription_of(transcriber, (args, kwargs), places, is_recorded)
         require_guards(made, inputs_in(leaves, inputs))
         written = [tensors[at] for at, _ in made.writes]
@@ -230,13 +238,16 @@ def prepare(
         tuple(extents),
         fresh if targets and is_known and not is_recorded else None,
         tuple(targets),
+        tuple(made.detached) if is_recorded else (),
         bool(transcriber.deterministic),
     ), made
 
 
 def record_call(function: Function, args: Any, kwargs: Any, out: Any) -> Any:
     leaves = take_tensors((args, kwargs, out))[0]
-    prepared, transcription = prepare(Transcriber(function), args, kwargs, out, leaves)
+    prepared, transcription = prepare(
+        Transcriber(function), args, kwargs, out, leaves, is_guarded=False
+    )
     values = replay(prepared, leaves)
     if out is not None:
         return out

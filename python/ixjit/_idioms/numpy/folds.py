@@ -71,8 +71,15 @@ def inexact(a: Traced, dtype: Any) -> Traced:
 
 
 @function("mean.")
-def mean(a: Traced, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    return made(ix.mean(inexact(a, dtype), axis, bool(keepdims)), is_scalar=True)
+def mean(
+    a: Traced, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, where: Any = True
+) -> Any:
+    x = inexact(a, dtype)
+    if where is True:
+        return made(ix.mean(x, axis, bool(keepdims)), is_scalar=True)
+    counts = total(broadcast_to(array(where), x.shape), axis, keepdims=keepdims)
+    wide = np.float32 if dtype_of(x) == np.float16 else None
+    return cast(total(x, axis, wide, keepdims=keepdims, where=where) / counts, dtype_of(x))
 
 
 def squares_of(x: Traced) -> Any:
@@ -95,9 +102,26 @@ function("std.")(lambda a, *how, **named: compute(np.sqrt, var(a, *how, **named)
 
 @function("average")
 def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Any:
-    # NumPy raises where weights sum to zero, which only their data would tell.
-    require(weights is None, "average", "weights, for which you can divide two sums")
-    return mean(a, axis, keepdims=keepdims)
+    if weights is None:
+        return mean(a, axis, keepdims=keepdims)
+    x, w = array(a), array(weights)
+    dtype = common_dtype(x, w, *[np.float64(0)] * (dtype_of(x).kind in "biu"))
+    if w.shape != x.shape:
+        is_line = isinstance(axis, int) and w.shape == (x.shape[axis],)
+        require(is_line, "average", "weights that are neither of its shape nor along one axis")
+        w = w[(slice(None), *[None] * (x.ndim - 1 - axis_of(axis, x.ndim)))]
+    weighted = total(cast(x, dtype) * cast(w, dtype), axis, keepdims=keepdims)
+    return weighted / total(broadcast_to(w, x.shape), axis, dtype, keepdims=keepdims)
+
+
+@function("dot. inner")
+def dot(a: Any, b: Any) -> Any:
+    x, y = array(a), array(b)
+    is_taken = x.ndim > 0 and y.ndim == 1 and x.shape[-1] == y.shape[0]
+    require(is_taken, "dot", "ixjit has no matrix product, but only that with a vector")
+    dtype = common_dtype(x, y)
+    inner = np.float32 if dtype == np.float16 else dtype
+    return cast(total(cast(x, inner) * cast(y, inner), -1, inner), dtype)
 
 
 @function("linalg.norm")

@@ -69,6 +69,14 @@ def block(arrays: Any) -> Any:
     return made(joined(arrays, depth_of(arrays)))
 
 
+@function("kron")
+def kron(a: Any, b: Any) -> Any:
+    rank = max(array(a).ndim, array(b).ndim)
+    x, y = (array(each)[(None,) * (rank - array(each).ndim) + (...,)] for each in (a, b))
+    product = x[(slice(None), None) * rank] * y[(None, slice(None)) * rank]
+    return made(product.reshape([m * n for m, n in zip(x.shape, y.shape, strict=True)]))
+
+
 function("tile")(lambda A, reps: made(ix.tile(A, reps)))
 function("roll")(lambda a, shift, axis=None: made(ix.roll(a, shift, axis)))
 

@@ -14,6 +14,7 @@ from ..._traced import Traced
 from ..steps import write
 from .shapes import broadcast_arrays, expand_dims, ravel
 from .table import (
+    PROPERTIES,
     array,
     cast,
     common_dtype,
@@ -214,3 +215,31 @@ def fill_diagonal(a: Traced, val: Any) -> None:
 
 
 function(".fill")(lambda a, value: a.__setitem__(..., value))
+
+
+class Flat:
+    """`x.flat`, to subscript."""
+
+    def __init__(self, a: Traced) -> None:
+        self._array = a
+
+    def __getitem__(self, key: Any) -> Any:
+        return made(self._array.reshape(-1)[key], is_scalar=True)
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        put(self._array, made(ix.arange(self._array.size))[key], values)
+
+    def __len__(self) -> int:
+        return int(self._array.size)
+
+    def __iter__(self) -> Any:
+        return (self[at] for at in range(len(self)))
+
+    def __eq__(self, other: object) -> Any:
+        return self[:] == other
+
+    def __ne__(self, other: object) -> Any:
+        return self[:] != other
+
+
+PROPERTIES["flat"] = Flat

@@ -21,6 +21,7 @@ from ..._tracing.session import current
 from ..steps import computed, contiguous, perhaps_view, refuse, write
 from .numbers import unwrapped
 from .operators import Operators, StandIn, leaves_of, mapped
+from .pending import Pending
 
 WRITING_NAME = re.compile(
     r"[a-z]\w*_|__(setitem|i(add|sub|mul|truediv|floordiv|mod|pow|and|or|xor|[lr]shift))__"
@@ -48,7 +49,11 @@ class Adopted(torch.Tensor):  # type: ignore[misc]
 def adopt(name: str, tensor: Any) -> None:
     # The tensor and the object that is asked for the count are two.
     is_alone = torch._C._storage_Use_Count(tensor.untyped_storage()._cdata) <= 2
-    if type(tensor) is not torch.Tensor or current().watcher.knows(tensor) or not is_alone:
+    if (
+        type(tensor) not in (torch.Tensor, Pending)
+        or current().watcher.knows(tensor)
+        or not is_alone
+    ):
         # After a TypeError Python would try `c + x` for `c += x`, and so lose the write.
         raise _errors.ValueError(
             f"PyTorch's {name} cannot write a traced value into a tensor that is captured, or "
@@ -56,6 +61,12 @@ def adopt(name: str, tensor: Any) -> None:
         )
     tensor._ixjit_traced = current().traced_constant(tensor, tensor.is_contiguous())
     tensor.__class__ = Adopted
+
+
+def as_traced(value: Any) -> Any:
+    if type(value) is Pending:
+        return current().traced_constant(value, is_row_major=True)
+    return value._ixjit_traced if type(value) is Adopted else value
 
 
 def made_contiguous(x: Traced, memory_format: Any = torch.contiguous_format) -> Traced:
@@ -102,6 +113,8 @@ def run(function: Any, args: Any, kwargs: Any, pins: bool = False) -> Any:
         raise
     stand_ins = [y for y in leaves_of(result) if isinstance(y, StandIn)]
     require(not any(y.requires_grad for y in stand_ins), "a new leaf of autograd")
+    is_write = WRITING_NAME.fullmatch(getattr(function, "__name__", ""))
+    require(operators.has_written or not is_write, "it changes more than a tensor's elements")
     return mapped(lambda y: y.traced if isinstance(y, StandIn) else unwrapped(y), result)
 
 
@@ -135,7 +148,7 @@ def call(function: Any, args: Any, kwargs: Any, name: str | None = None) -> Any:
     for tensor in [*written, kwargs.get("out")]:
         if type(tensor) not in (Traced, Adopted) and isinstance(tensor, torch.Tensor):
             adopt(name, tensor)
-    args, kwargs = mapped(lambda x: x._ixjit_traced if type(x) is Adopted else x, (args, kwargs))
+    args, kwargs = mapped(as_traced, (args, kwargs))
     if any(type(x) is Traced and x._dialect is not DIALECT for x in leaves_of((args, kwargs))):
         refuse(f"PyTorch's {name}", "it is not one of PyTorch's tensors")
     depend_on_modes(DIALECT)

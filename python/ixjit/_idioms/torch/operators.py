@@ -1,5 +1,6 @@
 """The ATen operators that PyTorch's own code comes down to, on stand-ins for traced values."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,14 +9,15 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..._aten import Kind, Operand, Unsupported, kind_of, translate
 from ..._aten.table import dtype_of, require
+from ..._compositions import diagonal
 from ..._libraries.torch import DIALECT
 from ..._terms import Term, ix
 from ..._traced import Traced
-from ..._tracing.layout import row_major
 from ..._tracing.numbers import Changing, hint, pinned
 from ..._tracing.session import current
-from ..steps import computed, read_only, write
-from .numbers import SYMBOLIC, symbolic, unwrapped
+from ..._unknown import UNKNOWN
+from ..steps import computed, read_only, view_by, write
+from .numbers import SYMBOLIC, supposed, symbolic, unwrapped
 
 aten = torch.ops.aten
 
@@ -24,8 +26,9 @@ SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "floor_divide": "//", "
 SIGNS |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 # PyTorch's own definitions of these have its values, errors and gradients.
-DECOMPOSED = """aminmax block_diag channel_shuffle count_nonzero diag_embed hardtanh im2col
-nan_to_num nansum pixel_shuffle pixel_unshuffle rot90 trace upsample_nearest1d upsample_nearest2d
+DECOMPOSED = """addcdiv addcmul aminmax block_diag channel_shuffle count_nonzero diag_embed
+glu im2col lerp logsumexp mse_loss nan_to_num nansum nll_loss_forward pixel_shuffle
+pixel_unshuffle rot90 smooth_l1_loss trace upsample_nearest1d upsample_nearest2d
 upsample_nearest3d""".split()
 
 
@@ -70,9 +73,10 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
             self.has_symbols |= not self._pins
             return pinned(value) if self._pins else symbolic(value)
         if type(value) is not Traced:
-            return value
+            return symbolic(value) if value is UNKNOWN else value
         shape = list(value.shape)
-        sizes, strides = mapped(self.shown, (shape, row_major(tuple(shape))))
+        steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+        sizes, strides = mapped(self.shown, (shape, steps))
         made = torch.Tensor._make_wrapper_subclass(
             StandIn, sizes, strides, dtype=value.dtype, device=current().device()
         )
@@ -82,11 +86,7 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(self, operator: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, operator.overloadpacket.__name__
         is_write = name.endswith("_") and not name.endswith("__")
-        pure = (
-            getattr(getattr(aten, name[:-1], None), operator._overloadname, None)
-            if is_write
-            else operator
-        )
+        pure = functional(operator) if is_write else operator
         kind = None if torch.Tag.inplace_view in operator.tags else kind_of(pure)
         has_ours = any(isinstance(x, (StandIn, *SYMBOLIC)) for x in leaves_of((args, kwargs)))
         if not has_ours and kind is not Kind.CONSTANT:
@@ -107,7 +107,11 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
             return write_to(args[0], pure, values, options)
         result = result_of(operator, kind, values, options, expected)
         for ours, theirs in zip(leaves_of(result), leaves_of(expected), strict=False):
-            is_compared = ours is not None and theirs is not None
+            is_compared = (
+                ours is not None
+                and theirs is not None
+                and all(n is not UNKNOWN for n in ours.shape)
+            )
             if is_compared and (ours.dtype, [*map(hint, ours.shape)]) != (
                 theirs.dtype,
                 [*theirs.shape],
@@ -115,6 +119,13 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
                 raise Unsupported(f"ixjit's {operator} would give {ours}")
         # What only PyTorch's own backward pass would read.
         return mapped(lambda y: torch.empty(0) if y is None else self.shown(y), result)
+
+
+def functional(operator: Any) -> Any:
+    """The twin of one that writes to its first argument, or None."""
+    name, overload = operator.overloadpacket.__name__[:-1], operator._overloadname
+    overload = f"Tensor_{overload}" if name == "pow" else overload
+    return getattr(getattr(aten, name, None), overload, None)
 
 
 def decomposed(operator: Any, args: Any, kwargs: Any) -> Any:
@@ -137,7 +148,7 @@ def traced_of(value: Any) -> Any:
 
 
 def empty_like(x: Any) -> Any:
-    return torch.empty([hint(n) for n in x.shape], dtype=x.dtype, device="meta")
+    return torch.empty([hint(supposed(n)) for n in x.shape], dtype=x.dtype, device="meta")
 
 
 def example_of(operator: Any, args: Any, kwargs: Any) -> Any:
@@ -146,7 +157,7 @@ def example_of(operator: Any, args: Any, kwargs: Any) -> Any:
         return None
 
     def example(value: Any) -> Any:
-        return empty_like(value) if type(value) is Traced else hint(value)
+        return empty_like(value) if type(value) is Traced else hint(supposed(value))
 
     is_placed = any(each.name == "device" for each in operator._schema.arguments)
     args, kwargs = mapped(example, (args, kwargs))
@@ -158,7 +169,28 @@ def operand_of(value: Any) -> Any:
 
 
 def sign_of(operator: Any, args: Any, kwargs: Any) -> str | None:
-    return SIGNS.get(operator.overloadpacket.__name__) if len(args) == 2 and not kwargs else None
+    name = operator.overloadpacket.__name__
+    if name == "div" and kwargs == {"rounding_mode": "floor"}:
+        return "//"
+    if name == "div" and type(args[0]) is not Traced:  # unlike `/`, it rounds the number first
+        require(args[1].dtype.itemsize != 2, "a number over 16-bit elements; write it with /")
+    return SIGNS.get(name) if len(args) == 2 and not kwargs else None
+
+
+def view_of(name: str, args: Any, term: Term) -> Traced:
+    """For the views that no subscript or method of a traced value gives."""
+    x = args[0]
+    if name == "detach":
+        return view_by(x, term, lambda base, new: ix._differentiated_as(new, base))
+    if name != "diagonal":
+        return read_only(name, x, term)
+
+    def put(base: Any, new: Any) -> Term:
+        positions = computed(ix.arange(x.numel()).reshape(list(x.shape)), DIALECT)
+        flat = ix.update(ix.reshape(base, -1), diagonal(positions, *args[1:]), new, unique=True)
+        return flat.reshape(list(x.shape))
+
+    return view_by(x, term, put)
 
 
 def result_of(operator: Any, kind: Kind, args: Any, kwargs: Any, expected: Any) -> Any:
@@ -169,7 +201,7 @@ def result_of(operator: Any, kind: Kind, args: Any, kwargs: Any, expected: Any) 
     name = operator.overloadpacket.__name__
     if kind is Kind.VIEW:
         view = translate(operator, args, kwargs, dtype)
-        return read_only(name, args[0], view) if isinstance(view, Term) else view
+        return view_of(name, args, view) if isinstance(view, Term) else view
     operands, options = mapped(operand_of, (args, kwargs))
     term = translate(operator, operands, options, dtype, current().is_recorded)
     memory_format = kwargs.get("memory_format") or torch.preserve_format
