@@ -28,11 +28,11 @@ if(IXJIT_LLVM)
   endforeach()
   # Debian keeps each LLVM in a folder of its own, and its package file accepts no version range.
   find_package(LLVM CONFIG QUIET HINTS /usr/lib/llvm-19 /usr/lib/llvm-20 /usr/lib/llvm-18)
-  if(LLVM_FOUND AND LLVM_VERSION_MAJOR LESS 18)
+  if(LLVM_FOUND AND (LLVM_VERSION_MAJOR LESS 18 OR LLVM_VERSION_MAJOR GREATER 20))
     set(LLVM_FOUND OFF)
     unset(LLVM_DIR CACHE) # or the next run would not look again
   endif()
-  ixjit_need(LLVM_FOUND "LLVM 18 or later" llvm-19-dev)
+  ixjit_need(LLVM_FOUND "LLVM 18, 19 or 20" llvm-19-dev)
   if(NOT LLVM_FOUND OR LLVM_ENABLE_ZLIB)
     find_package(ZLIB QUIET)
     ixjit_need(ZLIB_FOUND zlib zlib1g-dev)
