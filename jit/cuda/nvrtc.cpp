@@ -37,7 +37,7 @@ Nvrtc Nvrtc::open(std::optional<int> driver_major) {
     for (const std::string& file : files) {
       const SharedLibrary library(file);
       if (!library) continue;
-      preload_nvrtc_builtins(file);
+      preload_nvrtc_builtins(library.file());
       Nvrtc nvrtc(library);
       if (std::pair(nvrtc.major_, nvrtc.minor_) >= oldest_nvrtc) return nvrtc;
     }

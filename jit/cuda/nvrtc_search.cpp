@@ -58,7 +58,6 @@ std::vector<std::string> installed_nvrtc_files(int major) {
 }
 
 void preload_nvrtc_builtins(const std::string& nvrtc_file) {
-  if (folder_of(nvrtc_file).empty()) return;
   std::vector<std::string> files;
   append_matches(files, escaped(folder_of(nvrtc_file)) + "libnvrtc-builtins.so.*.*");
   for (const std::string& file : files) dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -11,6 +11,9 @@ class SharedLibrary {
 
   explicit operator bool() const { return handle_ != nullptr; }
 
+  /// The file that the loader found.
+  std::string file() const;
+
   /// A runtime error if the library lacks `name`.
   template <class Function>
   void bind(Function*& function, const char* name) const {

@@ -42,11 +42,22 @@ nb::object make_capsule(const Tensor& tensor) {
   return capsule;
 }
 
+/// CuPy 14 divides a stride in bytes by the element's size as if it were unsigned.
+void restore_negative_strides(TensorType& type) {
+  const auto size = static_cast<std::int64_t>(size_of(type.dtype));
+  for (std::int64_t& stride : type.strides) {
+    std::uint64_t bytes = 0;
+    if (__builtin_mul_overflow(stride, size, &bytes) || bytes <= INT64_MAX) continue;
+    stride = static_cast<std::int64_t>(bytes) / size;
+  }
+}
+
 }  // namespace
 
 Tensor from_dlpack(const DLTensor& tensor, bool writable) {
   TensorType type = dlpack::type_of(tensor);
   const Device device = dlpack::device_of(tensor.device);
+  if (device != Device::cpu()) restore_negative_strides(type);
   void* data = dlpack::data_of(tensor);
   if (data == nullptr && element_count(type.shape) != 0) {
     throw Error(ErrorKind::type, "it has a shape but no memory");

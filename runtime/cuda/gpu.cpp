@@ -117,6 +117,13 @@ std::shared_ptr<void> Gpu::load_module(const std::string& cubin) {
           }};
 }
 
+FunctionHandle Gpu::function_in(ModuleHandle module, const std::string& name) const {
+  const OutsideCapture outside(driver_);  // a driver that loads lazily does it here
+  FunctionHandle found = nullptr;
+  driver_.check(driver_.module_get_function(&found, module, name.c_str()), "find a kernel");
+  return found;
+}
+
 std::shared_ptr<void> Gpu::allocate(std::size_t bytes) {
   const OutsideCapture outside(driver_);
   DeviceAddress address = 0;

@@ -51,6 +51,8 @@ class Gpu {
   /// Waits for `stream`, and throws the error of a bad index that it met.
   void synchronize(StreamHandle stream);
 
+  FunctionHandle function_in(ModuleHandle module, const std::string& name) const;
+
   // Kernels may still be using these when they are dropped, so they are only retired.
   std::shared_ptr<void> load_module(const std::string& cubin);
   /// Null if the device is full.

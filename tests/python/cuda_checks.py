@@ -54,6 +54,22 @@ def test_an_unknown_library_gets_a_tensor_on_the_default_stream(stream):
         np.asarray(result)
 
 
+def test_a_reversed_view_is_read_as_cupy_exports_it():
+    class Reversed(cupy.ndarray):
+        __module__ = "cupy"
+
+        def __dlpack__(self, **options):
+            capsule = super().__dlpack__(**options)
+            head = cupy.head_of(capsule)
+            head.data += 3 * X.strides[0]
+            head.strides[0] = (2**64 - X.strides[0]) // X.itemsize
+            return capsule
+
+    view = Reversed(X)
+    view.like = X[::-1]  # so that NumPy exports strides
+    assert_array_equal(ixjit.take(view, cupy.ndarray(IDS), 0).get(), X[::-1][IDS])
+
+
 def test_settings_may_be_on_the_host():
     assert_array_equal(ixjit.roll(cupy.ndarray(X), np.array(2), 1).get(), np.roll(X, 2, 1))
 

@@ -17,7 +17,15 @@ capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_
 class Head(ctypes.Structure):
     """The start of a DLTensor."""
 
-    _fields_ = (("data", ctypes.c_void_p), ("kind", ctypes.c_int32), ("gpu", ctypes.c_int32))
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("kind", ctypes.c_int32),
+        ("gpu", ctypes.c_int32),
+        ("rank", ctypes.c_int32),
+        ("dtype", ctypes.c_int32),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+    )
 
 
 def head_of(capsule):

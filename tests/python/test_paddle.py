@@ -152,3 +152,12 @@ def test_a_whole_static_graph_is_refused():
     static = paddle.jit.to_static(Static(), full_graph=True, backend=None)
     with pytest.raises(TypeError, match="static graph of Paddle's cannot hold an ixjit call"):
         static(paddle.ones([2, 3]), paddle.to_tensor([1]))
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (2, 3)])
+@pytest.mark.parametrize(("ours", "theirs"), [("u32", "uint32"), ("u64", "uint64"), ("i8", "int8")])
+def test_its_allocator_serves_every_dtype(shape, ours, theirs):
+    from ixjit._libraries.paddle import empty_on
+
+    made = empty_on(paddle.CPUPlace(), shape, ours)
+    assert (made.dtype, tuple(made.shape)) == (getattr(paddle, theirs), shape)

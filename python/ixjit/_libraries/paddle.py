@@ -65,6 +65,14 @@ def bump_versions(tensors: tuple[Any, ...]) -> None:
         tensor._bump_inplace_version()
 
 
+def empty_on(place: Any, shape: tuple[int, ...], dtype: str) -> Any:
+    """`paddle.empty` lacks the wider unsigned dtypes."""
+    if dtype not in ("u32", "u64"):
+        return paddle.empty(shape, DTYPE_NAMES[dtype], device=place)
+    signed = paddle.empty(shape, f"int{dtype[1:]}", device=place)
+    return paddle._C_ops.view_dtype(signed, DIALECT.dtype(dtype))
+
+
 class Paddle(Adapter):
     exchange_api = getattr(paddle.Tensor, "__dlpack_c_exchange_api__", None)
     integers_first = True
@@ -107,7 +115,7 @@ class Paddle(Adapter):
         return int(paddle.device.current_stream(paddle.CUDAPlace(gpu)).stream_base.raw_stream)
 
     def empty(self, shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
-        return paddle.empty(shape, DTYPE_NAMES[dtype], device=paddle.CUDAPlace(gpu))
+        return empty_on(paddle.CUDAPlace(gpu), shape, dtype)
 
     def record(self, *call: Any) -> list[Any]:
         return record(apply_layer, DIALECT, *call)

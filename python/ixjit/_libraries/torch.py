@@ -106,7 +106,8 @@ class Torch(Adapter):
         return SYMBOLIC if has_no_data(kind) else self
 
     def export(self, tensor: Any, stream: int | None) -> object:
-        return super().export(tensor.detach(), stream)
+        with torch.cuda.device_of(tensor):  # it refuses a tensor of another GPU than the current
+            return super().export(tensor.detach(), stream)
 
     def why_not(self, tensor: Any) -> str | None:
         if tensor.is_nested:
