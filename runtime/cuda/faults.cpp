@@ -92,7 +92,7 @@ std::size_t Faults::find(StreamHandle stream, bool claim) {
 
 Fault* Faults::first_pending(StreamHandle stream) {
   for (Fault* fault : {&faults_[find(stream, false)], of_graphs()}) {
-    if (flag(fault->written).load(std::memory_order_acquire) != 0) return fault;
+    if (flag(fault->seal).load(std::memory_order_acquire) != 0 && fault->is_whole()) return fault;
   }
   return nullptr;
 }
@@ -121,7 +121,7 @@ void Faults::raise(StreamHandle stream) {
   Fault* const reported = first_pending(stream);
   if (reported == nullptr) return;
   const Fault fault = *reported;
-  flag(reported->written).store(0);
+  flag(reported->seal).store(0);
   flag(reported->claimed).store(0);
 
   if (const std::optional<Error> error = error_of(fault)) throw Error(*error);

@@ -15,7 +15,6 @@ static StandInHooks* hooks;
 #define gridDim (hooks->grid)
 #define __syncthreads() hooks->sync_block()
 #define __syncwarp() hooks->shuffle(~0u, 0, 0)
-#define __threadfence_system()
 #define __popc __builtin_popcount
 #define __ffs __builtin_ffs
 #define __ffsll __builtin_ffsll

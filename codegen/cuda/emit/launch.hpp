@@ -25,10 +25,18 @@ inline constexpr std::int64_t block_threads = 256;
 /// Where a kernel reports a bad index: host memory that the device can write.
 struct Fault {
   std::uint32_t claimed;
-  std::uint32_t written;
+  std::uint32_t seal;
   std::uint64_t plan;
   std::int64_t position;
   std::uint64_t value;
+
+  /// Its words arrive in any order, since a fence would make each atomic of the kernel wait for
+  /// its answer. So the seal is a hash of the others, which the prelude computes too.
+  bool is_whole() const {
+    constexpr std::uint64_t mixer = 0x9e3779b97f4a7c15;
+    const std::uint64_t hash = ((plan * mixer + position) * mixer + value) * mixer;
+    return seal == ((hash >> 32) | 1);
+  }
 };
 
 /// A kernel's first parameter.

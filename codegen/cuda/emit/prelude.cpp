@@ -17,7 +17,7 @@ constexpr std::array definitions = std::to_array<Definition>({
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32;
 typedef unsigned long long u64; typedef float f32; typedef double f64;
 typedef u16 f16; typedef u16 bf16;
-struct Fault { u32 claimed, written; u64 plan; i64 position; u64 value; };
+struct Fault { u32 claimed, seal; u64 plan; i64 position; u64 value; };
 struct Run { Fault* fault; u64 plan; u64* halt; u64 first_mark, checks_before; };
 )"},
     {"u128", "typedef unsigned __int128 u128;\n"},
@@ -92,10 +92,19 @@ struct Checker {
     fault->plan = run.plan;
     fault->position = bad_position;
     fault->value = bad_value;
-    __threadfence_system();
-    fault->written = 1;
+    fault->seal = u32(((run.plan * 0x9e3779b97f4a7c15 + bad_position) * 0x9e3779b97f4a7c15 + bad_value) * 0x9e3779b97f4a7c15 >> 32) | 1;
   }
 };
+)"},
+    {"add_word(", R"(
+__device__ __forceinline__ void add_word(char* p, f32 a, f32 b, f32 c, f32 d) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" :: "l"(__cvta_generic_to_global(p)), "f"(a), "f"(b), "f"(c), "f"(d) : "memory");
+#else
+  f32* const word = global<f32>(p);
+  atomicAdd(word, a); atomicAdd(word + 1, b); atomicAdd(word + 2, c); atomicAdd(word + 3, d);
+#endif
+}
 )"},
     {"take_turn(", R"(
 // Turns `block`, one of a piece's in this round, into one of all its `blocks`.

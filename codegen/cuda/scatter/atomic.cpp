@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "codegen/cuda/scatter/updates.hpp"
 
 namespace ixjit::cuda {
@@ -28,6 +30,22 @@ for (u32 rest = peers & (peers - 1); __ballot_sync(~0u, rest != 0); rest &= rest
   if (rest) sum += other;
 }
 if (counts && lane == __ffs(peers) - 1) atomicAdd(element, sum);)");
+  }
+};
+
+/// Lanes of one row never meet, so each word goes straight to memory.
+struct AddRowsAtomically : RowMover {
+  void emit(Source& source) const {
+    const Thread thread = find_thread(source);
+    Evaluation evaluation = evaluation_at(source, thread.item, thread);
+    const std::vector<Text> mine = evaluation.values(value);
+    const Text address = evaluation.address(place);
+    if (guard != no_ref) source.line("if (!{}) return;", evaluation.value(guard));
+    if (lanes() == 1) {
+      source.line("atomicAdd(global<{}>({}), {});", type_of(reducer.dtype), address, mine.front());
+    } else {
+      source.line("add_word({}, {});", address, fmt::join(mine, ", "));
+    }
   }
 };
 
@@ -62,6 +80,13 @@ struct BoundAtomically : RowMover {
 };
 
 }  // namespace
+
+void schedule_atomic_rows(const Bands& bands, Launches& launches) {
+  // Only `f32` has an atomic for a whole word.
+  const std::int64_t word = bands.reducer.dtype == DType::f32 ? widest_word : 1;
+  const RowMover mover(bands, word, launches.premises());
+  launches.add(AddRowsAtomically{mover}, mover.launch("atomic rows"));
+}
 
 void schedule_atomic(const Bands& bands, Launches& launches) {
   const RowMover mover(bands, 1, launches.premises());

@@ -89,6 +89,8 @@ void schedule_direct(const Bands& bands, Launches& launches);
 void schedule_last_writer(const Bands& bands, const KeyFinder& finder, Launches& launches);
 /// For reductions whose order does not show, or need not be repeatable.
 void schedule_atomic(const Bands& bands, Launches& launches);
+/// Likewise, for sums of float rows that are too long for a warp to hold several.
+void schedule_atomic_rows(const Bands& bands, Launches& launches);
 /// Sorts the updates by key, then reduces each group. It serves any scatter.
 void schedule_groups(const Bands& bands, const KeyFinder& finder, Launches& launches);
 

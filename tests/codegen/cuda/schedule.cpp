@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <fstream>
+#include <ixjit/internal/calls.hpp>
+#include <ixjit/internal/stages.hpp>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -11,33 +14,42 @@
 namespace cuda_trials {
 namespace {
 
+/// What a workload's stages compile to, one after another.
 struct PlannedWorkload {
   std::string name;
-  ixjit::Plan plan;
+  std::string schedule = {};
+  std::string source = {};
+  std::size_t launches = 0;
 };
 
-/// A mask whose count shapes the result has no Plan, so `compact` asks for the same kernels.
-std::string with_fixed_shape(const std::string& text) {
-  if (text == "x[m]") return "compact(x, m, 100000)";
-  return text == "nonzero(m)" ? "compact(reshape(m, [-1]), reshape(m, [-1]), 100000)" : text;
+ixjit::Runtime runtime_for(const std::string& arch) {
+  return ixjit::Runtime({.device = ixjit::Device::cuda(), .arch = arch});
 }
 
 std::vector<PlannedWorkload> plan_workloads(const ixjit::Runtime& runtime,
+                                            const std::string& file_name,
                                             std::string_view family = "") {
+  const std::set<std::string> shaped_by_data = {"ragged/unpad", "ragged/permute", "ragged/repeat"};
   std::vector<PlannedWorkload> planned;
-  std::ifstream file(IXJIT_SOURCE_DIR "/bench/workloads.jsonl");
+  ixjit::observe_stages(runtime, [&](const ixjit::CompiledStage& stage) {
+    planned.back().schedule += stage.explain("schedule");
+    planned.back().source += stage.explain("cuda");
+    planned.back().launches += stage.schedules.size();
+  });
+  std::ifstream file(IXJIT_SOURCE_DIR "/bench/" + file_name);
   for (std::string line; std::getline(file, line);) {
     const auto workload = nlohmann::json::parse(line);
     const std::string name = workload["name"];
-    if (!name.starts_with(family)) continue;
-    const ixjit::Function function = runtime.jit(with_fixed_shape(workload["expr"]));
+    if (!name.starts_with(family) || shaped_by_data.contains(name)) continue;
+    const ixjit::Function function = runtime.jit(workload["expr"].get<std::string>());
     std::vector<ixjit::TensorType> types;
     ixjit::PlanOptions options;
     for (const std::string& operand : function.operands()) {
       if (workload.value("out", "") == operand) options.in_place = {types.size()};
       types.push_back(ixjit::parse_type(workload["operands"][operand]["type"].get<std::string>()));
     }
-    planned.push_back({name, function.plan(types, options)});
+    planned.push_back({name});
+    ixjit::precompile(function, types, options);
   }
   return planned;
 }
@@ -46,8 +58,7 @@ bool has(const std::string& text, std::string_view part) {
   return text.find(part) != std::string::npos;
 }
 
-std::vector<std::string> kernels_of(const ixjit::Plan& plan) {
-  const std::string all = plan.explain("cuda");
+std::vector<std::string> kernels_of(const std::string& all) {
   const std::string opening = all.substr(0, all.find('\n'));
   std::vector<std::string> sources;
   for (std::size_t begin = 0; begin != std::string::npos;) {
@@ -67,14 +78,17 @@ TEST_CASE(
   if (!gpu_is_ready()) return;
   const auto nvrtc = ixjit::cuda::Nvrtc::open();
   for (const std::string arch : {"sm_75", "sm_90", "sm_120"}) {
-    const auto workloads =
-        plan_workloads(ixjit::Runtime({.device = ixjit::Device::cuda(), .arch = arch}));
+    auto workloads = plan_workloads(runtime_for(arch), "workloads.jsonl");
     REQUIRE(workloads.size() == 60);
+    if (arch == "sm_90") {
+      std::ranges::copy(plan_workloads(runtime_for(arch), "model_workloads.jsonl"),
+                        std::back_inserter(workloads));
+    }
     for (const PlannedWorkload& workload : workloads) {
       const std::string& name = workload.name;
       INFO(name, " for ", arch);
       std::string ptx;
-      for (const std::string& source : kernels_of(workload.plan)) {
+      for (const std::string& source : kernels_of(workload.source)) {
         const auto output = nvrtc.compile(source, arch);
         CHECK_FALSE(has(source, "#include"));
         CHECK_MESSAGE(
@@ -95,10 +109,51 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("cuda: each workload takes one launch, or as many as it is known to") {
+  if (!gpu_is_ready()) return;
+  const std::map<std::string, std::size_t> several = {{"scatter/graph_sum", 14},
+                                                      {"scatter/embedding_grad", 10},
+                                                      {"scatter/histogram", 12},
+                                                      {"scatter/hot_rows", 8},
+                                                      {"scatter/kv_write", 2},
+                                                      {"scatter/along_add", 15},
+                                                      {"scatter/along_amax", 2},
+                                                      {"scatter/along_mean", 11},
+                                                      {"scatter/points_add", 15},
+                                                      {"mask/half", 3},
+                                                      {"mask/sparse", 3},
+                                                      {"mask/rows", 4},
+                                                      {"mask/nonzero", 3},
+                                                      {"chain/message_passing", 12},
+                                                      {"small/put_along_axis", 2},
+                                                      {"fold/embedding_bag", 3},
+                                                      {"fold/weighted_bag", 3},
+                                                      {"fold/half_bag", 3},
+                                                      {"fold/byte_bag", 3},
+                                                      {"fold/graph_sum", 3},
+                                                      {"fold/graph_max", 3},
+                                                      {"fold/segment_sums", 3},
+                                                      {"fold/segment_softmax", 9},
+                                                      {"fold/masked_pool", 2},
+                                                      {"ragged/pad", 3},
+                                                      {"ragged/offsets", 2},
+                                                      {"ragged/expert_dispatch", 6},
+                                                      {"ragged/group", 15},
+                                                      {"value/latent_cache_write", 4},
+                                                      {"value/token_bitmask", 2}};
+  for (const std::string file : {"workloads.jsonl", "model_workloads.jsonl"}) {
+    for (const PlannedWorkload& workload : plan_workloads(runtime_for("sm_90"), file)) {
+      const auto known = several.find(workload.name);
+      CHECK_MESSAGE(workload.launches == (known == several.end() ? 1 : known->second),
+                    workload.name);
+    }
+  }
+}
+
 TEST_CASE("cuda: no large workload falls to the general schedule") {
   if (!gpu_is_ready()) return;
-  for (const PlannedWorkload& workload : plan_workloads(gpu())) {
-    const std::string schedule = workload.plan.explain("schedule");
+  for (const PlannedWorkload& workload : plan_workloads(runtime_for("sm_90"), "workloads.jsonl")) {
+    const std::string& schedule = workload.schedule;
     INFO(workload.name, "\n", schedule);
     // It is for pieces that do not fill a block, such as a corner of a pad, and nothing else.
     for (auto at = schedule.find("general over "); at != std::string::npos;
@@ -139,9 +194,12 @@ TEST_CASE("cuda: a widening bitcast of looked-up rows is right at any address") 
 TEST_CASE("cuda: with nothing baked, a move still divides by no variable") {
   if (!gpu_is_ready()) return;
   for (const PlannedWorkload& workload :
-       plan_workloads(with_nothing_baked({.device = ixjit::Device::cuda()}), "move/")) {
+       plan_workloads(with_nothing_baked({.device = ixjit::Device::cuda(), .arch = "sm_90"}),
+                      "workloads.jsonl", "move/")) {
     INFO(workload.name);
-    CHECK_FALSE(divides(workload.plan.explain("ptx")));
+    for (const std::string& source : kernels_of(workload.source)) {
+      CHECK_FALSE(divides(ixjit::cuda::Nvrtc::open().compile(source, "sm_90").ptx));
+    }
   }
 }
 

@@ -133,6 +133,26 @@ TEST_CASE("cuda: float sums give the same bits on every run, unless that is waiv
   CHECK(waived.explain("schedule").find("atomic sum") != std::string::npos);
 }
 
+TEST_CASE("cuda: float rows that may be added in any order take one launch") {
+  if (!gpu_is_ready()) return;
+  for (const auto& [dtype, width] :
+       {std::pair<DType, Int>{DType::f32, 64}, {DType::f32, 7}, {DType::f64, 6}}) {
+    const Trial trial =
+        index_reduce(numbers(dtype, {40, width}, -9, 9), numbers(DType::i64, {700}, -5, 44),
+                     numbers(dtype, {700, width}, -9, 9), Reduce::add, true, reference::Mode::skip);
+    const ixjit::Function function = gpu().jit(trial.text(), {.deterministic = false});
+    CHECK_VERDICT(judge(gpu(), function, trial, aligned(trial)));
+
+    const ixjit::Plan plan = function.plan(
+        {{dtype, {40, width}}, {DType::i64, {700}}, {dtype, {700, width}}}, {.in_place = {0}});
+    const std::string schedule = plan.explain("schedule");
+    CHECK(schedule.starts_with("atomic rows: "));
+    CHECK(std::ranges::count(schedule, '\n') == 2);
+    CHECK((plan.explain("ptx").find("red.global.add.v4.f32") != std::string::npos) ==
+          (width == 64));
+  }
+}
+
 TEST_CASE("cuda: a unique scatter that skips is one launch, and scratch follows the updates") {
   if (!gpu_is_ready()) return;
   const std::vector<ixjit::TensorType> types = {
