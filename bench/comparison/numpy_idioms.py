@@ -10,7 +10,9 @@ from .workloads import Array, Idioms
 
 def placed(shape: tuple[int, ...], key: Any) -> Callable[[Array], Array]:
     def run(g: Array) -> Array:
-        result = np.zeros(shape, g.dtype)
+        result = (
+            np.zeros(shape, g.dtype) if type(g) is np.ndarray else np.zeros_like(g, shape=shape)
+        )
         result[key] = g
         return result
 
@@ -24,7 +26,7 @@ def add_at(x: Array, key: Any, v: Array | float) -> Array:
 
 def add_rows_flat(x: Array, i: Array, v: Array) -> Array:
     """`ufunc.at` has a fast loop for one dimension only."""
-    flat = i.reshape(-1, 1) * x.shape[1] + np.arange(x.shape[1])
+    flat = i.reshape(-1, 1) * x.shape[1] + np.arange(x.shape[1], like=x)
     np.add.at(x.reshape(-1), flat.reshape(-1), v.reshape(-1))
     return x
 
@@ -50,7 +52,9 @@ def put_mask(x: Array, m: Array) -> Array:
 
 
 def rows_amax(x: Array, i: Array, v: Array) -> Array:
-    np.maximum.at(x.reshape(-1), (i * x.shape[1] + np.arange(x.shape[1])).ravel(), v.ravel())
+    np.maximum.at(
+        x.reshape(-1), (i * x.shape[1] + np.arange(x.shape[1], like=x)).ravel(), v.ravel()
+    )
     return x
 
 
@@ -118,7 +122,7 @@ IDIOMS: Idioms = {
     "gather/columns": [lambda x, i: x.take(i, 1)],
     "gather/lookup_table": ROWS,
     "gather/along_last": [lambda x, i: np.take_along_axis(x, i, 1)],
-    "gather/keep_tokens": [lambda x, i: x[np.arange(64)[:, None], i[..., 0]]],
+    "gather/keep_tokens": [lambda x, i: x[np.arange(64, like=x)[:, None], i[..., 0]]],
     "gather/paged_kv": ROWS,
     "gather/points": [lambda x, i, j: x[i, j], lambda x, i, j: x.take(i * 2048 + j)],
     "gather/outer": [lambda x, i, j: x[i, j], lambda x, i, j: x.take(i[:, 0], 0).take(j[0], 1)],
@@ -128,7 +132,9 @@ IDIOMS: Idioms = {
     "scatter/histogram": [add_at, add_counts],
     "scatter/hot_rows": [add_rows_flat],
     "scatter/kv_write": [assign],
-    "scatter/along_add": [lambda x, i, v: add_points_flat(x, np.arange(2048)[:, None], i, v)],
+    "scatter/along_add": [
+        lambda x, i, v: add_points_flat(x, np.arange(2048, like=x)[:, None], i, v)
+    ],
     "scatter/along_amax": [rows_amax],
     "scatter/along_mean": [rows_mean],
     "scatter/points_add": [lambda x, i, j, v: add_at(x, (i, j), v), add_points_flat],

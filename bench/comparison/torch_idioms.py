@@ -99,7 +99,7 @@ IDIOMS: Idioms = {
     "gather/along_last": [lambda x, i: x.gather(1, i)],
     "gather/keep_tokens": [
         lambda x, i: x.gather(1, i.expand(-1, -1, 256)),
-        lambda x, i: x[torch.arange(64)[:, None], i[..., 0]],
+        lambda x, i: x[torch.arange(64, device=x.device)[:, None], i[..., 0]],
     ],
     "gather/paged_kv": [
         lambda x, i: x[i],

@@ -38,7 +38,7 @@ def softmax(v: Tensor, o: Tensor) -> Tensor:
 
 
 def pad(v: Tensor, o: Tensor) -> Tensor:
-    rows = o[:-1, None] + torch.arange(128)
+    rows = o[:-1, None] + torch.arange(128, device=o.device)
     return torch.where((rows < o[1:, None])[..., None], v[rows.clamp(max=len(v) - 1)], 0)
 
 
@@ -52,7 +52,7 @@ def permute(v: Tensor, o: Tensor, i: Tensor) -> tuple[Tensor, Tensor]:
     lengths = o.diff()[i]
     moved = offsets(lengths)
     shifts = torch.repeat_interleave(o[i] - moved[:-1], lengths)
-    return v[shifts + torch.arange(len(shifts))], moved
+    return v[shifts + torch.arange(len(shifts), device=o.device)], moved
 
 
 def cache_write(c: Tensor, s: Tensor, a: Tensor, b: Tensor) -> Tensor:
@@ -60,7 +60,7 @@ def cache_write(c: Tensor, s: Tensor, a: Tensor, b: Tensor) -> Tensor:
 
 
 def bitmask(m: Tensor, x: Tensor) -> Tensor:
-    bits = (m[..., None] >> torch.arange(32, dtype=torch.int32)) & 1
+    bits = (m[..., None] >> torch.arange(32, dtype=torch.int32, device=m.device)) & 1
     return torch.where(bits.view(x.shape) == 1, x, -torch.inf)
 
 
@@ -95,7 +95,7 @@ IDIOMS: Idioms = {
         lambda v, o: torch.ops.aten._jagged_to_padded_dense_forward(v, [o], [128]),
     ],
     "ragged/unpad": [
-        lambda x, o: x[torch.arange(x.shape[1]) < o.diff()[:, None]],
+        lambda x, o: x[torch.arange(x.shape[1], device=x.device) < o.diff()[:, None]],
         lambda x, o: torch.ops.aten._padded_dense_to_jagged_forward(x, [o]),
     ],
     "ragged/permute": [permute],
