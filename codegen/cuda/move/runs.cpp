@@ -120,7 +120,9 @@ Runs choose_runs(const Body& body, Premises& premises) {
             .stores = body.stores,
             .box = Box(std::span(body.extents).first(body.shared_loops), premises.narrowing)};
   const std::int64_t tile_bytes = runs.lanes() * std::max<std::int64_t>(cost.stored_bytes, 1);
-  const bool is_narrow = cost.stored_bytes > 0 && tile_bytes < narrow_word;
+  // The elements of a short row each take a register.
+  const bool is_narrow = cost.stored_bytes > 0 && tile_bytes < narrow_word &&
+                         runs.pattern != Runs::Pattern::packed_rows;
   const std::int64_t most_tiles = is_narrow ? narrow_steps_in_flight : most_tiles_in_flight;
   const std::int64_t affordable = most_instructions / (runs.lanes() * cost.instructions);
   runs.in_flight = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(

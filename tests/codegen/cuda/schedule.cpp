@@ -109,6 +109,15 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("cuda: the edges of a padded image of bytes spill no register") {
+  if (!gpu_is_ready()) return;
+  const ixjit::Plan plan = runtime_for("sm_90")
+                               .jit("pad(x, [[0,0],[3,4],[2,5],[0,0]], mode='edge')")
+                               .plan({ixjit::parse_type("u8[8,481,643,3]")});
+  CHECK(has(ixjit::cuda::Nvrtc::open().compile(plan.explain("cuda"), "sm_90").log,
+            " 0 bytes spill stores"));
+}
+
 TEST_CASE("cuda: each workload takes one launch, or as many as it is known to") {
   if (!gpu_is_ready()) return;
   const std::map<std::string, std::size_t> several = {{"scatter/graph_sum", 14},
