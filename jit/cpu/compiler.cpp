@@ -23,14 +23,21 @@ namespace {
 
 using Generator = std::unique_ptr<llvm::TargetMachine>;
 
+/// In the form that this LLVM's functions take.
+#if LLVM_VERSION_MAJOR >= 21
+llvm::Triple as_argument(const llvm::Triple& triple) { return triple; }
+#else
+std::string as_argument(const llvm::Triple& triple) { return triple.str(); }
+#endif
+
 Generator make_generator(const Machine& machine) {
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;  // an FMA would round differently from NumPy
   options.MCOptions.AsmVerbose = true;
   const llvm::Target& target = llvm_target(machine.target.family);
   Generator generator(target.createTargetMachine(
-      machine.triple, machine.target.name, machine.features, options, llvm::Reloc::PIC_,
-      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));
+      as_argument(llvm::Triple(machine.triple)), machine.target.name, machine.features, options,
+      llvm::Reloc::PIC_, llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));
   ensure(generator != nullptr, "LLVM has no code generator for this CPU");
   return generator;
 }
@@ -57,7 +64,7 @@ class Translation {
     auto collector = std::make_unique<ErrorCollector>();
     errors_ = &collector->errors;
     context_.setDiagnosticHandler(std::move(collector));
-    module_.setTargetTriple(generator.getTargetTriple().str());
+    module_.setTargetTriple(as_argument(generator.getTargetTriple()));
     module_.setDataLayout(generator.createDataLayout());
   }
 

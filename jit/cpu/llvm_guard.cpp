@@ -6,6 +6,7 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/PrettyStackTrace.h>
+#include <llvm/TargetParser/Triple.h>
 #include <mutex>
 #include <utility>
 
@@ -73,8 +74,8 @@ void guard_llvm(const std::function<void()>& work) {
 
 const llvm::Target& llvm_target(CpuTarget::Family family) {
   std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(
-      family == CpuTarget::Family::aarch64 ? "aarch64" : "x86_64", error);
+  llvm::Triple triple(family == CpuTarget::Family::aarch64 ? "aarch64" : "x86_64");
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget("", triple, error);
   ensure(target != nullptr, error);
   return *target;
 }

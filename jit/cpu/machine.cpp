@@ -4,7 +4,6 @@
 #include <array>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
-#include <llvm/Config/llvm-config.h>
 #include <llvm/TargetParser/AArch64TargetParser.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/X86TargetParser.h>
@@ -17,16 +16,6 @@ namespace {
 
 using Family = CpuTarget::Family;
 using Features = llvm::StringMap<bool>;
-
-Features host_features() {
-#if LLVM_VERSION_MAJOR >= 19
-  return llvm::sys::getHostCPUFeatures();
-#else
-  Features features;
-  llvm::sys::getHostCPUFeatures(features);
-  return features;
-#endif
-}
 
 bool is_x86_64(llvm::StringRef name) {
   return llvm::X86::parseArchX86(name, /*Only64Bit=*/true) != llvm::X86::CK_None;
@@ -50,7 +39,7 @@ Machine machine_with(Family family, const std::string& name, const Features& fea
 }
 
 Machine host_machine() {
-  Features features = host_features();
+  Features features = llvm::sys::getHostCPUFeatures();
   // A core's name may imply SVE where the system has it off, and LLVM lists only what is on.
   if (host_family == Family::aarch64) features.try_emplace("sve", false);
   std::string name = llvm::sys::getHostCPUName().str();
@@ -77,7 +66,7 @@ Machine named_x86_machine(const std::string& name) {
   }
   Machine machine = machine_with(Family::x86_64, name, features);
   machine.runs_here = host_family == Family::x86_64;
-  for (const auto& feature : host_features()) {
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
     const llvm::StringRef key = feature.getKey();
     if (!feature.getValue() && features.lookup(key) && kernels_may_use(key)) {
       machine.runs_here = false;

@@ -98,7 +98,7 @@ TEST_CASE("what LLVM deems fatal does not end the process") {
   // In a child, since what LLVM was using has to leak.
   CHECK(sandbox::run_child([] {
           const auto for_another_cpu = kernel_of([](llvm::IRBuilder<>& builder, llvm::Value* x) {
-            builder.CreateIntrinsic(llvm::Intrinsic::aarch64_clrex, {}, {});
+            builder.CreateIntrinsic(builder.getVoidTy(), llvm::Intrinsic::aarch64_clrex, {});
             return x;
           });
           const cpu::Compiler compiler(cpu::find_machine("x86-64"));
