@@ -16,7 +16,7 @@
 
 namespace ixjit {
 
-struct Runtime::State {
+struct [[gnu::visibility("hidden")]] Runtime::State {
   explicit State(const RuntimeOptions& completed)
       : options(completed),
         cache(std::make_shared<KernelCache>(options)),

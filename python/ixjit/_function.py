@@ -45,7 +45,7 @@ def invoke(hook: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
 def meet_dynamo() -> None:
     """Dynamo runs a function with this mark, where it only reads others."""
     if "torch._dynamo" in sys.modules:
-        importlib.import_module(".torch._dynamo", __package__)
+        importlib.import_module("ixjit.torch._dynamo")  # Paddle's copy of this has no package
 
 
 meet_dynamo._dynamo_marked_constant = True  # type: ignore[attr-defined]

@@ -70,8 +70,9 @@ def test_nothing_else_is_public():
 
     classes = {"Error", "Function", "Plan", "Tensor", "TensorType", "Traced"}
     others = {"configure", "empty_pool", "jit", "s_", "stats", "synchronize"}
-    assert public(ixjit) == {*_operations.__all__, *classes, *others}
-    assert set(ixjit.__all__) == public(ixjit) - {"abs", "all", "any", "round", "sum"}  # built-ins
+    names = public(ixjit) - {"torch"}  # a module, there once it is imported
+    assert names == {*_operations.__all__, *classes, *others}
+    assert set(ixjit.__all__) == names - {"abs", "all", "any", "round", "sum"}  # built-ins
     assert public(ixjit.take) == public(ixjit.jit("x")) == {"plan", "infer"}
     assert public(ixjit.Plan) == {
         *("inputs", "results", "extents", "kernels", "workspace_bytes", "explain")

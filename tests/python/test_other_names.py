@@ -164,7 +164,9 @@ def test_another_librarys_name_does_what_ours_does(name, column, wrap, table):
     library = pytest.importorskip(name)
     scope = {"L": library, "F": None if library is np else library.nn.functional}
     for ours, calls in table.items():
-        used = {key: array for key, array in OPERANDS.items() if re.search(rf"\b{key}\b", ours)}
+        used = {
+            key: array for key, array in OPERANDS.items() if re.search(rf"\b{key}\b(?!=)", ours)
+        }
         expected = ixjit.jit(ours)(**used)
         for call in calls:
             operands = {key: getattr(library, wrap)(array) for key, array in used.items()}

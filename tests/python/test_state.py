@@ -303,7 +303,7 @@ def test_an_array_that_the_function_builds_is_a_constant():
     x = np.arange(12, dtype=np.float32)
     np.testing.assert_array_equal(ixjit.jit(body)(x), body(x), strict=True)
     with pytest.raises(TypeError, match="too large"):
-        ixjit.jit(lambda x: x + np.zeros((1 << 20, 1)))(x)
+        ixjit.jit(lambda x: x + np.linspace(0, 1, 1 << 20)[:, None])(x)
 
 
 def test_captured_tensors_of_pytorchs():

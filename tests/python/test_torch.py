@@ -76,7 +76,6 @@ def test_out_bumps_the_version_counter():
         (lambda: X.to("meta"), "meta"),
         (lambda: X.to(torch.complex32), "complex32"),
         (lambda: torch.nested.nested_tensor([X[0], X[1, 1:]]), "nested"),
-        (lambda: torch._subclasses.FakeTensorMode().from_tensor(X), "FakeTensor"),
     ],
 )
 def test_what_cannot_be_taken_says_why(make, why):
@@ -85,6 +84,13 @@ def test_what_cannot_be_taken_says_why(make, why):
         tensor = make()
     with pytest.raises(TypeError, match=why):
         ixjit.copy(tensor)
+
+
+def test_a_fake_tensor_gives_a_fake_result():
+    with torch._subclasses.FakeTensorMode() as mode:
+        result = ixjit.transpose(mode.from_tensor(X))
+    assert isinstance(result, torch._subclasses.FakeTensor)
+    assert result.shape == (4, 3, 2)
 
 
 def test_transforms_that_would_lose_something_are_refused():

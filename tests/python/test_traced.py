@@ -79,8 +79,8 @@ def test_python_cannot_use_an_unknown_extent(use):
     [
         (lambda x: x if x[0, 0, 0] > 0 else -x, "ixjit.where"),
         (lambda x: int(x[0, 0, 0]), "no Python number"),
-        (np.sum, "ixjit's operations"),
-        (np.asarray, "ixjit's operations"),
+        (np.sort, "np.sort"),
+        (np.asarray, "like=x"),
         (lambda x: x + X, "pass it in"),
         (lambda x: X * x, "pass it in"),
         (lambda x: X, "pass it in"),
@@ -93,8 +93,8 @@ def test_misuse_says_what_to_write(body, advice):
         ixjit.jit(body)(X)
 
 
-def test_has_no_transpose_method():
-    with pytest.raises(AttributeError, match="permute"):
+def test_the_transpose_method_is_the_librarys():
+    with pytest.raises(ValueError, match="all 3 of its axes"):
         ixjit.jit(lambda x: x.transpose(0, 1))(X)
 
 

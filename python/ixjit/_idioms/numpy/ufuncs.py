@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ... import _compositions
+from ... import _compositions, _errors
 from ..._libraries.dialect import NO_LIBRARY, NUMPY
 from ..._terms import Term, ix
 from ..._traced import Traced
@@ -90,7 +90,10 @@ def compute(ufunc: Any, *inputs: Any, dtype: Any = None) -> Any:
     values = [x if is_weak(x) and not isinstance(x, bool) else array(x) for x in inputs]
     kinds = [dtype_of(x) if type(x) is Traced else type(hint(x)) for x in values]
     signature = (*[None] * len(values), dtype and np.dtype(dtype))
-    *loop, _ = ufunc.resolve_dtypes((*kinds, None), signature=signature)
+    try:
+        *loop, _ = ufunc.resolve_dtypes((*kinds, None), signature=signature)
+    except TypeError as error:
+        raise _errors.TypeError(f"np.{name}: {error}") from None
     if name in SIGNS:
         if dtype is not None or name == "power":
             values = [
