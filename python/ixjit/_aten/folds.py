@@ -6,7 +6,7 @@ from typing import Any
 
 from .._compositions import first_extreme
 from .._terms import Term, ix
-from .table import Kind, Operand, cast, is_inexact, require, rule
+from .table import Kind, Operand, at, cast, is_inexact, require, rule, working_float
 
 
 def axes_of(x: Operand, dim: Any) -> Any:
@@ -31,22 +31,21 @@ for ours, theirs in {
     rule(Kind.FOLD, theirs)(functools.partial(fold, ours))
 
 
-@rule(Kind.FOLD, "any.dims")
-def any_of(x: Operand, dim: Any = None, keepdim: bool = False, *, dtype: str) -> Term:
+def fold_flags(
+    name: str, x: Operand, dim: Any = None, keepdim: bool = False, *, dtype: str
+) -> Term:
     require(dim is None or dim, "no axes")
-    return fold("any", x, dim, keepdim, dtype=dtype)
+    return fold(name, x, dim, keepdim, dtype=dtype)
 
 
-@rule(Kind.FOLD, "all.dims")
-def all_of(x: Operand, dim: Any = None, keepdim: bool = False, *, dtype: str) -> Term:
-    require(dim is None or dim, "no axes")
-    return fold("all", x, dim, keepdim, dtype=dtype)
+for name in ("any", "all"):
+    rule(Kind.FOLD, f"{name}.dims")(functools.partial(fold_flags, name))
 
 
 @rule(Kind.FOLD, "var.correction")
 def variance(x: Operand, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Term:
     require(x.dtype[0] != "c", "that operation on complex numbers")
-    axes, wide = axes_of(x, dim), cast(x, "f64" if x.dtype == "f64" else "f32")
+    axes, wide = axes_of(x, dim), cast(x, working_float(x.dtype))
     count = math.prod(x.shape if axes is None else [x.shape[axis] for axis in axes])
     degrees = max(count - (1 if correction is None else correction), 0)
     deviations = wide - ix.mean(wide, axes, True)
@@ -63,7 +62,7 @@ def variance_and_mean(x: Operand, dim: Any = None, **options: Any) -> list[Term]
 def layer_norm(
     x: Operand, shape: list[Any], weight: Any, bias: Any, eps: float
 ) -> list[Term | None]:
-    inner, axes = "f64" if x.dtype == "f64" else "f32", list(range(-len(shape), 0))
+    inner, axes = working_float(x.dtype), list(range(-len(shape), 0))
     deviations = cast(x, inner) - ix.mean(cast(x, inner), axes, True)
     y = deviations / ix.sqrt(ix.mean(deviations * deviations, axes, True) + eps)
     y = y if weight is None else y * cast(weight, inner)
@@ -84,7 +83,7 @@ def norm(x: Operand, order: Any = 2, dim: Any = None, keepdim: bool = False, *, 
         x.dtype[0] != "c" and order in (1, 2, math.inf),
         "a norm of that order, or of complex numbers",
     )
-    wide, axes = cast(x, "f64" if dtype == "f64" else "f32"), axes_of(x, dim)
+    wide, axes = cast(x, working_float(dtype)), axes_of(x, dim)
     if order == math.inf:
         return ix.astype(ix.amax(ix.abs(wide), axes, keepdim), dtype)
     total = ix.sum(ix.abs(wide) if order == 1 else wide * wide, axes, keepdim)
@@ -113,7 +112,7 @@ def position_of(name: str, x: Operand, dim: int | None = None, keepdim: bool = F
 def extreme_and_position(name: str, x: Operand, dim: int, keepdim: bool = False) -> list[Term]:
     position = position_of(name, x, dim, True)
     both = [ix.take_along_axis(x, position, dim), position]
-    return both if keepdim else [each[(*[slice(None)] * (dim % x.ndim), 0)] for each in both]
+    return both if keepdim else [each[at(x, dim, 0)] for each in both]
 
 
 for name in ("max", "min"):
@@ -123,7 +122,7 @@ for name in ("max", "min"):
 
 def softmax(is_log: bool, x: Operand, dim: int, _: bool, *, dtype: str) -> Term:
     require(x.ndim > 0 and is_inexact(dtype) and x.shape[dim] > 0, "an axis with no elements")
-    wide = cast(x, "f64" if dtype == "f64" else "f32")
+    wide = cast(x, working_float(dtype))
     shifted = wide - ix.stop_gradient(ix.amax(wide, dim, True))
     powers = ix.exp(shifted)
     total = ix.sum(powers, dim, True)

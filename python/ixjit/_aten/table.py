@@ -112,6 +112,11 @@ def is_inexact(dtype: str) -> bool:
     return dtype[0] in "fc" or dtype == "bf16"
 
 
+def working_float(dtype: str) -> str:
+    """In which PyTorch computes a formula of several steps."""
+    return "f64" if dtype == "f64" else "f32"
+
+
 def is_literal(number: Any) -> bool:
     return type(number) in (bool, int, float, complex)
 
@@ -132,7 +137,7 @@ def cast(value: Any, dtype: str) -> Any:
         # Beyond the integer's range C promises nothing. This is what x86 does.
         require(value.dtype[0] != "c" and dtype != "u64", f"a cast of {value.dtype} to {dtype}")
         bits = 64 if dtype in ("i64", "u32", "u8") else 32
-        is_held = ix.astype(value, "f64" if value.dtype == "f64" else "f32") < 2.0 ** (bits - 1)
+        is_held = ix.astype(value, working_float(value.dtype)) < 2.0 ** (bits - 1)
         return ix.astype(ix.where(is_held, ix.astype(value, f"i{bits}"), -(2 ** (bits - 1))), dtype)
     if not is_literal(value) or is_inexact(dtype):
         return value

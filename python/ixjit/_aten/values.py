@@ -21,6 +21,7 @@ from .table import (
     require,
     rule,
     with_gradient_of,
+    working_float,
 )
 
 
@@ -42,7 +43,7 @@ def in_f32_or_more(names: str, compute: Callable[..., Any]) -> None:
 
     def body(*args: Any, dtype: str) -> Term:
         require(is_inexact(dtype) and dtype[0] != "c", f"that operation on {dtype}")
-        inner = "f64" if dtype == "f64" else "f32"
+        inner = working_float(dtype)
         return ix.astype(compute(*(cast(each, inner) for each in args)), dtype)
 
     rule(Kind.VALUE, names)(body)
@@ -123,7 +124,7 @@ def sign(x: Operand, *, is_recorded: bool) -> Term:
 @rule(Kind.VALUE, "pow.Tensor_Scalar")
 def power(x: Operand, exponent: Any, *, dtype: str) -> Term:
     if type(exponent) is float and exponent == -0.5 and dtype[0] != "c":
-        return ix.astype(1 / ix.sqrt(cast(x, "f64" if dtype == "f64" else "f32")), dtype)
+        return ix.astype(1 / ix.sqrt(cast(x, working_float(dtype))), dtype)
     is_taken = type(exponent) in (int, float) and (exponent == 0.5 or exponent % 1 == 0)
     require(is_taken, "a power that is neither whole nor 0.5")
     return Term("{} ** {}", cast(x, dtype), exponent if exponent == 0.5 else int(exponent))

@@ -15,7 +15,18 @@ from .._terms import Term, ix
 from .._traced import Traced
 from .._tracing.conversions import assigned_number
 from .._tracing.session import current
-from .steps import axes_of, axis_of, call_as, computed, moved, on_axis, perhaps_view, refuse, write
+from .steps import (
+    axes_of,
+    axis_of,
+    call_as,
+    computed,
+    count_over,
+    moved,
+    on_axis,
+    perhaps_view,
+    refuse,
+    write,
+)
 
 SIGNS = {
     "add": "+",
@@ -261,9 +272,7 @@ for name in ("max", "min"):
 
 @method("var")
 def variance(x: Traced, axis: Any = None, unbiased: bool = True, keepdim: bool = False) -> Any:
-    count = math.prod(
-        x.shape[at] for at in (range(x.ndim) if axis is None else axes_of(axis, x.ndim))
-    )
+    count = count_over(x, axis)
     require(count > 1 and dtype_of(x) in ("f32", "f64"), "var", "too few elements, or that dtype")
     deviations = x - computed(fold("mean", x, axis, True), DIALECT)
     return total(deviations * deviations, axis, keepdim=keepdim) / (count - unbiased)

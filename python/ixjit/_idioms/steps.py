@@ -1,6 +1,7 @@
 """What the idioms of every library are made of."""
 
 import inspect
+import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
@@ -102,6 +103,12 @@ def axes_of(axes: Any, rank: int) -> list[int]:
     if len(set(found)) < len(found):
         raise _errors.ValueError(f"an axis is repeated in {axes}")
     return found
+
+
+def count_over(a: Traced, axis: Any) -> Any:
+    return math.prod(
+        a.shape[at] for at in (range(a.ndim) if axis is None else axes_of(axis, a.ndim))
+    )
 
 
 def on_axis(axis: int, item: Any) -> tuple[Any, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from ... import _compositions, _errors
 from ..._terms import ix
 from ..._traced import Traced
-from ..steps import axes_of, axis_of, on_axis
+from ..steps import axis_of, count_over, on_axis
 from .joins import concatenate
 from .shapes import broadcast_to, diagonal
 from .table import array, cast, common_dtype, dtype_of, function, made, operand, require
@@ -56,12 +56,6 @@ def ptp(a: Traced, axis: Any = None, *, keepdims: bool = False) -> Any:
 @function("count_nonzero")
 def count_nonzero(a: Traced, axis: Any = None, *, keepdims: bool = False) -> Any:
     return total(cast(a, bool), axis, keepdims=keepdims)
-
-
-def count_over(a: Traced, axis: Any) -> Any:
-    return math.prod(
-        a.shape[at] for at in (range(a.ndim) if axis is None else axes_of(axis, a.ndim))
-    )
 
 
 def inexact(a: Traced, dtype: Any) -> Traced:
