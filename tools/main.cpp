@@ -114,7 +114,8 @@ void add_bench(CLI::App& app) {
       ->type_name("VALUES");
   add_in_place(command, request->in_place);
   add_repeated(command, "--fill", "NAME=FILL", request->fills,
-               "What an operand holds: uniform:N, unique:N, skewed:N, constant:N or true:P");
+               "What an operand holds: uniform:N, unique:N, skewed:N, constant:N, true:P, "
+               "offsets:N, skewed_offsets:N or sorted");
   CLI::Option* json = command.add_flag_callback(
       "--json", [request] { request->format = BenchRequest::Format::json; }, "Print a JSON array");
   command

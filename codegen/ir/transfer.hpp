@@ -135,6 +135,7 @@ struct Scatter {
 
 /// A mask is counted and compacted in chunks of this many elements, in row-major order.
 inline constexpr std::int64_t mask_chunk = 4096;
+inline constexpr std::int64_t words_of_mask_chunk = mask_chunk / 64;
 
 /// Fills `table`, an i64 for each chunk and one more, with the number of true flags before it.
 struct Count {
@@ -142,6 +143,7 @@ struct Count {
   Code code;
   Ref flag = no_ref;
   Address table;
+  Address bits = {};  ///< room for the flags of whole chunks, in which a back end may keep them
 };
 
 /// Writes each output's value at the rank of each true flag, given the Count's table.
@@ -158,6 +160,7 @@ struct Compact {
   Address table;
   Number limit;
   std::vector<Output> outputs;
+  Address bits = {};  ///< the Count's
 };
 
 /// A Fold totals so many steps of each way in a row before it adds that *run* to the earlier ones,

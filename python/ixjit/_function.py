@@ -320,9 +320,9 @@ def jit(*, deterministic: bool = True) -> Callable[[str | Callable[..., Any]], F
 def jit(function: Any = None, /, *, deterministic: bool = True) -> Any:
     """Fuses a function of ixjit's operations, or its text form, into as few kernels as it can.
 
-    It is traced once for each new set of shapes, strides, dtypes and constants, and again when
-    state that it has read changes. `deterministic=False` lets float scatters give other bits from
-    run to run, where that is faster.
+    It is traced for each new kind of call, and again when state that it has read changes. Extents
+    and numbers that keep changing soon share one plan. `deterministic=False` lets float scatters
+    give other bits from run to run, where that is faster.
 
         @ixjit.jit
         def gather_sum(y, x, src, dst):

@@ -95,6 +95,15 @@ nb::object to_capsule(const Tensor& tensor, bool versioned) {
   return versioned ? make_capsule<dl::Versioned>(tensor) : make_capsule<dl::Legacy>(tensor);
 }
 
+std::shared_ptr<void> borrow_memory(std::size_t bytes, Device device, const dl::ExchangeApi& api) {
+  TensorType type{DType::u8, {static_cast<std::int64_t>(bytes)}};
+  DLTensor like = dlpack::describe(type, device, nullptr);
+  dl::Versioned* made = nullptr;
+  if (api.allocate(&like, &made, nullptr, [](void*, const char*, const char*) {}) != 0)
+    return nullptr;
+  return {dlpack::data_of(made->tensor), [made](void*) { made->deleter(made); }};
+}
+
 nb::object to_library(const Tensor& tensor, const dl::ExchangeApi& api) {
   void* object = nullptr;
   if (api.adopt(&(new Export<dl::Versioned>(tensor))->managed, &object) != 0) {

@@ -23,6 +23,9 @@ Tensor from_capsule(nb::handle capsule);
 /// Shares `tensor`'s memory with whoever takes the capsule.
 nb::object to_capsule(const Tensor& tensor, bool versioned);
 
+/// Memory of the library that `api` belongs to, or null if it has none to give.
+std::shared_ptr<void> borrow_memory(std::size_t bytes, Device device, const dl::ExchangeApi& api);
+
 /// Hands `tensor` to the library that `api` belongs to.
 nb::object to_library(const Tensor& tensor, const dl::ExchangeApi& api);
 

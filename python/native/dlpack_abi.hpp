@@ -42,11 +42,13 @@ struct ExchangeApi {
 
   Version version;
   const ExchangeApi* older;
-  void* allocate;
+  /// It sets no exception, but calls `report`.
+  int (*allocate)(DLTensor* like, Versioned** made, void* context,
+                  void (*report)(void* context, const char* kind, const char* message));
   void* share;
   int (*adopt)(Versioned* tensor, void** object);
   int (*describe)(void* object, DLTensor* tensor);  ///< may be null
-  void* current_stream;
+  int (*current_stream)(DLDeviceType kind, std::int32_t index, void** stream);
 };
 
 inline constexpr Version version{1, 1};

@@ -142,13 +142,22 @@ void Exchange::lend(Context& context, Gil& gil) {
   };
   context.allocate_workspace = [this, &gil](std::size_t bytes) {
     const Gil::Held held(gil);
+    const TensorType type{DType::u8, {static_cast<std::int64_t>(bytes)}};
+    if (answering_->exchange != nullptr) {
+      if (std::shared_ptr<void> memory = borrow_memory(bytes, device_, *answering_->exchange)) {
+        return Tensor(borrowed_.emplace_back(std::move(memory)).get(), type, device_);
+      }
+    }
+    // Where the table has failed, this raises the library's own error.
     nb::object made;
-    Tensor workspace = allocate_on_gpu({DType::u8, {static_cast<std::int64_t>(bytes)}}, made);
+    Tensor workspace = allocate_on_gpu(type, made);
     kept_.push_back(std::move(made));
     return workspace;
   };
 }
 
+// Results cannot come from the exchange table: PyTorch would wrap them as foreign memory, which
+// `record_stream` silently passes over.
 Tensor Exchange::allocate_on_gpu(const TensorType& type, nb::object& made) {
   made = answering_->ask("empty", shape_to_python(type.shape), dtype_to_python(type.dtype),
                          device_.index);

@@ -57,8 +57,9 @@ class Exchange {
   Types types_;
   Device device_;
   void* stream_ = nullptr;
-  std::pmr::vector<Tensor> tensors_;  ///< the inputs, then `out`
-  std::vector<nb::object> kept_;      ///< capsules, views and workspace
+  std::vector<std::shared_ptr<void>> borrowed_;  ///< workspace
+  std::pmr::vector<Tensor> tensors_;             ///< the inputs, then `out`
+  std::vector<nb::object> kept_;                 ///< capsules, views and workspace
   std::vector<nb::object> allocated_;
 };
 

@@ -116,8 +116,13 @@ void* current_stream(const Library& library, Device device) {
   runtime_on(device);
   defaults().gpu_users.emplace(device.index, &library);
   if (!library.adapter.is_valid()) return nullptr;
-  const auto handle = nb::cast<std::uintptr_t>(library.ask("current_stream", device.index));
-  void* stream = std::bit_cast<void*>(handle);
+  void* stream = nullptr;
+  if (library.exchange == nullptr) {
+    stream =
+        std::bit_cast<void*>(nb::cast<std::uintptr_t>(library.ask("current_stream", device.index)));
+  } else if (library.exchange->current_stream(kDLCUDA, device.index, &stream) != 0) {
+    throw nb::python_error();
+  }
   defaults().gpu_of_stream[stream] = device.index;
   return stream;
 }

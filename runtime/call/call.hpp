@@ -61,7 +61,7 @@ class Call {
   void follow(Answer answer);
   Answer evaluate(const Probe& probe, const Stage& stage, StageNumbers numbers);
   std::vector<Tensor> compute(const Probe& probe, const Stage& stage, StageNumbers numbers);
-  Dims fetch(const Tensor& tensor, bool on_device, bool checked);
+  Dims fetch(const Tensor& tensor, bool on_device);
 
   /// Traces from the start, and adds the entries that are missing: trace.cpp. If the signature is
   /// `hot`, nothing varies.

@@ -77,7 +77,7 @@ void Call::follow(Answer answer) {
 Call::Answer Call::evaluate(const Probe& probe, const Stage& stage, StageNumbers numbers) {
   if (probe.input) {
     const bool on_device = on_gpu_ && place_of(*probe.input) == BackEnd::Place::device;
-    return {.values = fetch(inputs_[*probe.input], on_device, false)};
+    return {.values = fetch(inputs_[*probe.input], on_device)};
   }
   std::vector<Tensor> computed = compute(probe, stage, numbers);
   Tensor asked = computed.back();
@@ -86,7 +86,7 @@ Call::Answer Call::evaluate(const Probe& probe, const Stage& stage, StageNumbers
   } else {
     computed.pop_back();
   }
-  return {.values = fetch(asked, on_gpu_, stage.checks_indices()), .inputs = std::move(computed)};
+  return {.values = fetch(asked, on_gpu_), .inputs = std::move(computed)};
 }
 
 std::vector<Tensor> Call::compute(const Probe& probe, const Stage& stage, StageNumbers numbers) {
@@ -114,14 +114,12 @@ std::vector<Tensor> Call::compute(const Probe& probe, const Stage& stage, StageN
   return results;
 }
 
-/// A tensor on a GPU is row-major. If kernels `checked` indices on the way to it, one may have
-/// failed and left it unwritten.
-Dims Call::fetch(const Tensor& tensor, bool on_device, bool checked) {
+/// A tensor on a GPU is row-major. If a bad index has left it unwritten, the copy raises that.
+Dims Call::fetch(const Tensor& tensor, bool on_device) {
   if (!on_device) return load_integers(tensor.data(), tensor.type());
   if (context_->before_long_work) context_->before_long_work();
   std::vector<std::byte> copy(dense_bytes(tensor.type()));
   back_end_.copy_bytes(copy.data(), tensor.data(), copy.size(), context_->stream, why_it_waits);
-  if (checked) back_end_.synchronize(context_->stream);
   return load_integers(copy.data(), tensor.type());
 }
 

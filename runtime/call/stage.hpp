@@ -53,7 +53,6 @@ class Stage {
 
   /// Of a Tape that had inputs. Else every call has the `planned` numbers.
   const Replay& replay() const { return replay_; }
-  bool checks_indices() const { return index_checks_ > 0; }
 
   /// As in the call that it was planned for.
   StageNumbers planned() const { return {planned_.data(), planned_inputs_}; }

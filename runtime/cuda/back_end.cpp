@@ -102,7 +102,7 @@ class CudaBackEnd : public BackEnd {
     refuse_capture(stream, why);
     const Driver& driver = gpu().driver();
     // The driver may copy from host to host at once, before the stream's earlier work is done.
-    gpu().synchronize(stream);
+    if (!is_on_device(source) && !is_on_device(destination)) gpu().synchronize(stream);
     driver.check(
         driver.memcpy_async(device_address(destination), device_address(source), bytes, stream),
         "copy");
@@ -125,6 +125,16 @@ class CudaBackEnd : public BackEnd {
   Gpu& gpu() const {
     if (gpu_ == nullptr) gpu_ = &Gpu::get(target_->device);
     return *gpu_;
+  }
+
+  bool is_on_device(const void* data) const {
+    unsigned type = 0;
+    int attribute = pointer_attribute_memory_type;
+    void* value = &type;
+    const Driver& driver = gpu().driver();
+    driver.check(driver.pointer_get_attributes(1, &attribute, &value, device_address(data)),
+                 "say where memory is");
+    return type == memorytype_device;
   }
 
   void refuse_capture(void* stream, std::string_view why) const {

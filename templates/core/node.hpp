@@ -90,8 +90,8 @@ struct Scattered {
   bool unique = false;
 };
 
-/// For operand 0, a bool tensor with elements: i64[chunks + 1], the true ones before each
-/// `mask_chunk` of it. The last is their count.
+/// For operand 0, a bool tensor with elements: the `bits` and then the `table` of a Count, as one
+/// vector of i64. Its last element is the number of true flags.
 struct Counted {};
 
 /// Rank 1: operand 2's elements where operand 0, a bool tensor of its shape, is true. Operand 1 is

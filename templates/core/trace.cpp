@@ -53,7 +53,8 @@ Expr Trace::counted(const Expr& mask) {
   }
   const Shape& shape = shape_of(mask);
   const Size entries =
-      is_known(shape) ? ceil_div(element_count(shape), mask_chunk) + 1 : Size(unknown);
+      is_known(shape) ? ceil_div(element_count(shape), mask_chunk) * (words_of_mask_chunk + 1) + 1
+                      : Size(unknown);
   Expr table = make({"count", DType::i64, {entries}, {mask}, Counted{}});
   counted_.emplace(mask.node().get(), table);
   return table;

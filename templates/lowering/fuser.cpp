@@ -122,10 +122,20 @@ Sort Fuser::sort(const Node& node, const Storage& order) {
   return sort;
 }
 
+/// The ranks follow the bits.
+static Address ranks_in(const Storage& counted, const Node& mask) {
+  Pointer ranks = counted.pointer;
+  ranks.offset +=
+      ceil_div(element_count(mask.shape), mask_chunk) * words_of_mask_chunk * size_of(DType::i64);
+  return {ranks};
+}
+
 Count Fuser::count(const Node& node, const Storage& table) {
   const Node& mask = operand_of(node, 0);
   const Coordinates loops = loops_over(graph_, mask.shape);
-  Count count{.extents = {mask.shape.begin(), mask.shape.end()}, .table = {table.pointer}};
+  Count count{.extents = {mask.shape.begin(), mask.shape.end()},
+              .table = ranks_in(table, mask),
+              .bits = {table.pointer}};
   count.flag = Encoder(count.code, loops).value(element(mask, loops));
   merge_loops(count.code, count.extents);
   return count;
@@ -139,8 +149,9 @@ Compact Fuser::compact(std::span<const std::pair<const Node*, Storage>> outputs)
   ensure(table != nullptr, "a mask that was not counted");
 
   Compact compact{.extents = {mask.shape.begin(), mask.shape.end()},
-                  .table = {table->pointer},
-                  .limit = first.shape[0]};
+                  .table = ranks_in(*table, mask),
+                  .limit = first.shape[0],
+                  .bits = {table->pointer}};
   Encoder encoder(compact.code, loops);
   compact.flag = encoder.value(element(mask, loops));
   for (const auto& [node, storage] : outputs) {

@@ -54,9 +54,13 @@ void for_each_pointer(Transfer& transfer, const Visit& visit) {
                    visit_step(fold.finish.code, fold.finish.destination);
                  },
                  [&](Sort& sort) { visit_step(sort.code, sort.order); },
-                 [&](Count& count) { visit_step(count.code, count.table); },
+                 [&](Count& count) {
+                   visit_step(count.code, count.table);
+                   visit(count.bits.pointer);
+                 },
                  [&](Compact& compact) {
                    visit_step(compact.code, compact.table);
+                   visit(compact.bits.pointer);
                    for (Compact::Output& output : compact.outputs) {
                      visit(output.destination.pointer);
                    }

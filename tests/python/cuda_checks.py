@@ -1,12 +1,14 @@
 """GPU calls from Python. test_cuda.py runs these in a process that has the stand-in driver."""
 
 import ctypes
+import importlib
 import sys
 import weakref
 
 import mock_cupy as cupy
 import numpy as np
 import pytest
+from mock_exchange import ExchangeTable
 from numpy.testing import assert_array_equal
 
 import ixjit
@@ -14,6 +16,7 @@ import ixjit
 sys.modules["cupy"] = cupy
 X = np.arange(24, dtype=np.float32).reshape(4, 6)
 IDS = np.array([3, 0, 3])
+EXCHANGE_TABLE = ExchangeTable()  # as in any library, it lasts as long as the process
 
 
 @pytest.fixture
@@ -36,6 +39,26 @@ def test_so_does_workspace():
     assert ixjit.flip(x, out=x) is x
     assert [each.like.dtype for each in cupy.allocations[before:]] == [np.uint8]
     assert_array_equal(x.get(), X[::-1, ::-1])
+
+
+def test_an_exchange_table_gives_the_stream_and_the_workspace(stream, monkeypatch):
+    class Exchanged(cupy.ndarray):
+        __module__ = "cupy"
+
+    table = EXCHANGE_TABLE
+    adapter = importlib.import_module("ixjit._libraries.cupy").Cupy()
+    adapter.exchange_api = table.capsule
+    adapter.current_stream = None
+    monkeypatch.setattr("ixjit._libraries.cupy.ADAPTER", adapter)
+    x, before = Exchanged(X), len(cupy.allocations)
+    assert ixjit.flip(x, out=x) is x
+    assert_array_equal(x.get(), X[::-1, ::-1])
+    assert (table.events, len(cupy.allocations)) == (["stream", "allocate", "free"], before)
+
+    table.is_exhausted = True
+    ixjit.flip(x, out=x)
+    assert_array_equal(x.get(), X)
+    assert len(cupy.allocations) == before + 1
 
 
 def test_other_producers_are_told_the_current_stream(stream):

@@ -4,7 +4,7 @@
 set(folder ${PROJECT_BINARY_DIR}/stand-in)
 
 add_library(ixjit_stand_in SHARED contexts.cpp grid.cpp half.cpp host_compiler.cpp memory.cpp
-                                  modules.cpp streams.cpp)
+                                  modules.cpp streams.cpp traffic.cpp)
 set_target_properties(ixjit_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 add_library(ixjit_stand_in_nvrtc SHARED nvrtc.cpp ${PROJECT_SOURCE_DIR}/jit/cuda/nvrtc_search.cpp)

@@ -5,9 +5,13 @@ static StandInHooks* hooks;
 
 #define __global__
 #define __device__
+#ifdef STAND_IN_WATCHES
+#define __forceinline__ inline __attribute__((always_inline))
+#else
 #define __forceinline__
+#endif
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static __attribute__((section("block_shared")))
 #define __builtin_assume(fact)
 #define threadIdx (hooks->thread)
@@ -15,6 +19,8 @@ static StandInHooks* hooks;
 #define gridDim (hooks->grid)
 #define __syncthreads() hooks->sync_block()
 #define __syncwarp() hooks->shuffle(~0u, 0, 0)
+#define __nanosleep(time) hooks->sleep()
+#define __threadfence()
 #define __popc __builtin_popcount
 #define __ffs __builtin_ffs
 #define __ffsll __builtin_ffsll
@@ -34,6 +40,20 @@ static StandInKernel describe_kernel(void (*)(Run, const Table&)) {
 // The compiler checks each access's alignment and each array's bounds, and calls these.
 extern "C" void __ubsan_handle_type_mismatch_v1(void*, void*) { hooks->fault(716); }
 extern "C" void __ubsan_handle_out_of_bounds(void*, void*) { hooks->fault(700); }
+
+// ThreadSanitizer's instrumentation, with none of its library: the compiler calls these at each access.
+#define UNWATCHED extern "C" __attribute__((no_sanitize("thread"))) void
+#define WATCH(name, bytes, is_store) \
+  UNWATCHED __tsan_##name(void* at, unsigned long range) { if (hooks) hooks->note_access(at, bytes, is_store, __builtin_return_address(0)); }
+#define WATCH_SIZE(bytes) WATCH(read##bytes, bytes, false) WATCH(write##bytes, bytes, true) \
+  WATCH(unaligned_read##bytes, bytes, false) WATCH(unaligned_write##bytes, bytes, true)
+#ifdef STAND_IN_WATCHES
+WATCH_SIZE(1) WATCH_SIZE(2) WATCH_SIZE(4) WATCH_SIZE(8) WATCH_SIZE(16)
+WATCH(read_range, range, false) WATCH(write_range, range, true)
+UNWATCHED __tsan_init() {}
+UNWATCHED __tsan_func_entry(void*) {}
+UNWATCHED __tsan_func_exit() {}
+#endif
 
 template <class T> static unsigned __match_any_sync(unsigned mask, T value) {
   return hooks->match(mask, value, value);

@@ -18,8 +18,9 @@ struct Grid {
   std::uint64_t ends_only = 0;
 };
 
-/// Runs every block, one at a time. Blocks, warps and lanes come in an order that differs from
-/// launch to launch, and a warp runs as far ahead of the others as its barriers let it.
+/// Runs every block. A few are under way at once, and take turns at their barriers. Blocks, warps
+/// and lanes come in an order that differs from launch to launch, and a warp runs as far ahead of
+/// the others as its barriers let it.
 Status run_grid(const StandInKernel& kernel, const Grid& grid, void* first_parameter,
                 void* second_parameter);
 

@@ -10,11 +10,15 @@ struct StandInHooks {
   StandInIndex thread, block, grid;
 
   void (*sync_block)();
+  /// Lets other threads and blocks run.
+  void (*sleep)();
   /// Each waits for all 32 lanes of the warp.
   unsigned long long (*shuffle)(unsigned mask, unsigned long long value, unsigned lane);
   unsigned (*match)(unsigned mask, unsigned long long value, unsigned long long wanted);
   /// Ends the launch with that error.
   void (*fault)(int status);
+  /// Told of each load and store, if the kernel was compiled to be watched.
+  void (*note_access)(const void* address, unsigned bytes, bool is_store, const void* site);
 
   unsigned short (*f32_to_f16)(float);
   float (*f16_to_f32)(unsigned short);

@@ -50,7 +50,8 @@ bool succeeds(std::vector<const char*> command) {
 
 }  // namespace
 
-std::optional<std::string> compile_for_host(std::string source, const std::string& kernel_name) {
+std::optional<std::string> compile_for_host(std::string source, const std::string& kernel_name,
+                                            bool is_watched) {
   static const std::string language =
       read_file(STAND_IN_SOURCE_DIR "/hooks.hpp").value_or("") +
       read_file(STAND_IN_SOURCE_DIR "/cuda_language.inc").value_or("");
@@ -66,8 +67,10 @@ extern "C" StandInKernel stand_in_kernel(StandInHooks* given) {
   return describe_kernel<)" +
            kernel_name + ">(" + kernel_name + ");\n}";
 
+  std::vector<const char*> flags(host_flags.begin(), host_flags.end());
+  if (is_watched) flags.insert(flags.end(), {"-fsanitize=thread", "-DSTAND_IN_WATCHES"});
   std::string recipe = source;
-  for (const char* flag : host_flags) recipe += flag;
+  for (const char* flag : flags) recipe += flag;
   std::string library = built_file(recipe, ".so");
   if (access(library.c_str(), R_OK) == 0) return library;
 
@@ -75,7 +78,7 @@ extern "C" StandInKernel stand_in_kernel(StandInHooks* given) {
   const std::string draft = draft_of(library);
   write_file(file, source);
   std::vector<const char*> command = {"c++", file.c_str(), "-o", draft.c_str()};
-  command.insert(command.end(), host_flags.begin(), host_flags.end());
+  command.insert(command.end(), flags.begin(), flags.end());
   if (source.find("__int128") != std::string::npos) command.push_back("-lgcc");
   if (!succeeds(command) || std::rename(draft.c_str(), library.c_str()) != 0) return std::nullopt;
   return library;

@@ -111,6 +111,10 @@ void conceal_device_memory() {
   for (auto& [start, allocation] : allocations()) allocation.expose(false);
 }
 
+bool is_device_memory(const void* address) {
+  return holder_of(static_cast<char*>(const_cast<void*>(address)), 1) != nullptr;
+}
+
 #pragma GCC visibility push(default)
 extern "C" {
 

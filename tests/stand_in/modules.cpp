@@ -12,6 +12,7 @@
 #include "tests/stand_in/built_files.hpp"
 #include "tests/stand_in/grid.hpp"
 #include "tests/stand_in/host_compiler.hpp"
+#include "tests/stand_in/traffic.hpp"
 
 namespace stand_in {
 namespace {
@@ -20,6 +21,8 @@ constexpr std::size_t most_parameter_bytes = 32764;
 constexpr std::ptrdiff_t most_shared_bytes = 48 << 10;
 constexpr unsigned most_blocks_across = 0x7fffffff;
 constexpr unsigned most_blocks_otherwise = 65535;
+
+bool is_watching = false;
 
 /// One kernel of a module.
 struct Function {
@@ -32,7 +35,7 @@ struct Function {
   /// Put off until the first launch, since many a plan is only looked at.
   Status compile() {
     if (library) return success;
-    const std::optional<std::string> path = compile_for_host(source, name);
+    const std::optional<std::string> path = compile_for_host(source, name, is_watching);
     void* const opened = path ? dlopen(path->c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
     if (opened == nullptr) return error_invalid_image;
     library = {opened, dlclose};
@@ -105,6 +108,18 @@ extern "C" {
 void stand_in_run_ends_only(std::uint64_t blocks) {
   const Call call(__func__);
   ends_only = blocks;
+}
+
+/// Says whether the kernels that are first launched from now on count their traffic.
+void stand_in_watch(bool is_wanted) {
+  const Call call(__func__);
+  is_watching = is_wanted;
+}
+
+/// What watched kernels have counted since it was last asked.
+void stand_in_take_traffic(Traffic* counted) {
+  const Call call(__func__);
+  *counted = take_traffic();
 }
 
 Status cuModuleLoadData(void** handle, const char* image) {

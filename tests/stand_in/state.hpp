@@ -21,10 +21,12 @@ inline constexpr Status error_no_binary_for_gpu = 209;
 inline constexpr Status error_invalid_handle = 400;
 inline constexpr Status error_not_found = 500;
 inline constexpr Status error_not_ready = 600;
+inline constexpr Status error_launch_timeout = 702;
 inline constexpr Status error_illegal_instruction = 715;
 inline constexpr Status error_capture_unsupported = 900;
 inline constexpr Status error_capture_invalidated = 901;
 
+inline constexpr unsigned warp_lanes = 32;
 inline constexpr int device_count = 2;
 /// Such as 90. The two devices differ, so that a kernel for the wrong one is refused.
 int capability_of(int device);
@@ -60,5 +62,6 @@ bool break_captures();
 // Device memory can be touched only between these, so a host that reads it crashes.
 void expose_device_memory(int device);
 void conceal_device_memory();
+bool is_device_memory(const void* address);
 
 }  // namespace stand_in

@@ -228,11 +228,8 @@ void add_phase(const Move& move, Scale scale, Kernel& kernel) {
 
 void schedule_move(const Move& move, Kernel& kernel, Scale scale) {
   const bool is_small = stays_on_one_core(move, traffic_of(move), scale, kernel.target());
-  Move packing;
   Move moving = move;
-  for (Nest& root : moving.nests) {
-    for (Nest& copy : pack_tables(root, is_small, kernel)) packing.nests.push_back(std::move(copy));
-  }
+  const Move packing = pack_tables(moving, packing_policy(is_small, kernel));
   add_phase(packing, Scale::large, kernel);
   add_phase(moving, scale, kernel);
 }

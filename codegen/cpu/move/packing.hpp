@@ -1,16 +1,12 @@
 #pragma once
 
-// A table whose looked-up rows are strided is first copied into scratch memory, with its rows in
-// the order in which they are read, where that costs less than reading them as they lie.
-
-#include <vector>
-
 #include "codegen/cpu/emit/kernel.hpp"
+#include "codegen/ir/packing.hpp"
 
 namespace ixjit::cpu {
 
-/// Turns the loads of `root` that gain by it to packed tables, and gives the copies that fill them.
-/// In a Move that `is_small`, a gain that varies is not worth a guard.
-std::vector<Nest> pack_tables(Nest& root, bool is_small, Kernel& kernel);
+/// Packs a table where that costs less than reading its rows as they lie. In a Move that
+/// `is_small`, a gain that varies is not worth a guard.
+PackingPolicy packing_policy(bool is_small, Kernel& kernel);
 
 }  // namespace ixjit::cpu

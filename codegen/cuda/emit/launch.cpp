@@ -47,6 +47,7 @@ Launches::Launches(Baking baking, Premises premises, Size workspace_bytes)
 
 void Launches::begin_transfer() {
   has_steps_ = 1;
+  to_clear_.reset();
   scratch_end_ = scratch_begin_;
 }
 
@@ -61,6 +62,10 @@ void Launches::add(Launch launch) {
          "this expression is too large for CUDA: one element of it needs {} pointers and numbers, "
          "and a kernel takes {}; compute a part of it in a call of its own",
          launch.table_words(), most_table_words);
+  }
+  if (const auto range = std::exchange(to_clear_, std::nullopt)) {
+    launch.cleared.offset = range->first;
+    launch.cleared_bytes = range->second - range->first;
   }
   launch.module = open_module_.value_or(modules_.size());
   modules_.resize(launch.module + 1);
@@ -82,6 +87,12 @@ Address Launches::scratch(Size elements, std::int64_t element_bytes) {
   scratch_end_ = begin + elements * element_bytes;
   workspace_bytes_ = greatest(workspace_bytes_, scratch_end_);
   return {.pointer = {.space = Space::workspace, .offset = begin}};
+}
+
+Address Launches::zeroed_scratch(Size elements, std::int64_t element_bytes) {
+  const Address address = scratch(elements, element_bytes);
+  to_clear_ = {to_clear_ ? to_clear_->first : address.pointer.offset, scratch_end_};
+  return address;
 }
 
 }  // namespace ixjit::cuda

@@ -64,6 +64,8 @@ struct Launch {
   Digest key;
   std::function<void(Source&)> emit;  ///< the kernel's body, in which `a` is the table's first row
   bool checks = false;
+  /// Left alone, ptxas saves registers in a loop by waiting for each load before the next.
+  bool loads_in_a_loop = false;
 
   Size blocks = 1;  ///< a call in which there are none launches nothing
   Size rounds = 1;  ///< the grid's second dimension
@@ -121,6 +123,10 @@ class Launches {
   /// Memory that lasts until the next Transfer. A memory error if it cannot be counted.
   Address scratch(Size elements, std::int64_t element_bytes);
 
+  /// The same, of whole 4-byte words, and zero as the next launch starts. Take those of one launch
+  /// together, since all that lies between them is cleared too.
+  Address zeroed_scratch(Size elements, std::int64_t element_bytes);
+
   Premises& premises() { return premises_; }
   Size workspace_bytes() const { return workspace_bytes_; }
   const std::vector<Launch>& list() const { return launches_; }
@@ -133,6 +139,7 @@ class Launches {
   Size scratch_begin_;
   Size scratch_end_;
   Size workspace_bytes_;
+  std::optional<std::pair<Size, Size>> to_clear_;  ///< the scratch that the next launch must clear
   std::vector<Launch> launches_;
   std::vector<Module> modules_;
   std::optional<std::size_t> open_module_;  ///< inside `in_one_module`

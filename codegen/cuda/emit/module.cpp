@@ -15,7 +15,8 @@ void Module::add(const Launch& launch) {
     return;
   }
   kernels_.push_back({launch.schedule, launch.kernel_name(), launch.key, launch.emit, launch.checks,
-                      launch.capacity, launch.row_pointers, launch.row_numbers});
+                      launch.loads_in_a_loop, launch.capacity, launch.row_pointers,
+                      launch.row_numbers});
 }
 
 Digest Module::key() const {
@@ -48,11 +49,12 @@ std::string Module::Kernel::source() const {
   return fmt::format(R"(
 struct {0}_table {{ struct {{ char* p[{1}]; i64 n[{2}]; }} rows[{3}]; }};
 
-extern "C" __global__ void __launch_bounds__({4})
+extern "C" __global__ void __launch_bounds__({4}{6})
 {0}(const Run run, const __grid_constant__ {0}_table table) {{
 {5}}}
 )",
-                     name, row_pointers, row_numbers, capacity, block_threads, body.text());
+                     name, row_pointers, row_numbers, capacity, block_threads, body.text(),
+                     loads_in_a_loop ? ", 1" : "");
 }
 
 }  // namespace ixjit::cuda

@@ -30,6 +30,7 @@ class Module {
     Digest key;
     std::function<void(Source&)> emit;
     bool checks;
+    bool loads_in_a_loop;
     std::size_t capacity;
     std::size_t row_pointers;
     std::size_t row_numbers;

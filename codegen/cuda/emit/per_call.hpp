@@ -15,6 +15,14 @@ inline Size add(Size a, Size b) {
   return applied([](std::int64_t x, std::int64_t y) { return wrapping_add(x, y); }, a, b);
 }
 
+inline Size multiply(Size a, Size b) {
+  return applied([](std::int64_t x, std::int64_t y) { return wrapping_multiply(x, y); }, a, b);
+}
+
+inline Size least(Size a, Size b) {
+  return applied([](std::int64_t x, std::int64_t y) { return x < y ? x : y; }, a, b);
+}
+
 inline Size divide_down(Size a, Size b) {
   return applied([](std::int64_t x, std::int64_t y) { return y > 0 ? floor_div(x, y) : 0; }, a, b);
 }

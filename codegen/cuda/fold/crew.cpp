@@ -48,6 +48,7 @@ Launch Crew::launch(std::string schedule) const {
   return {.schedule = std::move(schedule),
           .details = std::move(details),
           .checks = tile.checks() || finish.checks(),
+          .loads_in_a_loop = true,
           .blocks = per_call::divide_up(crews.steps(), block_threads / threads)};
 }
 

@@ -1,4 +1,5 @@
-// Count and Compact: a block for each chunk of the mask.
+// Count and Compact: a block for each chunk of the mask. The Count alone reads the flags, and
+// leaves them as bits for the Compact.
 
 #include "codegen/cuda/mask/masks.hpp"
 
@@ -7,34 +8,37 @@
 
 #include "codegen/cuda/emit/evaluation.hpp"
 #include "codegen/cuda/emit/per_call.hpp"
-#include "codegen/cuda/emit/scan.hpp"
 
 namespace ixjit::cuda {
 namespace {
 
 constexpr std::int64_t flags_a_thread = mask_chunk / block_threads;
-static_assert(flags_a_thread <= 32, "a thread keeps its flags in one word");
+static_assert(flags_a_thread == 16, "a thread's flags are half a word, and a warp's 16 words");
 /// The kept elements that a thread has in flight.
 constexpr std::int64_t kept_in_flight = 4;
 
 struct Mask {
   Box box;
   Tile tile;
-  Ref flag;
   Address table;
+  Address bits;
 
+  /// A thread takes `lanes` neighbouring steps at once.
   template <class MaskTransfer>
-  Mask(const MaskTransfer& transfer, Premises& premises)
-      : flag(transfer.flag), table(transfer.table) {
+  Mask(const MaskTransfer& transfer, std::int64_t lanes, Premises& premises)
+      : table(transfer.table), bits(transfer.bits) {
     const Extents extents(transfer.extents.begin(), transfer.extents.end());
     box = {extents, premises.narrowing};
-    tile = {transfer.code, extents, std::vector<std::int64_t>(box.rank(), 1), box.rank(), premises};
+    std::vector<std::int64_t> steps(box.rank(), 1);
+    steps.back() = lanes;
+    tile = {transfer.code, extents, std::move(steps), box.rank(), premises};
   }
 
   Size chunks() const { return per_call::divide_up(box.steps(), mask_chunk); }
 
   Launch launch(std::string schedule) const {
-    std::string details = fmt::format("{} over {}\n", schedule, box.to_string());
+    std::string details =
+        fmt::format("{} over {}: {} steps at once\n", schedule, box.to_string(), tile.steps.back());
     return {.schedule = std::move(schedule),
             .details = std::move(details),
             .checks = tile.checks(),
@@ -42,41 +46,102 @@ struct Mask {
   }
 
   void describe(Spec& spec) {
-    spec.fix(flag);
-    spec.pass(table);
+    spec.pass(table, bits);
     box.describe(spec);
     tile.describe(spec);
   }
 
-  /// Sets bit `k` of `flags` for the element `first + 32 * k` of the chunk, so that a warp reads a
-  /// stretch of it in order. No branch comes between the loads.
-  void read_flags(Source& source) const {
-    const std::string_view type = box.step_type();
+  void declare(Source& source) const {
     source.name("i64", "ranks", table);
-    source.name(type, "steps", box.steps());
-    source.line("const {0} chunk = {0}(blockIdx.x) * {1};", type, mask_chunk);
-    source.line("const u32 lane = threadIdx.x % 32, first = threadIdx.x / 32 * {} + lane;",
-                32 * flags_a_thread);
-    source.lines("u32 flags = 0;");
+    source.name("u32", "bits", bits);
+    source.line("const {0} chunk = {0}(blockIdx.x) * {1};", box.step_type(), mask_chunk);
+    source.lines(R"(
+const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, first = warp * 512 + lane;
+u32* const my_words = bits + u64(blockIdx.x) * 128 + warp * 16;)");
+  }
+};
+
+/// Lane `k` of a warp ends up with its word `k`. No branch comes between a thread's loads.
+struct CountFlags : Mask {
+  Ref flag;
+
+  void describe(Spec& spec) {
+    Mask::describe(spec);
+    spec.fix(flag);
+  }
+
+  void emit(Source& source) const {
+    declare(source);
+    source.name(box.step_type(), "steps", box.steps());
+    source.lines("u32 word = 0, flags = 0;");
+    if (tile.steps.back() == 1) {
+      read_one_by_one(source);
+    } else {
+      source.when(fmt::format("steps - chunk >= {}", mask_chunk), [&] { read_in_words(source); });
+      source.scope("else", [&] { read_one_by_one(source); });
+    }
+    source.lines(R"(
+if (lane < 16) my_words[lane] = word;
+i64 total;
+scan_block(lane < 16 ? __popc(word) : 0, total);
+if (threadIdx.x == 0) ranks[blockIdx.x] = total;)");
+  }
+
+  void read_in_words(Source& source) const {
+    Evaluation evaluation(source, tile, {box.coordinates(source, "chunk + threadIdx.x * 16")});
+    int bit = 0;
+    for (const Text& value : evaluation.values(flag))
+      source.line("flags |= u32({} != 0) << {};", value, bit++);
+    source.lines("word = __shfl_sync(~0u, flags, 2 * lane % 32);");
+    source.lines("word |= __shfl_sync(~0u, flags, 2 * lane % 32 + 1) << 16;");
+  }
+
+  void read_one_by_one(Source& source) const {
+    const Tile single = tile.with_one_step(box.rank() - 1);
     source.unrolled("k", flags_a_thread, [&] {
       source.lines("const auto step = chunk + first + 32 * k;");
-      Evaluation evaluation(source, tile,
+      Evaluation evaluation(source, single,
                             {box.coordinates(source, "step < steps ? step : steps - 1")});
       source.line("flags |= u32((step < steps) & ({} != 0)) << k;", evaluation.value(flag));
     });
-    source.lines("i64 total;\nconst i64 before = scan_block(__popc(flags), total);");
+    source.unrolled("k", flags_a_thread, [&] {
+      source.lines("const u32 votes = __ballot_sync(~0u, flags >> k & 1);");
+      source.lines("if (lane == k) word = votes;");
+    });
   }
 };
 
-struct CountFlags : Mask {
+/// One block turns each chunk's count into the sum of those before it, and adds the total.
+struct ScanCounts {
+  Address table;
+  Number chunks;
+
+  void describe(Spec& spec) { spec.pass(table, chunks); }
+
   void emit(Source& source) const {
-    read_flags(source);
-    source.lines("if (threadIdx.x == 0) ranks[blockIdx.x] = total;");
+    source.name("i64", "counts", table);
+    source.name("i64", "chunks", chunks);
+    source.lines(R"(
+i64 carried = 0;
+for (i64 start = 0; start < chunks; start += 8 * 256) {
+  const i64 first = start + 8 * threadIdx.x;
+  i64 mine[8], sum = 0, total;
+  #pragma unroll
+  for (u32 k = 0; k < 8; ++k) sum += mine[k] = first + k < chunks ? counts[first + k] : 0;
+  sum = carried + scan_block(sum, total);
+  #pragma unroll
+  for (u32 k = 0; k < 8; ++k) {
+    if (first + k < chunks) counts[first + k] = sum;
+    sum += mine[k];
+  }
+  carried += total;
+}
+if (threadIdx.x == 0) counts[chunks] = carried;)");
   }
 };
 
-/// Ballots list the chunk's true elements in shared memory. Threads then take that list in order,
-/// so stores are contiguous and no lane idles, however sparse the mask.
+/// The chunk's true elements are listed in shared memory. Threads then take that list in order, so
+/// stores are contiguous and no lane idles, however sparse the mask.
 struct CompactChunks : Mask {
   struct Output : Compact::Output {
     std::int64_t alignment;
@@ -95,18 +160,21 @@ struct CompactChunks : Mask {
   }
 
   void emit(Source& source) const {
-    source.line("__shared__ u16 kept[{}];", mask_chunk);
-    read_flags(source);
-    source.lines("u32 listed = __shfl_sync(~0u, u32(before), 0);");
-    source.unrolled("k", flags_a_thread, [&] {
-      source.lines(R"(
-const u32 votes = __ballot_sync(~0u, flags >> k & 1);
-if (flags >> k & 1) kept[listed + __popc(votes & ((1u << lane) - 1))] = first + 32 * k;
-listed += __popc(votes);)");
-    });
-    source.lines("__syncthreads();");
+    declare(source);
     source.line("const i64 rank = ranks[blockIdx.x], room = {} - rank;", text_of(limit));
-    source.lines("const u32 count = room < 0 ? 0 : room < total ? room : total;");
+    source.lines(R"(
+__shared__ u16 kept[4096];
+const u32 word = lane < 16 ? my_words[lane] : 0;
+i64 total;
+u32 listed = __shfl_sync(~0u, u32(scan_block(__popc(word), total)), 0);
+#pragma unroll
+for (u32 k = 0; k < 16; ++k) {
+  const u32 votes = __shfl_sync(~0u, word, k);
+  if (votes >> lane & 1) kept[listed + __popc(votes & ((1u << lane) - 1))] = first + 32 * k;
+  listed += __popc(votes);
+}
+__syncthreads();
+const u32 count = room < 0 ? 0 : room < total ? room : total;)");
     source.scope(fmt::format("for (u32 k = threadIdx.x; k < count; k += {})",
                              kept_in_flight * block_threads),
                  [&] { write_kept(source); });
@@ -132,16 +200,27 @@ listed += __popc(votes);)");
   }
 };
 
+/// Neighbouring flags go to one thread only where their loads then merge.
+Mask flags_of(const Count& count, Premises& premises) {
+  if (count.extents.size() == 1 || exact_quotient(count.extents.back(), flags_a_thread)) {
+    Mask wide(count, flags_a_thread, premises);
+    if (std::ranges::any_of(wide.tile.accesses, &Access::word)) return wide;
+  }
+  return {count, 1, premises};
+}
+
 }  // namespace
 
 void schedule_count(const Count& count, Launches& launches) {
-  const Mask mask(count, launches.premises());
-  launches.add(CountFlags{mask}, mask.launch("count"));
-  schedule_scan(count.table, 1, mask.chunks(), launches);
+  const Mask mask = flags_of(count, launches.premises());
+  launches.in_one_module([&] {
+    launches.add(CountFlags{mask, count.flag}, mask.launch("count"));
+    launches.add(ScanCounts{count.table, mask.chunks()}, {.schedule = "scan"});
+  });
 }
 
 void schedule_compact(const Compact& compact, Launches& launches) {
-  CompactChunks kernel{Mask(compact, launches.premises()), compact.limit};
+  CompactChunks kernel{Mask(compact, 1, launches.premises()), compact.limit};
   for (const Compact::Output& output : compact.outputs) {
     const std::int64_t alignment =
         alignment_of(output.destination.pointer, launches.premises().alignments);

@@ -12,6 +12,8 @@
 #include "base/arithmetic.hpp"
 #include "codegen/cuda/emit/per_call.hpp"
 #include "codegen/cuda/move/piece.hpp"
+#include "codegen/ir/analysis.hpp"
+#include "codegen/ir/packing.hpp"
 
 namespace ixjit::cuda {
 namespace {
@@ -25,6 +27,8 @@ constexpr std::int64_t blocks_a_piece_and_round = 16;
 constexpr std::int64_t most_rounds = 32768;
 /// Launches with up to 4 KiB of parameters take the driver's quicker path.
 constexpr std::size_t small_table_words = (4096 - sizeof(Run)) / 8;
+/// Fewer sectors than this take less time than another launch.
+constexpr std::int64_t fewest_packed_accesses = 1 << 16;
 
 /// A piece, and its blocks in each round.
 struct Placed {
@@ -196,9 +200,7 @@ void schedule_tables(std::span<Placed> pieces, Launches& launches) {
   }
 }
 
-}  // namespace
-
-void schedule_move(const Move& move, Launches& launches) {
+void schedule_pieces(const Move& move, Launches& launches) {
   std::vector<Placed> pieces;
   for (Piece& piece : choose_pieces(move, launches.premises())) {
     pieces.push_back({std::move(piece)});
@@ -209,6 +211,28 @@ void schedule_move(const Move& move, Launches& launches) {
     Launch launch = lay_out(pieces);
     launches.add(CodedPieces{std::move(pieces)}, std::move(launch));
   }
+}
+
+/// A strided element costs a whole sector. A packed one is read, written and read again. Rows that
+/// come in order share their sectors, through a transposition.
+bool is_worth_packing(const Table& table) {
+  const Size stride = *table.axes[table.first_in_run - 1].stride;
+  if (table.is_sorted || !is_below(table.run() * table.element_bytes, sector_bytes)) return false;
+  if (is_below(stride, sector_bytes) && is_below(-stride, sector_bytes)) return false;
+  const Size accesses = table.accesses();
+  return accesses >= fewest_packed_accesses && accesses * sector_bytes > 3 * table.bytes();
+}
+
+}  // namespace
+
+void schedule_move(const Move& move, Launches& launches) {
+  Move moving = move;
+  const PackingPolicy policy{
+      .may_turn = [](Size /*extent*/) { return false; },
+      .is_worthwhile = is_worth_packing,
+      .scratch = [&](Size bytes) { return launches.scratch(bytes, 1).pointer; }};
+  schedule_pieces(pack_tables(moving, policy), launches);
+  schedule_pieces(moving, launches);
 }
 
 }  // namespace ixjit::cuda

@@ -14,12 +14,14 @@
 namespace ixjit::cuda {
 namespace {
 
-/// Elements of up to 4 bytes go in tiles of 64 by 64, wider ones and rows in 32 by 32: 16 KiB, or
-/// at most 32, so that even a Turing multiprocessor holds several blocks.
+/// The sides of a tile of bytes, of elements of up to 4, and of wider ones and rows. It takes 16
+/// KiB, or at most 32, so that even a Turing multiprocessor holds several blocks.
+constexpr std::int64_t byte_tile_side = 128;
 constexpr std::int64_t narrow_tile_side = 64;
 constexpr std::int64_t wide_tile_side = 32;
 /// Of shared memory, and of the words that narrower elements are moved in.
 constexpr std::int64_t bank_bytes = 4;
+constexpr std::int64_t banks = 32;
 constexpr std::int64_t smallest_tile = block_threads * bank_bytes;
 /// A block's passes over it are unrolled, so their code grows with the elements of a cell.
 constexpr std::int64_t longest_cell = 16;
@@ -49,6 +51,20 @@ std::optional<std::size_t> fast_loop_of(const std::vector<Number>& strides, std:
   if (distance(*nearest) < sector_bytes && distance(written) >= sector_bytes) return nearest;
   return distance(written) != 0 && distance(written) < sector_bytes ? std::optional(written)
                                                                     : std::nullopt;
+}
+
+/// In a column-major table it is the rows that lie together, so neighbours in the index may.
+std::optional<std::size_t> looked_up_fast_loop(const Instruction& address,
+                                               const std::vector<LoopSet>& needs,
+                                               std::size_t written,
+                                               std::optional<std::size_t> ignored) {
+  if (distance_of(address.strides[written]) < sector_bytes) return std::nullopt;
+  for (const auto& [factor, coordinate] : address.addends) {
+    if (distance_of(factor) >= sector_bytes || needs[coordinate] == 0) continue;
+    const std::size_t innermost = std::bit_width(needs[coordinate]) - 1;
+    if (innermost != ignored) return innermost;
+  }
+  return std::nullopt;
 }
 
 /// A fast loop that fills no sector becomes the row of a cell, and the next one takes its place.
@@ -82,62 +98,102 @@ std::int64_t side_for(Size extent, std::int64_t longest) {
   return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(needed));
 }
 
+/// `cells` is the size of the whole tile.
 Transposition::Side make_side(const Body& body, Ref root, std::size_t loop, std::int64_t length,
-                              std::optional<std::size_t> row, Premises& premises) {
-  Code code = needed_by(body.code, {&root, 1});
-  std::int64_t lanes = 1;
+                              std::int64_t cells, std::optional<std::size_t> row,
+                              Premises& premises) {
+  const Code code = needed_by(body.code, {&root, 1});
+  std::int64_t narrowest = widest_word;
   bool row_first = false;
   for (const Instruction& load : code) {
     if (load.op != Op::load) continue;
-    lanes = std::max(lanes, bank_bytes / size_of(load.dtype));
+    narrowest = std::min(narrowest, size_of(load.dtype));
     const std::vector<Number>& strides = address_of(code, load).strides;
     if (row && !strides[*row].is(0)) {
       row_first |= distance_of(strides[*row]) < distance_of(strides[loop]);
     }
   }
   const std::size_t fastest = row && row_first ? *row : loop;
-  std::vector<std::int64_t> steps(body.extents.size(), 1);
-  if (exact_quotient(body.extents[fastest], lanes)) steps[fastest] = lanes;
-  return {
-      loop,   body.extents[loop],
-      length, Tile(std::move(code), body.extents, std::move(steps), body.extents.size(), premises),
-      root,   row_first};
+  const auto side_with = [&](std::int64_t lanes) {
+    std::vector<std::int64_t> steps(body.extents.size(), 1);
+    if (lanes > 1 && exact_quotient(body.extents[fastest], lanes)) steps[fastest] = lanes;
+    Tile tile(code, body.extents, std::move(steps), body.extents.size(), premises);
+    return Transposition::Side{loop, body.extents[loop], length, std::move(tile), root, row_first};
+  };
+  const std::int64_t lanes = widest_word / narrowest;
+  if (!row && lanes <= length && lanes * block_threads <= cells) {
+    Transposition::Side wide = side_with(lanes);
+    if (std::ranges::count(wide.tile.accesses, widest_word, &Access::word) > 0) return wide;
+  }
+  return side_with(bank_bytes / narrowest);
+}
+
+/// Declares where a thread's run `k` starts: `x` along `fast`, `y` along `slow`, and `r` in a cell.
+void place_run(Source& source, const Transposition& tiled, const Transposition::Side& fast,
+               const Transposition::Side& slow, std::int64_t lanes, std::int64_t runs) {
+  const std::int64_t row = tiled.row_length;
+  if (row > 1) {
+    source.line("const u32 n = (k * {} + threadIdx.x) * {}, y = n / {};", block_threads, lanes,
+                fast.length * row);
+    if (fast.row_first)
+      return source.line("const u32 r = n % {0}, x = n / {0} % {1};", row, fast.length);
+    return source.line("const u32 x = n % {1}, r = n / {1} % {0};", row, fast.length);
+  }
+  // A warp takes a patch that spans each bank once: along a row of the tile as it is read, and down
+  // a column as it is written.
+  const std::int64_t size = size_of(tiled.read.tile.code[tiled.read.root].dtype);
+  const std::int64_t cell_bytes = &fast == &tiled.read ? size : std::max(size, bank_bytes);
+  const std::int64_t line = fast.length / lanes;
+  const std::int64_t spanning = banks * bank_bytes / (lanes * cell_bytes);
+  const std::int64_t across =
+      std::clamp<std::int64_t>(std::max(spanning, banks / slow.length), 1, std::min(line, banks));
+  source.line("const u32 patch = threadIdx.x / 32 * {} + k, lane = threadIdx.x % 32, r = 0;", runs);
+  source.line(
+      "const u32 x = (patch % {1} * {0} + lane % {0}) * {2}, y = patch / {1} * {3} + lane / {0};",
+      across, line / across, lanes, banks / across);
 }
 
 /// Calls `visit(evaluation, elements)` for each run of lanes of the tile, with a warp laid along
-/// `fast`. `elements` are the run's in shared memory.
+/// `fast`. `elements` are the run's in shared memory. Past the tensor's edge nothing is written,
+/// and the edge is read again, so that no branch comes between the loads.
 template <class Visit>
 void for_each_run(Source& source, const Transposition& tiled, const Coordinates& corner,
                   const Transposition::Side& fast, const Transposition::Side& slow,
                   const Visit& visit) {
+  const bool is_read = &fast == &tiled.read;
   const std::int64_t row = tiled.row_length;
   const std::int64_t lanes = fast.tile.steps[fast.row_first ? tiled.row_loop : fast.loop];
-  source.unrolled("k", fast.length * slow.length * row / (block_threads * lanes), [&] {
-    source.line("const u32 n = (k * {} + threadIdx.x) * {}, y = n / {};", block_threads, lanes,
-                fast.length * row);
-    if (fast.row_first) {
-      source.line("const u32 r = n % {0}, x = n / {0} % {1};", row, fast.length);
-    } else {
-      source.line("const u32 x = n % {1}, r = n / {1} % {0};", row, fast.length);
-    }
+  const auto last_start = [&](const Transposition::Side& side, std::int64_t steps) {
+    const Text left =
+        source.let("i64", fmt::format("{} - {}", text_of(side.extent), corner[side.loop]));
+    return source.let("u32",
+                      fmt::format("({0} < {1} ? {0} : {1}) - {2}", left, side.length, steps));
+  };
+  const Text last_x = last_start(fast, fast.tile.steps[fast.loop]);
+  const Text last_y = last_start(slow, 1);
+
+  const std::int64_t runs = fast.length * slow.length * row / (block_threads * lanes);
+  source.unrolled("k", runs, [&] {
+    place_run(source, tiled, fast, slow, lanes, runs);
+    if (!is_read) source.line("if (x > {} || y > {}) continue;", last_x, last_y);
     Coordinates at = corner;
     if (row > 1) at[tiled.row_loop] = "r";
-    const auto inside = [&](const Transposition::Side& side, std::string_view offset) {
+    const auto move = [&](const Transposition::Side& side, std::string_view by, const Text& last) {
+      const Text offset = is_read ? fmt::format("({0} < {1} ? {0} : {1})", by, last) : Text(by);
       at[side.loop] = source.let("auto", fmt::format("{} + {}", corner[side.loop], offset));
-      return fmt::format("{} < {}", at[side.loop], text_of(side.extent));
     };
-    const Text inside_fast = inside(fast, "x");
-    source.when(inside_fast + " && " + inside(slow, "y"), [&] {
-      std::vector<Text> elements;
-      for (std::int64_t lane = 0; lane < lanes; ++lane) {
-        const Text x = fast.row_first ? "x" : fmt::format("(x + {})", lane);
-        const Text r = fast.row_first ? fmt::format("r + {}", lane) : "r";
-        elements.push_back(&fast == &tiled.read ? fmt::format("tile[y][{} * {} + {}]", x, row, r)
-                                                : fmt::format("tile[{}][y * {} + {}]", x, row, r));
-      }
-      Evaluation evaluation(source, fast.tile, {at});
-      visit(evaluation, elements);
-    });
+    move(fast, "x", last_x);
+    move(slow, "y", last_y);
+
+    std::vector<Text> elements;
+    for (std::int64_t lane = 0; lane < lanes; ++lane) {
+      const Text x = fast.row_first ? "x" : fmt::format("(x + {})", lane);
+      const Text r = fast.row_first ? fmt::format("r + {}", lane) : "r";
+      elements.push_back(is_read ? fmt::format("tile[y][{} * {} + {}]", x, row, r)
+                                 : fmt::format("tile[{}][y * {} + {}]", x, row, r));
+    }
+    Evaluation evaluation(source, fast.tile, {at});
+    visit(evaluation, elements);
   });
 }
 
@@ -156,7 +212,9 @@ std::optional<std::size_t> source_fast_loop(const Body& body, std::size_t writte
         (needs[ref] & loop_bit(written)) != 0 && needs[ref] != loop_bit(written);
     if (load.op != Op::load || !walks_both) continue;
     const std::int64_t size = size_of(load.dtype);
-    const auto loop = fast_loop_of(address_of(body.code, load).strides, size, written, ignored);
+    const Instruction& address = address_of(body.code, load);
+    std::optional<std::size_t> loop = fast_loop_of(address.strides, size, written, ignored);
+    if (!loop) loop = looked_up_fast_loop(address, needs, written, ignored);
     if (loop) bytes[*loop] += size;
   }
   const auto most = static_cast<std::size_t>(std::ranges::max_element(bytes) - bytes.begin());
@@ -171,7 +229,8 @@ std::optional<Transposition> choose_transposition(const Body& body, Premises& pr
   if (!crossing) return std::nullopt;
 
   const auto [read_loop, write_loop, row] = *crossing;
-  const std::int64_t side = size <= bank_bytes && !row ? narrow_tile_side : wide_tile_side;
+  std::int64_t side = size == 1 ? byte_tile_side : narrow_tile_side;
+  if (size > bank_bytes || row) side = wide_tile_side;
   const std::int64_t written =
       side_for(body.extents[write_loop], side * side / side_for(body.extents[read_loop], side));
   const std::int64_t read = side_for(body.extents[read_loop], side * side / written);
@@ -181,8 +240,8 @@ std::optional<Transposition> choose_transposition(const Body& body, Premises& pr
   tiles[read_loop] = ceil_div(tiles[read_loop], read);
   tiles[write_loop] = ceil_div(tiles[write_loop], written);
   const std::int64_t row_length = row ? std::exchange(tiles[*row], 1).hint() : 1;
-  return Transposition{make_side(body, value, read_loop, read, row, premises),
-                       make_side(body, place, write_loop, written, row, premises),
+  return Transposition{make_side(body, value, read_loop, read, read * written, row, premises),
+                       make_side(body, place, write_loop, written, read * written, row, premises),
                        Box(tiles, premises.narrowing), row.value_or(0), row_length};
 }
 

@@ -40,6 +40,7 @@ void schedule_scatter(const Scatter& scatter, Launches& launches) {
     if (scatter.checks_first) schedule_move(checks_of(scatter), launches);
     return schedule(bands, launches);
   }
+  if (suits_slabs(bands)) return schedule_slabs(bands, launches);
   // These write nothing until they have found the keys, but skip the values of some updates.
   const KeyFinder finder(bands, launches.premises());
   if (count_checks(finder.tile.code) < count_checks(scatter.code)) {

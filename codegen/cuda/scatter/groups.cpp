@@ -1,239 +1,233 @@
-// The general scatter: sort the updates by key, then reduce each run of equal keys in order.
+// The general scatter: sort the updates by key, then reduce each group of equal keys.
 //
-// The sorted entries are cut into chunks, and a thread reduces one run as far as its chunk goes.
-// A run that crosses a cut is carried to the next level, where each chunk has two entries: one for
-// the run that came in and one for the run that goes out. So a hot key is reduced as a tree, whose
-// shape depends on the indices alone.
-//
-// A plan has the levels that its largest call can need. Each call runs those that a plan for its
-// own count of updates would have, so the tree does not depend on the plan either.
+// A tree stands over the sorted entries, with 16 children to a node. A first launch totals the
+// nodes that lie within one group. In the second, a group's threads take its entries one by one at
+// its two ends, and leap over the middle by the largest nodes. So a hot key is shared among many
+// threads, in a way that depends on the indices alone.
 
+#include <functional>
 #include <utility>
 
 #include "base/arithmetic.hpp"
 #include "codegen/cuda/emit/per_call.hpp"
 #include "codegen/cuda/scatter/sort.hpp"
-#include "codegen/cuda/scatter/updates.hpp"
 
 namespace ixjit::cuda {
 namespace {
 
-/// The longest walk of a thread; each level is then 16 times shorter than the one before.
-constexpr std::int64_t chunk_entries = 32;
-/// A level this short is one chunk: a longer walk costs less than another launch.
-constexpr std::int64_t last_level_entries = 128;
+/// A thread walks at most twice as many nodes of each level.
+constexpr std::int64_t children = 16;
+/// With so few, a longer walk costs less than another launch.
+constexpr std::int64_t most_entries_with_no_tree = 128;
+constexpr std::int64_t rows_in_flight = 4;
 
-struct FindKeys {
-  KeyFinder finder;
-  Entries entries;
+/// A text for each lane of a thread's part of the row.
+using Totals = std::vector<Text>;
 
-  void describe(Spec& spec) {
-    finder.describe(spec);
-    entries.describe(spec);
-  }
-
-  void emit(Source& source) const {
-    const std::string_view type = entries.field_type();
-    entries.declare(source, "entries");
-    source.line("const {} update = {};", type, thread_number(type));
-    source.lines("if (update >= entries_count) return;");
-    source.line("entries[update] = {{{}({}), update}};", type, finder.emit(source, "update"));
-  }
-};
-
-/// Sorted entries. After the first level, each stands for `weights` participants whose row of
-/// `partials` is reduced so far. One of no weight only fills the gap in a run that spans a chunk.
-struct Level {
-  Entries entries;
-  Address weights = {};
-  Address partials = {};
-
-  void describe(Spec& spec) {
-    entries.describe(spec);
-    spec.pass(weights, partials);
-  }
-
-  void declare(Source& source, std::string_view name, const Reducer& reducer) const {
-    entries.declare(source, name);
-    source.name("i64", fmt::format("{}_weights", name), weights);
-    source.name(type_of(reducer.total_dtype()), fmt::format("{}_partials", name), partials);
-  }
-};
-
-struct ReduceRuns {
+struct Tree {
   RowMover mover;
-  bool first_level;
-  Level from;
-  Level to;
-  Number chunk;
+  Entries sorted;
+  Number leaves;     ///< the nodes whose children are entries
+  Address partials;  ///< a row of totals for each node, level after level
   Number row_length;
 
   void describe(Spec& spec) {
-    spec.fix(first_level);
-    spec.pass(chunk, row_length);
     mover.describe(spec);
-    from.describe(spec);
-    to.describe(spec);
+    sorted.describe(spec);
+    spec.pass(leaves, partials, row_length);
   }
 
-  void emit(Source& source) const {
-    const RowMover::Thread thread = mover.find_thread(source);
-    find_run(source, thread);
-    const std::vector<Text> totals = reduce_run(source, thread);
-    source.when("opens && closes", [&] {
-      std::vector<Text> results;
-      results.reserve(totals.size());
-      for (const Text& total : totals) {
-        results.push_back(evaluate(source, finish_of(mover.reducer, DType::i64), total, "weight"));
-      }
-      mover.evaluation_at(source, "head.update", thread).store(mover.place, std::move(results));
-      source.lines("return;");
-    });
-    source.lines(R"(
-const u64 carried = 2 * u64(begin / chunk) + opens;
-if (column == 0) {
-  to[carried].update = head.update;
-  to_weights[carried] = weight;
-  if (!opens && !closes) to_weights[carried + 1] = 0;
-})");
-    for (std::size_t lane = 0; lane < totals.size(); ++lane) {
-      source.line("to_partials[carried * row_length + column + {}] = {};", lane, totals[lane]);
-    }
-  }
-
-  /// Only a thread at the head of a run, or of a chunk, goes on.
-  void find_run(Source& source, const RowMover::Thread& thread) const {
-    const std::string_view type = from.entries.field_type();
-    from.declare(source, "from", mover.reducer);
-    to.declare(source, "to", mover.reducer);
-    source.name(type, "chunk", chunk);
+  /// `level` is where the nodes of the level at hand start, and `nodes` is their number.
+  RowMover::Thread start(Source& source) const {
+    RowMover::Thread thread = mover.find_thread(source);
+    const std::string_view type = sorted.field_type();
+    sorted.declare(source, "sorted");
     source.name(type, "no_key", mover.numbering.keys);
+    source.name(type, "leaves", leaves);
+    source.name(total_type(), "partials", partials);
     source.name("u64", "row_length", row_length);
-    source.line("const {} begin = {};", type, thread.item);
-    source.line("const {} column = {};", mover.work.step_type(), thread.column);
-    source.lines(R"(
-const auto head = from[begin];
-const bool opens = begin == 0 || from[begin - 1].key != head.key;
-const bool starts_chunk = (begin & (chunk - 1)) == 0;
-const auto cut = (begin | (chunk - 1)) + 1;
-if (starts_chunk && column == 0 && to_count > 0) {
-  const bool goes_on = cut < from_count && from[cut - 1].key == from[cut].key;
-  to[begin / chunk * 2].key = opens ? no_key : head.key;
-  to[begin / chunk * 2 + 1].key = goes_on ? from[cut].key : no_key;
-}
-if (head.key == no_key || !(opens || starts_chunk)) return;
-auto end = begin + 1;
-while (end < cut && end < from_count && from[end].key == head.key) ++end;
-const bool closes = end == from_count || from[end].key != head.key;)");
+    source.line("typedef {} Field;", type);
+    source.line("const u64 column = {};", thread.column);
+    source.lines("Field level = 0, nodes = leaves;");
+    return thread;
   }
 
-  /// Gives a variable a lane, and leaves the number of participants in `weight`.
-  std::vector<Text> reduce_run(Source& source, const RowMover::Thread& thread) const {
-    const Reducer& reducer = mover.reducer;
-    std::vector<Text> totals = fetch(source, "begin", thread);
-    for (Text& total : totals) total = source.variable(type_of(reducer.total_dtype()), total);
-    source.line("i64 weight = {};", first_level ? "end - begin" : "from_weights[begin]");
-    if (first_level && reducer.reads_destination()) {
-      source.when("opens", [&] {
-        const std::vector<Text> own =
-            mover.evaluation_at(source, "head.update", thread).values(mover.place);
-        for (std::size_t lane = 0; lane < totals.size(); ++lane) {
-          const Text first = evaluate(source, lift_of(reducer), own[lane]);
-          source.line("{} = {};", totals[lane],
-                      evaluate(source, combine_of(reducer), first, totals[lane]));
-        }
-        source.lines("++weight;");
-      });
-    }
-    source.line("#pragma unroll {}", first_level ? 4 : 1);
-    source.scope("for (auto next = begin + 1; next < end; ++next)", [&] {
-      if (!first_level) {
-        source.lines("if (from_weights[next] == 0) continue;\nweight += from_weights[next];");
-      }
-      const std::vector<Text> parts = fetch(source, "next", thread);
-      for (std::size_t lane = 0; lane < totals.size(); ++lane) {
-        source.line("{} = {};", totals[lane],
-                    evaluate(source, combine_of(reducer), totals[lane], parts[lane]));
-      }
-    });
-    return totals;
+  std::string_view total_type() const { return type_of(mover.reducer.total_dtype()); }
+
+  static Text partial(std::string_view node, std::size_t lane) {
+    return fmt::format("partials[({}) * row_length + column + {}]", node, lane);
   }
 
-  /// What one entry brings to each lane.
-  std::vector<Text> fetch(Source& source, std::string_view entry,
-                          const RowMover::Thread& thread) const {
-    std::vector<Text> parts;
-    if (first_level) {
-      parts = mover.evaluation_at(source, fmt::format("from[{}].update", entry), thread)
-                  .values(mover.value);
-      for (Text& part : parts) part = evaluate(source, lift_of(mover.reducer), part);
-      return parts;
-    }
-    for (std::int64_t lane = 0; lane < mover.lanes(); ++lane) {
-      parts.push_back(
-          source.let(type_of(mover.reducer.total_dtype()),
-                     fmt::format("from_partials[{} * row_length + column + {}]", entry, lane)));
+  Totals of_entry(Source& source, std::string_view entry, const RowMover::Thread& thread) const {
+    Totals parts = mover.evaluation_at(source, fmt::format("sorted[{}].update", entry), thread)
+                       .values(mover.value);
+    for (Text& part : parts) {
+      part = source.variable(total_type(), evaluate(source, lift_of(mover.reducer), part));
     }
     return parts;
   }
+
+  Totals of_node(Source& source, std::string_view node) const {
+    Totals parts(mover.lanes());
+    for (std::size_t lane = 0; lane < parts.size(); ++lane) {
+      parts[lane] = source.variable(total_type(), partial(node, lane));
+    }
+    return parts;
+  }
+
+  /// What `Source::let` names must not change, so it is given a copy of each total.
+  void add(Source& source, const Totals& totals, const Totals& parts,
+           std::string_view counts = "true") const {
+    for (std::size_t lane = 0; lane < totals.size(); ++lane) {
+      const Text before = source.variable(total_type(), totals[lane]);
+      const Text after = evaluate(source, combine_of(mover.reducer), before, parts[lane]);
+      source.line("{} = {} ? {} : {};", totals[lane], counts, after, before);
+    }
+  }
 };
 
-Entries group_by_key(const KeyFinder& finder, Launches& launches) {
-  const Numbering& numbering = finder.numbering;
-  const Entries entries =
-      Entries{.wide = numbering.wide}.another(numbering.updates.steps(), launches);
-  launches.add(FindKeys{finder, entries},
-               {.schedule = "find keys",
-                .checks = finder.tile.checks(),
-                .blocks = per_call::divide_up(entries.count, block_threads)});
-  return schedule_sort(entries, numbering.keys - (finder.guard == no_ref ? 1 : 0), launches);
-}
+/// A thread totals a leaf. The last of a node's children to arrive goes on to total that node.
+struct TotalNodes : Tree {
+  Address arrivals;  ///< a count for each thread's part of the row, of each node above the leaves
 
-Size entries_carried_from(Size count) {
-  return is_below(count, last_level_entries + 1) ? Size(0) : 2 * ceil_div(count, chunk_entries);
-}
-
-std::int64_t chunk_for(std::int64_t count, std::int64_t /*unused*/) {
-  return count <= last_level_entries ? last_level_entries : chunk_entries;
-}
-
-/// For the largest call that there can be.
-std::int64_t count_levels(const Entries& sorted) {
-  std::int64_t levels = 0;
-  for (Size count = sorted.most(sorted.count); count > 0; count = entries_carried_from(count)) {
-    ++levels;
+  void describe(Spec& spec) {
+    Tree::describe(spec);
+    spec.pass(arrivals);
   }
-  return levels;
-}
 
-void schedule_levels(const RowMover& mover, const Entries& sorted, Launches& launches) {
-  const Size row_length = mover.numbering.column_count;
-  const std::int64_t levels = count_levels(sorted);
-  Level from{sorted};
-  Size count = sorted.count;  // of this level's entries, in a call that reaches it
-  for (std::int64_t level = 0; level < levels; ++level) {
-    const Size carried = level + 1 < levels ? entries_carried_from(count) : Size(0);
-    Level to{sorted.another(carried, launches), launches.scratch(carried, sizeof(std::int64_t)),
-             launches.scratch(carried * row_length, size_of(mover.reducer.total_dtype()))};
-    to.entries.count = per_call::only_if(per_call::less(last_level_entries, count), carried);
-    if (level == 0) from.weights = from.partials = to.weights;  // unused, but a real address
-
-    const RowMover fewer = mover.over(count);
-    Launch launch = fewer.launch(level == 0 ? "reduce groups" : "merge groups");
-    launch.blocks = per_call::only_if(from.entries.count, launch.blocks);
-    launches.add(ReduceRuns{fewer, level == 0, from, to, applied(chunk_for, count), row_length},
-                 std::move(launch));
-    from = to;
-    count = carried;
+  void emit(Source& source) const {
+    const RowMover::Thread thread = start(source);
+    source.name("u32", "arrivals", arrivals);
+    source.line("const Field leaf = {};", thread.item);
+    source.lines(R"(
+const Field key = sorted[leaf * 16].key;
+if (key == no_key || sorted[leaf * 16 + 15].key != key) return;)");
+    const Totals totals = of_entry(source, "leaf * 16", thread);
+    for_other_children(source,
+                       [&] { add(source, totals, of_entry(source, "leaf * 16 + k", thread)); });
+    source.scope("for (u64 node = leaf, span = 16;;)", [&] {
+      for (std::size_t lane = 0; lane < totals.size(); ++lane) {
+        source.line("{} = {};", partial("level + node", lane), totals[lane]);
+      }
+      climb(source);
+      for (std::size_t lane = 0; lane < totals.size(); ++lane) {
+        source.line("{} = {};", totals[lane], partial("first_child", lane));
+      }
+      for_other_children(source, [&] { add(source, totals, of_node(source, "first_child + k")); });
+    });
   }
-}
+
+  static void for_other_children(Source& source, const std::function<void()>& body) {
+    source.lines("#pragma unroll 5");
+    source.scope("for (u32 k = 1; k < 16; ++k)", body);
+  }
+
+  void climb(Source& source) const {
+    source.lines(R"(
+node /= 16, span *= 16;
+const u64 first_child = level + node * 16;
+level += nodes, nodes /= 16;
+if (node >= nodes || sorted[node * span].key != key || sorted[node * span + span - 1].key != key) return;
+__threadfence();)");
+    source.line(
+        "if (atomicAdd(&arrivals[((level - leaves + node) * row_length + column) / {}], 1u) < 15) "
+        "return;",
+        mover.lanes());
+    source.lines("__threadfence();");
+  }
+};
+
+/// Only the threads of a group's first entry go on.
+struct ReduceGroups : Tree {
+  void emit(Source& source) const {
+    const RowMover::Thread thread = start(source);
+    find_group(source, thread);
+    const Totals totals = of_entry(source, "begin", thread);
+    const Reducer& reducer = mover.reducer;
+    if (reducer.reads_destination()) {
+      Totals own = mover.evaluation_at(source, "head.update", thread).values(mover.place);
+      for (Text& element : own) element = evaluate(source, lift_of(reducer), element);
+      add(source, totals, own);
+    }
+    source.lines("Field low = begin + 1, high = end;");
+    take_ends(source, totals, [&](const Text& at) { return of_entry(source, at, thread); });
+    source.scope("for (; low < high; level += nodes, nodes /= 16)", [&] {
+      take_ends(source, totals, [&](const Text& at) { return of_node(source, "level + " + at); });
+    });
+
+    const Text count =
+        source.let("i64", fmt::format("end - begin + {:d}", reducer.reads_destination()));
+    Totals results;
+    for (const Text& total : totals) {
+      results.push_back(evaluate(source, finish_of(reducer, DType::i64), total, count));
+    }
+    mover.evaluation_at(source, "head.update", thread).store(mover.place, std::move(results));
+  }
+
+  /// Its end is found by steps that double, and then halve.
+  static void find_group(Source& source, const RowMover::Thread& thread) {
+    source.line("const Field begin = {};", thread.item);
+    source.lines(R"(
+const auto head = sorted[begin];
+if (head.key == no_key || (begin > 0 && sorted[begin - 1].key == head.key)) return;
+Field end = begin + 1, step = 1;
+for (; end + step <= sorted_count && sorted[end + step - 1].key == head.key; step *= 2) end += step;
+while (step /= 2) {
+  if (end + step <= sorted_count && sorted[end + step - 1].key == head.key) end += step;
+})");
+  }
+
+  /// Adds those of `low..high` that have no parent within it, and leaves the range at the parents.
+  void take_ends(Source& source, const Totals& totals,
+                 const std::function<Totals(const Text&)>& fetch) const {
+    source.lines(R"(
+const Field up = (low + 15) / 16, down = leaves > 0 ? high / 16 : 0;
+const Field leap = up < down ? (down - up) * 16 : 0, stop = high - leap;)");
+    source.scope(fmt::format("for (Field k = low; k < stop; k += {})", rows_in_flight), [&] {
+      std::vector<Totals> rows;
+      for (std::int64_t ahead = 0; ahead < rows_in_flight; ++ahead) {
+        const Text next = source.let("Field", fmt::format("k + {0} < stop ? k + {0} : k", ahead));
+        rows.push_back(
+            fetch(source.let("Field", fmt::format("{0} < up * 16 ? {0} : {0} + leap", next))));
+      }
+      for (std::size_t ahead = 0; ahead < rows.size(); ++ahead) {
+        add(source, totals, rows[ahead], fmt::format("k + {} < stop", ahead));
+      }
+    });
+    source.lines("low = up, high = down;");
+  }
+};
 
 }  // namespace
 
 void schedule_groups(const Bands& bands, const KeyFinder& finder, Launches& launches) {
-  const Entries sorted = group_by_key(finder, launches);
   const RowMover mover(bands, widest_word, launches.premises());
-  launches.in_one_module([&] { schedule_levels(mover, sorted, launches); });
+  const Size count = finder.numbering.updates.steps();
+  const Size row_length = mover.numbering.column_count;
+  const Size has_tree = per_call::less(most_entries_with_no_tree, count);
+  const Size leaves = has_tree.is(0) ? Size(0) : floor_div(count, children);
+  const Size upper_nodes = floor_div(leaves, children - 1);
+
+  const Address arrivals = launches.zeroed_scratch(
+      upper_nodes * floor_div(row_length, mover.lanes()), sizeof(std::uint32_t));
+  const Entries sorted = schedule_sort(finder, launches);
+  const Address partials =
+      launches.scratch((leaves + upper_nodes) * row_length, size_of(mover.reducer.total_dtype()));
+  const auto tree_for = [&](const RowMover& threads) {
+    return Tree{threads, sorted, per_call::only_if(has_tree, leaves), partials, row_length};
+  };
+
+  launches.in_one_module([&] {
+    if (!leaves.is(0)) {
+      const RowMover over_leaves = mover.over(leaves);
+      Launch launch = over_leaves.launch("total nodes");
+      launch.blocks = per_call::only_if(has_tree, launch.blocks);
+      launches.add(TotalNodes{tree_for(over_leaves), arrivals}, std::move(launch));
+    }
+    Launch launch = mover.launch("reduce groups");
+    launch.loads_in_a_loop = true;
+    launches.add(ReduceGroups{tree_for(mover)}, std::move(launch));
+  });
 }
 
 }  // namespace ixjit::cuda

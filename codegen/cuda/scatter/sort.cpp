@@ -1,25 +1,84 @@
-// A stable radix sort, least significant digit first.
+// A stable radix sort, least significant digit first, that reads and writes each entry once a
+// digit. The design is that of Adinets and Merrill's Onesweep: the launch that finds the keys also
+// counts every digit, and a tile learns where its entries go by looking back at the tiles before
+// it.
 
 #include "codegen/cuda/scatter/sort.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <limits>
-#include <utility>
+#include <vector>
 
 #include "base/arithmetic.hpp"
 #include "codegen/cuda/emit/per_call.hpp"
-#include "codegen/cuda/emit/scan.hpp"
 
 namespace ixjit::cuda {
 namespace {
 
-/// A digit has as many values as a block has threads.
-constexpr std::int64_t digit_bits = 8;
+/// A digit has at most as many values as a block has threads.
+constexpr std::int64_t most_digit_bits = 8;
 constexpr std::int64_t digit_values = block_threads;
-/// Eight entries a thread.
-constexpr std::int64_t sort_tile = 8 * block_threads;
-/// Up to here, comparing every pair in one launch is quicker than three launches a digit.
+constexpr std::int64_t entries_a_thread = 8;
+constexpr std::int64_t sort_tile = entries_a_thread * block_threads;
+/// Up to here, comparing every pair in one launch is quicker than a launch a digit.
 constexpr std::int64_t most_ranked_entries = 2048;
+
+/// How keys are cut into digits.
+struct Digits {
+  Number passes;
+  Number bits;
+  Address totals;  ///< by pass and value of the digit, the entries that have it
+
+  void describe(Spec& spec) { spec.pass(passes, bits, totals); }
+
+  void declare(Source& source, const Entries& entries) const {
+    source.name("u32", "passes", passes);
+    source.name("u32", "bits", bits);
+    source.name(entries.field_type(), "totals", totals);
+    source.lines("const u32 last_value = (1u << bits) - 1;");
+  }
+};
+
+struct FindKeys {
+  KeyFinder finder;
+  Entries entries;
+  Digits digits;
+
+  void describe(Spec& spec) {
+    finder.describe(spec);
+    entries.describe(spec);
+    digits.describe(spec);
+  }
+
+  void emit(Source& source) const {
+    entries.declare(source, "entries");
+    digits.declare(source, entries);
+    source.line("typedef {} Field;", entries.field_type());
+    source.lines(R"(
+__shared__ u32 seen[sizeof(Field)][256];
+for (u32 pass = 0; pass < passes; ++pass) seen[pass][threadIdx.x] = 0;
+const Field first = Field(blockIdx.x) * 2048 + threadIdx.x;
+Field keys[8];)");
+    source.unrolled("k", entries_a_thread, [&] {
+      source.lines("const Field update = first + k * 256 < entries_count ? first + k * 256 : 0;");
+      source.line("keys[k] = {};", finder.emit(source, "update"));
+    });
+    source.lines(R"(
+__syncthreads();
+#pragma unroll
+for (u32 k = 0; k < 8; ++k) {
+  if (first + k * 256 >= entries_count) break;
+  entries[first + k * 256] = {keys[k], first + k * 256};
+  for (u32 pass = 0; pass < passes; ++pass) atomicAdd(&seen[pass][keys[k] >> pass * bits & last_value], 1u);
+}
+__syncthreads();
+for (u32 pass = 0; pass < passes; ++pass) {
+  if (const Field count = seen[pass][threadIdx.x]) atomicAdd(&totals[pass * 256 + threadIdx.x], count);
+})");
+  }
+};
 
 struct RankEntries {
   Entries from;
@@ -44,121 +103,137 @@ to[rank] = mine;)");
   }
 };
 
-/// What both kernels of one digit's pass know. `counts` has a row a digit and a column a tile.
-struct DigitPass {
+/// An entry goes after those of lesser digits, earlier tiles, earlier warps and lesser rank in its
+/// warp. Thread `d` keeps the accounts of the value `d`.
+struct DealDigits {
   Entries from;
-  Address counts;
-  Number shift;
+  Entries to;
+  Digits digits;
+  Number pass;
+  /// A word for each tile and value: 0, then 1 plus the tile's own count, then 4096 plus the count
+  /// of it and all earlier tiles. One more word counts the tiles that have been taken.
+  Address reports;
 
   void describe(Spec& spec) {
     from.describe(spec);
-    spec.pass(counts, shift);
-  }
-
-  void declare(Source& source) const {
-    from.declare(source, "from");
-    source.name("i64", "counts", counts);
-    source.name("u32", "shift", shift);
-    source.lines("i64* const my_digit = counts + threadIdx.x * (u64(gridDim.x) + 1);");
-    source.line("const {0} tile = {0}(blockIdx.x) * {1};", from.field_type(), sort_tile);
-  }
-};
-
-struct CountDigits : DigitPass {
-  void emit(Source& source) const {
-    declare(source);
-    source.lines(R"(
-__shared__ u32 seen[256];
-seen[threadIdx.x] = 0;
-__syncthreads();
-#pragma unroll
-for (u32 k = 0; k < 8; ++k) {
-  const auto at = tile + k * 256 + threadIdx.x;
-  if (at < from_count) atomicAdd(&seen[from[at].key >> shift & 255], 1u);
-}
-__syncthreads();
-my_digit[blockIdx.x] = seen[threadIdx.x];)");
-  }
-};
-
-/// Each warp ranks 256 consecutive entries among those with the same digit, 32 at a time. An
-/// entry goes after those of lesser digits, earlier tiles, earlier warps and lesser rank.
-struct DealDigits : DigitPass {
-  Entries to;
-
-  void describe(Spec& spec) {
-    DigitPass::describe(spec);
     to.describe(spec);
+    digits.describe(spec);
+    spec.pass(pass, reports);
   }
 
   void emit(Source& source) const {
-    declare(source);
+    from.declare(source, "from");
     to.declare(source, "to");
-    source.line("__shared__ {} places[8][257];", from.field_type());
-    source.line("Entry<{}> mine[8];", from.field_type());
+    digits.declare(source, from);
+    source.name("u32", "pass", pass);
+    source.name(from.field_type(), "reports", reports);
+    source.line("typedef {} Field;", from.field_type());
+    take_tile(source);
+    rank_in_warps(source);
+    sort_in_shared_memory(source);
+    look_back(source);
+    store_in_runs(source);
+  }
+
+  /// Tiles go in the order in which blocks start, so a block waits only for those that run.
+  static void take_tile(Source& source) {
     source.lines(R"(
-const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-const auto first = tile + warp * 256 + lane;
-u32 digits[8], ranks[8];
+__shared__ u32 tile, places[8][257];
+const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, shift = pass * bits;
+if (threadIdx.x == 0) tile = atomicAdd(reports + u64(gridDim.x) * 256, Field(1));
+for (u32 value = lane; value <= 256; value += 32) places[warp][value] = 0;
+__syncthreads();
+const Field first = Field(tile) * 2048 + warp * 256 + lane;
+Entry<Field> mine[8];
+u32 values[8], ranks[8];
 #pragma unroll
 for (u32 k = 0; k < 8; ++k) {
-  places[k][threadIdx.x] = 0;
   const bool exists = first + k * 32 < from_count;
   mine[k] = from[exists ? first + k * 32 : 0];
-  digits[k] = exists ? mine[k].key >> shift & 255 : 256;
-}
-if (lane == 0) places[warp][256] = 0;
-i64 total;
-i64 place = scan_block(my_digit[gridDim.x], total) + my_digit[blockIdx.x];
+  values[k] = exists ? mine[k].key >> shift & last_value : 256;
+})");
+  }
+
+  static void rank_in_warps(Source& source) {
+    source.lines(R"(
 #pragma unroll
 for (u32 k = 0; k < 8; ++k) {
-  const u32 peers = __match_any_sync(~0u, digits[k]);
+  const u32 peers = __match_any_sync(~0u, values[k]);
   const u32 earlier = __popc(peers & ((1u << lane) - 1));
-  ranks[k] = places[warp][digits[k]] + earlier;
+  ranks[k] = places[warp][values[k]] + earlier;
   __syncwarp();
-  if (earlier == 0) places[warp][digits[k]] += __popc(peers);
+  if (earlier == 0) places[warp][values[k]] += __popc(peers);
   __syncwarp();
 }
 __syncthreads();
-for (u32 other = 0; other < 8; ++other) {
-  const u32 count = places[other][threadIdx.x];
+u32 count = 0;
+for (u32 other = 0; other < 8; ++other) count += places[other][threadIdx.x];
+volatile Field* const my_reports = reports + threadIdx.x;
+my_reports[u64(tile) * 256] = 1 + count;)");
+  }
+
+  static void sort_in_shared_memory(Source& source) {
+    source.lines(R"(
+__shared__ Entry<Field> staged[2048];
+i64 all, staged_count;
+const Field lesser = scan_block(totals[pass * 256 + threadIdx.x], all);
+const u32 lesser_here = scan_block(count, staged_count);
+for (u32 other = 0, place = lesser_here; other < 8; ++other) {
+  const u32 theirs = places[other][threadIdx.x];
   places[other][threadIdx.x] = place;
-  place += count;
+  place += theirs;
 }
 __syncthreads();
 #pragma unroll
 for (u32 k = 0; k < 8; ++k) {
-  if (digits[k] < 256) to[places[warp][digits[k]] + ranks[k]] = mine[k];
+  if (values[k] < 256) staged[places[warp][values[k]] + ranks[k]] = mine[k];
+})");
+  }
+
+  static void look_back(Source& source) {
+    source.lines(R"(
+Field earlier = 0;
+for (u32 other = threadIdx.x <= last_value ? tile : 0; other-- > 0;) {
+  Field report;
+  while ((report = my_reports[u64(other) * 256]) == 0) __nanosleep(32);
+  earlier += report - (report < 4096 ? 1 : 4096);
+  if (report >= 4096) break;
+}
+my_reports[u64(tile) * 256] = 4096 + earlier + count;)");
+  }
+
+  static void store_in_runs(Source& source) {
+    source.lines(R"(
+__shared__ Field offsets[256];
+offsets[threadIdx.x] = lesser + earlier - lesser_here;
+__syncthreads();
+#pragma unroll 4
+for (u32 at = threadIdx.x; at < u32(staged_count); at += 256) {
+  const auto entry = staged[at];
+  to[offsets[entry.key >> shift & last_value] + at] = entry;
 })");
   }
 };
 
+std::int64_t bits_of(std::int64_t key) { return std::bit_width(static_cast<std::uint64_t>(key)); }
+
 std::int64_t digits_of(std::int64_t key, std::int64_t /*unused*/ = 0) {
-  return ceil_div(std::bit_width(static_cast<std::uint64_t>(key)), digit_bits);
+  return ceil_div(bits_of(key), most_digit_bits);
 }
 
-/// Each of the `passes` takes the entries to the other array. Any call has at most `most_passes`.
-void schedule_passes(Entries from, Entries to, Size passes, std::int64_t most_passes,
-                     Launches& launches) {
-  const Size tiles = ceil_div(from.count, sort_tile);
-  const Address counts = launches.scratch(digit_values * (tiles + 1), sizeof(std::int64_t));
-  for (std::int64_t digit = 0; digit < most_passes; ++digit) {
-    const Size is_needed = per_call::less(digit, passes);
-    const Size blocks = per_call::only_if(is_needed, tiles);
-    const DigitPass pass{from, counts, digit * digit_bits};
-    launches.add(CountDigits{pass}, {.schedule = "count digits", .blocks = blocks});
-    schedule_scan(counts, per_call::only_if(is_needed, digit_values), tiles, launches);
-    launches.add(DealDigits{pass, to}, {.schedule = "deal digits", .blocks = blocks});
-    std::swap(from, to);
-  }
+/// Digits share the bits evenly: the fewer values one has, the longer the runs that a tile stores.
+std::int64_t digit_bits_of(std::int64_t key, std::int64_t /*unused*/) {
+  return ceil_div(bits_of(key), std::max<std::int64_t>(digits_of(key), 1));
+}
+
+/// For any call. It asks no guard, so that plans with other guards have the same kernels.
+std::int64_t most_digits_of(Size key, bool wide) {
+  if (!key.varies()) return digits_of(key.hint());
+  return digits_of(wide ? std::numeric_limits<std::int64_t>::max()
+                        : std::numeric_limits<std::int32_t>::max());
 }
 
 }  // namespace
-
-std::int64_t Entries::most(Size size) const {
-  if (!size.varies()) return size.hint();
-  return wide ? std::numeric_limits<std::int64_t>::max() : std::numeric_limits<std::int32_t>::max();
-}
 
 Entries Entries::another(Size length, Launches& launches) const {
   return {launches.scratch(length, entry_bytes()), length, wide};
@@ -174,24 +249,44 @@ void Entries::declare(Source& source, std::string_view name) const {
   source.name(field_type(), fmt::format("{}_count", name), count);
 }
 
-Entries schedule_sort(const Entries& entries, Size greatest_key, Launches& launches) {
-  const Entries other = entries.another(entries.count, launches);
-  const Size is_ranked = per_call::less(entries.count, most_ranked_entries + 1);
-  const Size is_dealt = per_call::less(most_ranked_entries, entries.count);
+Entries schedule_sort(const KeyFinder& finder, Launches& launches) {
+  const Numbering& numbering = finder.numbering;
+  const Entries kind{.wide = numbering.wide};
+  const Size count = numbering.updates.steps();
+  const Size tiles = ceil_div(count, sort_tile);
+  const Size greatest_key = numbering.keys - (finder.guard == no_ref ? 1 : 0);
+  const Size is_ranked = per_call::less(count, most_ranked_entries + 1);
+  const Size is_dealt = per_call::less(most_ranked_entries, count);
   const Size passes = per_call::only_if(is_dealt, applied(digits_of, greatest_key));
+  const std::int64_t most_passes = passes.is(0) ? 0 : most_digits_of(greatest_key, kind.wide);
+
+  const std::int64_t field_bytes = kind.entry_bytes() / 2;
+  const Digits digits{passes, applied(digit_bits_of, greatest_key),
+                      launches.zeroed_scratch(most_passes * digit_values, field_bytes)};
+  std::vector<Address> reports;
+  while (std::ssize(reports) < most_passes) {
+    reports.push_back(launches.zeroed_scratch(tiles * digit_values + 1, field_bytes));
+  }
+  const std::array arrays = {kind.another(count, launches), kind.another(count, launches)};
+
+  launches.add(FindKeys{finder, arrays[0], digits},
+               {.schedule = "find keys", .checks = finder.tile.checks(), .blocks = tiles});
   launches.in_one_module([&] {
-    const Size blocks = per_call::divide_up(entries.count, block_threads);
-    launches.add(RankEntries{entries, other},
+    const Size blocks = per_call::divide_up(count, block_threads);
+    launches.add(RankEntries{arrays[0], arrays[1]},
                  {.schedule = "rank keys", .blocks = per_call::only_if(is_ranked, blocks)});
-    if (passes.is(0)) return;
-    schedule_passes(entries, other, passes, digits_of(entries.most(greatest_key)), launches);
+    for (std::int64_t pass = 0; pass < most_passes; ++pass) {
+      launches.add(DealDigits{arrays[pass % 2], arrays[1 - pass % 2], digits, pass, reports[pass]},
+                   {.schedule = "deal digits",
+                    .blocks = per_call::only_if(per_call::less(pass, passes), tiles)});
+    }
   });
 
   const auto if_odd = [](std::int64_t moves, std::int64_t gap) { return moves % 2 * gap; };
-  Entries sorted = entries;
+  Entries sorted = arrays[0];
   Size& offset = sorted.address.pointer.offset;
   offset = per_call::add(offset, applied(if_odd, per_call::add(is_ranked, passes),
-                                         other.address.pointer.offset - offset));
+                                         arrays[1].address.pointer.offset - offset));
   return sorted;
 }
 

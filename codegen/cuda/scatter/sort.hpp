@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "codegen/cuda/emit/launch.hpp"
+#include "codegen/cuda/scatter/updates.hpp"
 
 namespace ixjit::cuda {
 
@@ -16,10 +16,6 @@ struct Entries {
   std::string_view field_type() const { return wide ? "u64" : "u32"; }
   std::int64_t entry_bytes() const { return wide ? 16 : 8; }
 
-  /// The most that a key or a count of them can be in any call. It asks no guard, so that plans
-  /// with other guards have the same kernels.
-  std::int64_t most(Size size) const;
-
   /// Fresh scratch for `length` of the same kind.
   Entries another(Size length, Launches& launches) const;
 
@@ -29,7 +25,7 @@ struct Entries {
   void declare(Source& source, std::string_view name) const;
 };
 
-/// Sorts by key, and keeps the order of equal ones. It spoils `entries`, and says where they went.
-Entries schedule_sort(const Entries& entries, Size greatest_key, Launches& launches);
+/// An entry for each update, sorted by key. Equal keys keep their order.
+Entries schedule_sort(const KeyFinder& finder, Launches& launches);
 
 }  // namespace ixjit::cuda

@@ -1,7 +1,6 @@
 #include "codegen/cuda/scatter/updates.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <utility>
 
@@ -9,17 +8,14 @@
 #include "codegen/ir/loops.hpp"
 
 namespace ixjit::cuda {
-namespace {
 
-Extents extents_of(const Scatter& scatter, LoopSet loops = loops_from(0)) {
+Extents extents_of(const Scatter& scatter, LoopSet loops) {
   Extents extents;
   for (std::size_t depth = 0; depth < scatter.loops.size(); ++depth) {
     if ((loops & loop_bit(depth)) != 0) extents.push_back(scatter.loops[depth].extent);
   }
   return extents;
 }
-
-}  // namespace
 
 Numbering::Numbering(const Bands& bands, Narrowing& narrowing) {
   const Scatter& scatter = bands.scatter;
@@ -68,7 +64,11 @@ void Numbering::describe(Spec& spec) {
 KeyFinder::KeyFinder(const Bands& bands, Premises& premises)
     : numbering(bands, premises.narrowing) {
   Code code = bands.scatter.code;
-  std::array roots = {append(code, numbering.key), bands.scatter.guard};
+  std::vector<Ref> roots = {append(code, numbering.key), bands.scatter.guard};
+  const std::vector<LoopSet> needs = dependencies(code);
+  for (Ref ref = 0; ref < std::ssize(code); ++ref) {
+    if (code[ref].op == Op::check && (needs[ref] & numbering.columns) == 0) roots.push_back(ref);
+  }
   code = needed_by(code, roots);
   key = roots[0];
   guard = roots[1];
@@ -79,6 +79,9 @@ KeyFinder::KeyFinder(const Bands& bands, Premises& premises)
 
 Text KeyFinder::emit(Source& source, const Text& update) const {
   Evaluation evaluation(source, tile, {numbering.origin(source, update)});
+  for (Ref ref = 0; ref < std::ssize(tile.code); ++ref) {
+    if (tile.code[ref].op == Op::check) evaluation.value(ref);
+  }
   Text found = evaluation.value(key);
   if (guard == no_ref) return found;
   return source.let(

@@ -14,6 +14,8 @@
 
 namespace ixjit::cuda {
 
+Extents extents_of(const Scatter& scatter, LoopSet loops = loops_from(0));
+
 /// How updates are numbered, and keyed: equal keys mean that they meet.
 struct Numbering {
   LoopSet loops = 0;    ///< those that are ordered, and those that an index depends on
@@ -32,7 +34,7 @@ struct Numbering {
   void describe(Spec& spec);
 };
 
-/// Finds each update's key, a thread an update.
+/// Finds an update's key, and checks every index that is the same in all its columns.
 struct KeyFinder {
   Numbering numbering;
   Tile tile;
@@ -91,6 +93,9 @@ void schedule_last_writer(const Bands& bands, const KeyFinder& finder, Launches&
 void schedule_atomic(const Bands& bands, Launches& launches);
 /// Likewise, for sums of float rows that are too long for a warp to hold several.
 void schedule_atomic_rows(const Bands& bands, Launches& launches);
+/// Repeatable float sums, through copies of a small destination in shared memory.
+bool suits_slabs(const Bands& bands);
+void schedule_slabs(const Bands& bands, Launches& launches);
 /// Sorts the updates by key, then reduces each group. It serves any scatter.
 void schedule_groups(const Bands& bands, const KeyFinder& finder, Launches& launches);
 

@@ -12,7 +12,7 @@ class Adapter:
     # The native side reads these once. A warm call runs the callables among them, so they should be
     # native too.
 
-    exchange_api: object = None  # DLPack's C table, used in place of `locate`, `export` and `adopt`
+    exchange_api: object = None  # DLPack's C table, for `locate`, `export`, `adopt` and the stream
     integers_first = False
     byte_masks = False  # whether it reads a uint8 subscript as a mask
     writable = True

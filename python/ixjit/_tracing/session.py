@@ -143,9 +143,9 @@ class Session:
         tensor, shape = (tensor, ()) if dialect is None else dialect.as_built(tensor)
         kind = type(tensor).__name__
         if dialect is None or is_captured:
-            why = f"it captures a {kind}"
+            why = f"it captures a value of class {kind}"
         elif dialect.needs_gradient(tensor):
-            why = f"it uses a {kind} that needs a gradient and is no argument"
+            why = "it uses a tensor that needs a gradient and is no argument"
         elif (
             dialect.is_plain(type(tensor))
             and (found := constant_of(dialect, tensor, shape)) is not None

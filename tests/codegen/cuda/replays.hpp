@@ -76,6 +76,10 @@ class Replayed {
   const Replay& replay() const { return replay_; }
   std::string explain(std::string_view stage) const { return executable_->explain(stage); }
 
+  bool serves(const Numbers& numbers) const {
+    return replay_.run(numbers.data(), Numbers(replay_.words()).data());
+  }
+
   /// Gives the workspace, which must outlive the work.
   Tensor launch(const Numbers& numbers, const void* const* inputs, void* result,
                 void* stream = nullptr) const {

@@ -1,15 +1,13 @@
 // What the real NVRTC makes of each workload.
 
 #include <algorithm>
-#include <fstream>
-#include <ixjit/internal/calls.hpp>
 #include <ixjit/internal/stages.hpp>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "jit/cuda/nvrtc.hpp"
 #include "tests/codegen/cuda/trials.hpp"
+#include "tools/workload/operands.hpp"
 
 namespace cuda_trials {
 namespace {
@@ -29,28 +27,32 @@ ixjit::Runtime runtime_for(const std::string& arch) {
 std::vector<PlannedWorkload> plan_workloads(const ixjit::Runtime& runtime,
                                             const std::string& file_name,
                                             std::string_view family = "") {
-  const std::set<std::string> shaped_by_data = {"ragged/unpad", "ragged/permute", "ragged/repeat"};
   std::vector<PlannedWorkload> planned;
   ixjit::observe_stages(runtime, [&](const ixjit::CompiledStage& stage) {
     planned.back().schedule += stage.explain("schedule");
     planned.back().source += stage.explain("cuda");
     planned.back().launches += stage.schedules.size();
   });
-  std::ifstream file(IXJIT_SOURCE_DIR "/bench/" + file_name);
-  for (std::string line; std::getline(file, line);) {
-    const auto workload = nlohmann::json::parse(line);
-    const std::string name = workload["name"];
-    if (!name.starts_with(family) || shaped_by_data.contains(name)) continue;
-    const ixjit::Function function = runtime.jit(workload["expr"].get<std::string>());
-    std::vector<ixjit::TensorType> types;
-    ixjit::PlanOptions options;
-    for (const std::string& operand : function.operands()) {
-      if (workload.value("out", "") == operand) options.in_place = {types.size()};
-      types.push_back(ixjit::parse_type(workload["operands"][operand]["type"].get<std::string>()));
+  const std::set<std::string> shaped_by_data = {"ragged/unpad", "ragged/permute", "ragged/repeat"};
+  for (const auto& workload :
+       ixjit::tools::read_workloads(IXJIT_SOURCE_DIR "/bench/" + file_name)) {
+    if (!workload.name.starts_with(family)) continue;
+    planned.push_back({workload.name});
+    if (shaped_by_data.contains(workload.name)) {
+      const ixjit::tools::Call call = ixjit::tools::make_call(runtime, workload);
+      call();
+      runtime.synchronize();
+    } else {
+      ixjit::tools::precompile_workload(runtime, workload);
     }
-    planned.push_back({name});
-    ixjit::precompile(function, types, options);
   }
+  return planned;
+}
+
+/// Some have to be run, so they are for the device at hand.
+const std::vector<PlannedWorkload>& model_workloads() {
+  static const std::vector<PlannedWorkload> planned =
+      plan_workloads(ixjit::Runtime({.device = ixjit::Device::cuda()}), "model_workloads.jsonl");
   return planned;
 }
 
@@ -80,10 +82,7 @@ TEST_CASE(
   for (const std::string arch : {"sm_75", "sm_90", "sm_120"}) {
     auto workloads = plan_workloads(runtime_for(arch), "workloads.jsonl");
     REQUIRE(workloads.size() == 60);
-    if (arch == "sm_90") {
-      std::ranges::copy(plan_workloads(runtime_for(arch), "model_workloads.jsonl"),
-                        std::back_inserter(workloads));
-    }
+    if (arch == "sm_90") std::ranges::copy(model_workloads(), std::back_inserter(workloads));
     for (const PlannedWorkload& workload : workloads) {
       const std::string& name = workload.name;
       INFO(name, " for ", arch);
@@ -120,38 +119,27 @@ TEST_CASE("cuda: the edges of a padded image of bytes spill no register") {
 
 TEST_CASE("cuda: each workload takes one launch, or as many as it is known to") {
   if (!gpu_is_ready()) return;
-  const std::map<std::string, std::size_t> several = {{"scatter/graph_sum", 14},
-                                                      {"scatter/embedding_grad", 10},
-                                                      {"scatter/histogram", 12},
-                                                      {"scatter/hot_rows", 8},
-                                                      {"scatter/kv_write", 2},
-                                                      {"scatter/along_add", 15},
-                                                      {"scatter/along_amax", 2},
-                                                      {"scatter/along_mean", 11},
-                                                      {"scatter/points_add", 15},
-                                                      {"mask/half", 3},
-                                                      {"mask/sparse", 3},
-                                                      {"mask/rows", 4},
-                                                      {"mask/nonzero", 3},
-                                                      {"chain/message_passing", 12},
-                                                      {"small/put_along_axis", 2},
-                                                      {"fold/embedding_bag", 3},
-                                                      {"fold/weighted_bag", 3},
-                                                      {"fold/half_bag", 3},
-                                                      {"fold/byte_bag", 3},
-                                                      {"fold/graph_sum", 3},
-                                                      {"fold/graph_max", 3},
-                                                      {"fold/segment_sums", 3},
-                                                      {"fold/segment_softmax", 9},
-                                                      {"fold/masked_pool", 2},
-                                                      {"ragged/pad", 3},
-                                                      {"ragged/offsets", 2},
-                                                      {"ragged/expert_dispatch", 6},
-                                                      {"ragged/group", 15},
-                                                      {"value/latent_cache_write", 4},
-                                                      {"value/token_bitmask", 2}};
-  for (const std::string file : {"workloads.jsonl", "model_workloads.jsonl"}) {
-    for (const PlannedWorkload& workload : plan_workloads(runtime_for("sm_90"), file)) {
+  const std::map<std::string, std::size_t> several = {
+      {"scatter/graph_sum", 6},    {"scatter/embedding_grad", 5},
+      {"scatter/histogram", 2},    {"scatter/hot_rows", 2},
+      {"scatter/kv_write", 2},     {"scatter/along_add", 2},
+      {"scatter/along_amax", 2},   {"scatter/along_mean", 5},
+      {"scatter/points_add", 6},   {"mask/half", 3},
+      {"mask/sparse", 3},          {"mask/rows", 4},
+      {"mask/nonzero", 3},         {"chain/message_passing", 5},
+      {"small/put_along_axis", 2}, {"fold/embedding_bag", 3},
+      {"fold/weighted_bag", 3},    {"fold/half_bag", 3},
+      {"fold/byte_bag", 3},        {"fold/graph_sum", 3},
+      {"fold/graph_max", 3},       {"fold/segment_sums", 3},
+      {"fold/segment_softmax", 9}, {"fold/masked_pool", 2},
+      {"ragged/pad", 3},           {"ragged/unpad", 5},
+      {"ragged/permute", 10},      {"ragged/repeat", 8},
+      {"ragged/offsets", 2},       {"ragged/expert_dispatch", 4},
+      {"ragged/group", 9},         {"value/latent_cache_write", 4},
+      {"value/token_bitmask", 2}};
+  for (const auto& file :
+       {plan_workloads(runtime_for("sm_90"), "workloads.jsonl"), model_workloads()}) {
+    for (const PlannedWorkload& workload : file) {
       const auto known = several.find(workload.name);
       CHECK_MESSAGE(workload.launches == (known == several.end() ? 1 : known->second),
                     workload.name);

@@ -4,6 +4,7 @@
 
 #include "jit/cuda/nvrtc.hpp"
 #include "tests/runtime/cuda/host_program.hpp"
+#include "tests/stand_in/traffic.hpp"
 
 namespace ixjit::tests {
 namespace {
@@ -60,6 +61,38 @@ TEST_CASE("cuda: on the stand-in a barrier works, and a missing one shows") {
   CHECK(to_host(runtime, words) == reversed);
   REQUIRE(outcome_of(write + "__syncwarp(); words[t] = seen[63 - t];", words) == 0);
   CHECK(to_host(runtime, words) != reversed);
+}
+
+TEST_CASE("cuda: on the stand-in a block can wait for another, but not for ever") {
+  if (!stand_in_is_ready()) return;
+  const Runtime runtime({.device = Device::cuda()});
+  const Tensor words = to_device(runtime, Integers(64));
+  const std::string meet =
+      "if (t == 0) { atomicAdd(words, 1); while (*(volatile int*)words < 2) __nanosleep(1); }";
+  CHECK(outcome_of(meet, words, 2) == 0);
+  CHECK(outcome_of(meet, to_device(runtime, Integers(64)), 1) == 702);
+}
+
+TEST_CASE("cuda: the stand-in counts sectors that warps share, and lanes that share a bank") {
+  if (!stand_in_is_ready()) return;
+  const Runtime runtime({.device = Device::cuda()});
+  const Tensor words = to_device(runtime, Integers(64));
+  const auto traffic_of = [&](const std::string& body) {
+    call_driver<void>("stand_in_watch", true);
+    CHECK(outcome_of(body, words) == 0);
+    call_driver<void>("stand_in_watch", false);
+    stand_in::Traffic traffic;
+    call_driver<void>("stand_in_take_traffic", &traffic);
+    return std::array<double, 4>{traffic.sectors_touched, traffic.sectors_needed,
+                                 static_cast<double>(traffic.bank_turns),
+                                 static_cast<double>(traffic.least_bank_turns)};
+  };
+  using Counts = std::array<double, 4>;
+  CHECK(traffic_of("words[t] = 1;") == Counts{8, 8, 0, 0});
+  CHECK(traffic_of("words[t % 32 * 2 + t / 32] = 1;") == Counts{16, 8, 0, 0});
+  CHECK(traffic_of("__shared__ int s[64][33]; s[t][0] = 1;") == Counts{0, 0, 2, 2});
+  CHECK(traffic_of("__shared__ int s[64][32]; s[t][0] = 1;") == Counts{0, 0, 64, 2});
+  CHECK(traffic_of("__shared__ double s[64]; s[t] = 1;") == Counts{0, 0, 4, 4});
 }
 
 }  // namespace ixjit::tests

@@ -35,6 +35,22 @@ TEST_CASE("cuda: masks are compacted across chunks, full, half and sparse") {
                    "compact");
 }
 
+TEST_CASE("cuda: flags are read once, in words, and their count is waited for once") {
+  if (!ixjit::tests::stand_in_is_ready()) return;
+  const std::vector<ixjit::TensorType> types = {{DType::f32, {9000}}, {DType::boolean, {9000}}};
+  const std::string source = gpu().jit("compact(x, m, 50)").plan(types).explain("cuda");
+  const std::size_t compact = source.find("struct ixjit_compact");
+  CHECK(source.find("load<Pack<u8, 16>, 16>") < compact);
+  CHECK(source.find("load<u8", compact) == std::string::npos);
+
+  const ixjit::Function select = gpu().jit("x[m]");
+  const std::vector operands = {gpu().allocate(types[0]), gpu().allocate(types[1])};
+  select(operands);
+  const long before = ixjit::tests::calls_to("cuStreamSynchronize");
+  select(operands);
+  CHECK(ixjit::tests::calls_to("cuStreamSynchronize") == before + 1);
+}
+
 TEST_CASE("cuda: compact stops at its size, in the middle of a chunk") {
   if (!gpu_is_ready()) return;
   const Array x = noise(DType::i16, {20000});

@@ -5,8 +5,10 @@ namespace cuda_trials {
 TEST_CASE("cuda: transposes go through shared memory, whatever the width and the edges") {
   if (!gpu_is_ready()) return;
   const std::vector<std::pair<DType, Shape>> cases = {
-      {DType::u8, {2, 132, 68}}, {DType::f16, {3, 65, 70}},  {DType::f32, {2, 129, 63}},
-      {DType::f32, {2, 9, 700}}, {DType::f64, {1, 300, 12}}, {DType::c128, {2, 33, 31}}};
+      {DType::u8, {2, 132, 68}},  {DType::f16, {3, 65, 70}},  {DType::f32, {2, 129, 63}},
+      {DType::f32, {2, 9, 700}},  {DType::f64, {1, 300, 12}}, {DType::c128, {2, 33, 31}},
+      {DType::u8, {1, 144, 272}}, {DType::f16, {2, 72, 136}}, {DType::f32, {2, 68, 132}},
+      {DType::f32, {1, 8, 520}},  {DType::u8, {1, 11, 1023}}, {DType::f16, {1, 67, 65}}};
   for (const auto& [dtype, shape] : cases) {
     const Array x = noise(dtype, shape);
     check_thoroughly(
@@ -38,6 +40,20 @@ TEST_CASE("cuda: a source with small gaps is transposed through shared memory to
   check_schedule(
       {"x[:, ::2].T", {{"x", x}}, {gather(even, reference::transpose(even.shape, {1, 0}))}},
       "transpose");
+}
+
+TEST_CASE("cuda: a column-major table is read by columns, or packed if it is read often") {
+  if (!gpu_is_ready()) return;
+  const Array x = noise(DType::f32, {40, 900});
+  const Array table = gather(x, reference::transpose(x.shape, {1, 0}));
+  for (const auto& [rows, schedule] :
+       {std::pair<Int, std::string>{300, "transpose"}, {1700, "looked-up rows"}}) {
+    const Array i = numbers(DType::i64, {rows}, -900, 899);
+    check_thoroughly({"x.T[i]",
+                      {{"x", x}, {"i", i}},
+                      {gather(table, reference::take(table.shape, i, 0, reference::Mode::raise))}},
+                     schedule);
+  }
 }
 
 TEST_CASE("cuda: a flip, a cast and a second piece ride on a transpose") {

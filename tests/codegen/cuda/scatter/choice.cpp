@@ -40,30 +40,75 @@ Trial skewed(DType dtype, Int rows, Int columns, Int count, Reduce reduce,
 
 }  // namespace
 
-TEST_CASE("cuda: groups are reduced on both sides of a chunk, a level and a sorted tile") {
+TEST_CASE("cuda: groups are reduced on both sides of a leaf, a level and a sorted tile") {
   if (!gpu_is_ready()) return;
   for (const Int count : {2, 128, 129, 2048, 2049, 2 * 2048 + 33, 40000}) {
     INFO(count);
-    check_schedule(skewed(DType::f32, 300, 4, count, Reduce::add),
+    check_schedule(skewed(DType::f32, 3000, 4, count, Reduce::add),
                    count <= 2048 ? "rank keys" : "deal digits");
   }
-  check_schedule(skewed(DType::f32, 70000, 1, 5000, Reduce::add), "merge groups");
+  check_schedule(skewed(DType::f32, 70000, 1, 5000, Reduce::add), "total nodes");
 }
 
-TEST_CASE("cuda: every reduction carries across chunks") {
+TEST_CASE("cuda: every reduction leaps over the nodes of a long group") {
   if (!gpu_is_ready()) return;
-  check_thoroughly(skewed(DType::f16, 50, 8, 3000, Reduce::add), "merge groups");
-  check_thoroughly(skewed(DType::f32, 50, 3, 3000, Reduce::mean, false), "merge groups");
-  check_schedule(skewed(DType::bf16, 50, 2, 3000, Reduce::amin), "merge groups");
-  check_schedule(skewed(DType::c64, 50, 2, 3000, Reduce::add, false), "merge groups");
+  check_thoroughly(skewed(DType::f16, 1100, 8, 3000, Reduce::add), "total nodes");
+  check_thoroughly(skewed(DType::f32, 50, 3, 3000, Reduce::mean, false), "total nodes");
+  check_schedule(skewed(DType::bf16, 50, 2, 3000, Reduce::amin), "total nodes");
+  check_schedule(skewed(DType::c64, 50, 2, 3000, Reduce::add, false), "total nodes");
 
   const Array i = skewed_indices(3000, 50);
   check_schedule(
       index_reduce(noise(DType::i64, {50, 2}), i, noise(DType::i64, {3000, 2}), Reduce::mean),
-      "merge groups");
+      "total nodes");
   Array odd = noise(DType::u16, {3000, 1});
   for (Int k = 0; k < 3000; ++k) *odd.element(k) |= 1U;
-  check_schedule(index_reduce(noise(DType::u16, {50, 1}), i, odd, Reduce::mul), "merge groups");
+  check_schedule(index_reduce(noise(DType::u16, {50, 1}), i, odd, Reduce::mul), "total nodes");
+}
+
+TEST_CASE("cuda: keys of three and four digits are sorted, over many tiles") {
+  if (!gpu_is_ready()) return;
+  for (const Int rows : {1 << 20, (1 << 24) + 5}) {
+    const Array x(DType::u8, {rows});
+    const Array i = numbers(DType::i32, {25000}, 0, rows - 1);
+    Trial trial{"index_reduce(x, i, v, axis=0, reduce='add')",
+                {{"x", x}, {"i", i}, {"v", noise(DType::u8, {25000})}},
+                {x}};
+    for (Int k = 0; k < 25000; ++k) {
+      trial.operands[1].value.set_integer(k, i.integer_at(k % 7000));
+      trial.expected[0].bytes[i.integer_at(k % 7000)] += trial.operands[2].value.bytes[k];
+    }
+    check_schedule(trial, "deal digits");
+  }
+}
+
+TEST_CASE("cuda: a small destination is summed in shared memory, in two launches") {
+  if (!gpu_is_ready()) return;
+  for (const Int count : {3, 2048, 2049, 40000}) {
+    check_schedule(skewed(DType::f32, 300, 1, count, Reduce::add), "fill slabs");
+  }
+  check_schedule(skewed(DType::f32, 8192, 1, 5000, Reduce::add), "fill slabs");
+  check_schedule(skewed(DType::f32, 8193, 1, 5000, Reduce::add), "reduce groups");
+  check_thoroughly(skewed(DType::f32, 16, 64, 700, Reduce::add), "x64: 4 steps");
+  check_thoroughly(skewed(DType::f16, 50, 7, 900, Reduce::add), "fill slabs");
+  check_schedule(skewed(DType::f64, 2048, 2, 3000, Reduce::add), "x2: 2 steps");
+  const Array i = numbers(DType::i64, {1500}, -9, 70);
+  check_thoroughly(index_reduce(numbers(DType::f32, {7, 50, 3}, -3, 3), i,
+                                numbers(DType::f32, {7, 1500, 3}, -3, 3, 5), Reduce::add, true,
+                                reference::Mode::skip, 1),
+                   "fill slabs of 150");
+}
+
+TEST_CASE("cuda: a sum leaves the bits of the elements that it does not hit") {
+  if (!gpu_is_ready()) return;
+  Array x = noise(DType::f16, {4000});
+  x.set(0, {1});
+  Trial trial =
+      index_reduce(x, Array(DType::i32, {9}), numbers(DType::f16, {9}, 1, 1), Reduce::add);
+  trial.expected = {x};
+  trial.expected[0].set(0, {10});
+  trial.match = Match::bits;
+  check_schedule(trial, "fill slabs");
 }
 
 TEST_CASE("cuda: skipped updates are left out by every schedule") {
@@ -87,7 +132,7 @@ TEST_CASE("cuda: threads follow the updates where those lie closer than the colu
                         numbers(dtype, {7, 300, inner}, -3, 3, 5), reduce, true,
                         reference::Mode::raise, 1);
   };
-  check_thoroughly(on_axis_1(DType::f16, 6, Reduce::add), "reduce groups over 7x300x6: 2 steps");
+  check_thoroughly(on_axis_1(DType::f16, 6, Reduce::amin), "reduce groups over 7x300x6: 2 steps");
   check_schedule(on_axis_1(DType::u8, 1, Reduce::assign), "last writer over 7x300:");
   check_schedule(on_axis_1(DType::i32, 1, Reduce::amax), "atomic bound over 7x300:");
 }
@@ -118,17 +163,20 @@ TEST_CASE("cuda: float sums give the same bits on every run, unless that is waiv
   if (!gpu_is_ready()) return;
   Array v = numbers(DType::f32, {5000, 1}, 1, 1000000);
   for (Int k = 0; k < 5000; ++k) v.set(k, {1 / v.at(k).real});
-  Trial trial = index_reduce(Array(DType::f32, {40, 1}), skewed_indices(5000, 40), v, Reduce::add);
-  trial.match = Match::close;
-  std::vector<Array> first;
-  std::vector<Array> second;
-  CHECK_VERDICT(judge(gpu(), trial, aligned(trial), support::Route::call, &first));
-  CHECK_VERDICT(judge(gpu(), trial, aligned(trial), support::Route::call, &second));
-  CHECK(first.at(0).bytes == second.at(0).bytes);
+  for (const Int rows : {40, 9000}) {
+    Trial trial =
+        index_reduce(Array(DType::f32, {rows, 1}), skewed_indices(5000, rows), v, Reduce::add);
+    trial.match = Match::close;
+    std::vector<Array> first;
+    std::vector<Array> second;
+    CHECK_VERDICT(judge(gpu(), trial, aligned(trial), support::Route::call, &first));
+    CHECK_VERDICT(judge(gpu(), trial, aligned(trial), support::Route::call, &second));
+    CHECK(first.at(0).bytes == second.at(0).bytes);
+  }
 
   const ixjit::Plan waived =
       gpu()
-          .jit(trial.text(), {.deterministic = false})
+          .jit("index_reduce(x, i, v, axis=0, reduce='add')", {.deterministic = false})
           .plan({{DType::f32, {40, 1}}, {DType::i32, {5000}}, {DType::f32, {5000, 1}}});
   CHECK(waived.explain("schedule").find("atomic sum") != std::string::npos);
 }

@@ -7,8 +7,9 @@ namespace {
 
 /// {rows, updates, columns}: on both sides of a level, of ranking, and of each digit of a key.
 const std::vector<Numbers> scatter_sizes = {
-    {5, 0, 3},   {5, 3, 0},      {1, 2, 2},      {2, 1, 1},      {9, 128, 3},
-    {9, 129, 1}, {300, 2048, 1}, {256, 2049, 2}, {257, 4500, 1}, {70000, 2100, 1}};
+    {5, 0, 3},      {5, 3, 0},      {1, 2, 2},      {2, 1, 1},      {9, 128, 3},
+    {9, 129, 1},    {300, 2048, 1}, {256, 2049, 2}, {257, 4500, 1}, {70000, 2100, 1},
+    {9000, 100, 2}, {3000, 129, 4}, {40, 9000, 4}};
 
 /// Half of them hit the first two rows. With no columns they have no memory, as if expanded.
 std::vector<std::int32_t> indices_for(const Numbers& sizes) {
@@ -25,7 +26,7 @@ TEST_CASE("cuda: one plan of a scatter serves every count of rows, updates and c
   const std::vector<std::tuple<Reduce, std::string, Combine>> cases = {
       {Reduce::assign, "last writer", [](std::uint32_t, std::uint32_t b) { return b; }},
       {Reduce::amax, "atomic", [](std::uint32_t a, std::uint32_t b) { return std::max(a, b); }},
-      {Reduce::add, "merge groups", [](std::uint32_t a, std::uint32_t b) { return a + b; }}};
+      {Reduce::add, "total nodes", [](std::uint32_t a, std::uint32_t b) { return a + b; }}};
   for (const auto& [reduce, schedule, combine] : cases) {
     const Replayed plan(RowScatter{DType::u32, {reduce}}, {4, 4, 4});
     CHECK(plan.explain("schedule").find(schedule) != std::string::npos);
@@ -50,10 +51,8 @@ TEST_CASE("cuda: one plan of a scatter serves every count of rows, updates and c
 TEST_CASE("cuda: a varying float sum has the bits of the plan for just those sizes") {
   if (!gpu_is_ready()) return;
   const RowScatter sum{DType::f32, {Reduce::add}};
-  const auto compiles = replaying_gpu().stats().compiles;
-  const Replayed from_few(sum, {2, 2, 2});
-  const Replayed from_many(sum, {100000, 100000, 64});
-  CHECK(replaying_gpu().stats().compiles <= compiles + 3);
+  const Replayed with_slabs(sum, {2, 2, 2});
+  const Replayed with_groups(sum, {100000, 100000, 64});
 
   // The first have no updates, or one row: that has other Bands, and so a plan of its own.
   for (const Numbers& sizes : std::span(scatter_sizes).subspan(3)) {
@@ -63,12 +62,14 @@ TEST_CASE("cuda: a varying float sum has the bits of the plan for just those siz
     const Bytes zeros(sizes[0] * sizes[2] * sizeof(float));
     const Bytes fixed = Replayed(sum({sizes.begin(), sizes.end()})).run(sizes, inputs, zeros);
     CHECK(fixed != zeros);
-    CHECK_MESSAGE((from_few.run(sizes, inputs, zeros) == fixed), sizes[1], " updates");
-    CHECK_MESSAGE((from_many.run(sizes, inputs, zeros) == fixed), sizes[1], " updates");
+    const bool is_small = sizes[0] * sizes[2] <= 8192;
+    CHECK_FALSE((is_small ? with_groups : with_slabs).serves(sizes));
+    const Replayed& plan = is_small ? with_slabs : with_groups;
+    CHECK_MESSAGE((plan.run(sizes, inputs, zeros) == fixed), sizes[1], " updates");
   }
 }
 
-TEST_CASE("cuda: a varying scatter launches only the passes and levels that a call needs") {
+TEST_CASE("cuda: a varying scatter launches only the passes that a call needs") {
   if (!stand_in_is_ready()) return;
   const Replayed plan(RowScatter{DType::u32, {Reduce::add}}, {4, 4, 4});
   const auto launches_for = [&](const Numbers& sizes) {
@@ -78,8 +79,8 @@ TEST_CASE("cuda: a varying scatter launches only the passes and levels that a ca
     return calls_to("cuLaunchKernel") - before;
   };
   CHECK(launches_for({5, 3, 0}) == 0);
-  CHECK(launches_for({9, 128, 1}) == 3);                 // find, rank, reduce
-  CHECK(launches_for({257, 2049, 1}) == 1 + 2 * 3 + 3);  // find, two digits, three levels
+  CHECK(launches_for({9, 128, 1}) == 3);     // find, rank, reduce
+  CHECK(launches_for({257, 2049, 1}) == 5);  // find, two digits, nodes, groups
 }
 
 }  // namespace ixjit::tests
