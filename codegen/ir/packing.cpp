@@ -63,10 +63,23 @@ Nest pack(const Table& table, Instruction& load, Pointer scratch) {
   return nest_around(std::move(copy), extents);
 }
 
+void pack_if_worthwhile(const Table& table, Code& code, Ref load, const std::vector<Size>& extents,
+                        const PackingPolicy& policy, Move& packing) {
+  const bool is_strided = table.is_whole && table.first_in_run > table.first_in_row;
+  if (is_strided && has_own_address(code, load) && policy.is_worthwhile(table) &&
+      may_read_whole_table(code, load, extents)) {
+    packing.nests.push_back(pack(table, code[load], policy.scratch(table.bytes())));
+  }
+}
+
+LoopSet looked_up_loops(const Code& code, Ref load) {
+  return lookup_dependencies(address_of(code, code[load]), dependencies(code));
+}
+
 struct TablePacker {
   const PackingPolicy& policy;
   bool is_alone;
-  std::vector<Nest>& copies;
+  Move& packing;
 
   void visit(Nest& nest, std::vector<Size> extents) {
     extents.push_back(nest.extent);
@@ -74,12 +87,11 @@ struct TablePacker {
       Code& code = statement.code;
       for (Ref ref = 0; ref < std::ssize(code) && !statement.in_place; ++ref) {
         if (code[ref].op != Op::load || address_of(code, code[ref]).addends.empty()) continue;
-        const Table table(code, ref, extents, sharing_loop(code, ref, extents));
-        const bool is_strided = table.is_whole && table.first_in_run > table.first_in_row;
-        if (is_strided && has_own_address(code, ref) && policy.is_worthwhile(table) &&
-            may_read_whole_table(code, ref, extents)) {
-          copies.push_back(pack(table, code[ref], policy.scratch(table.bytes())));
-        }
+        const LoopSet looked_up = looked_up_loops(code, ref);
+        if (looked_up == 0) continue;
+        const Table table(code, ref, extents, std::bit_width(looked_up),
+                          sharing_loop(code, ref, extents));
+        pack_if_worthwhile(table, code, ref, extents, policy, packing);
       }
     }
     for (Nest& inner : nest.inner) visit(inner, extents);
@@ -89,7 +101,7 @@ struct TablePacker {
   std::optional<std::size_t> sharing_loop(const Code& code, Ref load,
                                           const std::vector<Size>& extents) const {
     const Instruction& address = address_of(code, code[load]);
-    const LoopSet looked_up = lookup_dependencies(address, dependencies(code));
+    const LoopSet looked_up = looked_up_loops(code, load);
     const bool takes_elements = (looked_up & loop_bit(extents.size() - 1)) != 0;
     if (!is_alone || !takes_elements || !policy.may_turn(extents.back())) return std::nullopt;
     for (std::size_t loop = extents.size(); loop-- > 0;) {
@@ -102,12 +114,13 @@ struct TablePacker {
 
 }  // namespace
 
-Table::Table(Code& code, Ref load, const std::vector<Size>& extents,
+Table::Table(Code& code, Ref load, const std::vector<Size>& extents, std::size_t first_row_loop,
              std::optional<std::size_t> shares)
-    : element_bytes(size_of(code[load].dtype)), is_turned(shares.has_value()) {
+    : element_bytes(size_of(code[load].dtype)),
+      is_looked_up(!address_of(code, code[load]).addends.empty()),
+      is_sorted(is_looked_up),
+      is_turned(shares.has_value()) {
   Instruction& address = code[code[load].operands[0]];
-  const LoopSet looked_up = lookup_dependencies(address, dependencies(code));
-  const auto first_row_loop = static_cast<std::size_t>(std::bit_width(looked_up));
   const auto add_loop = [&](std::size_t loop) {
     if (!address.strides[loop].is(0)) axes.push_back({extents[loop], &address.strides[loop]});
   };
@@ -116,7 +129,6 @@ Table::Table(Code& code, Ref load, const std::vector<Size>& extents,
     add_loop(loop);
     around_row.push_back(extents[loop]);
   }
-  is_whole = looked_up != 0;
   for (Multiple& addend : address.addends) {
     const Instruction* index = loaded_index(code, code[addend.of]);
     is_whole = is_whole && index != nullptr;
@@ -152,8 +164,22 @@ Move pack_tables(Move& move, const PackingPolicy& policy) {
   Move packing;
   for (Nest& root : move.nests) {
     const std::size_t before = packing.nests.size();
-    TablePacker{policy, count_statements(root) == 1, packing.nests}.visit(root, {});
+    TablePacker{policy, count_statements(root) == 1, packing}.visit(root, {});
     if (packing.nests.size() > before) merge_loops(root, 0);
+  }
+  return packing;
+}
+
+Move pack_rows(Bands& bands, const PackingPolicy& policy) {
+  Code& code = bands.scatter.code;
+  std::vector<Size> extents;
+  for (const Scatter::Loop& loop : bands.scatter.loops) extents.push_back(loop.extent);
+  Move packing;
+  for (Ref ref = 0; ref < std::ssize(code); ++ref) {
+    if (code[ref].op != Op::load || looked_up_loops(code, ref) >= loop_bit(bands.first_row))
+      continue;
+    pack_if_worthwhile(Table(code, ref, extents, bands.first_row), code, ref, extents, policy,
+                       packing);
   }
   return packing;
 }

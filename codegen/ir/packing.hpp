@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "codegen/ir/transfer.hpp"
+#include "codegen/ir/scatter.hpp"
 
 namespace ixjit {
 
@@ -19,8 +19,10 @@ struct Table {
     Number* stride;
   };
 
-  /// If it is given a loop that `shares` the indices of single elements, that becomes the row.
-  Table(Code& code, Ref load, const std::vector<Size>& extents, std::optional<std::size_t> shares);
+  /// The row is the loops from `first_row_loop` inward, which no look-up depends on. A loop that
+  /// `shares` the indices of single elements goes in front of those.
+  Table(Code& code, Ref load, const std::vector<Size>& extents, std::size_t first_row_loop,
+        std::optional<std::size_t> shares = {});
 
   /// Of the axes from `first` up to `end`.
   Size elements_of(std::size_t first, std::size_t end) const;
@@ -36,7 +38,8 @@ struct Table {
   std::size_t first_in_run = 0;  ///< and the first of those that lie together as they are
   std::vector<Size> around_row;  ///< the extents of the loops
   bool is_whole = true;          ///< each of its coordinates is an index, which may be any
-  bool is_sorted = true;
+  bool is_looked_up;
+  bool is_sorted;
   bool is_turned;
 };
 
@@ -49,5 +52,8 @@ struct PackingPolicy {
 
 /// Turns the loads of `move` that gain by it to packed tables, and gives the Move that fills them.
 Move pack_tables(Move& move, const PackingPolicy& policy);
+
+/// The same for the rows that a scatter reads, whether they are looked up or not.
+Move pack_rows(Bands& bands, const PackingPolicy& policy);
 
 }  // namespace ixjit

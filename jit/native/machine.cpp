@@ -71,7 +71,8 @@ std::int64_t share_of_last_cache(std::int64_t bytes) {
   static const std::int64_t cpus = std::thread::hardware_concurrency();
   constexpr std::int64_t most_per_cpu = std::int64_t{4} << 20;
   constexpr std::int64_t small_cache = std::int64_t{32} << 20;
-  return std::min(bytes, std::max(small_cache, cpus * most_per_cpu));
+  if (bytes <= small_cache) return bytes;
+  return std::min(bytes, std::max(small_cache / 2, cpus * most_per_cpu));
 }
 
 }  // namespace

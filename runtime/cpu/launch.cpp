@@ -114,6 +114,10 @@ Launch::Launch(const Phase& phase, const KernelCode& code, std::vector<Size>& nu
       words.insert(words.end(), call.arguments.words.begin(), call.arguments.words.end());
     }
   }
+  if (phase.condition) {
+    condition_ = words.size();
+    words.push_back(*phase.condition);
+  }
   if (std::ranges::any_of(words, &Size::varies)) {
     numbers.insert(numbers.end(), words.begin(), words.end());
   } else {
@@ -159,6 +163,11 @@ void Launch::run_tasks(const std::int64_t* words, Tasks tasks, Bases bases, BadI
 BadIndex Launch::run(const Bases& bases, const std::int64_t* numbers,
                      const Workers& workers) const {
   const std::int64_t* words = fixed_words_.empty() ? numbers + first_number_ : fixed_words_.data();
+  if (condition_ != 0) {
+    const auto* workspace =
+        static_cast<const std::byte*>(bases[static_cast<std::size_t>(Space::workspace)][0]);
+    if (*reinterpret_cast<const std::int64_t*>(workspace + words[condition_]) == 0) return {};
+  }
   const std::int64_t bytes = words[0];
   const Context& context = workers.context;
   if (bytes >= long_work_bytes && context.before_long_work) context.before_long_work();

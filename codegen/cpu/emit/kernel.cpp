@@ -127,7 +127,8 @@ std::string Kernel::to_string() const {
   std::string text = fmt::format("kernel for {}: {}\n{}", target_.name, techniques(), spec_text());
   for (const Phase& phase : phases) {
     const std::vector<Job>& jobs = phase.jobs;
-    text += fmt::format("phase of {} bytes:\n", phase.bytes);
+    text += fmt::format("phase of {} bytes{}:\n", phase.bytes,
+                        phase.condition ? ", if it is needed" : "");
     const std::size_t shown = std::min(jobs.size(), most_jobs_shown);
     for (std::size_t job = 0; job < shown; ++job) text += job_text(jobs[job]);
     if (shown < jobs.size()) text += fmt::format("  and {} more jobs\n", jobs.size() - shown);

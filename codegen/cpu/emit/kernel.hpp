@@ -62,6 +62,8 @@ struct Phase {
   Size bytes = 0;                  ///< its traffic, which decides whether threads pay
   bool streams = false;            ///< each thread needs a store fence when it is done
   bool stays_on_one_core = false;  ///< it is quicker than its lines would pass between cores
+  /// Where in the workspace an earlier phase has left an i64. If that is 0, this one is skipped.
+  std::optional<Size> condition = {};
 };
 
 /// Phases run in order, until one meets a bad index.

@@ -144,8 +144,10 @@ Value Lanes::index_in(Ref coordinate, int lane) {
     if (size_of(code[origin].dtype) != 4 || !is_contiguous(origin)) return load_lane(origin, lane);
     return half_of(b_.load(source(origin, lane / 2 * 2), DType::u64), lane, code[origin].dtype);
   }
-  const Value all = computed(coordinate);
-  if (all.dtype != DType::u32 || all.lanes % 4 != 0) return extract(all, lane);
+  Value all = computed(coordinate);
+  if (all.lanes % 4 != 0) return extract(all, lane);
+  if (traits_of(instruction.op).confines && instruction.small_bound) all = convert(all, DType::u32);
+  if (all.dtype != DType::u32) return extract(all, lane);
   return half_of(extract(reinterpret(all, DType::u64), lane / 2), lane, DType::u32);
 }
 

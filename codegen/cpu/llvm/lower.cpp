@@ -1,6 +1,7 @@
 #include "codegen/cpu/llvm/lower.hpp"
 
 #include <algorithm>
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/MDBuilder.h>
@@ -16,6 +17,10 @@ namespace {
 using Kind = Action::Kind;
 using BinaryOp = llvm::Instruction::BinaryOps;
 using Predicate = llvm::CmpInst::Predicate;
+
+/// Lanes are inserted into registers of this size, which are then put together.
+constexpr std::size_t register_bits = 128;
+constexpr std::size_t addresses_at_once = 4;
 
 llvm::Function* new_function(const Procedure& procedure, const std::string& name,
                              llvm::ArrayRef<llvm::Type*> parameters, llvm::Module& module) {
@@ -155,13 +160,8 @@ class Lowering {
       case Kind::permute:
         if (b == nullptr) b = llvm::PoisonValue::get(a->getType());
         return ir_.CreateShuffleVector(a, b, action.list);
-      case Kind::join: {
-        llvm::Value* vector = llvm::PoisonValue::get(type_of(action));
-        for (std::size_t lane = 0; lane < action.list.size(); ++lane) {
-          vector = ir_.CreateInsertElement(vector, at(action.list[lane]), lane);
-        }
-        return vector;
-      }
+      case Kind::join:
+        return joined(action);
       case Kind::bit_mask: {
         const auto lanes = static_cast<unsigned>(procedure_.actions[action.operands[0]].lanes);
         return ir_.CreateZExt(ir_.CreateBitCast(a, ir_.getIntNTy(lanes)), ir_.getInt64Ty());
@@ -169,6 +169,54 @@ class Lowering {
       default:
         return ir_.CreateOrReduce(a);
     }
+  }
+
+  llvm::Value* joined(const Action& action) {
+    std::vector<llvm::Value*> lanes;
+    for (const ValueId lane : action.list) lanes.push_back(at(lane));
+    const std::size_t in_register = register_bits / lanes.front()->getType()->getScalarSizeInBits();
+    if (lanes.size() < addresses_at_once || lanes.size() % in_register != 0 ||
+        !are_loads_in_order(lanes)) {
+      return inserted(lanes, /*as_loaded=*/false);
+    }
+    std::vector<llvm::Value*> parts;
+    for (std::size_t first = 0; first < lanes.size(); first += in_register) {
+      parts.push_back(inserted(std::span(lanes).subspan(first, in_register), /*as_loaded=*/true));
+    }
+    return parts.size() == 1 ? parts.front() : llvm::concatenateVectors(ir_, parts);
+  }
+
+  bool are_loads_in_order(std::span<llvm::Value* const> lanes) const {
+    const llvm::LoadInst* last = nullptr;
+    for (const llvm::Value* lane : lanes) {
+      const auto* load = llvm::dyn_cast<llvm::LoadInst>(lane);
+      if (load == nullptr || load->getParent() != ir_.GetInsertBlock()) return false;
+      if (last != nullptr && !last->comesBefore(load)) return false;
+      last = load;
+    }
+    return true;
+  }
+
+  /// LLVM sinks loads to the end of their vector, and spills all the addresses meanwhile. So lanes
+  /// are inserted `as_loaded`, with a fence after each few that keeps them there.
+  llvm::Value* inserted(std::span<llvm::Value* const> lanes, bool as_loaded) {
+    auto* type = llvm::FixedVectorType::get(lanes.front()->getType(), lanes.size());
+    auto* floats = llvm::FixedVectorType::get(ir_.getFloatTy(), register_bits / 32);
+    llvm::IRBuilder<> ir(ir_.GetInsertBlock());
+    llvm::Value* vector = llvm::PoisonValue::get(type);
+    if (as_loaded && lanes.size() > addresses_at_once) vector = llvm::Constant::getNullValue(type);
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+      if (as_loaded) {
+        auto* load = llvm::cast<llvm::Instruction>(lanes[lane]);
+        ir.SetInsertPoint(load->getParent(), std::next(load->getIterator()));
+      }
+      vector = ir.CreateInsertElement(vector, lanes[lane], lane);
+      if (as_loaded && (lane + 1) % std::min(addresses_at_once, lanes.size()) == 0) {
+        vector = ir.CreateBitCast(
+            ir.CreateArithmeticFence(ir.CreateBitCast(vector, floats), floats), type);
+      }
+    }
+    return vector;
   }
 
   llvm::Value* table(const std::vector<std::uint8_t>& bytes) {

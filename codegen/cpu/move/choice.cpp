@@ -30,6 +30,19 @@ constexpr std::int64_t least_steps_per_call = 32;
 /// A plain move that fits in L2 takes one core a few microseconds, up to about this much traffic.
 constexpr std::int64_t most_unthreaded_bytes = std::int64_t{768} << 10;
 
+/// From here, `memcpy` writes lines in cache without reading them first, as no vector store can.
+constexpr std::int64_t least_memcpy_bytes = 4096;
+
+bool is_long_copy(const Nest& nest) {
+  if (!nest.inner.empty() || nest.statements.size() != 1 || nest.extent.varies()) return false;
+  const Statement& statement = nest.statements.front();
+  const Instruction& load = statement.code[statement.value];
+  const std::int64_t width = width_of(statement);
+  return statement.at != no_ref && !statement.in_place && load.op == Op::load &&
+         is_straight_copy(statement) && address_of(statement.code, load).strides.back().is(width) &&
+         nest.extent * width >= least_memcpy_bytes;
+}
+
 /// One routine in the making.
 class RoutineChooser {
  public:
@@ -46,6 +59,8 @@ class RoutineChooser {
     }
     if (in_.streams) add_streaming(routine->nest, routine->schedule, 0);
     if (in_.prefetches) choose_prefetches(routine->nest, routine->schedule, in_.target);
+    if (in_.may_tie && !in_.streams && !in_.prefetches)
+      hand_runs_to_memcpy(routine->nest, routine->schedule);
   }
 
   std::unique_ptr<MoveRoutine> routine = std::make_unique<MoveRoutine>();
@@ -56,6 +71,14 @@ class RoutineChooser {
     LoopSchedule loop;
     for (const Nest& inner : nest.inner) loop.inner.push_back(serial(inner));
     return loop;
+  }
+
+  static void hand_runs_to_memcpy(const Nest& nest, LoopSchedule& loop) {
+    if (loop.transposition) return;
+    if (loop.vectors) loop.vectors->by_memcpy = is_long_copy(nest);
+    for (std::size_t k = 0; k < nest.inner.size() && !loop.vectors; ++k) {
+      hand_runs_to_memcpy(nest.inner[k], loop.inner[k]);
+    }
   }
 
   LoopSchedule choose_methods(Nest& nest, std::size_t depth, bool starts_perfect_nest) {

@@ -52,6 +52,12 @@ class LoopEmitter {
                     [&](std::span<const Cursor> buffered, Value from, Value to) {
                       LoopEmitter(nest_, loop_, buffered).steps(from, to);
                     });
+    } else if (loop_.vectors && loop_.vectors->by_memcpy) {
+      const Statement& statement = nest_.statements.front();
+      const Value skipped = begin * width_of(statement);
+      b_.copy_bytes(cursors_.front().destination() + skipped,
+                    cursors_.front().source(statement.value) + skipped,
+                    (end - begin) * width_of(statement));
     } else if (loop_.vectors && is_short_and_baked(*loop_.vectors)) {
       unrolled_vectors(*loop_.vectors);
     } else {

@@ -109,6 +109,14 @@ std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, st
   return resolver;
 }
 
+/// Whether a resolver reads no more at each step than it writes.
+bool reads_only_a_word(const Statement& resolver) {
+  std::int64_t bytes = 0;
+  for (const Instruction& load : resolver.code)
+    bytes += load.op == Op::load ? size_of(load.dtype) : 0;
+  return bytes <= task_buffer_stride;
+}
+
 /// Loops that the indices do not depend on may take several steps to a task, and share its buffer.
 std::vector<Blocking> block_around_buffer(const std::vector<Nest*>& nests, LoopSet looked_up) {
   std::vector<Blocking> loops(nests.size());
@@ -162,8 +170,11 @@ std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTa
   for (const Statement& resolver : resolving_loop.statements) {
     indexed |= dependencies(resolver.code)[resolver.value];
   }
-  // A run checks in vectors as it is, so it gains only if its indices serve several rows.
-  if (is_a_run && indexed == loop_bit(used) - 1) return std::nullopt;
+  // A run checks in vectors as it is, so it gains only if its indices shrink or serve several rows.
+  if (is_a_run && indexed == loop_bit(used) - 1 &&
+      std::ranges::all_of(resolving_loop.statements, reads_only_a_word)) {
+    return std::nullopt;
+  }
 
   ResolvedLookups resolved{block_around_buffer(nests, indexed), std::make_unique<MoveRoutine>()};
   Amount uses = 1;

@@ -22,8 +22,8 @@ constexpr std::int64_t turned_packing_cost = 16;
 /// A transposition needs this many rows and columns to fill its tiles.
 constexpr std::int64_t least_turned = 16;
 
-/// Scratch memory stays within a few times the last cache.
-constexpr std::int64_t most_last_caches = 2;
+/// Scratch memory stays within a few times the last cache, or within what is read from it.
+constexpr std::int64_t most_last_caches = 4;
 
 bool is_worth_packing(const Table& table, bool is_small, const CpuTarget& target) {
   const Table::Axis& last = table.axes.back();
@@ -36,10 +36,9 @@ bool is_worth_packing(const Table& table, bool is_small, const CpuTarget& target
   const Size accesses = table.accesses();
   if (is_small && (bytes.varies() || accesses.varies())) return false;
   // Work that is small beside L1 does not repay a second phase and its compile.
-  if (2 * accesses < target.l1_bytes || bytes > most_last_caches * target.last_cache_bytes) {
-    return false;
-  }
+  if (2 * accesses < target.l1_bytes) return false;
   const Size reads = capped_product(accesses, table.run());
+  if (bytes > most_last_caches * target.last_cache_bytes && reads < table.elements()) return false;
   if (table.is_turned) {
     return accesses * access_cost >
            reads * table.element_bytes * turning_cost + bytes * turned_packing_cost;
@@ -50,7 +49,10 @@ bool is_worth_packing(const Table& table, bool is_small, const CpuTarget& target
   // Rows that come in order use up the lines that they share.
   std::int64_t nearest = table.is_sorted ? 0 : cache_line_bytes;
   for (std::size_t k = table.first_in_row; k < table.first_in_run; ++k) {
-    nearest = std::min(nearest, std::abs(typical(*table.axes[k].stride)));
+    const auto& [extent, stride] = table.axes[k];
+    const std::int64_t share_of_line =
+        cache_line_bytes / std::max<std::int64_t>(typical(extent), 1);
+    nearest = std::min(nearest, std::max(std::abs(typical(*stride)), share_of_line));
   }
   return capped_product(accesses, std::max(access_cost, byte_cost * nearest)) >
          packing_cost * bytes;

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t no_loop = std::numeric_limits<std::size_t>::max();
 
 void describe_method(Spec& spec, const Vectors& vectors) {
-  spec.fix(vectors.lanes, vectors.steps, vectors.long_enough, vectors.any_length,
+  spec.fix(vectors.lanes, vectors.steps, vectors.long_enough, vectors.any_length, vectors.by_memcpy,
            vectors.rows.size());
   for (const Vectors::Row& row : vectors.rows) {
     spec.fix(row.size());
@@ -125,7 +125,9 @@ std::string loop_text(const Nest& nest, const LoopSchedule& loop, int depth) {
     notes += (notes.empty() ? "  # " : "; ") + text;
   };
   if (const auto& vectors = loop.vectors) {
-    note(fmt::format("{} steps at once, in vectors of {}", vectors->steps, vectors->lanes));
+    note(vectors->by_memcpy
+             ? "by memcpy"
+             : fmt::format("{} steps at once, in vectors of {}", vectors->steps, vectors->lanes));
   }
   if (const auto& tile = loop.transposition) {
     note(fmt::format("transposed in tiles of {} by {}", tile->across, tile->lanes));

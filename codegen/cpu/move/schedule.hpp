@@ -28,6 +28,7 @@ struct Vectors {
   int steps = 1;             ///< taken at once: enough to fill whole vectors in every row
   bool long_enough = false;  ///< the loop never has fewer than `steps`
   bool any_length = false;   ///< or else, it may have any number
+  bool by_memcpy = false;    ///< a long run of one load, which is left to the C library
 
   bool is_tile() const;
 };

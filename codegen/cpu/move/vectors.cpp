@@ -29,11 +29,16 @@ constexpr std::int64_t most_vectors_in_tile = 16;
 /// A tile is made at least this long, so that its loads have room to be whole vectors.
 constexpr std::int64_t least_tile_vectors = 3;
 
-/// A look-up in a table larger than this share of L2 waits on memory, and wants a prefetch instead.
-constexpr std::int64_t l2_tables = 2;
+/// A look-up in a table larger than this many L2 caches waits on memory, and wants a prefetch
+/// instead.
+constexpr std::int64_t l2_tables = 4;
 
 /// A vector of columns is loaded lane by lane, so a wider one is only more code.
 constexpr int most_columns_at_once = 8;
+
+/// So is one of looked-up elements, and putting wider ones together takes the port that inserts
+/// need.
+constexpr std::int64_t widest_looked_up_vector = 32;
 
 bool is_shuffled(const Code& code, const Instruction& load, std::size_t depth) {
   const Instruction& address = address_of(code, load);
@@ -220,6 +225,10 @@ std::optional<Vectors> choose_run(const Nest& nest, std::size_t depth, const Cpu
     for (const Instruction& load : statement.code) {
       if (reads_by_columns(statement.code, load))
         run.lanes = std::min(run.lanes, most_columns_at_once);
+    }
+    if (has_varying_lookup(statement) && statement.at != no_ref &&
+        typical(nest.extent) >= run.lanes) {
+      run.lanes = std::min(run.lanes, static_cast<int>(widest_looked_up_vector / width));
     }
     widest = std::max(widest, width);
     all_plain = all_plain && is_straight_copy(statement);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 
 #include "codegen/cpu/move/choice.hpp"
+#include "codegen/cpu/scatter/hot_row.hpp"
 #include "codegen/cpu/scatter/in_order.hpp"
 #include "codegen/cpu/scatter/listed.hpp"
 #include "codegen/cpu/scatter/measures.hpp"
@@ -43,6 +45,9 @@ constexpr std::int64_t most_owners = 12;
 
 /// Reading an index takes an owner half the time of applying a shorter row that is in cache.
 constexpr std::int64_t least_owned_row_bytes = 16;
+
+/// Threads share a longer row by its columns.
+constexpr std::int64_t longest_hot_row_bytes = enough_tasks * least_column_bytes;
 
 bool has_wide_rows(const Bands& bands) { return bands.row_bytes() >= least_grouped_row_bytes; }
 
@@ -100,6 +105,11 @@ Sharing sharing_for_threads(const Bands& bands, Size free_tasks, bool has_owners
   return deals ? Sharing::listed : Sharing::in_place;
 }
 
+void schedule_in_groups(Bands bands, Kernel& kernel) {
+  pack_strided_rows(bands, /*is_read_in_order=*/false, kernel);
+  schedule_groups(bands, kernel);
+}
+
 void schedule_for_threads(const Bands& bands, Size free_tasks, Kernel& kernel) {
   const std::optional<Owners> owners = choose_owners(bands);
   const Sharing suited =
@@ -109,8 +119,26 @@ void schedule_for_threads(const Bands& bands, Size free_tasks, Kernel& kernel) {
       static_cast<Sharing>(kernel.choose_by_threads(static_cast<std::size_t>(suited), last + 1));
   if (chosen == Sharing::in_place) return schedule_in_place(bands, kernel);
   if (chosen == Sharing::owned && owners) return schedule_owned_runs(bands, *owners, kernel);
-  const bool groups = !is_rounded(bands.reducer) && has_wide_rows(bands);
-  (groups ? schedule_groups : schedule_buckets)(bands, kernel);
+  if (!is_rounded(bands.reducer) && has_wide_rows(bands)) return schedule_in_groups(bands, kernel);
+  schedule_buckets(bands, kernel);
+}
+
+/// The thread count has no say in this, since a hot row's sum is regrouped. Short rows that stay in
+/// cache are applied as quickly as they could be told apart.
+bool looks_for_hot_row(const Bands& bands, const CpuTarget& target) {
+  if (is_brief(bands, target) || bands.row_bytes() > longest_hot_row_bytes) return false;
+  return bands.row_bytes() >= least_owned_row_bytes ||
+         !fits_a_slab(slab_bytes(bands, 0), bands, target);
+}
+
+void schedule_around_hot_row(const Bands& bands, Size free_tasks, Kernel& kernel) {
+  const std::optional<HotRow> hot =
+      looks_for_hot_row(bands, kernel.target()) ? find_hot_row(bands, kernel) : std::nullopt;
+  schedule_for_threads(hot ? hot->others : bands, free_tasks, kernel);
+  if (!hot) return;
+  const std::size_t first = kernel.phases.size();
+  schedule_private_copies(hot->own, most_copies, kernel, hot->place);
+  for (Phase& phase : std::span(kernel.phases).subspan(first)) phase.condition = hot->exists.offset;
 }
 
 void schedule_in_place_or_in_scratch(Bands bands, Kernel& kernel) {
@@ -134,9 +162,9 @@ void schedule_bands(const Bands& bands, Kernel& kernel) {
   if (!in_place && suits_batch_totals(bands, target)) return schedule_batch_totals(bands, kernel);
   if (!in_place ||
       (is_rounded(bands.reducer) && has_wide_rows(bands) && !is_brief(bands, target))) {
-    return schedule_groups(bands, kernel);
+    return schedule_in_groups(bands, kernel);
   }
-  schedule_for_threads(bands, free_tasks, kernel);
+  schedule_around_hot_row(bands, free_tasks, kernel);
 }
 
 /// Whether the updates are applied one at a time, whatever the extents are. That schedule alone
@@ -162,6 +190,7 @@ void schedule_scatter(const Scatter& scatter, Kernel& kernel) {
   if (!is_plainly_in_place(bands, target)) {
     if (is_empty(scatter)) return;
     if (is_rounded(bands.reducer)) bands = Bands(without_single_steps(scatter));
+    pack_strided_rows(bands, /*is_read_in_order=*/true, kernel);
   }
   add_complex_rows_as_real(bands);
   std::optional<BatchesAsRows> split = take_batches_as_rows(bands, target);

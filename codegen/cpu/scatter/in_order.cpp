@@ -50,6 +50,16 @@ bool suits_groups(const Sweep& sweep, const Bands& bands) {
          typical(sweep.loops[sweep.first_row - 1].extent) >= 2 * updates_in_group;
 }
 
+/// Whether all that an update writes is sure to.
+bool fits_a_line(const Sweep& sweep) {
+  const Size extent = sweep.loops.back().extent;
+  const Instruction& place = sweep.code[sweep.place];
+  const bool is_dense =
+      extent.is(1) || address_of(sweep.code, place).strides.back().is(size_of(place.dtype));
+  return sweep.count == no_ref && is_dense &&
+         surely_at_most(extent * size_of(place.dtype), cache_line_bytes);
+}
+
 /// The processor follows a long run by itself, though not far enough ahead to hide memory. It does
 /// not follow the short runs of a row that lies across batches, so the next such block is asked
 /// for.
@@ -108,10 +118,12 @@ void add_in_order(std::unique_ptr<InOrderRoutine> routine, const Bands& bands, b
     schedule_move(checks_of(bands.scatter), kernel, scale);
     routine->checks = Checks::silent;
   }
-  routine->guard = bands.scatter.guard;
+  if (!routine->owners) routine->guard = bands.scatter.guard;
   Sweep& sweep = routine->sweep;
   sweep.choose_tiles(sweep.place, kernel.target());
   if (suits_groups(sweep, bands)) routine->updates_at_once = updates_in_group;
+  routine->discards =
+      routine->guard != no_ref && routine->updates_at_once > 1 && fits_a_line(sweep);
   const bool is_long = work.varies() ? scale == Scale::large : work > kernel.target().l2_bytes;
   if (bands.first_row > bands.first_update && is_long) {
     sweep.choose_prefetches(loop_bit(sweep.first_row - 1), kernel.target());
@@ -198,7 +210,8 @@ void schedule_owned_runs(const Bands& bands, const Owners& owners, Kernel& kerne
   add_in_order(std::move(routine), bands, /*checks_apart=*/true, {{threads}}, kernel);
 }
 
-void schedule_private_copies(const Bands& bands, Size copies, Kernel& kernel) {
+void schedule_private_copies(const Bands& bands, Size copies, Kernel& kernel,
+                             std::optional<Pointer> displacement) {
   const std::size_t end = end_of_ordered(bands);
   const Size steps = bands.steps(bands.first_update, end);
   const Size chunk = greatest(ceil_div(steps, copies), 1);
@@ -211,7 +224,7 @@ void schedule_private_copies(const Bands& bands, Size copies, Kernel& kernel) {
   const bool checks_apart = bands.scatter.checks_first && bands.scatter.guard != no_ref;
   add_in_order(routine_over_slabs(bands, totals, bands.first_update, end, chunk, ways), bands,
                checks_apart, {{copies}}, kernel);
-  totals.schedule_merge(bands, kernel);
+  totals.schedule_merge(bands, displacement, kernel);
 }
 
 void schedule_batch_totals(const Bands& bands, Kernel& kernel) {

@@ -50,6 +50,7 @@ class InOrderRoutine final : public Routine {
   std::optional<Number> next_batch;
 
   Ref guard = no_ref;
+  bool discards = false;  ///< a group applies what the guard refuses to a bin, and so has no branch
   Checks checks = Checks::reported;
   std::optional<Slabs> slabs;
   std::optional<Owners> owners;
@@ -61,7 +62,9 @@ void schedule_in_place(const Bands& bands, Kernel& kernel);
 void schedule_owned_runs(const Bands& bands, const Owners& owners, Kernel& kernel);
 
 /// Each of `copies` chunks of the updates has its own totals, and those are merged in order.
-void schedule_private_copies(const Bands& bands, Size copies, Kernel& kernel);
+/// The destination may be displaced by the bytes that an earlier phase has left in an i64.
+void schedule_private_copies(const Bands& bands, Size copies, Kernel& kernel,
+                             std::optional<Pointer> displacement = {});
 
 /// Each batch in turn is totalled, and written out while its totals are still in cache.
 void schedule_batch_totals(const Bands& bands, Kernel& kernel);

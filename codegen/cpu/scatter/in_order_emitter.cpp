@@ -176,14 +176,28 @@ class InOrderEmitter {
     const Value place = unchecked_source(outer, row, step, sweep_.place) + way;
     const Number& stride = address_of(sweep_.code, sweep_.code[sweep_.place]).strides.back();
     if (routine_.next_batch) b_.prefetch(place + b_.value_of(*routine_.next_batch));
-    if_guard_allows(row, [&] {
+    const auto apply_at = [&](Value start) {
       for_each_tile(b_, sweep_, [&](const Tile& tile) {
         const TileCursor cursor(row, tile);
         for (const Span span : tile.spans) {
-          update(place + span.start * b_.value_of(stride), cursor.value(sweep_.value, span));
+          update(start + span.start * b_.value_of(stride), cursor.value(sweep_.value, span));
         }
       });
+    };
+    if (routine_.discards)
+      return apply_at(select(truth(row.value(routine_.guard)), place, new_bin()));
+    if_guard_allows(row, [&] {
+      apply_at(place);
       if (sweep_.count != no_ref) tally(unchecked_source(outer, row, step, sweep_.count) + way);
+    });
+  }
+
+  /// A line that nobody reads. Each member of a group has its own, so that none waits for another.
+  Value new_bin() {
+    return b_.at_entry([&] {
+      const Value bin = b_.buffer(cache_line_bytes);
+      b_.store(bin, splat(b_.number(0), cache_line_bytes / size_of(DType::i64)));
+      return bin;
     });
   }
 
@@ -240,10 +254,10 @@ void InOrderRoutine::describe(Spec& spec) {
   if (next_batch) spec.bake(*next_batch);
   spec.fix(owners.has_value());
   if (owners) {
-    spec.fix(owners->coordinate);
+    spec.fix(owners->coordinate, owners->guard);
     spec.pass(owners->run_bits);
   }
-  spec.fix(guard, checks, slabs.has_value());
+  spec.fix(guard, discards, checks, slabs.has_value());
   if (!slabs) return;
   slabs->slab.describe(spec);
   spec.fix(slabs->first_chunked, slabs->end_chunked);
@@ -271,6 +285,7 @@ std::string InOrderRoutine::to_string() const {
   std::string action = guard == no_ref ? "in order" : fmt::format("in order, if %{}", guard);
   if (updates_at_once > 1) action += fmt::format(", worked out {} at once", updates_at_once);
   if (owners) action += fmt::format("; i0 owns some runs of %{}", owners->coordinate);
+  if (owners && owners->guard != no_ref) action += fmt::format(", where %{}", owners->guard);
   if (!slabs) return sweep.to_string(action);
   action += fmt::format("; i0 chooses a slab, and {} steps from i{}",
                         ixjit::to_string(slabs->chunk), slabs->first_chunked);

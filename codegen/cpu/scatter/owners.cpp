@@ -1,12 +1,14 @@
 #include "codegen/cpu/scatter/owners.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
 #include <vector>
 
 #include "base/arithmetic.hpp"
 #include "codegen/cpu/emit/lanes.hpp"
+#include "codegen/cpu/emit/primitives.hpp"
 #include "codegen/cpu/mask/flags.hpp"
 #include "codegen/cpu/mask/positions.hpp"
 #include "codegen/ir/loops.hpp"
@@ -35,6 +37,7 @@ class OwnRuns {
         sweep_(sweep),
         cursor_(cursor),
         given_(owners.coordinate),
+        guard_(owners.guard),
         run_bits_(narrow(owners.run_bits)),
         first_(first_run_of(owner)),
         count_(first_run_of(owner + 1) - first_) {
@@ -46,7 +49,8 @@ class OwnRuns {
   }
 
   Value flag_at(Value step) const {
-    return convert(hold(cursor_.enter(step).value(given_)), DType::i64);
+    const Cursor update = cursor_.enter(step);
+    return convert(hold([&](Ref ref) { return update.value(ref); }), DType::i64);
   }
 
   Value word_at(Value step) const {
@@ -56,7 +60,8 @@ class OwnRuns {
     const Variable word(b_.number(0, DType::u64));
     b_.loop_at_least_once(b_.number(0), b_.number(flags_per_word), lanes, [&](Value k) {
       loops.front() = LaneLoop::consecutive(step + k, lanes);
-      word.set(word.get() | (bit_mask(hold(Lanes(cursor_, loops).vector(given_))) << k));
+      Lanes updates(cursor_, loops);
+      word.set(word.get() | (bit_mask(hold([&](Ref ref) { return updates.vector(ref); })) << k));
     });
     return word.get();
   }
@@ -68,17 +73,19 @@ class OwnRuns {
     return convert(owner * runs_in_turn / b_.value_of(sweep_.loops.front().extent), DType::u32);
   }
 
-  Value hold(Value given) const {
-    Value at = convert(given, DType::i32);
+  Value hold(const std::function<Value(Ref)>& value_of) const {
+    Value at = convert(value_of(given_), DType::i32);
     if (bound_) at = at + ((at >> 31) & bound_);
     const Value run = reinterpret(at, DType::u32) >> run_bits_;
-    return ((run - first_) & (runs_in_turn - 1)) < count_;
+    const Value is_own = ((run - first_) & (runs_in_turn - 1)) < count_;
+    return guard_ == no_ref ? is_own : is_own & truth(value_of(guard_));
   }
 
   RoutineBuilder& b_;
   const Sweep& sweep_;
   const Cursor& cursor_;
   Ref given_;
+  Ref guard_;
   Value bound_;
   Value run_bits_;
   Value first_;
@@ -113,11 +120,12 @@ std::optional<Owners> choose_owners(const Bands& bands) {
       scatter.loops[bands.first_row - 1].extent < least_owned_updates) {
     return std::nullopt;
   }
-  if (has_complex(pruned({scatter.code, longest->at}).code)) return std::nullopt;
+  std::array roots = {longest->at, scatter.guard};
+  if (has_complex(needed_by(scatter.code, roots))) return std::nullopt;
 
   const std::int64_t stride = std::max<std::int64_t>(std::abs(typical(longest->stride)), 1);
   const Size run = least(ceil_div(owned_run_bytes, stride), longest->extent / runs_in_turn);
-  return Owners{longest->at, applied(highest_bit, run)};
+  return Owners{longest->at, applied(highest_bit, run), scatter.guard};
 }
 
 }  // namespace ixjit::cpu

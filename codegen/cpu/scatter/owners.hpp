@@ -21,6 +21,7 @@ struct UpdateRange {
 struct Owners {
   Ref coordinate = no_ref;
   Number run_bits;
+  Ref guard = no_ref;  ///< updates that fail it belong to nobody
 
   /// Visits the updates of `owner`, a block at a time. `cursor` is just outside their loop.
   void for_each_block(const Sweep& sweep, const Cursor& cursor, Value owner,

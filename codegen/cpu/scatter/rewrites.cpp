@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "codegen/cpu/move/choice.hpp"
+#include "codegen/cpu/move/packing.hpp"
 #include "codegen/cpu/scatter/measures.hpp"
 #include "codegen/ir/analysis.hpp"
 #include "codegen/ir/loops.hpp"
@@ -21,6 +22,9 @@ constexpr std::int64_t least_updates_per_total = 2;
 
 /// Copying the destination there and back must cost well under what reading the indices does.
 constexpr std::int64_t least_checked_per_copied_byte = 8;
+
+/// The processor follows so many columns at once, if updates are taken in their order.
+constexpr std::int64_t most_followed_runs = 32;
 
 bool has_dense_destination(const Scatter& scatter) {
   std::vector<std::pair<Size, Size>> axes;
@@ -122,6 +126,17 @@ std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuT
     rest.checks_first = false;
   }
   return split;
+}
+
+void pack_strided_rows(Bands& bands, bool is_read_in_order, Kernel& kernel) {
+  PackingPolicy policy = packing_policy(/*is_small=*/false, kernel);
+  policy.is_worthwhile = [&, pays = policy.is_worthwhile](const Table& table) {
+    const bool is_followed =
+        is_read_in_order && !table.is_looked_up &&
+        typical(table.elements_of(table.first_in_row, table.first_in_run)) <= most_followed_runs;
+    return !is_followed && pays(table);
+  };
+  schedule_move(pack_rows(bands, policy), kernel, Scale::large);
 }
 
 std::optional<Move> redirect_to_scratch(Bands& bands, Kernel& kernel) {

@@ -23,6 +23,9 @@ struct BatchesAsRows {
 
 std::optional<BatchesAsRows> take_batches_as_rows(const Bands& bands, const CpuTarget& target);
 
+/// Adds a phase that packs the strided rows that the values come from, where that pays.
+void pack_strided_rows(Bands& bands, bool is_read_in_order, Kernel& kernel);
+
 /// Adds a phase that copies a dense destination to scratch, and redirects the scatter there. It
 /// need then not check its indices first. Gives the Move that copies it back.
 std::optional<Move> redirect_to_scratch(Bands& bands, Kernel& kernel);

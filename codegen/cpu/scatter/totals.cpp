@@ -162,7 +162,8 @@ std::vector<Totals::Axis> Totals::merged_axes() const {
   return merged;
 }
 
-Sweep Totals::merging_sweep(const Bands& bands, Size merged, const CpuTarget& target) const {
+Sweep Totals::merging_sweep(const Bands& bands, Size merged, const CpuTarget& target,
+                            std::optional<Pointer> displacement) const {
   Sweep sweep{.first_row = first_loop_ + 1, .reducer = bands.reducer};
   std::vector<Number> in_destination;
   std::vector<Number> in_totals;
@@ -184,7 +185,13 @@ Sweep Totals::merging_sweep(const Bands& bands, Size merged, const CpuTarget& ta
   }
 
   const Reducer& reducer = bands.reducer;
-  sweep.place = sweep.add_load(reducer.dtype, bands.scatter.destination.pointer, in_destination);
+  std::vector<Multiple> addends;
+  if (displacement) {
+    addends.push_back(
+        {1, sweep.add_load(DType::i64, *displacement, std::vector<Number>(sweep.loops.size()))});
+  }
+  sweep.place =
+      sweep.add_load(reducer.dtype, bands.scatter.destination.pointer, in_destination, addends);
   sweep.value = sweep.add_load(reducer.total_dtype(), slab_.first.pointer, in_totals);
   if (reducer.needs_count()) sweep.count = sweep.add_load(count_dtype(bands), counts(), in_counts);
   sweep.choose_tiles(sweep.value, target);
@@ -192,8 +199,9 @@ Sweep Totals::merging_sweep(const Bands& bands, Size merged, const CpuTarget& ta
   return sweep;
 }
 
-void Totals::schedule_merge(const Bands& bands, Kernel& kernel) const {
-  Sweep merge = merging_sweep(bands, slabs_, kernel.target());
+void Totals::schedule_merge(const Bands& bands, std::optional<Pointer> displacement,
+                            Kernel& kernel) const {
+  Sweep merge = merging_sweep(bands, slabs_, kernel.target(), displacement);
   const Size bytes = slabs_ * slab_.bytes;
   const Size extent = merge.loops[1].extent;
   Amount block = ceil_div(extent, ceil_div(Amount(bytes), task_bytes));

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -37,10 +38,12 @@ class Totals {
 
   /// From `merged` slabs to the destination. Its loops are the slabs, those before `first_loop`,
   /// and a whole slab as one row.
-  Sweep merging_sweep(const Bands& bands, Size merged, const CpuTarget& target) const;
+  Sweep merging_sweep(const Bands& bands, Size merged, const CpuTarget& target,
+                      std::optional<Pointer> displacement = {}) const;
 
   /// Adds a phase that merges all the slabs.
-  void schedule_merge(const Bands& bands, Kernel& kernel) const;
+  void schedule_merge(const Bands& bands, std::optional<Pointer> displacement,
+                      Kernel& kernel) const;
 
  private:
   /// Strides are in bytes.

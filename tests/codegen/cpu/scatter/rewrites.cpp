@@ -25,6 +25,21 @@ TEST_CASE("cpu scatters: batches that share their indices are taken a vector at 
   }
 }
 
+TEST_CASE(
+    "cpu scatters: values that lie by columns are packed, unless few columns are read in order") {
+  for (const auto& [columns, rows, packs] :
+       {std::tuple<Int, Int, bool>{40, 9, true}, {32, 9, false}, {32, 900, true}}) {
+    const Trial trial = trial_of({.rows = rows, .updates = 1500, .columns = columns});
+    support::Arrangement arrangement = over_its_destination(trial);
+    arrangement.inputs[2].strides = {0, 1, 1500};
+    CHECK_VERDICT(support::judge(usual_machine(), trial, arrangement));
+    const std::vector types = {arrangement.inputs[0].type(), arrangement.inputs[1].type(),
+                               arrangement.inputs[2].type()};
+    const std::string schedule = usual_machine().jit(trial.text()).plan(types).explain("schedule");
+    CHECK((schedule.find("transpose") != std::string::npos) == packs);
+  }
+}
+
 TEST_CASE("cpu scatters: a bad index of the values is named even if its update is skipped") {
   constexpr Int batches = 64;
   constexpr Int updates = 200;
