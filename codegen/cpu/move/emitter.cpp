@@ -19,7 +19,10 @@ using Share = LoopSchedule::Share;
 constexpr std::int64_t most_unrolled_steps = 4;
 
 /// From this many bytes, a run repays one more store to have none of the others straddle a line.
-constexpr std::int64_t least_aligned_run = 512;
+/// Where a vector is a line, every one of them would.
+std::int64_t least_aligned_run(const CpuTarget& target) {
+  return target.vector_bytes == cache_line_bytes ? 256 : 512;
+}
 
 /// Emits a loop, unless it or one that it holds alone has no steps. Those that tasks divide have.
 void unless_empty(RoutineBuilder& b, const Nest& head, const LoopSchedule& schedule,
@@ -173,10 +176,11 @@ class LoopEmitter {
   Value align_run(const Vectors& vectors, Value begin, Value end) const {
     const Statement& statement = nest_.statements.front();
     const std::int64_t width = width_of(statement);
-    const bool is_short = nest_.extent.baked() && nest_.extent * width < least_aligned_run;
+    const std::int64_t least_steps = least_aligned_run(b_.target()) / width;
+    const bool is_short = nest_.extent.baked() && nest_.extent < least_steps;
     if (statement.at == no_ref || is_short) return begin;  // which keeps a baked tail a constant
     const Variable first(begin);
-    b_.when(end - begin >= least_aligned_run / width, [&] {
+    b_.when(end - begin >= least_steps, [&] {
       emit_vectors(nest_, vectors, cursors_, begin, vectors.lanes, vectors.lanes);
       const Value start = reinterpret(cursors_.front().destination() + begin * width, DType::i64);
       first.set(begin + (-start & (vectors.lanes * width - 1)) / width);

@@ -19,8 +19,10 @@ namespace {
 /// The registers that the widest value of a statement may take.
 constexpr std::int64_t most_registers_per_value = 4;
 
-/// Rows whose stores average this many bytes are as fast one by one as the memory is.
-constexpr std::int64_t useful_store_bytes = 12;
+/// Rows whose stores average this many bytes are as fast one by one as in whole vectors.
+std::int64_t useful_store_bytes(const CpuTarget& target) {
+  return std::max<std::int64_t>(12, target.vector_bytes * 3 / 8);
+}
 
 /// A tile's code, counted in a vector for each statement that it blends, is bounded by this.
 constexpr std::int64_t most_tile_parts = 128;
@@ -266,7 +268,7 @@ std::optional<Vectors> choose_tile(Nest& nest, std::size_t depth, const CpuTarge
   const bool is_short = std::ranges::all_of(
       *streams, [&](const DenseStream& stream) { return is_short_row(stream, pieces); });
   if (!is_short || elements == std::ssize(*streams) ||
-      elements * width >= stores * useful_store_bytes) {
+      elements * width >= stores * useful_store_bytes(target)) {
     return std::nullopt;
   }
 

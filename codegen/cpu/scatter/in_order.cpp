@@ -26,6 +26,9 @@ constexpr std::int64_t most_batch_slabs = 64;
 /// As many updates as stay in registers.
 constexpr int updates_in_group = 4;
 
+/// Less is over too soon to be worth a kernel for each length of a short loop.
+constexpr std::int64_t least_unrolled_work = 32 << 10;
+
 /// A row of more stores than this hides the wait for the next index by itself.
 constexpr std::int64_t most_stores_in_grouped_row = 3;
 
@@ -46,8 +49,20 @@ bool suits_groups(const Sweep& sweep, const Bands& bands) {
     if (sweep.code[ref].op == Op::check && needs[ref] >= loop_bit(sweep.first_row)) return false;
   }
   return bands.first_row > bands.first_update && sweep.loops.size() == sweep.first_row + 1 &&
-         stores <= most_stores_in_grouped_row && typical(bands.row_bytes()) <= cache_line_bytes &&
-         typical(sweep.loops[sweep.first_row - 1].extent) >= 2 * updates_in_group;
+         stores <= most_stores_in_grouped_row && typical(bands.row_bytes()) <= cache_line_bytes;
+}
+
+/// A loop that is too short for two groups is one, unless tasks or slabs cut it.
+void choose_groups(InOrderRoutine& routine, const Bands& bands) {
+  if (!suits_groups(routine.sweep, bands)) return;
+  const auto& [extent, kind] = routine.sweep.loops[routine.sweep.first_row - 1];
+  if (typical(extent) >= 2 * updates_in_group) {
+    routine.updates_at_once = updates_in_group;
+  } else if (kind == Sweep::Extent::passed && !extent.varies() && extent > 1 && !routine.slabs &&
+             typical(work_of(bands)) >= least_unrolled_work) {
+    routine.updates_at_once = static_cast<int>(extent.hint());
+    routine.is_one_group = true;
+  }
 }
 
 /// Whether all that an update writes is sure to.
@@ -121,11 +136,11 @@ void add_in_order(std::unique_ptr<InOrderRoutine> routine, const Bands& bands, b
   if (!routine->owners) routine->guard = bands.scatter.guard;
   Sweep& sweep = routine->sweep;
   sweep.choose_tiles(sweep.place, kernel.target());
-  if (suits_groups(sweep, bands)) routine->updates_at_once = updates_in_group;
+  choose_groups(*routine, bands);
   routine->discards =
       routine->guard != no_ref && routine->updates_at_once > 1 && fits_a_line(sweep);
   const bool is_long = work.varies() ? scale == Scale::large : work > kernel.target().l2_bytes;
-  if (bands.first_row > bands.first_update && is_long) {
+  if (bands.first_row > bands.first_update && is_long && !routine->is_one_group) {
     sweep.choose_prefetches(loop_bit(sweep.first_row - 1), kernel.target());
     if (routine->slabs) std::erase(sweep.prefetched, sweep.place);
     if (routine->updates_at_once > 1) choose_group_prefetches(*routine, bands, kernel.target());

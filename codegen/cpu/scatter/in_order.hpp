@@ -36,6 +36,7 @@ class InOrderRoutine final : public Routine {
   /// Updates of short rows are worked out in groups of this many, and then applied one by one. Few
   /// loads of an index then have to wait behind a store.
   int updates_at_once = 1;
+  bool is_one_group = false;  ///< their loop has just that many
 
   /// A load that runs through memory, which each group prefetches some way ahead.
   struct Stream {

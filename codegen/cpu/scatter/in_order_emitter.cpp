@@ -84,7 +84,12 @@ class InOrderEmitter {
       }
       emit_update(cursor.enter(updates.step_at(k)), ahead, way_at(k));
     };
-    if (!has_groups) return b_.loop_at_least_once(updates.begin, updates.end, 1, one);
+    const auto one_by_one = [&] { b_.loop_at_least_once(updates.begin, updates.end, 1, one); };
+    if (!has_groups) return one_by_one();
+    if (routine_.is_one_group) {
+      const std::vector ways(routine_.updates_at_once, b_.number(0));
+      return emit_group(cursor.silent(), updates, updates.begin, ways, [] {}, one_by_one);
+    }
 
     const Variable next(updates.begin);
     b_.repeat([&] {
@@ -121,28 +126,34 @@ class InOrderEmitter {
     // A group is as long as a turn of the ways, so each member keeps its own.
     std::vector<Value> ways;
     for (int k = 0; k < at_once; ++k) ways.push_back(way_at(next.get() + k));
-    const auto emit_group = [&] {
+    const auto next_group = [&] {
       const Value first = next.get();
       prefetch_for_group(outer, updates, first);
-      std::vector<Value> steps;
-      std::vector<Cursor> rows;
-      Value is_plain;
-      for (int k = 0; k < at_once; ++k) {
-        rows.push_back(outer.enter(steps.emplace_back(updates.step_at(first + k))));
-        require_plain_indices(outer, rows.back(), is_plain);
-      }
-      const auto apply = [&] {
-        for (int k = 0; k < at_once; ++k) apply_unchecked(outer, rows[k], steps[k], ways[k]);
-        next.set(first + at_once);
-      };
-      if (is_plain) {
-        b_.when(is_plain, apply, [&] { last.set(b_.number(-1)); });
-      } else {
-        apply();
-      }
+      emit_group(
+          outer, updates, first, ways, [&] { next.set(first + at_once); },
+          [&] { last.set(b_.number(-1)); });
       return next.get() <= last.get();
     };
-    b_.when(next.get() <= last.get(), [&] { b_.repeat(emit_group); });
+    b_.when(next.get() <= last.get(), [&] { b_.repeat(next_group); });
+  }
+
+  /// Applies the group at `first` and goes on with `then`, if all its indices are plain.
+  void emit_group(const Cursor& outer, const UpdateRange& updates, Value first,
+                  std::span<const Value> ways, const Builder::Body& then,
+                  const Builder::Body& otherwise) {
+    const int at_once = routine_.updates_at_once;
+    std::vector<Value> steps;
+    std::vector<Cursor> rows;
+    Value is_plain;
+    for (int k = 0; k < at_once; ++k) {
+      rows.push_back(outer.enter(steps.emplace_back(updates.step_at(first + k))));
+      require_plain_indices(outer, rows.back(), is_plain);
+    }
+    const auto apply = [&] {
+      for (int k = 0; k < at_once; ++k) apply_unchecked(outer, rows[k], steps[k], ways[k]);
+      then();
+    };
+    is_plain ? b_.when(is_plain, apply, otherwise) : apply();
   }
 
   void require_plain_indices(const Cursor& outer, const Cursor& row, Value& condition) {
@@ -245,7 +256,7 @@ class InOrderEmitter {
 void InOrderRoutine::describe(Spec& spec) {
   spec.fix('o');
   sweep.describe(spec, owners ? sweep.loops.size() - sweep.first_row + 1 : 1);
-  spec.fix(updates_at_once, streams.size());
+  spec.fix(updates_at_once, is_one_group, streams.size());
   for (Stream& stream : streams) {
     spec.fix(stream.load, stream.pace);
     spec.bake(stream.ahead);

@@ -46,6 +46,9 @@ TEST_CASE("cpu scatters: each schedule is right on both sides of its thresholds"
       {{.rows = 30, .updates = 40, .columns = 8192}, in_place},
       {{.rows = 4, .updates = 70, .columns = 4100, .include_self = false}, groups},
       {{.rows = 300, .updates = 400, .columns = 20, .index_by_column = true}, buckets},
+      {{.batches = 900, .rows = 11, .updates = 7}, "worked out 7 at once"},
+      {{.batches = 900, .rows = 2, .updates = 3, .columns = 2, .mode = Mode::skip},
+       "worked out 3 at once"},
       // More keys than one counting pass tells apart.
       {{.rows = 200000, .updates = 5000, .reduce = Reduce::mean}, groups},
   };
