@@ -101,7 +101,9 @@ std::shared_ptr<void> borrow_memory(std::size_t bytes, Device device, const dl::
   dl::Versioned* made = nullptr;
   if (api.allocate(&like, &made, nullptr, [](void*, const char*, const char*) {}) != 0)
     return nullptr;
-  return {dlpack::data_of(made->tensor), [made](void*) { made->deleter(made); }};
+  return {dlpack::data_of(made->tensor), [made](void*) {
+            if (made->deleter != nullptr) made->deleter(made);
+          }};
 }
 
 nb::object to_library(const Tensor& tensor, const dl::ExchangeApi& api) {

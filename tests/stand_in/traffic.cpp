@@ -22,16 +22,31 @@ Tally& tally() {
   return only;
 }
 
-/// For the `nth` access of each of some lanes that are served together.
-int turns_for(std::span<const std::vector<Access>> lanes, std::size_t nth) {
-  std::set<std::uintptr_t> words;
+/// The `unit`s of memory that the `nth` access of each of some lanes touches.
+std::set<std::uintptr_t> units_of(std::span<const std::vector<Access>> lanes, std::size_t nth,
+                                  std::uintptr_t unit) {
+  std::set<std::uintptr_t> units;
   for (const std::vector<Access>& lane : lanes) {
     if (nth >= lane.size()) continue;
     const auto first = std::bit_cast<std::uintptr_t>(lane[nth].address);
-    for (auto at = first; at < first + lane[nth].bytes; ++at) words.insert(at / bank_bytes);
+    for (auto at = first / unit; at * unit < first + lane[nth].bytes; ++at) units.insert(at);
   }
+  return units;
+}
+
+void count_requests(std::span<const std::vector<Access>> lanes) {
+  const std::size_t requests =
+      std::ranges::max_element(lanes, {}, &std::vector<Access>::size)->size();
+  for (std::size_t nth = 0; nth < requests; ++nth) {
+    tally().traffic.sectors_requested +=
+        static_cast<double>(units_of(lanes, nth, sector_bytes).size());
+  }
+}
+
+/// For the `nth` access of each of some lanes that are served together.
+int turns_for(std::span<const std::vector<Access>> lanes, std::size_t nth) {
   std::array<int, banks> asked = {};
-  for (const std::uintptr_t word : words) ++asked[word % banks];
+  for (const std::uintptr_t word : units_of(lanes, nth, bank_bytes)) ++asked[word % banks];
   return std::ranges::max(asked);
 }
 
@@ -51,6 +66,7 @@ void count_turns(std::span<const std::vector<Access>> lanes) {
 }  // namespace
 
 void BlockTraffic::note_global(unsigned thread, const Access& access) {
+  global_[{thread / warp_lanes, access.site}][thread % warp_lanes].push_back(access);
   SectorUses& uses = sectors_[thread / warp_lanes];
   const auto first = std::bit_cast<std::uintptr_t>(access.address);
   for (auto at = first; at < first + access.bytes;) {
@@ -67,6 +83,7 @@ void BlockTraffic::note_shared(unsigned thread, const Access& access) {
 
 void BlockTraffic::finish() {
   for (auto& [warp, uses] : sectors_) tally().warps.push_back(std::move(uses));
+  for (const auto& [place, lanes] : global_) count_requests(lanes);
   for (const auto& [place, lanes] : shared_) count_turns(lanes);
   *this = {};
 }

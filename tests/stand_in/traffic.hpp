@@ -18,6 +18,8 @@ struct Traffic {
   /// The same, with each counted by the warp's share of the bytes that the launch uses of it. The
   /// two are equal if no warp leaves part of a sector to another.
   double sectors_needed = 0;
+  /// Those that warps touch, counted anew at each load and store, as if there were no L1 cache.
+  double sectors_requested = 0;
 
   /// The turns that shared memory takes to serve the warps, and those that it would take if no two
   /// lanes asked one bank for different words.
@@ -35,6 +37,10 @@ struct Access {
 /// A sector's number, and whether it is stored to; the bytes of it that are used, as bits.
 using SectorUses = std::map<std::pair<std::uintptr_t, bool>, std::uint32_t>;
 
+/// By warp and site, each lane's accesses. The nth of each lane make one request.
+using Requests =
+    std::map<std::pair<unsigned, const void*>, std::array<std::vector<Access>, warp_lanes>>;
+
 /// The accesses of one block, by warp.
 class BlockTraffic {
  public:
@@ -46,8 +52,8 @@ class BlockTraffic {
 
  private:
   std::map<unsigned, SectorUses> sectors_;
-  /// By warp and site, each lane's accesses. The nth of each lane make one request.
-  std::map<std::pair<unsigned, const void*>, std::array<std::vector<Access>, warp_lanes>> shared_;
+  Requests global_;
+  Requests shared_;
 };
 
 void finish_launch_traffic();

@@ -15,7 +15,7 @@ namespace ixjit::cuda {
 namespace {
 
 /// The sides of a tile of bytes, of elements of up to 4, and of wider ones and rows. It takes 16
-/// KiB, or at most 32, so that even a Turing multiprocessor holds several blocks.
+/// KiB, or up to 34, so that even a Turing multiprocessor holds several blocks.
 constexpr std::int64_t byte_tile_side = 128;
 constexpr std::int64_t narrow_tile_side = 64;
 constexpr std::int64_t wide_tile_side = 32;
@@ -140,7 +140,7 @@ void place_run(Source& source, const Transposition& tiled, const Transposition::
     return source.line("const u32 x = n % {1}, r = n / {1} % {0};", row, fast.length);
   }
   // A warp takes a patch that spans each bank once: along a row of the tile as it is read, and down
-  // a column as it is written.
+  // a column as it is written. For 16-byte words of `f32` that is 8 lanes across, in 4 rows.
   const std::int64_t size = size_of(tiled.read.tile.code[tiled.read.root].dtype);
   const std::int64_t cell_bytes = &fast == &tiled.read ? size : std::max(size, bank_bytes);
   const std::int64_t line = fast.length / lanes;

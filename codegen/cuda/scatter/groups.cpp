@@ -17,6 +17,7 @@ namespace {
 
 /// A thread walks at most twice as many nodes of each level.
 constexpr std::int64_t children = 16;
+static_assert(children == 16, "the kernels' text spells it out");
 /// With so few, a longer walk costs less than another launch.
 constexpr std::int64_t most_entries_with_no_tree = 128;
 constexpr std::int64_t rows_in_flight = 4;

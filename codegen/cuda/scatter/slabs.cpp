@@ -212,9 +212,9 @@ for (u32 other = threadIdx.x + width; other < 256; other += width) sum += sums[o
   }
 };
 
-/// A slab is written once and read once, which should cost less than the updates that went into it.
+/// A slab is written once and read once, in L2, which should cost about what its updates did.
 std::int64_t worthwhile_slabs(std::int64_t steps, std::int64_t elements) {
-  return std::max<std::int64_t>(steps / std::max(2 * elements, shortest_stretch), 1);
+  return std::max<std::int64_t>(steps / std::max(elements / 2, shortest_stretch), 1);
 }
 
 Slabs make_slabs(const Bands& bands, Launches& launches) {
@@ -224,7 +224,7 @@ Slabs make_slabs(const Bands& bands, Launches& launches) {
                                          per_call::divide_up(enough_slabs, batches));
   // The Tape knows nothing of `per_batch`, so this is what bounds the workspace of a plan for a
   // range.
-  const Size most = batches * (elements + floor_div(batch_steps(bands), 2));
+  const Size most = batches * (elements + 3 * batch_steps(bands));
   const Size totals = least(greatest(per_call::multiply(batches * elements, per_batch), 0), most);
   return {bands.reducer, elements, per_batch,
           launches.scratch(totals, size_of(bands.reducer.total_dtype()))};
@@ -262,6 +262,7 @@ void schedule_fill(const Bands& bands, const Layout& layout, const Slabs& slabs,
        .details = fmt::format("fill slabs of {} over {}: {} steps a thread\n", Size(slabs.elements),
                               kernel.work.to_string(), kernel.lanes()),
        .checks = kernel.tile.checks(),
+       .loads_in_a_loop = true,
        .blocks = per_call::multiply(bands.steps(0, bands.first_update), slabs.per_batch)});
 }
 

@@ -22,6 +22,7 @@ constexpr std::int64_t most_digit_bits = 8;
 constexpr std::int64_t digit_values = block_threads;
 constexpr std::int64_t entries_a_thread = 8;
 constexpr std::int64_t sort_tile = entries_a_thread * block_threads;
+static_assert(sort_tile == 2048 && digit_values == 256, "the kernels' text spells these out");
 /// Up to here, comparing every pair in one launch is quicker than a launch a digit.
 constexpr std::int64_t most_ranked_entries = 2048;
 
@@ -193,7 +194,8 @@ for (u32 k = 0; k < 8; ++k) {
   static void look_back(Source& source) {
     source.lines(R"(
 Field earlier = 0;
-for (u32 other = threadIdx.x <= last_value ? tile : 0; other-- > 0;) {
+const bool has_value = threadIdx.x <= last_value;
+for (u32 other = tile; has_value && other-- > 0;) {
   Field report;
   while ((report = my_reports[u64(other) * 256]) == 0) __nanosleep(32);
   earlier += report - (report < 4096 ? 1 : 4096);
@@ -215,7 +217,9 @@ for (u32 at = threadIdx.x; at < u32(staged_count); at += 256) {
   }
 };
 
-std::int64_t bits_of(std::int64_t key) { return std::bit_width(static_cast<std::uint64_t>(key)); }
+std::int64_t bits_of(std::int64_t key) {
+  return std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(key, 0)));
+}
 
 std::int64_t digits_of(std::int64_t key, std::int64_t /*unused*/ = 0) {
   return ceil_div(bits_of(key), most_digit_bits);
@@ -254,7 +258,9 @@ Entries schedule_sort(const KeyFinder& finder, Launches& launches) {
   const Entries kind{.wide = numbering.wide};
   const Size count = numbering.updates.steps();
   const Size tiles = ceil_div(count, sort_tile);
-  const Size greatest_key = numbering.keys - (finder.guard == no_ref ? 1 : 0);
+  // Batches come one after another, so the bits that tell one batch's keys apart are enough.
+  const Size greatest_key =
+      finder.guard == no_ref ? numbering.keys_a_batch - 1 : Size(numbering.keys);
   const Size is_ranked = per_call::less(count, most_ranked_entries + 1);
   const Size is_dealt = per_call::less(most_ranked_entries, count);
   const Size passes = per_call::only_if(is_dealt, applied(digits_of, greatest_key));
@@ -282,6 +288,7 @@ Entries schedule_sort(const KeyFinder& finder, Launches& launches) {
     }
   });
 
+  // Each launch takes the entries to the other array.
   const auto if_odd = [](std::int64_t moves, std::int64_t gap) { return moves % 2 * gap; };
   Entries sorted = arrays[0];
   Size& offset = sorted.address.pointer.offset;

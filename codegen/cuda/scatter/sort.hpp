@@ -25,7 +25,8 @@ struct Entries {
   void declare(Source& source, std::string_view name) const;
 };
 
-/// An entry for each update, sorted by key. Equal keys keep their order.
+/// An entry for each update, with equal keys together and in their order. If there are no batches,
+/// keys ascend.
 Entries schedule_sort(const KeyFinder& finder, Launches& launches);
 
 }  // namespace ixjit::cuda

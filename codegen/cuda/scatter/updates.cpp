@@ -28,6 +28,7 @@ Numbering::Numbering(const Bands& bands, Narrowing& narrowing) {
   }
   for (std::size_t depth = scatter.loops.size(); depth-- > 0;) {
     const auto& [extent, stride, ordered] = scatter.loops[depth];
+    if (depth + 1 == bands.first_update) keys_a_batch = count;
     if (extent.is(1)) continue;
     if (!ordered && (indexed & loop_bit(depth)) == 0) {
       columns |= loop_bit(depth);
@@ -38,6 +39,7 @@ Numbering::Numbering(const Bands& bands, Narrowing& narrowing) {
     if (!ordered) key.strides[depth] = std::exchange(count, count * extent);
   }
   keys = count;
+  if (bands.first_update == 0) keys_a_batch = count;
   if (loops != 0) updates = Box(extents_of(scatter, loops), narrowing);
   wide = updates.wide() || !narrowing.fits(keys);
 }

@@ -22,9 +22,10 @@ struct Numbering {
   LoopSet columns = 0;  ///< the others. Neither has a loop fixed at one step
   Box updates;
   Size column_count = 1;
-  Instruction key;  ///< a sum over the scatter's code, for each kernel to append
-  Number keys;      ///< all are below this, which itself marks an update that is skipped
-  bool wide;        ///< a key or an update's number may need more than 32 bits
+  Instruction key;        ///< a sum over the scatter's code, for each kernel to append
+  Number keys;            ///< all are below this, which itself marks an update that is skipped
+  Size keys_a_batch = 1;  ///< those of one batch are consecutive
+  bool wide;              ///< a key or an update's number may need more than 32 bits
 
   Numbering(const Bands& bands, Narrowing& narrowing);
 

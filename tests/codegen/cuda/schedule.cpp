@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ixjit/internal/stages.hpp>
 #include <map>
+#include <regex>
 #include <set>
 
 #include "jit/cuda/nvrtc.hpp"
@@ -71,6 +72,12 @@ std::vector<std::string> kernels_of(const std::string& all) {
   return sources;
 }
 
+/// The log has a line for each kernel of a module.
+bool stays_in_registers(const std::string& log) {
+  return has(log, " 0 bytes spill") &&
+         !std::regex_search(log, std::regex("[1-9][0-9]* bytes (spill|stack)"));
+}
+
 bool divides(const std::string& ptx) { return has(ptx, "\tdiv.") || has(ptx, "\trem."); }
 
 }  // namespace
@@ -90,9 +97,7 @@ TEST_CASE(
       for (const std::string& source : kernels_of(workload.source)) {
         const auto output = nvrtc.compile(source, arch);
         CHECK_FALSE(has(source, "#include"));
-        CHECK_MESSAGE(
-            has(output.log, " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"),
-            output.log);
+        CHECK_MESSAGE(stays_in_registers(output.log), output.log);
         CHECK_FALSE(has(output.ptx, ".local"));
         ptx += output.ptx;
       }
@@ -113,8 +118,7 @@ TEST_CASE("cuda: the edges of a padded image of bytes spill no register") {
   const ixjit::Plan plan = runtime_for("sm_90")
                                .jit("pad(x, [[0,0],[3,4],[2,5],[0,0]], mode='edge')")
                                .plan({ixjit::parse_type("u8[8,481,643,3]")});
-  CHECK(has(ixjit::cuda::Nvrtc::open().compile(plan.explain("cuda"), "sm_90").log,
-            " 0 bytes spill stores"));
+  CHECK(stays_in_registers(ixjit::cuda::Nvrtc::open().compile(plan.explain("cuda"), "sm_90").log));
 }
 
 TEST_CASE("cuda: each workload takes one launch, or as many as it is known to") {

@@ -43,6 +43,7 @@ TEST_CASE("cuda: moves, row gathers and folds touch few more sectors than they n
       INFO(workload.name);
       const stand_in::Traffic traffic = traffic_of(workload);
       CHECK_GT(traffic.sectors_needed, 0);
+      CHECK_LE(traffic.sectors_requested, 3 * traffic.sectors_needed);
       CHECK_LE(traffic.sectors_touched, 1.25 * traffic.sectors_needed);
       CHECK_EQ(traffic.bank_turns, traffic.least_bank_turns);
       ++checked;

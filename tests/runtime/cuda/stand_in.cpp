@@ -83,16 +83,18 @@ TEST_CASE("cuda: the stand-in counts sectors that warps share, and lanes that sh
     call_driver<void>("stand_in_watch", false);
     stand_in::Traffic traffic;
     call_driver<void>("stand_in_take_traffic", &traffic);
-    return std::array<double, 4>{traffic.sectors_touched, traffic.sectors_needed,
-                                 static_cast<double>(traffic.bank_turns),
+    return std::array<double, 5>{traffic.sectors_touched, traffic.sectors_needed,
+                                 traffic.sectors_requested, static_cast<double>(traffic.bank_turns),
                                  static_cast<double>(traffic.least_bank_turns)};
   };
-  using Counts = std::array<double, 4>;
-  CHECK(traffic_of("words[t] = 1;") == Counts{8, 8, 0, 0});
-  CHECK(traffic_of("words[t % 32 * 2 + t / 32] = 1;") == Counts{16, 8, 0, 0});
-  CHECK(traffic_of("__shared__ int s[64][33]; s[t][0] = 1;") == Counts{0, 0, 2, 2});
-  CHECK(traffic_of("__shared__ int s[64][32]; s[t][0] = 1;") == Counts{0, 0, 64, 2});
-  CHECK(traffic_of("__shared__ double s[64]; s[t] = 1;") == Counts{0, 0, 4, 4});
+  using Counts = std::array<double, 5>;
+  CHECK(traffic_of("words[t] = 1;") == Counts{8, 8, 8, 0, 0});
+  CHECK(traffic_of("words[t % 32 * 2 + t / 32] = 1;") == Counts{16, 8, 16, 0, 0});
+  CHECK(traffic_of("for (int k = 0; k < 4; ++k) ((char*)words)[4 * t + k] = 1;") ==
+        Counts{8, 8, 32, 0, 0});
+  CHECK(traffic_of("__shared__ int s[64][33]; s[t][0] = 1;") == Counts{0, 0, 0, 2, 2});
+  CHECK(traffic_of("__shared__ int s[64][32]; s[t][0] = 1;") == Counts{0, 0, 0, 64, 2});
+  CHECK(traffic_of("__shared__ double s[64]; s[t] = 1;") == Counts{0, 0, 0, 4, 4});
 }
 
 }  // namespace ixjit::tests

@@ -82,6 +82,42 @@ TEST_CASE("cuda: keys of three and four digits are sorted, over many tiles") {
   }
 }
 
+TEST_CASE("cuda: batches with indices of their own are sorted by the bits of one batch") {
+  if (!gpu_is_ready()) return;
+  const Array x = numbers(DType::f32, {300, 200}, -3, 3);
+  const Array i = numbers(DType::i32, {300, 40}, -5, 4);
+  const Array v = numbers(DType::f32, {300, 40}, -3, 3, 5);
+  const Trial trial{
+      "put_along_axis(x, i, v, axis=1, reduce='add')",
+      {{"x", x}, {"i", i}, {"v", v}},
+      {reference::Scatter{x, reference::along_axis(x.shape, i, 1, true, reference::Mode::raise), v,
+                          Reduce::add, true}
+           .result()},
+      Match::any_zero};
+  check_schedule(trial, "deal digits");
+  const std::string schedule = plan_of(trial).explain("schedule");
+  CHECK(schedule.find("deal digits") == schedule.rfind("deal digits"));
+}
+
+TEST_CASE("cuda: keys past 2^32 are sorted and grouped") {
+  if (!gpu_is_ready()) return;
+  constexpr Int rows = (Int{1} << 32) + 9;
+  constexpr std::array<Int, 4> hit = {7, (Int{1} << 31) + 7, (Int{1} << 32) + 7, rows - 1};
+  std::vector<Int> indices(7001);
+  for (std::size_t k = 0; k < indices.size(); ++k) indices[k] = hit[k % 7 % hit.size()];
+  const ixjit::Tensor x = gpu().allocate({DType::u8, {rows}});
+  const ixjit::Tensor i = gpu().allocate({DType::i64, {std::ssize(indices)}});
+  gpu().copy_bytes(i.data(), indices.data(), std::span(indices).size_bytes());
+  const auto element = [&](Int row) { return static_cast<std::uint8_t*>(x.data()) + row; };
+  std::uint8_t byte = 0;
+  for (const Int row : hit) gpu().copy_bytes(element(row), &byte, 1);
+  gpu().jit("index_reduce(x, i, 1, axis=0, reduce='add')")({x, i}, {x});
+  for (const Int row : hit) {
+    gpu().copy_bytes(&byte, element(row), 1);
+    CHECK(byte == std::ranges::count(indices, row) % 256);
+  }
+}
+
 TEST_CASE("cuda: a small destination is summed in shared memory, in two launches") {
   if (!gpu_is_ready()) return;
   for (const Int count : {3, 2048, 2049, 40000}) {
