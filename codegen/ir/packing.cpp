@@ -154,6 +154,12 @@ Size Table::elements_of(std::size_t first, std::size_t end) const {
 
 Size Table::bytes() const { return capped_product(elements(), element_bytes); }
 
+Size Table::span() const {
+  Size span = element_bytes;
+  for (const auto& [extent, stride] : axes) span += magnitude(*stride) * (extent - 1);
+  return span;
+}
+
 Size Table::accesses() const {
   Size accesses = elements_of(first_in_row, first_in_run);
   for (const Size extent : around_row) accesses = capped_product(accesses, extent);

@@ -28,6 +28,8 @@ struct Table {
   Size elements_of(std::size_t first, std::size_t end) const;
   Size elements() const { return elements_of(0, axes.size()); }
   Size bytes() const;
+  /// From its lowest byte to its highest, as it lies. Less than `bytes`, if its axes overlap.
+  Size span() const;
   Size run() const { return elements_of(first_in_run, axes.size()); }
   /// The runs that the piece reads.
   Size accesses() const;

@@ -163,10 +163,10 @@ void Launch::run_tasks(const std::int64_t* words, Tasks tasks, Bases bases, BadI
 BadIndex Launch::run(const Bases& bases, const std::int64_t* numbers,
                      const Workers& workers) const {
   const std::int64_t* words = fixed_words_.empty() ? numbers + first_number_ : fixed_words_.data();
-  if (condition_ != 0) {
+  if (condition_) {
     const auto* workspace =
         static_cast<const std::byte*>(bases[static_cast<std::size_t>(Space::workspace)][0]);
-    if (*reinterpret_cast<const std::int64_t*>(workspace + words[condition_]) == 0) return {};
+    if (*reinterpret_cast<const std::int64_t*>(workspace + words[*condition_]) == 0) return {};
   }
   const std::int64_t bytes = words[0];
   const Context& context = workers.context;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <ixjit/context.hpp>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -59,7 +60,7 @@ class Launch {
   std::vector<LoadedCall> calls_;
   std::vector<std::int64_t> fixed_words_;  ///< or none, and they start at `first_number_`
   std::size_t first_number_;
-  std::size_t condition_ = 0;  ///< the word that says where it is, if the phase has one
+  std::optional<std::size_t> condition_;  ///< the word that says where it is, if the phase has one
   bool streams_;
   bool may_share_;
 };

@@ -177,11 +177,15 @@ class Lowering {
     const std::size_t in_register = register_bits / lanes.front()->getType()->getScalarSizeInBits();
     if (lanes.size() < addresses_at_once || lanes.size() % in_register != 0 ||
         !are_loads_in_order(lanes)) {
-      return inserted(lanes, /*as_loaded=*/false);
+      llvm::Value* vector = llvm::PoisonValue::get(type_of(action));
+      for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+        vector = ir_.CreateInsertElement(vector, lanes[lane], lane);
+      }
+      return vector;
     }
     std::vector<llvm::Value*> parts;
     for (std::size_t first = 0; first < lanes.size(); first += in_register) {
-      parts.push_back(inserted(std::span(lanes).subspan(first, in_register), /*as_loaded=*/true));
+      parts.push_back(inserted_as_loaded(std::span(lanes).subspan(first, in_register)));
     }
     return parts.size() == 1 ? parts.front() : llvm::concatenateVectors(ir_, parts);
   }
@@ -197,24 +201,20 @@ class Lowering {
     return true;
   }
 
-  /// LLVM sinks loads to the end of their vector, and spills all the addresses meanwhile. So lanes
-  /// are inserted `as_loaded`, with a fence after each few that keeps them there.
-  llvm::Value* inserted(std::span<llvm::Value* const> lanes, bool as_loaded) {
-    auto* type = llvm::FixedVectorType::get(lanes.front()->getType(), lanes.size());
+  /// LLVM sinks loads to the end of their vector, and spills all the addresses meanwhile. So each
+  /// is inserted where it is loaded, with a fence after each few that keeps them there.
+  llvm::Value* inserted_as_loaded(std::span<llvm::Value* const> loads) {
+    auto* type = llvm::FixedVectorType::get(loads.front()->getType(), loads.size());
+    // A fence takes only floats, and a poison lane of a narrower type would spoil a whole one.
     auto* floats = llvm::FixedVectorType::get(ir_.getFloatTy(), register_bits / 32);
-    llvm::IRBuilder<> ir(ir_.GetInsertBlock());
-    llvm::Value* vector = llvm::PoisonValue::get(type);
-    if (as_loaded && lanes.size() > addresses_at_once) vector = llvm::Constant::getNullValue(type);
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-      if (as_loaded) {
-        auto* load = llvm::cast<llvm::Instruction>(lanes[lane]);
-        ir.SetInsertPoint(load->getParent(), std::next(load->getIterator()));
-      }
-      vector = ir.CreateInsertElement(vector, lanes[lane], lane);
-      if (as_loaded && (lane + 1) % std::min(addresses_at_once, lanes.size()) == 0) {
-        vector = ir.CreateBitCast(
-            ir.CreateArithmeticFence(ir.CreateBitCast(vector, floats), floats), type);
-      }
+    llvm::Value* vector = llvm::Constant::getNullValue(type);
+    for (std::size_t lane = 0; lane < loads.size(); ++lane) {
+      auto* load = llvm::cast<llvm::Instruction>(loads[lane]);
+      llvm::IRBuilder<> ir(load->getParent(), std::next(load->getIterator()));
+      vector = ir.CreateInsertElement(vector, load, lane);
+      if ((lane + 1) % std::min(addresses_at_once, loads.size()) != 0) continue;
+      vector = ir.CreateArithmeticFence(ir.CreateBitCast(vector, floats), floats);
+      vector = ir.CreateBitCast(vector, type);
     }
     return vector;
   }

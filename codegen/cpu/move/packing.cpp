@@ -22,8 +22,16 @@ constexpr std::int64_t turned_packing_cost = 16;
 /// A transposition needs this many rows and columns to fill its tiles.
 constexpr std::int64_t least_turned = 16;
 
-/// Scratch memory stays within a few times the last cache, or within what is read from it.
+/// Scratch memory stays within a few times the last cache. A table that is read whole, and that has
+/// as much memory of its own, may take more.
 constexpr std::int64_t most_last_caches = 4;
+constexpr std::int64_t most_packed_bytes = std::int64_t{1} << 30;
+
+bool is_affordable(const Table& table, Size reads, const CpuTarget& target) {
+  const Size bytes = table.bytes();
+  if (bytes <= most_last_caches * target.last_cache_bytes) return true;
+  return bytes <= most_packed_bytes && reads >= table.elements() && bytes <= table.span();
+}
 
 bool is_worth_packing(const Table& table, bool is_small, const CpuTarget& target) {
   const Table::Axis& last = table.axes.back();
@@ -38,7 +46,7 @@ bool is_worth_packing(const Table& table, bool is_small, const CpuTarget& target
   // Work that is small beside L1 does not repay a second phase and its compile.
   if (2 * accesses < target.l1_bytes) return false;
   const Size reads = capped_product(accesses, table.run());
-  if (bytes > most_last_caches * target.last_cache_bytes && reads < table.elements()) return false;
+  if (!is_affordable(table, reads, target)) return false;
   if (table.is_turned) {
     return accesses * access_cost >
            reads * table.element_bytes * turning_cost + bytes * turned_packing_cost;

@@ -23,6 +23,7 @@ constexpr std::int64_t word_bytes = 8;
 /// No row lies there.
 constexpr std::int64_t nowhere = std::numeric_limits<std::int64_t>::min();
 
+/// The bytes from the destination to an update's row, as a value that can be compared.
 Ref append_place(Scatter& scatter) {
   Instruction place = destination_sum(scatter);
   place.is_address = false;
@@ -126,15 +127,17 @@ std::optional<HotRow> find_hot_row(const Bands& bands, Kernel& kernel) {
   }
   const Pointer place = kernel.scratch(2 * word_bytes);
   kernel.add_phase(std::make_unique<SampleRoutine>(bands, place), {{}}, 0);
+  Pointer exists = place;
+  exists.offset += word_bytes;
   HotRow hot{only_where(Op::not_equal, bands, place), only_where(Op::equal, bands, place), place,
-             place};
-  hot.exists.offset += word_bytes;
+             exists};
 
   // The first bad index must be met in the first pass, though that skips the hot row's values.
   Scatter& others = hot.others.scatter;
   Ref guard = others.guard;
-  others.checks_first |=
+  const bool values_have_checks =
       count_checks(needed_by(others.code, {&guard, 1})) < count_checks(others.code);
+  others.checks_first = others.checks_first || values_have_checks;
   hot.own.scatter.checks_first = false;
   hot.own.scatter.coordinates.clear();
   return hot;

@@ -65,7 +65,7 @@ void choose_groups(InOrderRoutine& routine, const Bands& bands) {
   }
 }
 
-/// Whether all that an update writes is sure to.
+/// Whether an update writes only within a line's length of its place, and so within a bin.
 bool fits_a_line(const Sweep& sweep) {
   const Size extent = sweep.loops.back().extent;
   const Instruction& place = sweep.code[sweep.place];

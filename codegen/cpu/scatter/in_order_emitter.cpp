@@ -153,7 +153,8 @@ class InOrderEmitter {
       for (int k = 0; k < at_once; ++k) apply_unchecked(outer, rows[k], steps[k], ways[k]);
       then();
     };
-    is_plain ? b_.when(is_plain, apply, otherwise) : apply();
+    if (!is_plain) return apply();  // there is no index to check
+    b_.when(is_plain, apply, otherwise);
   }
 
   void require_plain_indices(const Cursor& outer, const Cursor& row, Value& condition) {

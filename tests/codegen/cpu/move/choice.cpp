@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 #include <ixjit/ixjit.hpp>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,25 @@ TEST_CASE("each pattern of a move finds its CPU schedule") {
     INFO(schedule);
     CHECK(schedule.substr(0, schedule.find('\n')) == "kernel for x86-64-v3: " + given.techniques);
   }
+}
+
+TEST_CASE("a long plain run in cache goes to memcpy, and no other") {
+  const auto uses_memcpy = [](const char* expression, const char* type) {
+    return plan_for_cpu("x86-64-v3", expression, {type}).explain("schedule").find("by memcpy") !=
+           std::string::npos;
+  };
+  CHECK(uses_memcpy("x[:, 3:]", "f32[9,1027]"));
+  CHECK_FALSE(uses_memcpy("x[:, 3:]", "f32[9,1026]"));
+  CHECK_FALSE(uses_memcpy("x[:, 3:]", "f32[9000,1027]"));
+  CHECK_FALSE(uses_memcpy("x[:, :2:-1]", "f32[9,1027]"));
+  CHECK_FALSE(uses_memcpy("x[:, 3:] * 2", "f32[9,1027]"));
+
+  std::vector<std::int32_t> counting(40003);
+  std::vector<std::int32_t> shifted(40000);
+  std::iota(counting.begin(), counting.end(), 0);
+  Runtime().jit("x[3:]")({Tensor(counting.data(), {DType::i32, {40003}})},
+                         {Tensor(shifted.data(), {DType::i32, {40000}})});
+  CHECK(std::equal(shifted.begin(), shifted.end(), counting.begin() + 3));
 }
 
 TEST_CASE("operations that move the same bytes share a kernel") {

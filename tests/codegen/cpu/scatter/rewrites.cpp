@@ -40,6 +40,21 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("cpu scatters: packed values take no more memory than they have, nor over 1 GiB") {
+  const auto workspace_for = [](Int columns, Int stride) {
+    const std::vector<ixjit::TensorType> types = {{DType::f32, {5000, columns}},
+                                                  {DType::i32, {200000}},
+                                                  {DType::f32, {200000, columns}, {1, stride}}};
+    return small_machine(2)
+        .jit("index_reduce(x, i, v, axis=0, reduce='amax')")
+        .plan(types, {.in_place = {0}})
+        .workspace_bytes();
+  };
+  CHECK(workspace_for(1000, 200000) >= 800'000'000);
+  CHECK(workspace_for(1000, 40) < 8'000'000);
+  CHECK(workspace_for(1400, 200000) < 8'000'000);
+}
+
 TEST_CASE("cpu scatters: a bad index of the values is named even if its update is skipped") {
   constexpr Int batches = 64;
   constexpr Int updates = 200;
