@@ -104,7 +104,7 @@ if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   link_libraries(ixjit_sanitizer_options)
 endif()
 
-if(IXJIT_TOOLS OR IXJIT_BENCH)
+if(IXJIT_TOOLS OR IXJIT_BENCH OR IXJIT_TESTS)
   add_subdirectory(tools/workload)
 endif()
 if(IXJIT_TOOLS)

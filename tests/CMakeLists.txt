@@ -6,7 +6,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 list(FILTER sources INCLUDE REGEX "/")
 list(FILTER sources EXCLUDE REGEX "^(fuzz|stand_in)/")
 if(NOT IXJIT_CPU)
-  list(FILTER sources EXCLUDE REGEX "(^|/)cpu/")
+  list(FILTER sources EXCLUDE REGEX "(^|/)cpu/|^tools/")
 endif()
 # These are about generated code, into which no sanitizer sees.
 if(NOT IXJIT_CPU OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
@@ -14,12 +14,6 @@ if(NOT IXJIT_CPU OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" OR CMAKE_CXX_FL
 endif()
 if(NOT IXJIT_CUDA)
   list(FILTER sources EXCLUDE REGEX "(^|/)cuda/")
-endif()
-if(NOT TARGET ixjit_workload)
-  list(REMOVE_ITEM sources codegen/cuda/schedule.cpp codegen/cuda/traffic.cpp)
-endif()
-if(NOT IXJIT_CPU OR NOT TARGET ixjit_workload)
-  list(FILTER sources EXCLUDE REGEX "^tools/")
 endif()
 
 # A unity build then joins only the files of one folder.
@@ -51,7 +45,7 @@ endforeach()
 if(NOT IXJIT_TEST_FOLDERS OR IXJIT_TEST_FOLDERS MATCHES "end_to_end|machines|support|templates")
   target_link_libraries(ixjit_tests PRIVATE ixjit_test_support)
 endif()
-if(sources MATCHES "(^|;)tools/|cuda/traffic")
+if(sources MATCHES "(^|;)(tools|codegen/cuda)/")
   target_link_libraries(ixjit_tests PRIVATE ixjit_workload)
 endif()
 

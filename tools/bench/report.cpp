@@ -65,6 +65,16 @@ Record identity_of(const Point& point) {
   return record;
 }
 
+/// What CSV and JSON tell of a point.
+Record figures_of(const Point& point) {
+  return {{"bytes", point.survey.bytes},
+          {"seconds", point.seconds},
+          {"gb_per_second", point.gb_per_second()},
+          {"share_of_copy", point.share_of_copy()},
+          {"compile_seconds", point.survey.compile_seconds},
+          {"schedule", point.survey.schedule}};
+}
+
 std::string text_of(const Record& record, int indent) {
   return record.dump(indent, ' ', false, Record::error_handler_t::replace);
 }
@@ -111,12 +121,14 @@ std::string points_as_csv(const std::vector<Point>& points, bool by_name) {
   const bool is_compared = has_baseline(points);
   return as_csv(table_of(points, [&](const Point& point) {
     std::vector<Binding> cells = labels_of(point, by_name, /*with_fills=*/false);
-    cells.insert(cells.end(), {{"bytes", std::to_string(point.survey.bytes)},
-                               {"seconds", figure(point.seconds)},
-                               {"gb_per_second", figure(point.gb_per_second())},
-                               {"share_of_copy", figure(point.share_of_copy())},
-                               {"compile_seconds", figure(point.survey.compile_seconds)},
-                               {"schedule", point.survey.schedule}});
+    const Record figures = figures_of(point);
+    for (const auto& [name, value] : figures.items()) {
+      if (value.is_string()) {
+        cells.push_back({name, value});
+      } else {
+        cells.push_back({name, value.is_number_float() ? figure(value) : value.dump()});
+      }
+    }
     const std::optional<double> before = point.baseline_seconds;
     if (is_compared)
       cells.push_back({"share_of_baseline", before ? figure(*before / point.seconds) : ""});
@@ -128,12 +140,7 @@ std::string points_as_json(const std::vector<Point>& points) {
   Record records = Record::array();
   for (const Point& point : points) {
     Record& record = records.emplace_back(identity_of(point));
-    record.update({{"bytes", point.survey.bytes},
-                   {"seconds", point.seconds},
-                   {"gb_per_second", point.gb_per_second()},
-                   {"share_of_copy", point.share_of_copy()},
-                   {"compile_seconds", point.survey.compile_seconds},
-                   {"schedule", point.survey.schedule}});
+    record.update(figures_of(point));
     if (point.baseline_seconds)
       record["share_of_baseline"] = *point.baseline_seconds / point.seconds;
   }
