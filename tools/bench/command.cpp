@@ -66,11 +66,11 @@ void bench_command(const BenchRequest& request) {
   }
   progress.clear();
 
-  using Format = BenchRequest::Format;
+  using enum BenchRequest::Format;
   const bool by_name = is_workload_file(request);
-  fmt::print("{}", request.format == Format::json  ? points_as_json(points)
-                   : request.format == Format::csv ? points_as_csv(points, by_name)
-                                                   : points_as_table(points, by_name));
+  fmt::print("{}", request.format == json  ? points_as_json(points)
+                   : request.format == csv ? points_as_csv(points, by_name)
+                                           : points_as_table(points, by_name));
   if (!request.plot.empty()) {
     const std::string svg = plot_of(points, request.invocation.expression, request.plots_time);
     write_outputs({{request.plot, {svg}}});

@@ -93,11 +93,12 @@ std::optional<std::string> replaceable_name(const std::string& path) {
 
 /// Closes `descriptor` either way, and gives 0 or the cause of the failure.
 int write_and_close(int descriptor, const OutputFile& file, bool to_disk = false) {
-  constexpr std::size_t most_at_once = std::size_t{8} << 20;  // no signal cuts a file's write short
+  constexpr std::size_t longest_write = std::size_t{8}
+                                        << 20;  // no signal cuts a file's write short
   int cause = 0;
   for (std::string_view rest : file.parts) {
     while (!rest.empty() && cause == 0) {
-      const ssize_t count = ::write(descriptor, rest.data(), std::min(rest.size(), most_at_once));
+      const ssize_t count = ::write(descriptor, rest.data(), std::min(rest.size(), longest_write));
       if (count < 0 && errno != EINTR) cause = errno;
       if (PostponedEnding::is_due()) cause = EINTR;
       rest.remove_prefix(std::max<ssize_t>(count, 0));

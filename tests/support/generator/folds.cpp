@@ -53,6 +53,21 @@ Array filled(const Array& element, const Shape& shape) {
   return gather(element, reference::broadcast_to({}, shape));
 }
 
+/// A dense mean is a quotient. As in NumPy, that of complex numbers rounds twice.
+Term over_count(Term total, Int count) {
+  const auto divided = [count](const Array& x) {
+    const Array divisor = reference::scalar(x.dtype, {static_cast<long double>(count)});
+    return binary(reference::Binary::divide, x, filled(divisor, x.shape));
+  };
+  total.value = divided(total.value);
+  if (total.backward) {
+    total.backward = [divided, rest = total.backward](const Array& g, std::vector<Array>& totals) {
+      rest(divided(g), totals);
+    };
+  }
+  return total;
+}
+
 Term draw_reduction(Draft& draft, const Term& x) {
   Random& random = draft.random;
   const bool is_logical =
@@ -81,6 +96,7 @@ Term draw_reduction(Draft& draft, const Term& x) {
   const Array values = is_logical ? astype(x.value, DType::boolean)
                        : orders   ? x.value
                                   : widened(x.value);
+  const bool is_quotient = reduce == Reduce::mean && kind_of(x.dtype()) == Kind::complex;
   const bool starts_at_one = reduce == Reduce::mul || reduce == Reduce::amin;
   Term term = folded(
       draft,
@@ -88,9 +104,9 @@ Term draw_reduction(Draft& draft, const Term& x) {
                   takes_all ? "None" : draft.axes(axes, x.rank()),
                   keepdims ? ", keepdims=True" : ""),
       x, values, filled(reference::scalar(values.dtype, {starts_at_one ? 1.0L : 0.0L}), kept),
-      reference::broadcast_to(kept, x.shape()), reduce);
+      reference::broadcast_to(kept, x.shape()), is_quotient ? Reduce::add : reduce);
   term.value.shape = shape;
-  return term;
+  return is_quotient && term.size() > 0 ? over_count(term, x.size() / term.size()) : term;
 }
 
 Term draw_cumsum(Draft& draft, const Term& x) {
