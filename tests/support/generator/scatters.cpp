@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "tests/reference/values.hpp"
 #include "tests/support/generator/steps.hpp"
@@ -60,6 +61,15 @@ Updates draw_updates(Draft& draft, const Term& x, const Shape& shape, Flavour fl
           broadcast ? reference::broadcast_to(given, shape) : reference::corner(given, shape)};
 }
 
+/// Each update's gradient has the values' dtype before those of a broadcast are added up.
+Array overflowed(Array gradient, DType dtype) {
+  const Array rounded = astype(gradient, dtype);
+  for (Int k = 0, size = gradient.size(); k < size; ++k) {
+    if (std::isinf(rounded.at(k).real)) gradient.set(k, rounded.at(k));
+  }
+  return gradient;
+}
+
 Term scattered(Draft& draft, std::string_view operation, const Term& x, const Pick& pick,
                const Updates& updates, Reduction reduction) {
   const Array values = gather(updates.values.value, updates.order);
@@ -80,8 +90,9 @@ Term scattered(Draft& draft, std::string_view operation, const Term& x, const Pi
           Scatter{x.value, pick.selection, values, reduction.reduce, reduction.include_self}
               .gradients(g);
       x.pass_back(of_x, totals);
-      updates.values.pass_back(gather_gradient(of_values, updates.values.shape(), updates.order),
-                               totals);
+      updates.values.pass_back(
+          gather_gradient(overflowed(of_values, x.dtype()), updates.values.shape(), updates.order),
+          totals);
     };
   }
   return term;
@@ -194,8 +205,9 @@ Ending finish_with_put_along_axis_grad(Draft& draft, const Term& x) {
   draft.loosen(Match::close);
   return {fmt::format("put_along_axis_grad({}, {}, {}, {}{}{})", g.text, x.text, pick.arguments,
                       updates.values.text, pick.keywords, reduction.keywords()),
-          {astype(of_x, x.dtype()),
-           astype(gather_gradient(of_values, updates.values.shape(), updates.order), x.dtype())}};
+          {astype(of_x, x.dtype()), astype(gather_gradient(overflowed(of_values, x.dtype()),
+                                                           updates.values.shape(), updates.order),
+                                           x.dtype())}};
 }
 
 Steps scatter_steps() {
