@@ -69,7 +69,9 @@ class Boxes {
 
  private:
   std::int64_t extent(std::size_t loop) const { return loops_[loop * words_per_loop]; }
-  std::int64_t block(std::size_t loop) const { return loops_[loop * words_per_loop + 1]; }
+  std::int64_t block(std::size_t loop) const {
+    return std::max<std::int64_t>(loops_[loop * words_per_loop + 1], 1);
+  }
   std::int64_t least(std::size_t loop) const { return loops_[loop * words_per_loop + 2]; }
 
   void place(std::size_t loop, std::int64_t begin) {

@@ -54,4 +54,21 @@ TEST_CASE("the gaps between a scatter's indices are not taken for indices") {
   }
 }
 
+TEST_CASE("a few segments may have rows that each cost more than a task should") {
+  const auto filled = [](DType dtype, const Shape& shape, long double value) {
+    return gather(reference::scalar(dtype, {value}), reference::broadcast_to({}, shape));
+  };
+  Array offsets(DType::i64, {2});
+  offsets.set_integer(1, 15);
+  const Trial trial{.expression = "segment_reduce(searchsorted(a, v), o)",
+                    .operands = {{"a", reference::arange(70, DType::u8)},
+                                 {"v", filled(DType::u8, {15, 1016}, 3)},
+                                 {"o", offsets}},
+                    .expected = {filled(DType::i64, {1, 1016}, 15 * 3)}};
+  for (const Target& target : targets()) {
+    INFO(target.name);
+    CHECK_VERDICT(judge(target.runtime, trial, arrange_plainly(trial), Route::plan));
+  }
+}
+
 }  // namespace support

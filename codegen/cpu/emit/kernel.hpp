@@ -22,7 +22,7 @@ inline constexpr std::int64_t least_threaded_bytes = std::int64_t{256} << 10;
 /// A Job with an empty loop has no tasks.
 struct Blocking {
   Size extent = 1;
-  Size block = 1;  ///< may exceed the extent
+  Size block = 1;  ///< may exceed the extent. One that was rounded down to 0 counts as 1
   std::int64_t least = 1;
 
   /// In blocks of up to `steps`.
