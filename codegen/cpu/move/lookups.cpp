@@ -109,12 +109,12 @@ std::optional<Statement> divert(Statement& statement, Ref ref, Address slice, st
   return resolver;
 }
 
-/// Whether a resolver reads no more at each step than it writes.
-bool reads_only_a_word(const Statement& resolver) {
+/// Whether a resolver reads more than it writes, and repeats no look-up of the move.
+bool only_shrinks_indices(const Statement& resolver) {
   std::int64_t bytes = 0;
   for (const Instruction& load : resolver.code)
     bytes += load.op == Op::load ? size_of(load.dtype) : 0;
-  return bytes <= task_buffer_stride;
+  return bytes > task_buffer_stride && lookup_loops(resolver.code) == 0;
 }
 
 /// Loops that the indices do not depend on may take several steps to a task, and share its buffer.
@@ -172,7 +172,7 @@ std::optional<ResolvedLookups> resolve_lookups(const Nest& original, const CpuTa
   }
   // A run checks in vectors as it is, so it gains only if its indices shrink or serve several rows.
   if (is_a_run && indexed == loop_bit(used) - 1 &&
-      std::ranges::all_of(resolving_loop.statements, reads_only_a_word)) {
+      !std::ranges::all_of(resolving_loop.statements, only_shrinks_indices)) {
     return std::nullopt;
   }
 

@@ -228,7 +228,7 @@ std::optional<Vectors> choose_run(const Nest& nest, std::size_t depth, const Cpu
       if (reads_by_columns(statement.code, load))
         run.lanes = std::min(run.lanes, most_columns_at_once);
     }
-    if (has_varying_lookup(statement) && statement.at != no_ref &&
+    if (has_varying_lookup(statement) && is_plain(statement) && statement.at != no_ref &&
         typical(nest.extent) >= run.lanes) {
       run.lanes = std::min(run.lanes, static_cast<int>(widest_looked_up_vector / width));
     }

@@ -46,6 +46,8 @@ TEST_CASE("each pattern of a move finds its CPU schedule") {
       {"x.T[i]", {"f32[50,300]", "i64[40]"}, "runs"},
       {"x[i]", {"f32[90000,100]", "i64[3000]"}, "looked-up rows, runs"},
       {"x[i]", {"f32[900000]", "i64[90000]"}, "runs, resolved indices, looked-up rows"},
+      {"x[i]", {"f32[900]", "i64[9000]"}, "runs, resolved indices"},
+      {"searchsorted(a, v)", {"f32[900]", "f32[9000]"}, "runs"},
       {"x[:, 0]", {"f32[999,100]"}, "general"},
   };
   for (const Case& given : cases) {
